@@ -1,0 +1,157 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"flightgate/internal/auth"
+	"flightgate/pushdown"
+)
+
+// Place is where unqualified names are looked up. Empty parts mean the default
+// catalog and its default schema.
+type Place struct {
+	Catalog string `json:"catalog,omitempty"`
+	Schema  string `json:"schema,omitempty"`
+}
+
+// Entry is a table's snapshot and the catalog it is in.
+type Entry struct {
+	Catalog string
+	Table   pushdown.Table
+}
+
+// FullName returns the catalog, schema and table names.
+func (e Entry) FullName() []string {
+	name := e.Table.Name()
+	return []string{e.Catalog, name.Schema, name.Table}
+}
+
+// Complete fills in the empty parts of a place.
+func (c *Catalog) Complete(who auth.Principal, place Place) (Place, error) {
+	mount, err := c.mount(who, place.Catalog)
+	if err != nil {
+		return place, err
+	}
+	return Place{mount.Name, cmp.Or(place.Schema, mount.Source.DefaultSchema())}, nil
+}
+
+// Use returns the place that USE moves to. Its parts name a catalog, a schema
+// of the current catalog, or both.
+func (c *Catalog) Use(ctx context.Context, who auth.Principal, from Place, parts ...string) (Place, error) {
+	var to Place
+	switch len(parts) {
+	case 1:
+		if _, ok := c.find(parts[0]); ok {
+			return c.Complete(who, Place{Catalog: parts[0]})
+		}
+		to = Place{from.Catalog, parts[0]}
+	case 2:
+		to = Place{parts[0], parts[1]}
+	default:
+		return from, pushdown.Errorf(pushdown.InvalidArgument, "USE takes a catalog, a schema or catalog.schema")
+	}
+	home, err := c.Complete(who, Place{Catalog: to.Catalog})
+	if err != nil || strings.EqualFold(home.Schema, to.Schema) {
+		return home, err
+	}
+	tables, err := c.Tables(ctx, who, home.Catalog)
+	if err != nil {
+		return from, err
+	}
+	for _, table := range tables {
+		if strings.EqualFold(table.Schema, to.Schema) {
+			return Place{home.Catalog, table.Schema}, nil
+		}
+	}
+	return from, pushdown.Errorf(pushdown.NotFound, "no catalog or schema is named %q; the catalogs are: %s",
+		strings.Join(parts, "."), strings.Join(c.Names(who), ", "))
+}
+
+// Resolve finds the table that a name of one to three parts means, as DuckDB
+// would.
+func (c *Catalog) Resolve(ctx context.Context, who auth.Principal, place Place, parts ...string) (Entry, error) {
+	table := parts[len(parts)-1]
+	var candidates []Place
+	switch len(parts) {
+	case 1:
+		candidates = []Place{place}
+		if place.Schema != "" {
+			candidates = append(candidates, Place{Catalog: place.Catalog})
+		}
+	case 2:
+		if mount, ok := c.find(parts[0]); ok {
+			candidates = []Place{{Catalog: mount.Name}}
+			if here, err := c.Complete(who, place); err == nil && here.Catalog == mount.Name {
+				candidates = []Place{here, candidates[0]}
+			}
+		}
+		candidates = append(candidates, Place{place.Catalog, parts[0]})
+	case 3:
+		candidates = []Place{{parts[0], parts[1]}}
+	}
+	for _, candidate := range slices.Compact(candidates) {
+		mount, err := c.mount(who, candidate.Catalog)
+		if err != nil {
+			return Entry{}, err
+		}
+		name := pushdown.TableName{Schema: cmp.Or(candidate.Schema, mount.Source.DefaultSchema()), Table: table}
+		found, err := mount.Source.Table(ctx, name)
+		if err == nil {
+			return Entry{mount.Name, found}, nil
+		}
+		if pushdown.CodeOf(err) != pushdown.NotFound {
+			return Entry{}, err
+		}
+	}
+	return Entry{}, pushdown.Errorf(pushdown.NotFound, "table %q does not exist; %s",
+		strings.Join(parts, "."), c.suggest(ctx, who, table))
+}
+
+// suggestWithin keeps a source that is down from delaying an error much.
+const suggestWithin = 2 * time.Second
+
+// suggest names the tables, in any catalog, that are spelt most like table.
+func (c *Catalog) suggest(ctx context.Context, who auth.Principal, table string) string {
+	ctx, cancel := context.WithTimeout(ctx, suggestWithin)
+	defer cancel()
+	wanted := strings.ToLower(table)
+	best, closest := min(2, len(wanted)/3), []string(nil)
+	for _, catalog := range c.Names(who) {
+		tables, _ := c.Tables(ctx, who, catalog) // a source that fails has nothing to suggest
+		for _, name := range tables {
+			distance := editDistance(wanted, strings.ToLower(name.Table))
+			if distance < best {
+				best, closest = distance, nil
+			}
+			if distance == best && len(closest) < 3 {
+				closest = append(closest, catalog+"."+name.Schema+"."+name.Table)
+			}
+		}
+	}
+	if len(closest) == 0 {
+		return "SHOW TABLES lists the tables"
+	}
+	return "did you mean " + strings.Join(closest, " or ") + "?"
+}
+
+func editDistance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}

@@ -1,0 +1,3 @@
+// Package auth says who is asking. Every lookup, plan and ticket belongs to a
+// [Principal].
+package auth

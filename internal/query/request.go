@@ -1,0 +1,64 @@
+package query
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"flightgate/catalog"
+	"flightgate/internal/auth"
+)
+
+// AutoEndpoints is the most endpoints that the setting "auto" gives.
+const AutoEndpoints = 64
+
+// Settings are a client's choices that shape a plan. The zero value has
+// pushdown on, one endpoint, UTC and integer sums as int64.
+type Settings struct {
+	NoPushdown       bool
+	MaxEndpoints     int
+	TimeZone         string
+	HugeintAsDecimal bool
+	Place            catalog.Place
+}
+
+// Mode says what a request wants to know about its query.
+type Mode int
+
+// The modes.
+const (
+	Run            Mode = iota // its rows
+	Explain                    // its plan, one line in each row of the column "plan"
+	ExplainAnalyze             // what running it read: scan, metric, value
+)
+
+// Request is one query: any single statement that DuckDB parses as a SELECT,
+// DESCRIBE and SHOW TABLES among them.
+type Request struct {
+	Principal auth.Principal
+	Settings  Settings
+	Mode      Mode
+	SQL       string
+	// Parameters has a column for each placeholder, of whatever type the
+	// client chose. With several rows, the query runs for each in turn. The
+	// caller keeps ownership.
+	Parameters arrow.RecordBatch
+}
+
+// Description is what a query takes and gives.
+type Description struct {
+	Schema     *arrow.Schema
+	Parameters *arrow.Schema
+}
+
+// Plan is a query ready to be read.
+type Plan struct {
+	Schema *arrow.Schema
+	// Endpoints has at least one entry. Read in order, they are the result.
+	Endpoints []Endpoint
+	// Ordered says that the query asked for its rows in an order.
+	Ordered bool
+}
+
+// Endpoint is all that [Service.Read] needs to give one part of a result, in
+// any process with the same sources. It holds SQL that is run on trust, so a
+// client must get it sealed.
+type Endpoint []byte

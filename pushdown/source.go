@@ -1,0 +1,108 @@
+package pushdown
+
+import (
+	"context"
+	"encoding/json"
+	"iter"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+)
+
+// TableName names a table within one source.
+type TableName struct {
+	Schema string `json:"schema"`
+	Table  string `json:"table"`
+}
+
+// Source is one catalog of tables. It is safe for concurrent use.
+type Source interface {
+	// DefaultSchema is the schema of a table named without one.
+	DefaultSchema() string
+	// Tables lists the tables. One that cannot be read is still listed.
+	Tables(ctx context.Context) ([]TableName, error)
+	// Table returns a snapshot of a table, or a NotFound error. An exact
+	// spelling wins; failing that, case is ignored.
+	Table(ctx context.Context, name TableName) (Table, error)
+	Close() error
+}
+
+// Table is an immutable snapshot of a table.
+type Table interface {
+	// Name is the table's name as Source.Tables spells it.
+	Name() TableName
+	// Schema holds only the types that [Type.Field] describes.
+	Schema() *arrow.Schema
+	// Scan returns a scan of every row and column.
+	Scan() Scan
+}
+
+// HiddenColumns is a Table with columns that a query must name to see. Its
+// scan is a [Projector] and gives them only when asked.
+type HiddenColumns interface {
+	Hidden() []arrow.Field
+}
+
+// Scan reads a table, having taken over some of a query's work.
+type Scan interface {
+	// Schema describes the batches that readers return.
+	Schema() *arrow.Schema
+	// Splits cuts the scan into parts that together hold each row once.
+	Splits(ctx context.Context, options PlanOptions) iter.Seq2[Split, error]
+	// Open starts reading a split that this scan, or an equal one in any
+	// process, listed. The scan may since have been given more filters.
+	// Cancelling ctx ends the read.
+	Open(ctx context.Context, split Split, options ReadOptions) (Reader, error)
+}
+
+// Split is a small part of a scan: a few row groups, a heap range.
+type Split struct {
+	// Group names the partition or range. Splits of a group are listed
+	// together, and share an endpoint.
+	Group string `json:"-"`
+	// Rows and Bytes are estimates, zero when unknown.
+	Rows  int64 `json:"-"`
+	Bytes int64 `json:"-"`
+	// Data is all that the source needs to read the split. It goes into a
+	// ticket, so it never holds a credential.
+	Data json.RawMessage `json:"data"`
+}
+
+// Reader yields one split's rows. One goroutine uses it at a time.
+type Reader interface {
+	// Next returns a batch that the caller must release, or io.EOF once the
+	// split is known to be complete.
+	Next() (arrow.RecordBatch, error)
+	// Close frees what the reader holds. Batches stay valid.
+	Close() error
+}
+
+// Evaluator decides, with DuckDB, which rows satisfy all of the filters. The
+// batch has a column for each that the filters name.
+type Evaluator func(ctx context.Context, filters []Expr, rows arrow.RecordBatch) ([]bool, error)
+
+// PlanOptions is what a query lends to a scan that lists its splits.
+type PlanOptions struct {
+	Counters *Counters
+	// Evaluate serves filters that are not simple, over a few values such as
+	// those of partitions.
+	Evaluate Evaluator
+	// FiltersLater says that more filters will arrive before the splits are
+	// opened, so listing should not open data that they may rule out.
+	FiltersLater bool
+}
+
+// BatchRows is the number of rows that readers aim for in a batch.
+const BatchRows = 8192
+
+// ReadOptions is what a query lends to a reader.
+type ReadOptions struct {
+	// Allocator provides zeroed, pooled memory for every batch. Past the
+	// query's budget it panics with an error that [Recover] restores.
+	Allocator memory.Allocator
+	Counters  *Counters
+	// Dictionaries lets any top-level scalar column of any batch be a
+	// dictionary array with int32 indexes, in place of the schema's type.
+	// Batches that share a dictionary should share its ArrayData.
+	Dictionaries bool
+}
