@@ -1,0 +1,50 @@
+# Tools are installed on first use into .cache, which can be deleted at any time.
+CACHE    := .cache
+VENV     := $(CACHE)/venv
+PYTHON   := $(VENV)/bin/python
+LINTER   := $(CACHE)/bin/golangci-lint
+VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+UNCACHED := $(if $(CI),-count=1)
+
+.PHONY: build demo quick test lint soak bench tools venv jdbc linter
+
+build:
+	go build -ldflags "-X main.version=$(VERSION)" -o bin/flightgate ./cmd/flightgate
+
+demo: build
+	bin/flightgate demo $(ARGS)
+
+# The loop to run while editing: unit tests, then the Python clients.
+quick: build venv
+	go test -short -timeout 5m $$(go list ./... | grep -v '^flightgate/tests/')
+	$(PYTHON) -m pytest tests/clients -m "not jdbc"
+
+test: build venv jdbc
+	go test $(UNCACHED) -timeout 25m ./...
+	$(PYTHON) -m pytest
+
+lint: venv linter
+	scripts/check-gofmt
+	go vet ./...
+	$(LINTER) run
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m mypy
+
+soak:
+	FLIGHTGATE_SOAK=1 go test -count=1 -timeout 4h ./tests/conformance/...
+
+bench: build
+	scripts/install-venv $(CACHE)/bench-venv tests/bench/requirements.txt
+	$(CACHE)/bench-venv/bin/python -m tests.bench --binary bin/flightgate --data $(CACHE)/bench $(if $(ONLY),--only $(ONLY))
+
+tools: venv jdbc linter
+
+venv:
+	@scripts/install-venv $(VENV) tests/requirements.txt
+
+jdbc:
+	@scripts/install-jdbc $(CACHE)/jdbc 18.3.0
+
+linter:
+	@scripts/install-linter $(CACHE) 2.12.2
