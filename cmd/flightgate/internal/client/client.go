@@ -1,0 +1,150 @@
+package client
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"net/url"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/status"
+)
+
+const (
+	connectTimeout = 20 * time.Second
+	closeTimeout   = time.Second
+)
+
+// Client is a session on a server. One goroutine uses it at a time.
+type Client struct {
+	flight *flightsql.Client
+}
+
+// Sink receives one result.
+type Sink interface {
+	Start(*arrow.Schema) error
+	// Write must not keep the batch.
+	Write(arrow.RecordBatch) error
+}
+
+// Dial opens a session on the server at a grpc:// or grpc+tls:// address.
+func Dial(ctx context.Context, address string, options ...grpc.DialOption) (*Client, error) {
+	host, security, err := parseAddress(address)
+	if err != nil {
+		return nil, err
+	}
+	options = append(options, grpc.WithTransportCredentials(security), grpc.WithUserAgent("flightgate"),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))
+	cookies := []flight.ClientMiddleware{flight.NewClientCookieMiddleware()}
+	connection, err := flightsql.NewClientCtx(ctx, "passthrough:///"+host, nil, cookies, options...)
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{connection}
+	if err := c.askForManyEndpoints(ctx); err != nil {
+		_ = connection.Close()
+		return nil, fmt.Errorf("cannot connect to %s: %w\n"+
+			"Start a server with \"flightgate serve\", or query files directly with --source", address, plain(err))
+	}
+	return c, nil
+}
+
+func parseAddress(address string) (host string, security credentials.TransportCredentials, err error) {
+	if parsed, err := url.Parse(address); err == nil && parsed.User == nil && parsed.Port() != "" {
+		host = net.JoinHostPort(parsed.Hostname(), parsed.Port())
+		switch parsed.Scheme {
+		case "grpc", "grpc+tcp":
+			return host, insecure.NewCredentials(), nil
+		case "grpc+tls":
+			return host, credentials.NewTLS(&tls.Config{MinVersion: tls.VersionTLS12}), nil
+		}
+	}
+	return "", nil, errors.New("the server's address must be grpc://HOST:PORT or grpc+tls://HOST:PORT")
+}
+
+// askForManyEndpoints uses a session option, which a later SET can change. It
+// fails only if the server is out of reach: others need not know the option.
+func (c *Client) askForManyEndpoints(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	options, err := flight.NewSessionOptionValues(map[string]any{"endpoints": "auto"})
+	if err != nil {
+		return err
+	}
+	_, err = c.flight.SetSessionOptions(ctx, &flight.SetSessionOptionsRequest{SessionOptions: options})
+	if code := status.Code(err); code == codes.Unavailable || code == codes.DeadlineExceeded {
+		return err
+	}
+	return nil
+}
+
+// Query runs one statement. It returns nil only after sink has had every row.
+func (c *Client) Query(ctx context.Context, sql string, sink Sink) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	info, err := c.flight.Execute(ctx, sql)
+	if err != nil {
+		return plain(err)
+	}
+	schema, err := flight.DeserializeSchema(info.Schema, memory.DefaultAllocator)
+	if err != nil {
+		return fmt.Errorf("the server did not describe the result: %w", err)
+	}
+	if err := sink.Start(schema); err != nil {
+		return err
+	}
+	for _, endpoint := range info.Endpoint {
+		if err := c.read(ctx, endpoint.Ticket, sink); err != nil {
+			return plain(err)
+		}
+	}
+	return nil
+}
+
+// Update runs a statement for its effect.
+func (c *Client) Update(ctx context.Context, sql string) error {
+	_, err := c.flight.ExecuteUpdate(ctx, sql)
+	return plain(err)
+}
+
+func (c *Client) read(ctx context.Context, ticket *flight.Ticket, sink Sink) error {
+	stream, err := c.flight.DoGet(ctx, ticket)
+	if err != nil {
+		return err
+	}
+	defer stream.Release()
+	for stream.Next() {
+		if err := sink.Write(stream.RecordBatch()); err != nil {
+			return err
+		}
+	}
+	return stream.Err()
+}
+
+// Close ends the session. One that cannot be ended expires on the server.
+func (c *Client) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	_, _ = c.flight.CloseSession(ctx, &flight.CloseSessionRequest{})
+	_ = c.flight.Close()
+}
+
+// plain keeps the server's message and drops the wrapping of gRPC and Arrow.
+func plain(err error) error {
+	var remote interface{ GRPCStatus() *status.Status }
+	if errors.As(err, &remote) {
+		return errors.New(remote.GRPCStatus().Message())
+	}
+	return err
+}

@@ -1,0 +1,64 @@
+package output
+
+import (
+	"bytes"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+// csvEncoder writes NULL as nothing and the empty string as "", a difference
+// that encoding/csv cannot make.
+type csvEncoder struct {
+	out        io.Writer
+	line, cell []byte
+}
+
+func newCSV(out io.Writer, schema *arrow.Schema) (encoder, error) {
+	var header []byte
+	for i, field := range schema.Fields() {
+		if i > 0 {
+			header = append(header, ',')
+		}
+		header = appendCSVField(header, []byte(field.Name))
+	}
+	_, err := out.Write(append(header, '\n'))
+	return &csvEncoder{out: out}, err
+}
+
+func (c *csvEncoder) Write(batch arrow.RecordBatch) error {
+	columns := columnsOf(batch)
+	for row := range int(batch.NumRows()) {
+		c.line = c.line[:0]
+		for i, column := range columns {
+			if i > 0 {
+				c.line = append(c.line, ',')
+			}
+			if !column.isNull(row) {
+				c.cell = column.text(c.cell[:0], row)
+				c.line = appendCSVField(c.line, c.cell)
+			}
+		}
+		c.line = append(c.line, '\n')
+		if _, err := c.out.Write(c.line); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (*csvEncoder) Close() error { return nil }
+
+func appendCSVField(dst, text []byte) []byte {
+	if len(text) > 0 && !bytes.ContainsAny(text, ",\"\r\n") {
+		return append(dst, text...)
+	}
+	dst = append(dst, '"')
+	for _, b := range text {
+		if b == '"' {
+			dst = append(dst, '"')
+		}
+		dst = append(dst, b)
+	}
+	return append(dst, '"')
+}

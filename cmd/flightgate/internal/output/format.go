@@ -1,0 +1,124 @@
+package output
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"flightgate/pushdown"
+)
+
+// Format names a way to write rows.
+type Format string
+
+// The formats.
+const (
+	Table       Format = "table"
+	CSV         Format = "csv"
+	JSON        Format = "json"
+	JSONLines   Format = "jsonl"
+	Parquet     Format = "parquet"
+	Arrow       Format = "arrow" // the IPC file format
+	arrowStream Format = "arrows"
+)
+
+var formatByExtension = map[string]Format{
+	".txt": Table, ".csv": CSV, ".json": JSON, ".jsonl": JSONLines, ".ndjson": JSONLines,
+	".parquet": Parquet, ".arrow": Arrow, ".feather": Arrow, ".arrows": arrowStream,
+}
+
+// Choose settles the format from the one named, if any, and the path written
+// to, which is empty for standard output.
+func Choose(named Format, path string) (Format, error) {
+	implied := formatByExtension[strings.ToLower(filepath.Ext(path))]
+	switch {
+	case named == Arrow && (path == "" || implied == arrowStream):
+		return arrowStream, nil
+	case named != "":
+		return named, nil
+	case path == "":
+		return Table, nil
+	case implied == "":
+		return "", fmt.Errorf("the name %q does not tell the format; add --format", path)
+	}
+	return implied, nil
+}
+
+// IsBinary reports whether the format is unfit for a terminal.
+func (f Format) IsBinary() bool { return f == Parquet || f == Arrow || f == arrowStream }
+
+// encoder turns batches into one format's bytes.
+type encoder interface {
+	Write(arrow.RecordBatch) error
+	// Close writes what marks the result as complete.
+	Close() error
+}
+
+// Writer writes one result: Start, any number of Write, then Finish or Abort.
+type Writer struct {
+	format  Format
+	out     *bufio.Writer
+	encoder encoder
+}
+
+// NewWriter returns a Writer that never closes out.
+func NewWriter(format Format, out io.Writer) *Writer {
+	return &Writer{format: format, out: bufio.NewWriterSize(out, 256<<10)}
+}
+
+// Start takes the result's schema.
+func (w *Writer) Start(schema *arrow.Schema) (err error) {
+	defer pushdown.Recover(&err)
+	w.encoder, err = w.newEncoder(schema)
+	return err
+}
+
+func (w *Writer) newEncoder(schema *arrow.Schema) (encoder, error) {
+	switch w.format {
+	case Table:
+		return newTable(w.out, schema), nil
+	case CSV:
+		return newCSV(w.out, schema)
+	case JSON, JSONLines:
+		return newJSON(w.out, schema, w.format == JSON), nil
+	case Parquet:
+		return newParquet(w.out, schema)
+	case Arrow:
+		return newArrowFile(w.out, schema)
+	case arrowStream:
+		return newArrowStream(w.out, schema), nil
+	}
+	return nil, fmt.Errorf("there is no format %q", w.format)
+}
+
+// Write adds a batch, which the caller keeps.
+func (w *Writer) Write(batch arrow.RecordBatch) (err error) {
+	defer pushdown.Recover(&err)
+	if err := w.encoder.Write(batch); err != nil {
+		return err
+	}
+	// Flushing whole batches leaves no half row behind a failure.
+	return w.out.Flush()
+}
+
+// Finish completes the result.
+func (w *Writer) Finish() (err error) {
+	defer pushdown.Recover(&err)
+	if err := w.encoder.Close(); err != nil {
+		return err
+	}
+	return w.out.Flush()
+}
+
+// Abort ends a failed result so that, where the format allows, no reader takes
+// it for a whole one.
+func (w *Writer) Abort() {
+	if w.format == arrowStream && w.encoder != nil {
+		_, _ = w.out.WriteString(unfinishedMessage)
+		_ = w.out.Flush()
+	}
+}
