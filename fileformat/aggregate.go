@@ -1,0 +1,149 @@
+package fileformat
+
+import (
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"flightgate/fileformat/parquet"
+	"flightgate/pushdown"
+)
+
+// partials collects an aggregate's partial rows. The gateway merges them, so
+// a row may stand for a row group, a batch or a single row.
+type partials struct {
+	allocator memory.Allocator
+	builder   *array.RecordBuilder
+}
+
+func newPartials(s *scan, allocator memory.Allocator) *partials {
+	return &partials{allocator, array.NewRecordBuilder(allocator, s.schema)}
+}
+
+func (p *partials) add(row []pushdown.Value) {
+	for i, value := range row {
+		value.AppendTo(p.builder.Field(i))
+	}
+}
+
+func (p *partials) due(last bool) bool {
+	rows := p.builder.Field(0).Len()
+	return rows >= pushdown.BatchRows || last && rows > 0
+}
+
+func (p *partials) take() arrow.RecordBatch { return p.builder.NewRecordBatch() }
+
+// answer adds a row group's partial row if the footer gives it.
+func (p *partials) answer(f fileScan, group int) bool {
+	row, ok := f.summarize(group)
+	if ok {
+		p.add(row)
+	}
+	return ok
+}
+
+// summarize returns a row group's partial row, if statistics prove it.
+func (f fileScan) summarize(group int) ([]pushdown.Value, bool) {
+	if f.aggregate == nil || !f.wantsAll(group) {
+		return nil, false
+	}
+	row := f.counted(f.footer.RowGroups()[group].Rows)
+	for i, measure := range f.aggregate.Measures {
+		if !f.isStored(measure) {
+			continue
+		}
+		summary, value := f.footer.Exact(group, measure.Arg.Path, measure.Arg.Type), &row[len(f.aggregate.Keys)+i]
+		switch {
+		case measure.Func == pushdown.Count && summary.HasNonNull:
+			*value = pushdown.IntValue(measure.Type, summary.NonNull)
+		case summary.HasNonNull && summary.NonNull == 0:
+			*value = pushdown.NullValue(measure.Type)
+		case measure.Func == pushdown.Min && summary.HasMinMax:
+			*value = summary.Min
+		case measure.Func == pushdown.Max && summary.HasMinMax:
+			*value = summary.Max
+		default:
+			return nil, false
+		}
+	}
+	return row, true
+}
+
+func (s *scan) isStored(measure pushdown.Measure) bool {
+	return measure.Arg != nil && s.table.keyOf(measure.Arg.Path) < 0
+}
+
+// counted returns the partial row for so many rows of the file, but for the
+// measures of stored columns.
+func (f fileScan) counted(rows int64) []pushdown.Value {
+	row := make([]pushdown.Value, 0, f.schema.NumFields())
+	for _, key := range f.aggregate.Keys {
+		row = append(row, f.values[f.table.keyOf(key.Path)])
+	}
+	for _, measure := range f.aggregate.Measures {
+		value := pushdown.IntValue(measure.Type, rows)
+		if measure.Arg != nil && !f.isStored(measure) {
+			if own := f.values[f.table.keyOf(measure.Arg.Path)]; measure.Func != pushdown.Count {
+				value = own
+			} else if own.Null {
+				value = pushdown.IntValue(measure.Type, 0)
+			}
+		}
+		row = append(row, value)
+	}
+	return row
+}
+
+// aggregateInputs asks for nothing if counting rows is enough. Otherwise it
+// asks for each row as a partial row, with a column in place of its count.
+func (f fileScan) aggregateInputs() []parquet.Column {
+	if !slices.ContainsFunc(f.aggregate.Measures, f.isStored) {
+		return nil
+	}
+	row := f.counted(1)
+	columns := make([]parquet.Column, len(row))
+	for i := range columns {
+		field := f.schema.Field(i)
+		columns[i] = parquet.Column{Path: pushdown.Path{field.Name}, Field: field, Constant: &row[i]}
+		if m := i - len(f.aggregate.Keys); m >= 0 && f.isStored(f.aggregate.Measures[m]) {
+			arg := f.aggregate.Measures[m].Arg
+			columns[i] = parquet.Column{Path: arg.Path, Field: arg.Type.Field(field.Name)}
+		}
+	}
+	return columns
+}
+
+// fromRows turns a batch of aggregateInputs into partial rows. It returns nil
+// if they were collected instead.
+func (p *partials) fromRows(f fileScan, batch arrow.RecordBatch) arrow.RecordBatch {
+	if batch.NumCols() == 0 {
+		if batch.NumRows() > 0 {
+			p.add(f.counted(batch.NumRows()))
+		}
+		return nil
+	}
+	columns := slices.Clone(batch.Columns())
+	for m, measure := range f.aggregate.Measures {
+		if at := len(f.aggregate.Keys) + m; measure.Func == pushdown.Count && f.isStored(measure) {
+			columns[at] = p.onesWhereValid(columns[at])
+			defer columns[at].Release()
+		}
+	}
+	return array.NewRecordBatch(f.schema, columns, batch.NumRows())
+}
+
+func (p *partials) onesWhereValid(column arrow.Array) arrow.Array {
+	counts := array.NewInt64Builder(p.allocator)
+	defer counts.Release()
+	counts.Reserve(column.Len())
+	for row := range column.Len() {
+		if column.IsValid(row) {
+			counts.UnsafeAppend(1)
+		} else {
+			counts.UnsafeAppend(0)
+		}
+	}
+	return counts.NewArray()
+}

@@ -1,0 +1,93 @@
+package fileformat
+
+import (
+	"context"
+	"unique"
+
+	"flightgate/fileformat/parquet"
+	"flightgate/internal/storage"
+	"flightgate/pushdown"
+)
+
+// fileVersion keys what is cached about a file, so that nothing known about
+// one version is ever applied to the next.
+type fileVersion struct{ path, version string }
+
+func versionOf(object storage.Object) fileVersion { return fileVersion{object.Path, object.Version} }
+
+// footer is a file's metadata.
+type footer struct {
+	*parquet.Footer
+	// shape is equal for files of equal schemas.
+	shape unique.Handle[string]
+}
+
+// openFile is a file whose reads are counted.
+type openFile struct {
+	file     storage.File
+	path     string
+	onRead   func(path string, bytes int)
+	counters *pushdown.Counters
+}
+
+func (s *Source) open(ctx context.Context, object storage.Object, counters *pushdown.Counters) (*openFile, error) {
+	file, err := s.store.Open(ctx, object)
+	if err != nil {
+		return nil, err
+	}
+	opened := &openFile{file, object.Path, s.options.OnRead, counters}
+	opened.count(0)
+	return opened, nil
+}
+
+func (f *openFile) ReadAt(buffer []byte, offset int64) (int, error) {
+	n, err := f.file.ReadAt(buffer, offset)
+	if n > 0 {
+		f.count(n)
+	}
+	return n, err
+}
+
+func (f *openFile) count(bytes int) {
+	f.counters.Add(pushdown.BytesRead, int64(bytes))
+	if f.onRead != nil {
+		f.onRead(f.path, bytes)
+	}
+}
+
+func (f *openFile) close() { _ = f.file.Close() } // nothing was written
+
+// footer returns a file's footer, from the cache if it is there.
+func (s *Source) footer(ctx context.Context, object storage.Object, counters *pushdown.Counters) (*footer, error) {
+	if known, ok := s.footers.get(versionOf(object)); ok {
+		return known, nil
+	}
+	file, err := s.open(ctx, object, counters)
+	if err != nil {
+		return nil, err
+	}
+	defer file.close()
+	parsed, err := guarded(func() (*parquet.Footer, error) { return parquet.ReadFooter(file, object.Size) })
+	if err = s.conclude(ctx, object, err); err != nil {
+		return nil, err
+	}
+	read := &footer{parsed, unique.Make(parsed.Schema().String())}
+	s.footers.put(versionOf(object), read, parsed.Size())
+	return read, nil
+}
+
+// conclude gives the outcome of reading a file. A change outranks whatever the
+// reader made of the mixed bytes, success included.
+func (s *Source) conclude(ctx context.Context, object storage.Object, err error) error {
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if changed := s.store.Check(ctx, object); changed != nil || err == nil {
+		return changed
+	}
+	return inFile(object.Path, err)
+}
+
+func inFile(path string, err error) error {
+	return pushdown.Errorf(pushdown.CodeOf(err), "file %q: %w", path, err)
+}

@@ -1,0 +1,145 @@
+package fileformat
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"flightgate/internal/storage"
+	"flightgate/pushdown"
+)
+
+const (
+	mainSchema         = "main"
+	defaultRefresh     = 2 * time.Second
+	defaultCacheBytes  = 256 << 20
+	defaultSchemaFiles = 1000
+)
+
+// Options tunes a source. The zero value works.
+type Options struct {
+	Log zerolog.Logger
+	// Refresh is how long a listing is trusted: two seconds if zero. If it is
+	// negative, every lookup lists again.
+	Refresh time.Duration
+	// CacheBytes bounds the cached footers, and separately the cached
+	// listings: 256 MiB if zero.
+	CacheBytes int64
+	// SchemaFiles is the most footers that are merged into a table's schema:
+	// 1,000 if zero or less.
+	SchemaFiles int
+	// OnRead, if set, is called with zero when a file is opened and with the
+	// size of each read, from any goroutine. The path is relative to the source.
+	OnRead func(path string, bytes int)
+}
+
+// Source is the tables in one directory, or in one file.
+type Source struct {
+	options    Options
+	store      storage.Store
+	background *background
+	names      *refreshed[*directory]
+	tables     *cache[location, *tracker]
+	footers    *cache[fileVersion, *footer]
+	sniffed    *cache[fileVersion, bool]
+}
+
+// Skipped is a path that gives no rows to any table, and why.
+type Skipped struct{ Path, Reason string }
+
+// Open returns the source at a location. It reads nothing yet.
+func Open(location string, options Options) (*Source, error) {
+	store, err := storage.Open(location)
+	if err != nil {
+		return nil, err
+	}
+	options.Refresh = cmp.Or(options.Refresh, defaultRefresh)
+	options.CacheBytes = cmp.Or(options.CacheBytes, defaultCacheBytes)
+	options.SchemaFiles = cmp.Or(max(options.SchemaFiles, 0), defaultSchemaFiles)
+	return newSource(store, options), nil
+}
+
+func newSource(store storage.Store, options Options) *Source {
+	s := &Source{
+		options:    options,
+		store:      store,
+		background: newBackground(),
+		tables:     newCache[location, *tracker](options.CacheBytes),
+		footers:    newCache[fileVersion, *footer](options.CacheBytes),
+		sniffed:    newCache[fileVersion, bool](options.CacheBytes / 16),
+	}
+	s.names = newRefreshed(s.background, options.Refresh, s.readDirectory)
+	return s
+}
+
+// DefaultSchema implements [pushdown.Source].
+func (s *Source) DefaultSchema() string { return mainSchema }
+
+// Tables implements [pushdown.Source]. It reads no footer.
+func (s *Source) Tables(ctx context.Context) ([]pushdown.TableName, error) {
+	found, err := s.names.get(ctx)
+	if err != nil {
+		return nil, err
+	}
+	names := make([]pushdown.TableName, len(found.tables))
+	for i, table := range found.tables {
+		names[i] = table.name
+	}
+	return names, nil
+}
+
+// Table implements [pushdown.Source].
+func (s *Source) Table(ctx context.Context, name pushdown.TableName) (pushdown.Table, error) {
+	name.Schema = cmp.Or(name.Schema, mainSchema)
+	found, err := s.names.get(ctx)
+	if err == nil && !found.has(name) && s.names.expireIfCheap() {
+		found, err = s.names.get(ctx) // the table may be new
+	}
+	if err != nil {
+		return nil, err
+	}
+	at, err := found.find(name)
+	if err != nil {
+		return nil, err
+	}
+	snapshot, err := s.tables.obtain(at, func() *tracker { return newTracker(s, at) }).snapshots.get(ctx)
+	if err != nil {
+		s.names.expire()
+		return nil, pushdown.Errorf(pushdown.CodeOf(err), "table %q: %w", at.name.Table, err)
+	}
+	return snapshot, nil
+}
+
+// Skipped lists what is not served, hidden names aside, in order of path.
+func (s *Source) Skipped(ctx context.Context) ([]Skipped, error) {
+	found, err := s.names.get(ctx)
+	if err != nil {
+		return nil, err
+	}
+	skipped := slices.Clone(found.skipped)
+	for _, at := range found.tables {
+		listed, err := s.listTable(ctx, at)
+		if err != nil {
+			skipped = append(skipped, Skipped{at.path, err.Error()})
+			continue
+		}
+		skipped = append(skipped, listed.skipped...)
+		for _, file := range listed.files {
+			if file.Err != nil {
+				skipped = append(skipped, Skipped{file.Path, file.Err.Error()})
+			}
+		}
+	}
+	slices.SortStableFunc(skipped, func(a, b Skipped) int { return strings.Compare(a.Path, b.Path) })
+	return slices.CompactFunc(skipped, func(a, b Skipped) bool { return a.Path == b.Path }), ctx.Err()
+}
+
+// Close stops any listing in progress and waits for it.
+func (s *Source) Close() error {
+	s.background.close()
+	return nil
+}

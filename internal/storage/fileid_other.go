@@ -1,0 +1,8 @@
+//go:build !unix
+
+package storage
+
+import "io/fs"
+
+// fileID makes do with the time where a listing has no inode.
+func fileID(info fs.FileInfo) (device, inode uint64) { return 0, uint64(info.ModTime().UnixNano()) }

@@ -1,0 +1,73 @@
+package storage
+
+import (
+	"context"
+	"io"
+	"strings"
+	"time"
+
+	"flightgate/pushdown"
+)
+
+// Root is the path of a store's top folder. Other paths are relative to it and
+// separated by slashes.
+const Root = "."
+
+// Object is one version of a file.
+type Object struct {
+	Path     string
+	Size     int64
+	Modified time.Time
+	// Version changes whenever the content does. For a folder it is the same
+	// under every link that leads there, or empty where there are no links.
+	Version string
+}
+
+// Entry is a file or a folder in a listing.
+type Entry struct {
+	Object
+	Name   string
+	Folder bool
+	// Err says why the entry cannot be read, as for a link that leaves the
+	// store or a named pipe.
+	Err error
+}
+
+// File reads one version of an object, from any number of goroutines.
+type File interface {
+	io.ReaderAt
+	io.Closer
+}
+
+// Store is a tree of files. It is safe for concurrent use.
+type Store interface {
+	// Name is the last part of the store's location.
+	Name() string
+	// List returns one folder's entries sorted by name, or a NotFound error.
+	List(ctx context.Context, folder string) ([]Entry, error)
+	// Stat describes one path, or returns a NotFound error.
+	Stat(ctx context.Context, path string) (Entry, error)
+	// Open fails with FailedPrecondition if the object has changed or is gone.
+	Open(ctx context.Context, object Object) (File, error)
+	// Check fails as Open would. Called after the last read, it proves that
+	// all reads saw one version.
+	Check(ctx context.Context, object Object) error
+	// Above looks in each folder that encloses the store for a folder of this
+	// name, and returns the names in the nearest.
+	Above(ctx context.Context, name string) (names []string, found bool)
+}
+
+// Open returns the store at a location. A single file is a store whose root
+// holds only that file.
+func Open(location string) (Store, error) {
+	if scheme, _, ok := strings.Cut(location, "://"); ok && !strings.Contains(scheme, "/") {
+		return nil, pushdown.Errorf(pushdown.Unimplemented,
+			"files cannot be read from %s:// locations; give a local path", scheme)
+	}
+	return openLocal(location)
+}
+
+func changed(path, how string) error {
+	return pushdown.Errorf(pushdown.FailedPrecondition,
+		"file %q %s after the query was planned; run the query again", path, how)
+}
