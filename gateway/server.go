@@ -1,0 +1,194 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/rs/zerolog"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/keepalive"
+
+	"flightgate/catalog"
+	"flightgate/internal/query"
+	"flightgate/internal/session"
+	"flightgate/internal/state"
+)
+
+// Options configures a [Server]. Only Catalog is required.
+type Options struct {
+	Catalog *catalog.Catalog
+	// StateDir holds the ticket key, large plans and spilled data. If empty, a
+	// temporary folder serves until Shutdown.
+	StateDir string
+	// Log gets one line for each query.
+	Log zerolog.Logger
+	// Version is what clients are told.
+	Version string
+	// Allocator provides the memory of batches. Nil means a pool.
+	Allocator memory.Allocator
+	// TicketLifetime is how long a ticket can be redeemed. Zero means an hour.
+	TicketLifetime time.Duration
+	// DefaultEndpoints is the setting "endpoints" for clients that are not
+	// known to read them all: "auto" or a maximum. Empty means 1.
+	DefaultEndpoints string
+}
+
+const (
+	defaultTicketLifetime = time.Hour
+	tidyEvery             = 10 * time.Minute
+	maxRequestBytes       = 16 << 20
+	// writeBufferBytes is how much goes to the socket in one call. See BenchmarkWire.
+	writeBufferBytes = 256 << 10
+	// uploadWindowBytes is fixed, which spares small queries gRPC's probing pings.
+	uploadWindowBytes = 1 << 20
+)
+
+// Server is a Flight SQL server.
+type Server struct {
+	service  *service
+	grpc     *grpc.Server
+	folder   *state.Folder
+	draining atomic.Bool
+	calls    atomic.Int64
+	stopTidy chan struct{}
+	tidying  sync.WaitGroup
+	free     func() error
+}
+
+// New prepares a server. Shutdown frees it, whether or not it ever served.
+func New(options Options) (*Server, error) {
+	if options.Catalog == nil {
+		return nil, errors.New("the gateway needs a catalog")
+	}
+	if options.TicketLifetime < 0 {
+		return nil, fmt.Errorf("the ticket lifetime is %s; it must be positive", options.TicketLifetime)
+	}
+	folder, err := state.Open(options.StateDir)
+	if err != nil {
+		return nil, err
+	}
+	service, err := newService(options, folder)
+	if err != nil {
+		return nil, errors.Join(err, folder.Close())
+	}
+	s := &Server{service: service, folder: folder, stopTidy: make(chan struct{})}
+	s.free = sync.OnceValue(s.release)
+	s.grpc = grpc.NewServer(append(transportOptions(),
+		grpc.UnaryInterceptor(s.interceptUnary), grpc.StreamInterceptor(s.interceptStream))...)
+	flight.RegisterFlightServiceServer(s.grpc, service)
+	s.tidying.Go(s.tidy)
+	return s, nil
+}
+
+func newService(options Options, folder *state.Folder) (*service, error) {
+	seals, err := newSealer(folder.Key())
+	if err != nil {
+		return nil, err
+	}
+	queries, err := query.New(query.Options{
+		Catalog: options.Catalog, SpillDir: folder.SpillDir(), Version: options.Version, Allocator: options.Allocator,
+	})
+	if err != nil {
+		return nil, err
+	}
+	sessions, err := session.NewManager(options.Catalog, queries, options.DefaultEndpoints)
+	if err != nil {
+		queries.Close()
+		return nil, err
+	}
+	return &service{
+		catalog: options.Catalog, queries: queries, sessions: sessions, seals: seals,
+		tickets: ticketOffice{seals, folder, cmp.Or(options.TicketLifetime, defaultTicketLifetime)},
+		log:     options.Log, version: options.Version,
+	}, nil
+}
+
+func transportOptions() []grpc.ServerOption {
+	return []grpc.ServerOption{
+		grpc.ForceServerCodecV2(newCodec()),
+		grpc.WriteBufferSize(writeBufferBytes),
+		grpc.MaxRecvMsgSize(maxRequestBytes),
+		grpc.StaticStreamWindowSize(uploadWindowBytes),
+		grpc.StaticConnWindowSize(4 * uploadWindowBytes),
+		// Workers keep their grown stacks. Calls beyond them get a goroutine.
+		grpc.NumStreamWorkers(uint32(2 * runtime.GOMAXPROCS(0))),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
+		grpc.WaitForHandlers(true),
+	}
+}
+
+// Serve answers Flight calls on the listener. After Shutdown it returns nil.
+func (s *Server) Serve(listener net.Listener) error {
+	if err := s.grpc.Serve(listener); !errors.Is(err, grpc.ErrServerStopped) {
+		return err
+	}
+	return nil
+}
+
+// Handler serves the HTTP port: /healthz, which fails once Shutdown is called.
+func (s *Server) Handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		if s.draining.Load() {
+			http.Error(w, "shutting down", http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = io.WriteString(w, "ok\n") // a prober that left needs no answer
+	})
+	return mux
+}
+
+// Shutdown refuses new calls and lets running ones finish until ctx ends. It
+// then fails those that remain, and returns an error that wraps ctx's. Either
+// way it frees all that the server holds; the sources stay open.
+func (s *Server) Shutdown(ctx context.Context) error {
+	s.draining.Store(true)
+	drained := make(chan struct{})
+	go func() {
+		defer close(drained)
+		s.grpc.GracefulStop()
+	}()
+	var cut error
+	select {
+	case <-drained:
+	case <-ctx.Done():
+		if running := s.calls.Load(); running > 0 {
+			cut = fmt.Errorf("shutdown cut off running calls (%d): %w", running, ctx.Err())
+		}
+		s.grpc.Stop()
+		<-drained
+	}
+	return errors.Join(cut, s.free())
+}
+
+func (s *Server) release() error {
+	close(s.stopTidy)
+	s.tidying.Wait()
+	s.service.reclaimer.close()
+	s.service.queries.Close()
+	return s.folder.Close()
+}
+
+func (s *Server) tidy() {
+	ticker := time.NewTicker(tidyEvery)
+	defer ticker.Stop()
+	for {
+		s.folder.RemoveExpired(time.Now())
+		select {
+		case <-ticker.C:
+		case <-s.stopTidy:
+			return
+		}
+	}
+}

@@ -1,0 +1,155 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"unicode/utf8"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/rs/zerolog"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/anypb"
+
+	"flightgate/catalog"
+	"flightgate/internal/query"
+	"flightgate/internal/session"
+	"flightgate/pushdown"
+)
+
+// heap is for what the garbage collector may free: metadata, and the scraps
+// that encoding a batch needs. Such bytes stay valid after they are released.
+var heap = memory.NewGoAllocator()
+
+// service routes Flight calls. The stock Flight SQL router cannot take plain
+// SQL as a command, and copies every batch twice.
+type service struct {
+	flight.BaseFlightServer
+
+	catalog   *catalog.Catalog
+	queries   *query.Service
+	sessions  *session.Manager
+	seals     *sealer
+	tickets   ticketOffice
+	bindings  recentBindings
+	reclaimer reclaimer
+	log       zerolog.Logger
+	version   string
+}
+
+// unpack returns the Flight SQL message in data, or nil if it holds none.
+func unpack(data []byte) (proto.Message, error) {
+	var packed anypb.Any
+	if proto.Unmarshal(data, &packed) != nil || packed.MessageName().Parent() != "arrow.flight.protocol.sql" {
+		return nil, nil
+	}
+	message, err := packed.UnmarshalNew()
+	if err != nil {
+		return nil, invalid("cannot read the Flight SQL message %s: %v", packed.MessageName().Name(), err)
+	}
+	if carrier, ok := message.(interface{ GetTransactionId() []byte }); ok && len(carrier.GetTransactionId()) > 0 {
+		return nil, errNoTransactions
+	}
+	return message, nil
+}
+
+var errNoTransactions = pushdown.Errorf(pushdown.Unimplemented, "transactions are not supported; turn on autocommit in the client")
+
+// commandOf reads a descriptor. Bytes that are not Flight SQL are plain SQL.
+func commandOf(descriptor *flight.FlightDescriptor) (proto.Message, error) {
+	if descriptor.GetType() == flight.DescriptorPATH {
+		return nil, pushdown.Errorf(pushdown.Unimplemented, "path descriptors are not supported; send SQL as the command")
+	}
+	command, err := unpack(descriptor.GetCmd())
+	switch {
+	case command != nil || err != nil:
+		return command, err
+	case !utf8.Valid(descriptor.GetCmd()) || len(bytes.TrimSpace(descriptor.GetCmd())) == 0:
+		return nil, invalid("the descriptor holds neither a Flight SQL command nor SQL text")
+	}
+	return &pb.CommandStatementQuery{Query: string(descriptor.GetCmd())}, nil
+}
+
+func unsupported(command proto.Message) error {
+	return pushdown.Errorf(pushdown.Unimplemented, "%s is not supported in this call; send SQL",
+		command.ProtoReflect().Descriptor().Name())
+}
+
+// GetFlightInfo plans a statement, or says where to get a listing.
+func (s *service) GetFlightInfo(ctx context.Context, descriptor *flight.FlightDescriptor) (*flight.FlightInfo, error) {
+	return inSession(ctx, s.sessions, func(client *session.Session) (*flight.FlightInfo, error) {
+		command, err := commandOf(descriptor)
+		if err != nil {
+			return nil, err
+		}
+		if listing, ok := s.listingFor(command); ok {
+			// The command is its own ticket: DoGet answers it for whoever asks.
+			return flightInfo(descriptor, listing.schema, &flight.FlightEndpoint{Ticket: &flight.Ticket{Ticket: descriptor.Cmd}}), nil
+		}
+		request, err := s.requestFor(client.Principal(), command)
+		if err != nil {
+			return nil, err
+		}
+		return s.plan(ctx, client, s.bindings.complete(request), descriptor)
+	})
+}
+
+// GetSchema describes a result without running anything.
+func (s *service) GetSchema(ctx context.Context, descriptor *flight.FlightDescriptor) (*flight.SchemaResult, error) {
+	return inSession(ctx, s.sessions, func(client *session.Session) (*flight.SchemaResult, error) {
+		command, err := commandOf(descriptor)
+		if err != nil {
+			return nil, err
+		}
+		if listing, ok := s.listingFor(command); ok {
+			return &flight.SchemaResult{Schema: serialize(listing.schema)}, nil
+		}
+		request, err := s.requestFor(client.Principal(), command)
+		if err != nil {
+			return nil, err
+		}
+		description, _, err := s.describe(ctx, client, request)
+		if err != nil {
+			return nil, err
+		}
+		return &flight.SchemaResult{Schema: serialize(description.Schema)}, nil
+	})
+}
+
+// DoGet streams one endpoint of a result, or a listing.
+func (s *service) DoGet(ticket *flight.Ticket, stream flight.FlightService_DoGetServer) error {
+	// A batch on loan must not lead back, through a context, to the connection
+	// that holds it, or the reclaimer would never see it dropped.
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	defer context.AfterFunc(stream.Context(), cancel)()
+
+	sink := newStreamSink(stream)
+	defer sink.finish(&s.reclaimer)
+	if isSealed(ticket.GetTicket()) {
+		return s.read(ctx, principalOf(stream.Context()), ticket.GetTicket(), sink)
+	}
+	command, _ := unpack(ticket.GetTicket())
+	listing, ok := s.listingFor(command)
+	if !ok {
+		return sealedTicket.forged()
+	}
+	return listing.send(ctx, s.sessions.Open(clientOf(stream.Context())), sink)
+}
+
+// maxEchoedBytes bounds the command that FlightInfo repeats, since it has to
+// fit in one message beside the tickets.
+const maxEchoedBytes = 256 << 10
+
+func flightInfo(descriptor *flight.FlightDescriptor, schema *arrow.Schema, endpoints ...*flight.FlightEndpoint) *flight.FlightInfo {
+	if len(descriptor.GetCmd()) > maxEchoedBytes {
+		descriptor = &flight.FlightDescriptor{Type: flight.DescriptorCMD}
+	}
+	return &flight.FlightInfo{
+		Schema: serialize(schema), FlightDescriptor: descriptor, Endpoint: endpoints, TotalRecords: -1, TotalBytes: -1,
+	}
+}
+
+func serialize(schema *arrow.Schema) []byte { return flight.SerializeSchema(schema, heap) }

@@ -1,0 +1,133 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/flight/flightsql/schema_ref"
+	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
+
+	"flightgate/catalog"
+	"flightgate/internal/auth"
+	"flightgate/internal/query"
+	"flightgate/internal/session"
+	"flightgate/pushdown"
+)
+
+const (
+	tableType = "TABLE"
+	// browseWithin is how long a listing waits for one answer from a source.
+	browseWithin = 15 * time.Second
+)
+
+// catalogsNamed lists the catalogs in order; all of them if name is nil.
+func (s *service) catalogsNamed(who auth.Principal, name *string) []string {
+	names := s.catalog.Names(who)
+	slices.Sort(names)
+	return slices.DeleteFunc(names, func(other string) bool { return name != nil && !strings.EqualFold(*name, other) })
+}
+
+func (s *service) catalogRows(_ context.Context, client *session.Session) (rows []row, _ error) {
+	for _, name := range s.catalogsNamed(client.Principal(), nil) {
+		rows = append(rows, row{name})
+	}
+	return rows, nil
+}
+
+// browse asks a source for something, and gives the zero value if it fails: a
+// broken table or source must not hide the others. Querying it shows the error.
+func browse[T any](ctx context.Context, s *service, what string, ask func(context.Context) (T, error)) (zero T) {
+	limited, cancel := context.WithTimeout(ctx, browseWithin)
+	defer cancel()
+	answer, err := guarded(func() (T, error) { return ask(limited) })
+	if err == nil {
+		return answer
+	}
+	if ctx.Err() == nil {
+		s.log.Warn().Str("name", what).Str("error", shorten(err.Error())).Msg("cannot be read for a listing")
+	}
+	return zero
+}
+
+func (s *service) tablesIn(ctx context.Context, who auth.Principal, catalogName string) []pushdown.TableName {
+	tables := browse(ctx, s, catalogName, func(ctx context.Context) ([]pushdown.TableName, error) {
+		return s.catalog.Tables(ctx, who, catalogName)
+	})
+	return slices.SortedFunc(slices.Values(tables), func(a, b pushdown.TableName) int {
+		return cmp.Or(cmp.Compare(a.Schema, b.Schema), cmp.Compare(a.Table, b.Table))
+	})
+}
+
+func (s *service) schemaListing(command *pb.CommandGetDbSchemas) listing {
+	return listing{schema_ref.DBSchemas, func(ctx context.Context, client *session.Session) (rows []row, _ error) {
+		who, wanted := client.Principal(), newPattern(command.DbSchemaFilterPattern)
+		for _, catalogName := range s.catalogsNamed(who, command.Catalog) {
+			home, err := s.catalog.Complete(who, catalog.Place{Catalog: catalogName})
+			if err != nil {
+				return nil, err
+			}
+			schemas := []string{home.Schema}
+			for _, table := range s.tablesIn(ctx, who, catalogName) {
+				schemas = append(schemas, table.Schema)
+			}
+			slices.Sort(schemas)
+			for _, schema := range slices.Compact(schemas) {
+				if wanted.matches(schema) {
+					rows = append(rows, row{catalogName, schema})
+				}
+			}
+		}
+		return rows, ctx.Err()
+	}}
+}
+
+func (s *service) tableListing(command *pb.CommandGetTables) listing {
+	schema := schema_ref.Tables
+	if command.GetIncludeSchema() {
+		schema = schema_ref.TablesWithIncludedSchema
+	}
+	// information_schema calls them BASE TABLE.
+	if types := command.GetTableTypes(); len(types) > 0 && !slices.Contains(types, tableType) && !slices.Contains(types, "BASE TABLE") {
+		return fixedListing(schema)
+	}
+	return listing{schema, func(ctx context.Context, client *session.Session) ([]row, error) {
+		return s.tableRows(ctx, client, command)
+	}}
+}
+
+func (s *service) tableRows(ctx context.Context, client *session.Session, command *pb.CommandGetTables) (rows []row, _ error) {
+	settings, err := client.Settings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	who := client.Principal()
+	schemas, names := newPattern(command.DbSchemaFilterPattern), newPattern(command.TableNameFilterPattern)
+	for _, catalogName := range s.catalogsNamed(who, command.Catalog) {
+		for _, table := range s.tablesIn(ctx, who, catalogName) {
+			if !schemas.matches(table.Schema) || !names.matches(table.Table) || ctx.Err() != nil {
+				continue
+			}
+			values := row{catalogName, table.Schema, table.Table, tableType}
+			if command.GetIncludeSchema() {
+				values = append(values, serialize(s.columnsOf(ctx, who, settings, catalogName, table.Schema, table.Table)))
+			}
+			rows = append(rows, values)
+		}
+	}
+	return rows, ctx.Err()
+}
+
+// columnsOf gives no columns for a table that cannot be read.
+func (s *service) columnsOf(ctx context.Context, who auth.Principal, settings query.Settings, name ...string) *arrow.Schema {
+	return orEmpty(browse(ctx, s, strings.Join(name, "."), func(ctx context.Context) (*arrow.Schema, error) {
+		entry, err := s.catalog.Resolve(ctx, who, catalog.Place{}, name...)
+		if err != nil {
+			return nil, err
+		}
+		return query.TableSchema(entry, settings), nil
+	}))
+}

@@ -1,0 +1,66 @@
+package gateway
+
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"flightgate/internal/auth"
+	"flightgate/internal/query"
+	"flightgate/internal/state"
+	"flightgate/pushdown"
+)
+
+// maxTicketBytes bounds a result's tickets in all, to keep FlightInfo within
+// the 4 MiB that clients accept.
+const maxTicketBytes = 2 << 20
+
+// ticketOffice turns endpoints into tickets and back. A ticket has three
+// parts: its expiry and query id; the endpoint; or else the manifest that holds it.
+type ticketOffice struct {
+	seals    *sealer
+	folder   *state.Folder
+	lifetime time.Duration
+}
+
+func (o ticketOffice) issue(who auth.Principal, queryID uint64, endpoints []query.Endpoint) ([]*flight.FlightEndpoint, error) {
+	expiry := time.Now().Add(o.lifetime)
+	stamp := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(expiry.UnixMilli())), queryID)
+	issued, total := make([]*flight.FlightEndpoint, len(endpoints)), 0
+	for i, endpoint := range endpoints {
+		ticket := o.seals.seal(sealedTicket, who, stamp, endpoint, nil)
+		// An expiration time also tells clients that they may retry.
+		issued[i] = &flight.FlightEndpoint{Ticket: &flight.Ticket{Ticket: ticket}, ExpirationTime: timestamppb.New(expiry)}
+		total += len(ticket)
+	}
+	if total <= maxTicketBytes {
+		return issued, nil
+	}
+	for i, endpoint := range endpoints {
+		manifest, err := o.folder.PutManifest(endpoint, expiry)
+		if err != nil {
+			return nil, err
+		}
+		issued[i].Ticket.Ticket = o.seals.seal(sealedTicket, who, stamp, nil, []byte(manifest))
+	}
+	return issued, nil
+}
+
+func (o ticketOffice) redeem(who auth.Principal, ticket []byte) (queryID uint64, endpoint query.Endpoint, err error) {
+	parts, err := o.seals.open(sealedTicket, who, ticket)
+	if err != nil {
+		return 0, nil, err
+	}
+	stamp, endpoint, manifest := parts[0], parts[1], string(parts[2])
+	expiry, queryID := time.UnixMilli(int64(binary.BigEndian.Uint64(stamp))), binary.BigEndian.Uint64(stamp[8:])
+	if time.Now().After(expiry) {
+		return queryID, nil, pushdown.Errorf(pushdown.FailedPrecondition,
+			"the ticket expired at %s; %s", expiry.UTC().Format(time.RFC3339), sealedTicket.remedy)
+	}
+	if manifest != "" {
+		endpoint, err = o.folder.Manifest(manifest)
+	}
+	return queryID, endpoint, err
+}

@@ -1,0 +1,148 @@
+package gateway
+
+import (
+	"bytes"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/encoding"
+	"google.golang.org/grpc/encoding/proto"
+	"google.golang.org/grpc/mem"
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"flightgate/pushdown"
+)
+
+// codec passes on messages that are already encoded, and leaves the rest to protobuf.
+type codec struct{ encoding.CodecV2 }
+
+func newCodec() codec { return codec{encoding.GetCodecV2(proto.Name)} }
+
+func (c codec) Marshal(message any) (mem.BufferSlice, error) {
+	encoded, ok := message.(mem.BufferSlice)
+	if !ok {
+		return c.CodecV2.Marshal(message)
+	}
+	encoded.Ref() // gRPC frees what Marshal returns
+	return encoded, nil
+}
+
+// The fields of FlightData.
+const (
+	dataHeaderField = 2
+	dataBodyField   = 1000
+)
+
+// bodyAlignment suits every Arrow type, so that a client which receives a
+// message into one buffer can use its columns in place.
+const bodyAlignment = 16
+
+// frame is one FlightData message in pieces. The first is the protobuf framing
+// with the IPC metadata; the others are the batch's own buffers and padding.
+type frame struct {
+	pieces [][]byte
+	body   int
+}
+
+func frameOf(payload *ipc.Payload, columns int) (*frame, error) {
+	f := &frame{pieces: make([][]byte, 1, 1+4*columns)}
+	if err := payload.SerializeBody(f); err != nil {
+		return nil, err
+	}
+	metadata := payload.Meta()
+	defer metadata.Release()
+	f.pieces[0] = framing(metadata.Bytes(), f.body)
+	return f, nil
+}
+
+// Write keeps piece itself. SerializeBody passes only buffers of the batch, of
+// [heap], and constant padding.
+func (f *frame) Write(piece []byte) (int, error) {
+	f.pieces = append(f.pieces, piece)
+	f.body += len(piece)
+	return len(piece), nil
+}
+
+// framing is all that precedes the body. Zeros after the metadata, which
+// FlatBuffers ignores, align it.
+func framing(metadata []byte, body int) []byte {
+	var bodyTag []byte
+	if body > 0 {
+		bodyTag = protowire.AppendVarint(protowire.AppendTag(nil, dataBodyField, protowire.BytesType), uint64(body))
+	}
+	sizeWith := func(header int) int {
+		return protowire.SizeTag(dataHeaderField) + protowire.SizeBytes(header) + len(bodyTag)
+	}
+	padded := len(metadata)
+	for body > 0 && sizeWith(padded)%bodyAlignment != 0 {
+		padded++
+	}
+	head := protowire.AppendTag(make([]byte, 0, sizeWith(padded)), dataHeaderField, protowire.BytesType)
+	head = append(protowire.AppendVarint(head, uint64(padded)), metadata...)
+	return append(head[:len(head)+padded-len(metadata)], bodyTag...)
+}
+
+// lendAbove is the size up to which copying a body is cheaper than lending it.
+const lendAbove = 16 << 10
+
+// streamSink writes a result to a DoGet stream. It sends no dictionaries,
+// which JDBC would show as their indexes.
+//
+// gRPC takes a message only when nearly all of the one before has left, so a
+// stalled stream holds two batches.
+type streamSink struct {
+	stream      grpc.ServerStream
+	schema      *arrow.Schema
+	loans       *ledger
+	rows, bytes int64
+}
+
+func newStreamSink(stream grpc.ServerStream) *streamSink {
+	return &streamSink{stream: stream, loans: newLedger()}
+}
+
+// Start sends the schema at once: JDBC waits for it before opening the next endpoint.
+func (s *streamSink) Start(schema *arrow.Schema) error {
+	s.schema = schema
+	payload := ipc.GetSchemaPayload(schema, heap)
+	return s.send(&payload, nil)
+}
+
+// Write queues a batch, and keeps it for as long as gRPC needs its buffers.
+func (s *streamSink) Write(batch arrow.RecordBatch) error {
+	// A client would read the wrong type's bytes without complaint.
+	if !batch.Schema().Equal(s.schema) {
+		return pushdown.Errorf(pushdown.Internal, "internal error: a batch has %v, but the result has %v", batch.Schema(), s.schema)
+	}
+	payload, err := ipc.GetRecordBatchPayload(batch, ipc.WithAllocator(heap))
+	if err != nil {
+		return err
+	}
+	s.rows += batch.NumRows()
+	return s.send(&payload, batch)
+}
+
+func (s *streamSink) send(payload *ipc.Payload, batch arrow.RecordBatch) error {
+	defer payload.Release()
+	f, err := frameOf(payload, s.schema.NumFields())
+	if err != nil {
+		return err
+	}
+	var message mem.BufferSlice
+	if f.body > lendAbove {
+		message = s.loans.lend(batch, f.pieces)
+	} else {
+		message = mem.BufferSlice{mem.SliceBuffer(bytes.Join(f.pieces, nil))}
+	}
+	defer message.Free()
+	s.bytes += int64(len(f.pieces[0]) + f.body)
+	return s.stream.SendMsg(message)
+}
+
+// finish waits for gRPC to return every batch. If the call ends first, it may never do so.
+func (s *streamSink) finish(r *reclaimer) {
+	if !s.loans.wait(s.stream.Context()) {
+		r.watch(s.loans)
+	}
+}

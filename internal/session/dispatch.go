@@ -1,0 +1,173 @@
+package session
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"flightgate/internal/query"
+	"flightgate/internal/statement"
+	"flightgate/pushdown"
+)
+
+// Statement is SQL that has been told apart, but not yet bound.
+type Statement struct{ parsed statement.Statement }
+
+// MaxStatementLength is the longest statement, in bytes.
+const MaxStatementLength = statement.MaxLength
+
+// Parse tells what kind of statement sql is, and refuses the kinds never run.
+func Parse(sql string) (Statement, error) {
+	parsed, err := statement.Parse(sql)
+	if show, ok := parsed.(statement.Show); ok && !IsSetting(show.Name) {
+		parsed = show.Otherwise
+	}
+	return Statement{parsed}, err
+}
+
+// IsUpdate reports whether the statement is run for its effect, not its rows.
+func (s Statement) IsUpdate() bool {
+	switch s.parsed.(type) {
+	case statement.Query, statement.Show:
+		return false
+	}
+	return true
+}
+
+var (
+	noParameters = arrow.NewSchema(nil, nil)
+	// changedSchema is the answer to SET, RESET and USE on the query path.
+	changedSchema = textSchema("name", "value")
+)
+
+// Describe says what a statement takes and gives, without running it.
+// Parameters may be nil.
+func (s *Session) Describe(ctx context.Context, stmt Statement, parameters arrow.RecordBatch) (query.Description, error) {
+	switch parsed := stmt.parsed.(type) {
+	case statement.Query:
+		request, err := s.request(ctx, parsed, parameters)
+		if err != nil {
+			return query.Description{}, err
+		}
+		return s.manager.queries.Describe(ctx, request)
+	case statement.Show:
+		return query.Description{Schema: textSchema(parsed.Name), Parameters: noParameters}, nil
+	}
+	return query.Description{Schema: changedSchema, Parameters: noParameters}, nil
+}
+
+// Plan plans a query. Any other statement runs now, and the plan holds its answer.
+func (s *Session) Plan(ctx context.Context, stmt Statement, parameters arrow.RecordBatch) (query.Plan, error) {
+	if parsed, ok := stmt.parsed.(statement.Query); ok {
+		request, err := s.request(ctx, parsed, parameters)
+		if err != nil {
+			return query.Plan{}, err
+		}
+		return s.manager.queries.Plan(ctx, request)
+	}
+	names, err := s.run(ctx, stmt, parameters)
+	if err != nil {
+		return query.Plan{}, err
+	}
+	current, err := s.Values(ctx)
+	if err != nil {
+		return query.Plan{}, err
+	}
+	shown := make([]string, len(names))
+	for i, name := range names {
+		shown[i] = current[name]
+	}
+	if stmt.IsUpdate() {
+		return textPlan(changedSchema, names, shown)
+	}
+	return textPlan(textSchema(names...), shown)
+}
+
+// Update runs a statement for its effect and returns how many rows it changed.
+func (s *Session) Update(ctx context.Context, stmt Statement, parameters arrow.RecordBatch) (int64, error) {
+	if !stmt.IsUpdate() {
+		// A syntax error is the more useful one.
+		if _, err := s.Describe(ctx, stmt, nil); err != nil {
+			return 0, err
+		}
+		return 0, pushdown.Errorf(pushdown.InvalidArgument, "the statement returns rows; run it as a query, not an update")
+	}
+	_, err := s.run(ctx, stmt, parameters)
+	return 0, err
+}
+
+func (s *Session) request(ctx context.Context, parsed statement.Query, parameters arrow.RecordBatch) (query.Request, error) {
+	settings, err := s.Settings(ctx)
+	request := query.Request{Principal: s.Principal(), Settings: settings, SQL: parsed.SQL, Parameters: parameters}
+	if parsed.Analyze {
+		request.Mode = query.ExplainAnalyze
+	} else if parsed.Explain {
+		request.Mode = query.Explain
+	}
+	return request, err
+}
+
+// run carries out a statement about settings, and names those it concerns.
+func (s *Session) run(ctx context.Context, stmt Statement, parameters arrow.RecordBatch) ([]string, error) {
+	if parameters != nil {
+		return nil, pushdown.Errorf(pushdown.InvalidArgument, "only a query takes parameters")
+	}
+	switch parsed := stmt.parsed.(type) {
+	case statement.Show:
+		return []string{parsed.Name}, nil
+	case statement.Reset:
+		return affectedBy(parsed.Name), s.Reset(parsed.Name)
+	case statement.Set:
+		return s.change(ctx, parsed.Name, func(current values) (values, error) {
+			return s.check(ctx, current, parsed.Name, parsed.Value)
+		})
+	case statement.Use:
+		return s.change(ctx, catalogSetting, func(current values) (values, error) {
+			place, err := s.manager.catalog.Use(ctx, s.Principal(), current.place(), parsed.Parts...)
+			return placeValues(place), err
+		})
+	}
+	return nil, pushdown.Errorf(pushdown.Internal, "internal error: nothing runs a %T", stmt.parsed)
+}
+
+// change saves what a statement changes, if the client has shown that it
+// returns its token. Otherwise its next query would silently miss the change.
+func (s *Session) change(ctx context.Context, name string, changesTo func(values) (values, error)) ([]string, error) {
+	current, err := s.current(ctx)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := changesTo(current)
+	if err != nil {
+		return nil, err
+	}
+	if !IsToken(s.client.Token) {
+		return nil, pushdown.Errorf(pushdown.FailedPrecondition,
+			"the setting would not last, because this call carried no session; send the header %q with each call, "+
+				"or return this response's cookie or authorization header and repeat the statement",
+			HeaderPrefix+name+": "+changes[name])
+	}
+	s.save(changes)
+	return affectedBy(name), nil
+}
+
+func textSchema(names ...string) *arrow.Schema {
+	fields := make([]arrow.Field, len(names))
+	for i, name := range names {
+		fields[i] = pushdown.Type{Kind: pushdown.Varchar}.Field(name)
+	}
+	return arrow.NewSchema(fields, nil)
+}
+
+func textPlan(schema *arrow.Schema, columns ...[]string) (query.Plan, error) {
+	builder := array.NewRecordBuilder(memory.DefaultAllocator, schema)
+	defer builder.Release()
+	for i, column := range columns {
+		builder.Field(i).(*array.StringBuilder).AppendValues(column, nil)
+	}
+	batch := builder.NewRecordBatch()
+	defer batch.Release()
+	return query.Literal(batch)
+}

@@ -1,0 +1,174 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"flightgate/catalog"
+	"flightgate/internal/auth"
+	"flightgate/internal/query"
+	"flightgate/pushdown"
+)
+
+// HeaderPrefix and a setting's name make the header that sets it for one call.
+const HeaderPrefix = "flightgate-"
+
+// Manager keeps a server's sessions. It is safe for concurrent use.
+type Manager struct {
+	catalog          *catalog.Catalog
+	queries          *query.Service
+	defaultEndpoints string
+	store            *store
+}
+
+// NewManager returns a manager that gives defaultEndpoints, or 1 if that is
+// empty, to clients not known to read every endpoint.
+func NewManager(tables *catalog.Catalog, queries *query.Service, defaultEndpoints string) (*Manager, error) {
+	endpoints, err := checkEndpoints(cmp.Or(defaultEndpoints, "1"))
+	if err != nil {
+		return nil, err
+	}
+	return &Manager{tables, queries, endpoints, newStore()}, nil
+}
+
+// Client is what one call says about its sender.
+type Client struct {
+	Principal auth.Principal
+	UserAgent string
+	// Token is the session token that came with the call, if any.
+	Token string
+	// Headers holds settings by name, without HeaderPrefix.
+	Headers map[string]string
+}
+
+// Session is a client's session during one call, for one goroutine.
+type Session struct {
+	manager *Manager
+	client  Client
+	key     key
+	saved   values // nil until something is set
+	lost    bool
+}
+
+// Open finds the client's session or starts one.
+func (m *Manager) Open(client Client) *Session {
+	s := &Session{manager: m, client: client, key: key{principal: client.Principal.Name}}
+	if !IsToken(client.Token) {
+		s.key.id = newID()
+		return s
+	}
+	s.key.id = strings.Clone(client.Token[len(blankPrefix):])
+	s.saved, s.lost = m.store.get(s.key)
+	s.lost = s.lost || s.saved == nil && strings.HasPrefix(client.Token, savedPrefix)
+	return s
+}
+
+// Principal returns whose session this is.
+func (s *Session) Principal() auth.Principal { return s.client.Principal }
+
+// Token returns what the client should send from now on.
+func (s *Session) Token() string {
+	if s.saved != nil || s.lost {
+		return savedPrefix + s.key.id
+	}
+	return blankPrefix + s.key.id
+}
+
+// Close forgets the session. Token then names a new one.
+func (s *Session) Close() {
+	s.manager.store.remove(s.key)
+	s.key.id, s.saved, s.lost = newID(), nil, false
+}
+
+// Values returns every setting's present value.
+func (s *Session) Values(ctx context.Context) (map[string]string, error) {
+	current, err := s.current(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if place, err := s.manager.catalog.Complete(s.Principal(), current.place()); err == nil {
+		maps.Copy(current, placeValues(place))
+	}
+	return current, nil
+}
+
+// Settings returns the present values as a query takes them.
+func (s *Session) Settings(ctx context.Context) (query.Settings, error) {
+	current, err := s.current(ctx)
+	if err != nil {
+		return query.Settings{}, err
+	}
+	return current.settings(), nil
+}
+
+func (s *Session) current(ctx context.Context) (values, error) {
+	if s.lost {
+		return nil, errLost
+	}
+	current := defaults(s.defaultEndpoints())
+	// In order, because a schema is looked up in the catalog.
+	for _, name := range slices.Sorted(maps.Keys(s.client.Headers)) {
+		changes, err := s.check(ctx, current, name, s.client.Headers[name])
+		if err != nil {
+			return nil, fmt.Errorf("header %s%s: %w", HeaderPrefix, name, err)
+		}
+		maps.Copy(current, changes)
+	}
+	maps.Copy(current, s.saved)
+	return current, nil
+}
+
+var errLost = pushdown.Errorf(pushdown.FailedPrecondition,
+	"the session has expired or belongs to another server, so its settings are gone; connect again and repeat them")
+
+// readersOfAllEndpoints are user agents. Some other clients read only the
+// first endpoint, and would lose rows without noticing.
+var readersOfAllEndpoints = []string{"ADBC Flight SQL Driver", "JDBC Flight SQL Driver"}
+
+func (s *Session) defaultEndpoints() string {
+	for _, agent := range readersOfAllEndpoints {
+		if strings.HasPrefix(s.client.UserAgent, agent) {
+			return auto
+		}
+	}
+	return s.manager.defaultEndpoints
+}
+
+// Set changes a setting for the rest of the session.
+func (s *Session) Set(ctx context.Context, name, value string) error {
+	current, err := s.current(ctx)
+	if err != nil {
+		return err
+	}
+	changes, err := s.check(ctx, current, name, value)
+	if err == nil {
+		s.save(changes)
+	}
+	return err
+}
+
+func (s *Session) save(changes values) {
+	s.saved = s.manager.store.update(s.key, func(saved values) { maps.Copy(saved, changes) })
+}
+
+// Reset undoes what the session did to a setting, or with an empty name to all.
+func (s *Session) Reset(name string) error {
+	switch {
+	case s.lost:
+		return errLost
+	case name != "" && !IsSetting(name):
+		return unknownSetting(name)
+	case s.saved == nil:
+		return nil
+	}
+	s.saved = s.manager.store.update(s.key, func(saved values) {
+		for _, affected := range affectedBy(name) {
+			delete(saved, affected)
+		}
+	})
+	return nil
+}

@@ -1,0 +1,7 @@
+// Package statement says what kind of statement a piece of SQL is. It reads
+// the head alone: a query goes on to DuckDB verbatim, and so does anything it
+// does not recognise, which then gets DuckDB's own syntax error.
+//
+// Its refusals are a courtesy, not a guard. Whoever runs a [Query] must still
+// check that it is one SELECT.
+package statement

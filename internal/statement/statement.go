@@ -1,0 +1,35 @@
+package statement
+
+// MaxLength is the longest statement, in bytes.
+const MaxLength = 1 << 20
+
+// Statement is a [Query], [Set], [Reset], [Show] or [Use].
+type Statement interface{ isStatement() }
+
+// Query is SQL for DuckDB to parse, less any EXPLAIN before it.
+type Query struct {
+	SQL              string
+	Explain, Analyze bool
+}
+
+// Set gives a setting, named in lower case, a value.
+type Set struct{ Name, Value string }
+
+// Reset returns a setting to its default. An empty name means all of them.
+type Reset struct{ Name string }
+
+// Show is SHOW and one bare name, in lower case. Unless that names a setting,
+// the statement is the query Otherwise, as SHOW TABLES is.
+type Show struct {
+	Name      string
+	Otherwise Query
+}
+
+// Use moves to the catalog or schema with this dotted name.
+type Use struct{ Parts []string }
+
+func (Query) isStatement() {}
+func (Set) isStatement()   {}
+func (Reset) isStatement() {}
+func (Show) isStatement()  {}
+func (Use) isStatement()   {}
