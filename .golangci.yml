@@ -36,6 +36,7 @@ linters:
             - flightgate/internal/query
             - flightgate/catalog
             - flightgate/internal/auth
+            - flightgate/internal/state
           deny: &project
             - pkg: flightgate/
               desc: this layer may not depend on it; see docs/architecture.md
