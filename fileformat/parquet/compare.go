@@ -1,0 +1,171 @@
+package parquet
+
+import (
+	"bytes"
+	"math"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+
+	"flightgate/pushdown"
+)
+
+// test sets mask to 1 for the values that pass, and 0 for the rest. The vector
+// has no dictionary, and the answers for its NULLs mean nothing.
+type test func(mask []byte, values *vector)
+
+// outcomes says whether a comparison holds when the value is less than, equal
+// to and greater than the constant. For a list, equal means found.
+var outcomes = map[pushdown.Op][3]byte{
+	pushdown.Equal: {0, 1, 0}, pushdown.NotEqual: {1, 0, 1},
+	pushdown.In: {0, 1, 0}, pushdown.NotIn: {1, 0, 1},
+	pushdown.Less: {1, 0, 0}, pushdown.LessEqual: {1, 1, 0},
+	pushdown.Greater: {0, 0, 1}, pushdown.GreaterEqual: {0, 1, 1},
+}
+
+// compileTest takes a simple filter on one column.
+func compileTest(e pushdown.Expr) test {
+	switch e.Op {
+	case pushdown.And, pushdown.Or:
+		tests := make([]test, len(e.Args))
+		for i, arg := range e.Args {
+			tests[i] = compileTest(arg)
+		}
+		return func(mask []byte, values *vector) {
+			combine(mask, e.Op == pushdown.Or, len(tests), func(i int, mask []byte) { tests[i](mask, values) })
+		}
+	case pushdown.IsNull, pushdown.IsNotNull:
+		return func(mask []byte, _ *vector) { fill(mask, bit(e.Op == pushdown.IsNotNull)) }
+	case pushdown.Prefix:
+		prefix := e.Args[1].Value.Data
+		return func(mask []byte, values *vector) {
+			for i := range mask {
+				mask[i] = bit(bytes.HasPrefix(values.at(i), prefix))
+			}
+		}
+	}
+	constants := make([]pushdown.Value, len(e.Args)-1)
+	for i, arg := range e.Args[1:] {
+		constants[i] = arg.Value
+	}
+	slices.SortFunc(constants, pushdown.Value.Compare)
+	switch t := e.Args[0].Type; widthOf(t) {
+	case 0:
+		return compareStrings(outcomes[e.Op], constants)
+	case 16:
+		return compareWide(outcomes[e.Op], constants)
+	default:
+		return compareKeys(outcomes[e.Op], constants, t.Kind)
+	}
+}
+
+// locate compares a value with a lone constant. Among several, it gives zero
+// if the value is there.
+func locate[T any](value T, constants []T, compare func(T, T) int) int {
+	if len(constants) == 1 {
+		return compare(value, constants[0])
+	}
+	_, found := slices.BinarySearchFunc(constants, value, compare)
+	return int(bit(!found))
+}
+
+func compareStrings(outcome [3]byte, constants []pushdown.Value) test {
+	texts := make([][]byte, len(constants))
+	for i, constant := range constants {
+		texts[i] = constant.Data
+	}
+	return func(mask []byte, values *vector) {
+		for i := range mask {
+			mask[i] = outcome[1+locate(values.at(i), texts, bytes.Compare)]
+		}
+	}
+}
+
+func compareWide(outcome [3]byte, constants []pushdown.Value) test {
+	numbers := make([]decimal128.Num, len(constants))
+	for i, constant := range constants {
+		numbers[i] = constant.Wide()
+	}
+	return func(mask []byte, values *vector) {
+		for i, value := range view[decimal128.Num](values.data) {
+			if len(numbers) > 1 {
+				mask[i] = outcome[1+locate(value, numbers, decimal128.Num.Cmp)]
+				continue
+			}
+			high, low := numbers[0].HighBits(), numbers[0].LowBits()
+			greater := bit(value.HighBits() > high) | bit(value.HighBits() == high)&bit(value.LowBits() > low)
+			mask[i] = outcome[2*greater+bit(value.HighBits() == high)&bit(value.LowBits() == low)]
+		}
+	}
+}
+
+// compareKeys compares through int64 keys that sort as the values do.
+func compareKeys(outcome [3]byte, constants []pushdown.Value, kind pushdown.Kind) test {
+	wanted := make([]int64, len(constants))
+	for i, constant := range constants {
+		v := vectorOf(constant)
+		wanted[i] = sortKeys(wanted[i:i+1], &v, kind)[0]
+		v.reset()
+	}
+	return func(mask []byte, values *vector) {
+		scratch := borrow(8 * len(mask))
+		defer giveBack(scratch)
+		keys := sortKeys(view[int64](scratch), values, kind)
+		if len(wanted) == 1 {
+			compareOne(mask, keys, wanted[0], outcome)
+			return
+		}
+		for i, key := range keys {
+			_, found := slices.BinarySearch(wanted, key)
+			mask[i] = outcome[bit(found)]
+		}
+	}
+}
+
+func compareOne(mask []byte, keys []int64, constant int64, outcome [3]byte) {
+	mask = mask[:len(keys)]
+	for i, key := range keys {
+		mask[i] = outcome[bit(key >= constant)+bit(key > constant)]
+	}
+}
+
+// sortKeys returns the values themselves if they serve, or else fills keys.
+func sortKeys(keys []int64, values *vector, kind pushdown.Kind) []int64 {
+	switch data := values.data; kind {
+	case pushdown.Float:
+		floatKeys(keys, view[float32](data))
+	case pushdown.Double:
+		floatKeys(keys, view[float64](data))
+	case pushdown.TinyInt:
+		cast(keys, view[int8](data))
+	case pushdown.SmallInt:
+		cast(keys, view[int16](data))
+	case pushdown.Integer, pushdown.Date:
+		cast(keys, view[int32](data))
+	case pushdown.UTinyInt, pushdown.Boolean:
+		cast(keys, data)
+	case pushdown.USmallInt:
+		cast(keys, view[uint16](data))
+	case pushdown.UInteger:
+		cast(keys, view[uint32](data))
+	case pushdown.UBigInt:
+		for i, value := range view[int64](data) {
+			keys[i] = value ^ math.MinInt64
+		}
+	default:
+		return view[int64](data)
+	}
+	return keys
+}
+
+// floatKeys makes both zeros equal, and every NaN equal and highest.
+func floatKeys[T float32 | float64](keys []int64, values []T) {
+	const infinity = 0x7ff << 52
+	for i, value := range values {
+		bits := int64(math.Float64bits(float64(value)))
+		magnitude, sign := bits&math.MaxInt64, bits>>63
+		if keys[i] = magnitude ^ sign - sign; magnitude > infinity {
+			keys[i] = math.MaxInt64
+		}
+	}
+}

@@ -1,0 +1,159 @@
+package parquet
+
+import (
+	"bytes"
+	"slices"
+
+	"flightgate/pushdown"
+)
+
+// planFilter gives each column that e tests a source, unless the file lacks it.
+func (r *reader) planFilter(e pushdown.Expr) {
+	if e.Op == pushdown.And || e.Op == pushdown.Or {
+		for _, arg := range e.Args {
+			r.planFilter(arg)
+		}
+		return
+	}
+	column := e.Args[0]
+	if stored := r.find(column.Path); stored != nil && r.filterSources[stored.leaf] == nil {
+		r.filterSources[stored.leaf] = r.addSource(mustConvert(column.Path.String(), stored, column.Type.Field("")))
+	}
+}
+
+// sourceAt returns the source of a filtered column, or nil if the file lacks it.
+func (r *reader) sourceAt(path pushdown.Path) *source {
+	if stored := r.find(path); stored != nil {
+		return r.filterSources[stored.leaf]
+	}
+	return nil
+}
+
+func (r *reader) sourceOf(test pushdown.Expr) *source { return r.sourceAt(test.Args[0].Path) }
+
+// simplify drops the parts of e that bounds decide, and merges nested ANDs and
+// ORs. An AND with no arguments is true, and such an OR is false.
+func simplify(e pushdown.Expr, bounds func(pushdown.Path) pushdown.Bounds) pushdown.Expr {
+	if e.Op != pushdown.And && e.Op != pushdown.Or {
+		switch {
+		case !e.MayMatch(bounds):
+			return pushdown.Predicate(pushdown.Or)
+		case e.MustMatch(bounds):
+			return pushdown.Predicate(pushdown.And)
+		}
+		return e
+	}
+	simpler := pushdown.Predicate(e.Op)
+	for _, arg := range e.Args {
+		switch arg = simplify(arg, bounds); {
+		case arg.Op == e.Op:
+			simpler.Args = append(simpler.Args, arg.Args...)
+		case len(arg.Args) == 0:
+			return arg
+		default:
+			simpler.Args = append(simpler.Args, arg)
+		}
+	}
+	if len(simpler.Args) == 1 {
+		return simpler.Args[0]
+	}
+	return simpler
+}
+
+// filter is a simplified expression, ready to run. It either combines children,
+// or tests the one column of source.
+type filter struct {
+	isOr     bool
+	children []*filter
+
+	source  *source
+	test    test
+	ifNull  byte
+	answers []byte // for each entry of the chunk's dictionary
+}
+
+func (r *reader) compile(e pushdown.Expr) *filter {
+	if columns := e.Columns(); len(columns) == 1 {
+		s := r.sourceAt(columns[0])
+		s.filtered = true
+		ifNull := e.MayMatch(func(pushdown.Path) pushdown.Bounds { return pushdown.Bounds{AllNull: true} })
+		return &filter{source: s, test: compileTest(e), ifNull: bit(ifNull)}
+	}
+	f := &filter{isOr: e.Op == pushdown.Or}
+	for _, part := range groupByColumn(e) {
+		f.children = append(f.children, r.compile(part))
+	}
+	return f
+}
+
+// groupByColumn joins the arguments of e that test the same single column, so
+// that a range costs one pass.
+func groupByColumn(e pushdown.Expr) (parts []pushdown.Expr) {
+	for _, arg := range e.Args {
+		columns := arg.Columns()
+		same := slices.IndexFunc(parts, func(part pushdown.Expr) bool {
+			return len(columns) == 1 && slices.EqualFunc(part.Columns(), columns, slices.Equal)
+		})
+		if same < 0 {
+			parts = append(parts, arg)
+		} else {
+			parts[same] = pushdown.Predicate(e.Op, parts[same], arg)
+		}
+	}
+	return parts
+}
+
+// run sets mask to 1 for the rows of the window that match, and 0 for the rest.
+func (f *filter) run(mask []byte, window selection) {
+	if f.source == nil {
+		combine(mask, f.isOr, len(f.children), func(i int, mask []byte) { f.children[i].run(mask, window) })
+		return
+	}
+	values := f.source.decodeWindow(window)
+	if d := values.dictionary; d == nil {
+		f.test(mask, values)
+	} else {
+		if f.answers == nil {
+			f.answers = borrow(d.n)
+			f.test(f.answers, &d.vector)
+		}
+		gather(mask, f.answers, view[int32](values.data))
+	}
+	for i, valid := range values.valid {
+		mask[i] = mask[i]&valid | f.ifNull&^valid
+	}
+}
+
+func (f *filter) release() {
+	drop(&f.answers)
+	for _, child := range f.children {
+		child.release()
+	}
+}
+
+// combine joins n masks with AND or OR, and stops once the outcome is settled.
+func combine(mask []byte, isOr bool, n int, run func(i int, mask []byte)) {
+	run(0, mask)
+	other := borrow(len(mask))
+	defer giveBack(other)
+	// Rounding up to whole words reaches into the padding.
+	size := (len(mask) + 7) &^ 7
+	words, otherWords := view[uint64](mask[:size]), view[uint64](other[:size])
+	for i := 1; i < n && bytes.IndexByte(mask, bit(!isOr)) >= 0; i++ {
+		run(i, other)
+		for j, word := range otherWords {
+			if isOr {
+				words[j] |= word
+			} else {
+				words[j] &= word
+			}
+		}
+	}
+}
+
+func (s *source) decodeWindow(window selection) *vector {
+	if s.window.n == 0 {
+		s.cursor.read(&s.window, window)
+	}
+	return &s.window.vector
+}

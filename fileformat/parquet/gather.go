@@ -1,0 +1,140 @@
+package parquet
+
+import "unsafe"
+
+// The loops here are kept out of line: inlined, they lose their registers to
+// the caller.
+
+//go:noinline
+func gather[T any](dst, src []T, picks []int32) {
+	dst = dst[:len(picks)]
+	for i, pick := range picks {
+		dst[i] = src[uint32(pick)]
+	}
+}
+
+type wide struct{ low, high uint64 }
+
+func gatherFixed(dst, src []byte, width int, picks []int32) {
+	switch width {
+	case 1:
+		gather(dst, src, picks)
+	case 2:
+		gather(view[uint16](dst), view[uint16](src), picks)
+	case 4:
+		gather(view[uint32](dst), view[uint32](src), picks)
+	case 8:
+		gather(view[uint64](dst), view[uint64](src), picks)
+	case 16:
+		gather(view[[16]byte](dst), view[[16]byte](src), picks)
+	default:
+		for i, pick := range picks {
+			copy(dst[i*width:(i+1)*width], src[int(pick)*width:])
+		}
+	}
+}
+
+// moveBlock copies a whole T however short the value, which is much faster
+// than an exact copy. Both slices must be borrowed, for their padding.
+func moveBlock[T any](dst []byte, to int, src []byte, from int) {
+	*(*T)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(dst)), to)) =
+		*(*T)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(src)), from))
+}
+
+// block and longBlock are moved through registers, where byte arrays of their
+// size would go through a call.
+type (
+	block     struct{ a, b [16]byte }
+	longBlock struct{ a, b block }
+)
+
+const (
+	blockBytes     = int(unsafe.Sizeof(block{}))
+	longBlockBytes = int(unsafe.Sizeof(longBlock{}))
+)
+
+// gatherStrings copies the picked strings to dst[end:], which must have room,
+// and returns the new end.
+//
+//go:noinline
+func gatherStrings(dst []byte, end int, ends []int32, src []byte, offsets, picks []int32) int {
+	ends = ends[:len(picks)]
+	for i, pick := range picks {
+		from := int(offsets[pick])
+		length := int(offsets[pick+1]) - from
+		if length <= blockBytes {
+			moveBlock[block](dst, end, src, from)
+		} else {
+			copy(dst[end:], src[from:from+length])
+		}
+		end += length
+		ends[i] = int32(end)
+	}
+	return end
+}
+
+// gatherShortStrings is gatherStrings for strings that each fit a block.
+//
+//go:noinline
+func gatherShortStrings(dst []byte, end int, ends []int32, src []byte, offsets, picks []int32) int {
+	ends = ends[:len(picks)]
+	for i, pick := range picks {
+		at := uint(uint32(pick))
+		to, from := int(offsets[at+1]), int(offsets[at])
+		moveBlock[block](dst, end, src, from)
+		end += to - from
+		ends[i] = int32(end)
+	}
+	return end
+}
+
+func spreadFixed(data []byte, width, present int, valid []byte) {
+	switch width {
+	case 1:
+		spreadWords(data, present, valid)
+	case 2:
+		spreadWords(view[uint16](data), present, valid)
+	case 4:
+		spreadWords(view[uint32](data), present, valid)
+	case 8:
+		spreadWords(view[uint64](data), present, valid)
+	default:
+		values := view[wide](data)
+		for i := len(valid) - 1; i >= 0; i-- {
+			present -= int(valid[i])
+			value, keep := values[present], -uint64(valid[i])
+			values[i] = wide{value.low & keep, value.high & keep}
+		}
+	}
+}
+
+// spreadWords moves values back to their rows, and zeroes the rows between.
+func spreadWords[T uint8 | uint16 | uint32 | uint64](values []T, present int, valid []byte) {
+	for i := len(valid) - 1; i >= 0; i-- {
+		present -= int(valid[i])
+		values[i] = values[present] & -T(valid[i])
+	}
+}
+
+// packBits turns bytes that are 0 or 1 into a bitmap, which must be zeroed.
+func packBits(dst, flags []byte) {
+	words := view[uint64](flags)
+	for i, word := range words {
+		dst[i] = byte(word * 0x0102040810204080 >> 56)
+	}
+	for i := 8 * len(words); i < len(flags); i++ {
+		dst[i/8] |= flags[i] << (i % 8)
+	}
+}
+
+// positions writes the index of each 1 in mask to dst, which is as long.
+//
+//go:noinline
+func positions(dst []int32, mask []byte) []int32 {
+	n := 0
+	for i, flag := range mask {
+		dst[n] = int32(i)
+		n += int(flag)
+	}
+	return dst[:n]
+}

@@ -1,0 +1,222 @@
+package parquet
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"flightgate/pushdown"
+)
+
+const (
+	// Chunks up to smallChunk that touch are read together, up to maxJoinedRead.
+	smallChunk    = 64 << 10
+	maxJoinedRead = 1 << 20
+	// A full scan reads further ahead than one that may skip or stop.
+	scanRead, skippingRead, indexRead = 128 << 10, 8 << 10, 2 << 10
+
+	// targetBatchBytes sizes batches from the footer. A column that still passes
+	// maxColumnBytes has its batch read again with fewer rows.
+	targetBatchBytes = 8 << 20
+	maxColumnBytes   = 32 << 20
+	// maxSpan keeps the picks of a batch within int32.
+	maxSpan = 1 << 30
+)
+
+// groupReader reads one row group.
+type groupReader struct {
+	reader         *reader
+	chunks         []chunk
+	rows, firstRow int64
+	indexes        window // page indexes and bloom filters
+	inputs         []*window
+	filter         *filter    // nil if every row matches
+	ranges         []rowRange // that may match
+	next           int64      // the first row not yet considered
+	batchRows      int
+	counted        bool
+}
+
+func (r *reader) newGroup(index int) *groupReader {
+	f := r.footer
+	return &groupReader{
+		reader: r, chunks: f.chunks[index], rows: f.groups[index].Rows, firstRow: f.firstRows[index],
+		indexes: window{file: r.file, end: f.dataEnd, limit: f.dataEnd, minRead: indexRead},
+	}
+}
+
+// open rules out what it can, and readies a cursor for each source.
+func (g *groupReader) open() {
+	r := g.reader
+	remaining := simplify(r.filter, g.bounds)
+	switch {
+	case g.rows == 0 || !g.bloomAllows(remaining):
+		return
+	case len(remaining.Args) == 0:
+		g.ranges = []rowRange{{0, g.rows}}
+	default:
+		g.ranges, g.filter = g.candidateRanges(remaining), r.compile(remaining)
+	}
+	used := slices.DeleteFunc(slices.Clone(r.sources), func(s *source) bool {
+		return r.filterSources[s.from] == s && !s.filtered && !s.wanted
+	})
+	g.openCursors(used)
+	var size float64
+	for _, s := range used {
+		size += float64(g.chunks[s.from.index].Meta.UncompressedSize)
+	}
+	g.setBatchRows(int(min(targetBatchBytes*float64(g.rows)/max(size, 1), pushdown.BatchRows)))
+}
+
+func (g *groupReader) bounds(path pushdown.Path) pushdown.Bounds {
+	s := g.reader.sourceAt(path)
+	if s == nil {
+		return pushdown.Bounds{AllNull: true}
+	}
+	return s.bounds(&g.chunks[s.from.index].Meta.Statistics, g.rows)
+}
+
+func (g *groupReader) openCursors(sources []*source) {
+	slices.SortFunc(sources, func(a, b *source) int {
+		return cmp.Compare(g.chunks[a.from.index].start(), g.chunks[b.from.index].start())
+	})
+	for _, s := range sources {
+		c := &g.chunks[s.from.index]
+		s.cursor = &cursor{group: g, pages: pages{chunk: c, input: g.inputFor(c)}, values: values{conversion: s.conversion}}
+		s.cursor.rewind()
+	}
+}
+
+// inputFor takes chunks in file order.
+func (g *groupReader) inputFor(c *chunk) *window {
+	isSmall := c.Meta.CompressedSize <= smallChunk && (g.filter == nil || c.Meta.CompressedSize <= skippingRead)
+	if n := len(g.inputs); isSmall && n > 0 {
+		if last := g.inputs[n-1]; last.whole && c.start() <= last.end && c.end()-last.offset <= maxJoinedRead {
+			last.end = max(last.end, c.end())
+			return last
+		}
+	}
+	input := &window{
+		file: g.reader.file, offset: c.start(), end: c.end(), limit: g.indexes.limit,
+		minRead: scanRead, whole: isSmall,
+	}
+	if g.filter != nil || g.reader.remaining < g.rows {
+		input.minRead = skippingRead
+	}
+	g.inputs = append(g.inputs, input)
+	return input
+}
+
+func (g *groupReader) setBatchRows(rows int) {
+	g.batchRows = max(rows, 1)
+	limit := maxColumnBytes
+	if g.batchRows == 1 {
+		limit = maxBytes
+	}
+	for _, s := range g.reader.sources {
+		s.batch.limit, s.batch.defs.limit, s.window.limit = limit, limit, limit
+	}
+}
+
+// retrySmaller goes back to row, to read on from there in smaller batches.
+func (g *groupReader) retrySmaller(row int64) {
+	g.next = row
+	g.setBatchRows(g.batchRows / 8)
+	for _, s := range g.reader.sources {
+		s.batch.clear()
+		s.window.clear()
+		if s.cursor != nil {
+			s.cursor.rewind()
+		}
+	}
+}
+
+func (g *groupReader) countAsRead() {
+	if !g.counted {
+		g.counted = true
+		g.reader.options.Counters.Add(pushdown.RowGroupsRead, 1)
+	}
+}
+
+// nextWindow takes up to n of the rows that may match.
+func (g *groupReader) nextWindow(n int) selection {
+	at, _ := slices.BinarySearchFunc(g.ranges, g.next+1, func(r rowRange, end int64) int { return cmp.Compare(r.end, end) })
+	if at == len(g.ranges) {
+		return selection{}
+	}
+	first := max(g.next, g.ranges[at].first)
+	g.next = min(first+int64(n), g.ranges[at].end)
+	return selection{first: first, span: int(g.next - first)}
+}
+
+// nextRows selects up to limit matching rows for a batch, or none at the end of
+// the group. It filters window after window until the batch is nearly full.
+func (g *groupReader) nextRows(limit int64, picks *vector) selection {
+	if g.filter == nil {
+		return g.nextWindow(int(min(int64(g.batchRows), limit)))
+	}
+	var rows selection
+	for int64(picks.n) < limit && 4*picks.n < 3*g.batchRows {
+		g.reader.checkContext()
+		window := g.nextWindow(g.batchRows)
+		if window.span == 0 {
+			break
+		}
+		if picks.n == 0 {
+			rows.first = window.first
+		} else if window.first-rows.first > maxSpan {
+			g.next = window.first
+			break
+		}
+		g.filterWindow(picks, window, int32(window.first-rows.first), limit-int64(picks.n))
+	}
+	if picks.n > 0 {
+		rows.picks = view[int32](picks.data)
+		if rows.span = int(rows.picks[picks.n-1]) + 1; rows.span == picks.n {
+			rows.picks = nil
+		}
+	}
+	return rows
+}
+
+// filterWindow appends the positions of up to limit survivors, plus shift, to
+// picks. Their values in the filtered columns go to the batch.
+func (g *groupReader) filterWindow(picks *vector, window selection, shift int32, limit int64) {
+	mask, scratch := borrow(window.span), borrow(4*window.span)
+	defer giveBack(mask)
+	defer giveBack(scratch)
+	g.filter.run(mask, window)
+	var survivors []int32
+	if bytes.IndexByte(mask, 1) >= 0 {
+		survivors = positions(view[int32](scratch), mask)
+		survivors = survivors[:min(int64(len(survivors)), limit)]
+	}
+	for _, s := range g.reader.sources {
+		if s.filtered && s.wanted && len(survivors) > 0 {
+			s.batch.appendRows(s.decodeWindow(window), survivors)
+		}
+		s.window.clear()
+	}
+	shifted := view[int32](picks.extend(len(survivors)))
+	for i, survivor := range survivors {
+		shifted[i] = survivor + shift
+	}
+}
+
+func (g *groupReader) close() {
+	for _, s := range g.reader.sources {
+		if s.cursor != nil {
+			s.cursor.release()
+		}
+		s.cursor, s.filtered = nil, false
+		s.batch.clear()
+		s.window.clear()
+	}
+	for _, input := range g.inputs {
+		input.release()
+	}
+	g.indexes.release()
+	if g.filter != nil {
+		g.filter.release()
+	}
+}
