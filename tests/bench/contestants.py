@@ -1,0 +1,103 @@
+"""The gateway and its peers. Each starts afresh for a workload."""
+
+import json
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import pyarrow as pa
+
+from .datasets import Table, duckdb_over, literal, stream, tool
+from .servers import LOOPBACK, Running, flight_server, free_port
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What a contestant needs to start."""
+
+    binary: Path
+    folder: Path
+    tables: list[Table]
+    scratch: Path
+
+
+def _address(port: int) -> str:
+    return f"{LOOPBACK}:{port}"
+
+
+def _gateway(stage: Stage) -> AbstractContextManager[Running]:
+    port = free_port()
+    command = [str(stage.binary), "serve", f"lake={stage.folder}"]
+    command += ["--listen", _address(port), "--http", _address(free_port())]
+    command += ["--state", str(stage.scratch / "state")]
+    return flight_server(command, port, stage.scratch)
+
+
+@contextmanager
+def _sail(stage: Stage) -> Iterator[Running]:
+    port = free_port()
+    command = [tool("sail"), "flight", "server", "--ip", LOOPBACK, "--port", str(port)]
+    with flight_server(command, port, stage.scratch, {"SAIL_MODE": "local"}) as server:
+        for table in stage.tables:
+            path = literal(f"{table.path}/")
+            view = f"CREATE TEMPORARY VIEW {table.name} USING parquet"
+            list(server.query(f"{view} OPTIONS (path {path})"))
+        yield server
+
+
+def _roapi_table(table: Table) -> dict[str, object]:
+    columns = [{"name": n, "data_type": t} for n, t in table.partition_columns]
+    return {
+        "name": table.name,
+        "uri": f"{table.path}/",
+        "option": {"format": "parquet", "use_memory_table": False},
+        "partition_columns": columns or None,
+    }
+
+
+def _roapi(stage: Stage) -> AbstractContextManager[Running]:
+    ports = {name: free_port() for name in ("flight_sql", "http", "postgres")}
+    settings = {
+        "addr": {name: _address(port) for name, port in ports.items()},
+        "tables": [_roapi_table(table) for table in stage.tables],
+    }
+    file = stage.scratch / "roapi.yaml"
+    file.write_text(json.dumps(settings))
+    command = [tool("roapi"), "-c", str(file)]
+    return flight_server(command, ports["flight_sql"], stage.scratch)
+
+
+def _flight_peer(mode: str, stage: Stage) -> AbstractContextManager[Running]:
+    port = free_port()
+    command = [sys.executable, "-m", f"{__package__}.flight_peer"]
+    command += [str(stage.folder), str(port), mode]
+    return flight_server(command, port, stage.scratch)
+
+
+@contextmanager
+def _in_process(stage: Stage) -> Iterator[Running]:
+    with duckdb_over(stage.folder) as database:
+
+        def query(sql: str) -> Iterator[pa.RecordBatch]:
+            yield from stream(database, sql)
+
+        yield Running(query, time.process_time, lambda: None)
+
+
+GATEWAY = "flightgate"
+IN_PROCESS = "in-process"
+LIMIT = "limit"
+PEERS = ("duckdb", "sail", "roapi")
+
+CONTESTANTS: dict[str, Callable[[Stage], AbstractContextManager[Running]]] = {
+    GATEWAY: _gateway,
+    "duckdb": partial(_flight_peer, "run"),
+    "sail": _sail,
+    "roapi": _roapi,
+    LIMIT: partial(_flight_peer, "replay"),
+    IN_PROCESS: _in_process,
+}

@@ -1,0 +1,104 @@
+"""The benchmark's data, made once and kept in the data folder."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+
+BATCH_ROWS = 8192
+
+
+def tool(name: str) -> str:
+    """Return the path of a program installed beside this Python."""
+    return str(Path(sys.executable).with_name(name))
+
+
+def literal(text: object) -> str:
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+def open_duckdb() -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config={"autoinstall_known_extensions": False})
+
+
+@dataclass(frozen=True)
+class Table:
+    """A folder of Parquet files."""
+
+    path: Path
+    partition_columns: tuple[tuple[str, str], ...]  # name and Arrow type
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A folder with a sub-folder for each table."""
+
+    name: str
+    make: Callable[[Path, Path], None]  # given the data folder and one to fill
+    partition_columns: tuple[tuple[str, str], ...] = ()
+
+    def folder(self, data: Path) -> Path:
+        folder = data / self.name
+        if not folder.exists():
+            print(f"making {folder}", file=sys.stderr)
+            unfinished = data / f"{self.name}.unfinished"
+            shutil.rmtree(unfinished, ignore_errors=True)
+            unfinished.mkdir(parents=True)
+            self.make(data, unfinished)
+            unfinished.rename(folder)
+        return folder
+
+    def tables(self, data: Path) -> list[Table]:
+        paths = sorted(self.folder(data).iterdir())
+        return [Table(path, self.partition_columns) for path in paths]
+
+
+def duckdb_over(folder: Path) -> duckdb.DuckDBPyConnection:
+    """Return a DuckDB with a view of each table in a data set's folder."""
+    database = open_duckdb()
+    database.execute("SET GLOBAL parquet_metadata_cache = true")
+    for path in folder.iterdir():
+        files = literal(path / "**" / "*.parquet")
+        database.execute(f'CREATE VIEW "{path.name}" AS FROM read_parquet({files})')
+    return database
+
+
+def stream(database: duckdb.DuckDBPyConnection, sql: str) -> pa.RecordBatchReader:
+    reader = database.cursor().execute(sql).to_arrow_reader(BATCH_ROWS)
+    if reader is None:
+        raise ValueError(f"not a query: {sql}")
+    return reader
+
+
+def _make_tpch(_data: Path, out: Path) -> None:
+    command = [tool("tpchgen-cli"), "parquet", "-s", "1", "--parts", "4"]
+    subprocess.run([*command, "--output-dir", str(out)], check=True)
+
+
+def _make_by_year(data: Path, out: Path) -> None:
+    duckdb_over(TPCH.folder(data)).execute(
+        "COPY (SELECT *, year(l_shipdate) AS ship_year FROM lineitem)"
+        f" TO {literal(out / 'by_year')} (FORMAT parquet, PARTITION_BY ship_year)"
+    )
+
+
+def _make_tenfold(data: Path, out: Path) -> None:
+    (out / "lineitem").mkdir()
+    for file in (TPCH.folder(data) / "lineitem").iterdir():
+        for copy in range(10):
+            os.link(file, out / "lineitem" / f"{copy}-{file.name}")
+
+
+TPCH = Dataset("tpch", _make_tpch)
+BY_YEAR = Dataset("by_year", _make_by_year, (("ship_year", "Int32"),))
+TENFOLD = Dataset("tenfold", _make_tenfold)

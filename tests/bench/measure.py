@@ -1,0 +1,107 @@
+"""Running one workload: contestants take turns, and their rows are checked."""
+
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+from .checksum import Answer
+from .contestants import CONTESTANTS, Stage
+from .datasets import duckdb_over
+from .servers import Running
+from .targets import Score
+from .workloads import Workload
+
+# Checking a larger result reads it slowly, which would raise a server's peak
+# memory. So it comes last; otherwise the check serves as the warm-up.
+SMALL_RESULT_ROWS = 100_000
+
+
+class Entry:
+    """One contestant's progress through a workload. A failure ends its turns."""
+
+    def __init__(self) -> None:
+        self.server: Running
+        self.failure = ""
+        self.times: list[list[float]] = []  # by run and query
+        self.cpu_seconds = 0.0
+        self.peak_bytes: int | None = None
+        self._place = "start"
+
+    def attempt(self, step: Callable[["Entry"], None]) -> None:
+        if self.failure:
+            return
+        try:
+            step(self)
+        except Exception as error:  # any failure goes in the table
+            self.failure = f"{self._place}: {error}"
+
+    def start(self, name: str, stage: Stage, stack: ExitStack) -> None:
+        self.server = stack.enter_context(CONTESTANTS[name](stage))
+
+    def _drain(self, number: int, sql: str) -> float:
+        self._place = f"query {number}"
+        start = time.perf_counter()
+        for _ in self.server.query(sql):
+            pass
+        return time.perf_counter() - start
+
+    def warm_up(self, queries: list[str]) -> None:
+        for number, sql in enumerate(queries, 1):
+            self._drain(number, sql)
+
+    def run(self, queries: list[str]) -> None:
+        before = self.server.cpu_seconds()
+        self.times.append([self._drain(*query) for query in enumerate(queries, 1)])
+        self.cpu_seconds += self.server.cpu_seconds() - before
+        self.peak_bytes = self.server.peak_bytes()
+
+    def check(self, answers: list[tuple[str, Answer]]) -> None:
+        for number, (sql, answer) in enumerate(answers, 1):
+            self._place = f"query {number}"
+            answer.check(self.server.query(sql))
+
+    def score(self) -> Score | str:
+        if self.failure:
+            return self.failure
+        runs, median = len(self.times), statistics.median(map(sum, self.times))
+        return Score(runs, median, self.cpu_seconds / runs, self.peak_bytes)
+
+    def progress(self) -> str:
+        """Return each query's median in milliseconds."""
+        medians = map(statistics.median, zip(*self.times, strict=True))
+        return self.failure or " ".join(f"{s * 1000:.1f}" for s in medians) + " ms"
+
+
+def _steps(workload: Workload, folder: Path, runs: int) -> list[Callable[[Entry], None]]:
+    first = workload.queries(0)
+    with duckdb_over(folder) as database:
+        answers = [(sql, Answer(database, sql, workload.any_rows)) for sql in first]
+    check = partial(Entry.check, answers=answers)
+    timed = [partial(Entry.run, queries=workload.queries(n + 1)) for n in range(runs)]
+    if all(answer.checksum.rows <= SMALL_RESULT_ROWS for _, answer in answers):
+        return [check, *timed]
+    return [partial(Entry.warm_up, queries=first), *timed, check]
+
+
+def measure(
+    workload: Workload, names: list[str], binary: Path, data: Path, runs: int
+) -> dict[str, Score | str]:
+    folder, tables = workload.dataset.folder(data), workload.dataset.tables(data)
+    steps = _steps(workload, folder, runs)
+    entries = {name: Entry() for name in names}
+    with ExitStack() as stack:
+        for name, entry in entries.items():
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            stage = Stage(binary, folder, tables, scratch)
+            entry.attempt(partial(Entry.start, name=name, stage=stage, stack=stack))
+        for step in steps:
+            for entry in entries.values():
+                entry.attempt(step)
+    for name, entry in entries.items():
+        print(f"{workload.name}, {name}: {entry.progress()}", file=sys.stderr)
+    return {name: entry.score() for name, entry in entries.items()}

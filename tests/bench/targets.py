@@ -1,0 +1,74 @@
+"""Measurements, and the targets that they are held to."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from .contestants import GATEWAY, PEERS
+
+
+@dataclass(frozen=True)
+class Score:
+    """One contestant's figures on one workload."""
+
+    runs: int
+    seconds: float  # median
+    cpu_seconds: float  # mean
+    peak_bytes: int | None
+
+
+# By workload and contestant. Text says why a contestant failed.
+Scores = dict[tuple[str, str], Score | str]
+
+
+@dataclass(frozen=True)
+class Target:
+    """Bounds on a ratio, which is None when a figure that it needs is missing."""
+
+    text: str
+    ratio: Callable[[Scores, str], float | None]
+    first: tuple[float, float] | None
+    goal: tuple[float, float] | None
+
+
+def _figure(scores: Scores, workload: str, who: str, memory: bool) -> float | None:
+    score = scores.get((workload, who))
+    if not isinstance(score, Score):
+        return None
+    return score.peak_bytes if memory else score.seconds
+
+
+def _divide(a: float | None, b: float | None) -> float | None:
+    return a / b if a and b else None
+
+
+def faster(first: float, goal: float, peers: tuple[str, ...] = PEERS) -> Target:
+    """The fastest of the peers takes at least so many times as long."""
+
+    def ratio(scores: Scores, workload: str) -> float | None:
+        times = [_figure(scores, workload, peer, False) for peer in peers]
+        best = min(filter(None, times), default=None)
+        return _divide(best, _figure(scores, workload, GATEWAY, False))
+
+    text = "speed over " + ("peers" if peers == PEERS else " and ".join(peers))
+    return Target(text, ratio, (first, float("inf")), (goal, float("inf")))
+
+
+def within(who: str, first: float | None, goal: float, memory: bool = False) -> Target:
+    """The gateway takes at most so many times another's time or memory."""
+
+    def ratio(scores: Scores, workload: str) -> float | None:
+        own, other = (_figure(scores, workload, n, memory) for n in (GATEWAY, who))
+        return _divide(own, other)
+
+    text = f"{'P1m: memory' if memory else 'time'} of {who}"
+    return Target(text, ratio, (0, first) if first else None, (0, goal))
+
+
+def same_memory_as(other: str, margin: float) -> Target:
+    """The gateway's peak memory is near its peak on another workload."""
+
+    def ratio(scores: Scores, workload: str) -> float | None:
+        own, base = (_figure(scores, w, GATEWAY, True) for w in (workload, other))
+        return _divide(own, base)
+
+    return Target(f"memory of {other}", ratio, (1 - margin, 1 + margin), None)

@@ -1,0 +1,133 @@
+"""What is measured."""
+
+import json
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from .contestants import GATEWAY, IN_PROCESS, LIMIT, PEERS
+from .datasets import BY_YEAR, TENFOLD, TPCH, Dataset
+from .targets import Target, faster, same_memory_as, within
+
+SMALL_RUNS = 40
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    dataset: Dataset
+    queries: Callable[[int], list[str]]  # of the nth run; their times are summed
+    targets: tuple[Target, ...]
+    contestants: tuple[str, ...] = (GATEWAY, *PEERS)
+    runs: int = 5
+    any_rows: bool = False  # the query does not fix which rows it gives
+    also_in: str = ""  # another name that selects it
+
+    def selected_by(self, name: str) -> bool:
+        return self.name.startswith(name) or self.also_in == name
+
+
+def _sql(template: str) -> Callable[[int], list[str]]:
+    """Fill in {n}, the run's number, and {key}, an order that differs with it."""
+    return lambda n: [template.format(n=n, key=(n * 4567 + 1000) % 187_500 * 32 + 1)]
+
+
+@cache
+def _tpch_queries() -> list[str]:
+    command = ["go", "run", "./tpchqueries"]
+    queries = json.loads(subprocess.check_output(command, cwd=Path(__file__).parent))
+    return [query.strip().removesuffix(";") for query in queries]
+
+
+_STREAMING = (GATEWAY, *PEERS, LIMIT)
+_FULL_SCAN = (
+    faster(1.25, 1.75),
+    within(LIMIT, None, 1.3),
+    within("sail", 1.0, 0.5, memory=True),
+)
+
+# Where a small query has no literal of its own, {n} = {n} gives it one.
+WORKLOADS = (
+    Workload(
+        "P1a lineitem",
+        TPCH,
+        _sql("SELECT * FROM lineitem"),
+        _FULL_SCAN,
+        _STREAMING,
+        also_in="P1m",
+    ),
+    Workload(
+        "P1a by_year",
+        BY_YEAR,
+        _sql("SELECT * FROM by_year"),
+        _FULL_SCAN,
+        _STREAMING,
+        also_in="P1m",
+    ),
+    Workload(
+        "P1b",
+        TPCH,
+        _sql(
+            "SELECT l_orderkey, l_quantity, l_extendedprice, l_shipdate"
+            " FROM lineitem WHERE l_shipmode = 'AIR'"
+        ),
+        (faster(1.0, 1.5),),
+        _STREAMING,
+    ),
+    Workload(
+        "P1c",
+        BY_YEAR,
+        _sql("SELECT * FROM by_year WHERE ship_year = 1995"),
+        (faster(1.2, 1.6),),
+        _STREAMING,
+    ),
+    Workload(
+        "P1m tenfold",
+        TENFOLD,
+        _sql("SELECT * FROM lineitem"),
+        (same_memory_as("P1a lineitem", 0.2),),
+        (GATEWAY,),
+        runs=1,  # only its memory has a target
+    ),
+    Workload(
+        "P2a",
+        TPCH,
+        _sql("SELECT * FROM lineitem WHERE l_orderkey = {key}"),
+        (faster(1.0, 2.0),),
+        runs=SMALL_RUNS,
+    ),
+    Workload(
+        "P2b",
+        TPCH,
+        _sql("SELECT count(*), min(l_shipdate), max(l_shipdate) FROM lineitem WHERE {n} = {n}"),
+        (faster(0.7, 1.2),),
+        runs=SMALL_RUNS,
+    ),
+    Workload(
+        "P2c",
+        BY_YEAR,
+        _sql(
+            "SELECT ship_year, count(*), max(l_orderkey)"
+            " FROM by_year WHERE {n} = {n} GROUP BY ship_year"
+        ),
+        (faster(3.0, 6.0),),
+        runs=SMALL_RUNS,
+    ),
+    Workload(
+        "P2d",
+        TPCH,
+        _sql("SELECT * FROM lineitem WHERE {n} = {n} LIMIT 100"),
+        (faster(1.0, 2.0),),
+        runs=SMALL_RUNS,
+        any_rows=True,
+    ),
+    Workload(
+        "P3",
+        TPCH,
+        lambda _: _tpch_queries(),
+        (faster(1.0, 1.75, ("sail", "roapi")), within(IN_PROCESS, 1.8, 1.05)),
+        (GATEWAY, *PEERS, IN_PROCESS),
+    ),
+)
