@@ -74,10 +74,7 @@ def duckdb_over(folder: Path) -> duckdb.DuckDBPyConnection:
 
 
 def stream(database: duckdb.DuckDBPyConnection, sql: str) -> pa.RecordBatchReader:
-    reader = database.cursor().execute(sql).to_arrow_reader(BATCH_ROWS)
-    if reader is None:
-        raise ValueError(f"not a query: {sql}")
-    return reader
+    return database.cursor().sql(sql).to_arrow_reader(BATCH_ROWS)
 
 
 def _make_tpch(_data: Path, out: Path) -> None:
