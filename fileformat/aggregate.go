@@ -49,7 +49,7 @@ func (f fileScan) summarize(group int) ([]pushdown.Value, bool) {
 	if f.aggregate == nil || !f.wantsAll(group) {
 		return nil, false
 	}
-	row := f.counted(f.footer.RowGroups()[group].Rows)
+	row := f.counted(f.footer.groups[group].Rows)
 	for i, measure := range f.aggregate.Measures {
 		if !f.isStored(measure) {
 			continue

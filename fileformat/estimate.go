@@ -56,7 +56,7 @@ func (s *scan) estimateFile(file plannedFile, stored []pushdown.Path, tableRows 
 		return tableRows * size / float64(s.table.bytes) * share, size * float64(len(stored)) / float64(s.table.schema.NumFields())
 	}
 	f := fileScan{s, file.Path, read, file.partition.values, pending}
-	for i, group := range read.RowGroups() {
+	for i, group := range read.groups {
 		if !f.wants(i) {
 			continue
 		}

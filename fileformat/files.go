@@ -4,6 +4,8 @@ import (
 	"context"
 	"unique"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"flightgate/fileformat/parquet"
 	"flightgate/internal/storage"
 	"flightgate/pushdown"
@@ -18,6 +20,8 @@ func versionOf(object storage.Object) fileVersion { return fileVersion{object.Pa
 // footer is a file's metadata.
 type footer struct {
 	*parquet.Footer
+	groups []parquet.RowGroup
+	schema *arrow.Schema // with untyped columns marked
 	// shape is equal for files of equal schemas.
 	shape unique.Handle[string]
 }
@@ -71,7 +75,9 @@ func (s *Source) footer(ctx context.Context, object storage.Object, counters *pu
 	if err = s.conclude(ctx, object, err); err != nil {
 		return nil, err
 	}
-	read := &footer{parsed, unique.Make(parsed.Schema().String())}
+	read := &footer{Footer: parsed, groups: parsed.RowGroups()}
+	read.schema = markUntyped(read)
+	read.shape = unique.Make(read.schema.String())
 	s.footers.put(versionOf(object), read, parsed.Size())
 	return read, nil
 }

@@ -159,8 +159,8 @@ func (p *planner) addRowGroups(file plannedFile, read *footer) {
 	if !p.options.FiltersLater { // later filters may yet rule the file out
 		p.countFile(p.options.Counters, file.Path)
 	}
-	p.options.Counters.Add(pushdown.RowGroupsTotal, int64(len(read.RowGroups())))
-	for i, group := range read.RowGroups() {
+	p.options.Counters.Add(pushdown.RowGroupsTotal, int64(len(read.groups)))
+	for i, group := range read.groups {
 		if p.enough() || !f.wants(i) {
 			continue
 		}

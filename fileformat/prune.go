@@ -188,7 +188,7 @@ func typeIn(e pushdown.Expr, column pushdown.Path) (pushdown.Type, bool) {
 
 // wants reports whether a row group is in the sample and may hold a match.
 func (f fileScan) wants(group int) bool {
-	if f.footer.RowGroups()[group].Rows == 0 {
+	if f.footer.groups[group].Rows == 0 {
 		return false
 	}
 	if f.sample != nil && float64(hashOf(f.path, f.sample.Seed, group)>>11)/(1<<53)*100 >= f.sample.Percent {

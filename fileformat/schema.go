@@ -93,8 +93,8 @@ func (s *Source) sampleFile(ctx context.Context, file storage.Entry) sampled {
 	if err != nil {
 		return sampled{err: err}
 	}
-	result := sampled{Object: file.Object, shape: read.shape, schema: read.Schema()}
-	for _, group := range read.RowGroups() {
+	result := sampled{Object: file.Object, shape: read.shape, schema: read.schema}
+	for _, group := range read.groups {
 		result.rows += group.Rows
 		result.rowGroups++
 	}
@@ -132,7 +132,7 @@ func mergeSample(sample []sampled, layout partitioning.Layout) ([]arrow.Field, e
 			fields = append(fields, column.Type.Field(column.Name))
 		}
 	}
-	return fields, nil
+	return settleUntyped(fields), nil
 }
 
 // blame finds the earlier file that a file conflicts with.
@@ -158,7 +158,7 @@ func (t *table) checkFit(path string, read *footer) error {
 		return nil
 	}
 	fields := t.schema.Fields()
-	merged, failed := mergeFields(fields, storedFields(read.Schema(), t.layout))
+	merged, failed := mergeFields(fields, storedFields(read.schema, t.layout))
 	if failed != nil {
 		return pushdown.Errorf(pushdown.FailedPrecondition,
 			"column %q is %s in %q but %s in the table; rewrite or remove the file",

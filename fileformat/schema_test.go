@@ -10,16 +10,16 @@ import (
 	"flightgate/pushdown"
 )
 
-func structOf(name string, fields ...arrow.Field) arrow.Field {
-	return arrow.Field{Name: name, Type: arrow.StructOf(fields...), Nullable: true}
+func structS(fields ...arrow.Field) arrow.Field {
+	return arrow.Field{Name: "s", Type: arrow.StructOf(fields...), Nullable: true}
 }
 
 func TestSchemasMerge(t *testing.T) {
 	l := newLake(t)
 	l.write("t/day=1/f.parquet", `{"day":"x","id":1,"s":{"a":2}}`,
-		varchar.Field("day"), integer.Field("id"), structOf("s", integer.Field("a")))
+		varchar.Field("day"), integer.Field("id"), structS(integer.Field("a")))
 	l.write("t/day=2/f.parquet", `{"note":"n","ID":5000000000,"s":{"b":"y","a":3}}`,
-		varchar.Field("note"), bigint.Field("ID"), structOf("s", varchar.Field("b"), bigint.Field("a")))
+		varchar.Field("note"), bigint.Field("ID"), structS(varchar.Field("b"), bigint.Field("a")))
 	s := l.scan(l.serve(".", Options{}))
 	l.equal(describe(s.Schema()), "day INTEGER, id BIGINT, s STRUCT, note VARCHAR")
 	l.equal(l.rows(s), `[1/1/{"a":2,"b":null}/(null) 2/5000000000/{"a":3,"b":"y"}/n]`)
@@ -30,11 +30,21 @@ func TestSchemasMerge(t *testing.T) {
 	l.equal(fmt.Sprint(fits[0] == pushdown.Exact, l.rows(filtered)), "true [3/2]")
 }
 
+func TestUntypedColumnsYield(t *testing.T) {
+	l := newLake(t)
+	untyped := func(name string) arrow.Field { return arrow.Field{Name: name, Type: arrow.Null, Nullable: true} }
+	l.write("t/a.parquet", `{}`, untyped("note"), untyped("never"))
+	l.write("t/b.parquet", `{"note":"n"}`, varchar.Field("note"))
+	s := l.scan(l.serve(".", Options{}))
+	l.equal(describe(s.Schema()), "note VARCHAR, never INTEGER")
+	l.equal(l.rows(s), "[(null)/(null) n/(null)]")
+}
+
 func TestConflictNamesBothFiles(t *testing.T) {
 	l := newLake(t)
 	l.ids("t/a.parquet", 1)
-	l.write("t/b.parquet", `{}`, structOf("s", integer.Field("x")))
-	l.write("t/c.parquet", `{}`, structOf("s", varchar.Field("x")))
+	l.write("t/b.parquet", `{}`, structS(integer.Field("x")))
+	l.write("t/c.parquet", `{}`, structS(varchar.Field("x")))
 	_, err := l.table(l.serve(".", Options{}), "t")
 	l.fails(err, pushdown.FailedPrecondition, `"s.x"`, `INTEGER in "t/b.parquet"`, `VARCHAR in "t/c.parquet"`)
 }
@@ -65,7 +75,7 @@ func TestWidening(t *testing.T) {
 		{of(pushdown.Float), integer, double},
 		{decimal(10, 2), decimal(5, 4), decimal(12, 4)},
 		{decimal(5, 2), integer, decimal(12, 2)},
-		{of(pushdown.TimestampMS), of(pushdown.Timestamp), of(pushdown.Timestamp)},
+		{of(pushdown.TimestampNS), of(pushdown.Timestamp), of(pushdown.TimestampNS)},
 		{decimal(38, 0), decimal(2, 1), none},
 		{bigint, double, none},
 		{decimal(5, 2), double, none},

@@ -56,7 +56,7 @@ func (p part) rowGroups(read *footer) []int {
 		return p.Groups
 	}
 	var groups []int
-	for i, group := range read.RowGroups() {
+	for i, group := range read.groups {
 		if middle := max(0, group.Offset+group.Bytes/2); middle >= p.From && (p.To == 0 || middle < p.To) {
 			groups = append(groups, i)
 		}

@@ -107,10 +107,21 @@ func (t *table) findPartitions() (err error) {
 			return err
 		}
 	}
+	slices.SortStableFunc(t.partitions, func(a, b partition) int { return slices.CompareFunc(a.values, b.values, nullsLast) })
 	for block := range slices.Chunk(t.partitions, blockPartitions) {
 		t.blocks = append(t.blocks, boundsOfBlock(block))
 	}
 	return nil
+}
+
+func nullsLast(a, b pushdown.Value) int {
+	switch {
+	case a.Null == b.Null:
+		return a.Compare(b)
+	case a.Null:
+		return 1
+	}
+	return -1
 }
 
 func (t *table) findSchema(ctx context.Context, wanted map[string]bool, previous *table) (err error) {

@@ -1,7 +1,6 @@
 package fileformat
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -46,7 +45,13 @@ func mergeFields(left, right []arrow.Field) ([]arrow.Field, *clash) {
 
 func mergeField(left, right arrow.Field) (merged arrow.Field, failed *clash) {
 	merged = left
-	if left.Type.ID() == right.Type.ID() {
+	switch {
+	case right.Type.ID() == arrow.NULL:
+		return left, nil
+	case left.Type.ID() == arrow.NULL:
+		right.Name = left.Name
+		return right, nil
+	case left.Type.ID() == right.Type.ID():
 		switch nested := left.Type.(type) {
 		case *arrow.StructType:
 			fields, failed := mergeFields(nested.Fields(), right.Type.(*arrow.StructType).Fields())
@@ -87,7 +92,7 @@ func typeName(field arrow.Field) string {
 	if scalar := pushdown.TypeOf(field); scalar.Kind != pushdown.Other {
 		return scalar.String()
 	}
-	return strings.ToUpper(fmt.Sprint(field.Type.Name()))
+	return strings.ToUpper(field.Type.Name())
 }
 
 // ladders order kinds so that each holds the values of those before it.
@@ -99,8 +104,9 @@ var ladders = [][]pushdown.Kind{
 	{pushdown.UInteger, pushdown.BigInt},
 	{pushdown.Float, pushdown.Double},
 	{pushdown.Time, pushdown.TimeNS},
-	{pushdown.TimestampS, pushdown.TimestampMS, pushdown.Timestamp, pushdown.TimestampNS},
+	{pushdown.Timestamp, pushdown.TimestampNS},
 	{pushdown.JSON, pushdown.Varchar},
+	{pushdown.UUID, pushdown.Varchar},
 }
 
 // integerDigits is the decimal precision that holds each kind of integer.
