@@ -99,6 +99,9 @@ func (c *Catalog) Resolve(ctx context.Context, who auth.Principal, place Place, 
 			return Entry{}, err
 		}
 		name := pushdown.TableName{Schema: cmp.Or(candidate.Schema, mount.Source.DefaultSchema()), Table: table}
+		if view, ok := c.informationView(who, name); ok {
+			return Entry{mount.Name, view}, nil
+		}
 		found, err := mount.Source.Table(ctx, name)
 		if err == nil {
 			return Entry{mount.Name, found}, nil

@@ -67,6 +67,9 @@ type Expr struct {
 	Value Value  `json:"value,omitzero"`
 	Func  string `json:"func,omitempty"`
 	Args  []Expr `json:"args,omitempty"`
+	// Zone is the query's time zone, on a call or cast that takes or gives a
+	// TimestampTZ.
+	Zone string `json:"zone,omitempty"`
 }
 
 // ColumnExpr refers to a column of type t.

@@ -2,6 +2,7 @@ package pushdown
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 )
@@ -125,6 +126,29 @@ func (t Type) String() string {
 		return fmt.Sprintf("DECIMAL(%d,%d)", t.Precision, t.Scale)
 	}
 	return string(t.Kind)
+}
+
+// TypeName spells, as DuckDB does, the type that field carries, nested or not.
+func TypeName(field arrow.Field) string {
+	switch nested := field.Type.(type) {
+	case *arrow.MapType:
+		return "MAP(" + TypeName(nested.KeyField()) + ", " + TypeName(nested.ItemField()) + ")"
+	case *arrow.ListType:
+		return TypeName(nested.ElemField()) + "[]"
+	case *arrow.FixedSizeListType:
+		return fmt.Sprintf("%s[%d]", TypeName(nested.ElemField()), nested.Len())
+	case *arrow.StructType:
+		members := make([]string, nested.NumFields())
+		for i, member := range nested.Fields() {
+			members[i] = QuoteName(member.Name) + " " + TypeName(member)
+		}
+		return "STRUCT(" + strings.Join(members, ", ") + ")"
+	case *arrow.TimestampType:
+		if nested.Unit == arrow.Nanosecond && nested.TimeZone != "" {
+			return "TIMESTAMPTZ_NS" // only ever a query's result
+		}
+	}
+	return TypeOf(field).String()
 }
 
 // IsInteger reports whether k is a signed or unsigned integer.

@@ -1,0 +1,152 @@
+package catalog
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"flightgate/internal/auth"
+	"flightgate/pushdown"
+)
+
+const informationSchema = "information_schema"
+
+// informationColumns are the views of information_schema, with the columns
+// that DuckDB's have and tools ask for.
+var informationColumns = map[string][]string{
+	"schemata": {"catalog_name", "schema_name", "schema_owner"},
+	"tables":   {"table_catalog", "table_schema", "table_name", "table_type"},
+	"columns": {
+		"table_catalog", "table_schema", "table_name", "column_name", "ordinal_position", "column_default",
+		"is_nullable", "data_type", "character_maximum_length", "numeric_precision", "numeric_scale",
+	},
+}
+
+var integerColumns = []string{"ordinal_position", "character_maximum_length", "numeric_precision", "numeric_scale"}
+
+var (
+	textType    = pushdown.Type{Kind: pushdown.Varchar}
+	integerType = pushdown.Type{Kind: pushdown.Integer}
+)
+
+// informationView is a view of information_schema: a table that is its own
+// scan, and lists what its principal can see when it is read.
+type informationView struct {
+	catalog *Catalog
+	who     auth.Principal
+	name    string
+	// filters spare it from asking sources and tables that they rule out.
+	filters []pushdown.Expr
+}
+
+func (c *Catalog) informationView(who auth.Principal, name pushdown.TableName) (pushdown.Table, bool) {
+	view := informationView{catalog: c, who: who, name: strings.ToLower(name.Table)}
+	return view, strings.EqualFold(name.Schema, informationSchema) && informationColumns[view.name] != nil
+}
+
+func (v informationView) Name() pushdown.TableName {
+	return pushdown.TableName{Schema: informationSchema, Table: v.name}
+}
+
+func (v informationView) Scan() pushdown.Scan { return v }
+
+func (v informationView) Schema() *arrow.Schema {
+	var fields []arrow.Field
+	for _, name := range informationColumns[v.name] {
+		if slices.Contains(integerColumns, name) {
+			fields = append(fields, integerType.Field(name))
+		} else {
+			fields = append(fields, textType.Field(name))
+		}
+	}
+	return arrow.NewSchema(fields, nil)
+}
+
+func (v informationView) WithFilters(filters []pushdown.Expr) (pushdown.Scan, []pushdown.Fit) {
+	v.filters = slices.Concat(v.filters, filters)
+	return v, slices.Repeat([]pushdown.Fit{pushdown.Superset}, len(filters))
+}
+
+func (informationView) Splits(context.Context, pushdown.PlanOptions) iter.Seq2[pushdown.Split, error] {
+	return func(yield func(pushdown.Split, error) bool) { yield(pushdown.Split{}, nil) }
+}
+
+func (v informationView) Open(ctx context.Context, _ pushdown.Split, options pushdown.ReadOptions) (pushdown.Reader, error) {
+	builder := array.NewRecordBuilder(options.Allocator, v.Schema())
+	defer builder.Release()
+	add := func(row ...pushdown.Value) {
+		for i, value := range row {
+			value.AppendTo(builder.Field(i))
+		}
+	}
+	for _, catalog := range v.catalog.Names(v.who) {
+		if !v.mayList(catalog) {
+			continue
+		}
+		if err := v.list(ctx, catalog, add); err != nil {
+			return nil, err
+		}
+	}
+	return pushdown.ReaderOf(builder.NewRecordBatch()), nil
+}
+
+// mayList reports whether the filters allow rows that start with these names.
+func (v informationView) mayList(names ...string) bool {
+	return pushdown.Predicate(pushdown.And, v.filters...).MayMatch(func(path pushdown.Path) pushdown.Bounds {
+		if at := slices.Index(informationColumns[v.name], path[0]); at < len(names) {
+			return pushdown.BoundsOf(text(names[at]))
+		}
+		return pushdown.Bounds{}
+	})
+}
+
+func (v informationView) list(ctx context.Context, catalog string, add func(...pushdown.Value)) error {
+	tables, err := v.catalog.Tables(ctx, v.who, catalog)
+	if err != nil {
+		return err
+	}
+	home, err := v.catalog.Complete(v.who, Place{Catalog: catalog})
+	if err != nil {
+		return err
+	}
+	schemas := []string{home.Schema}
+	for _, table := range tables {
+		schemas = append(schemas, table.Schema)
+		switch {
+		case v.name == "tables":
+			add(text(catalog), text(table.Schema), text(table.Table), text("BASE TABLE"))
+		case v.name == "columns" && v.mayList(catalog, table.Schema, table.Table):
+			// A table that cannot be read has no columns to show.
+			if entry, err := v.catalog.Resolve(ctx, v.who, Place{}, catalog, table.Schema, table.Table); err == nil {
+				listColumns(entry, add)
+			}
+		}
+	}
+	if v.name == "schemata" {
+		slices.Sort(schemas)
+		for _, schema := range slices.Compact(schemas) {
+			add(text(catalog), text(schema), pushdown.NullValue(textType))
+		}
+	}
+	return ctx.Err()
+}
+
+func listColumns(entry Entry, add func(...pushdown.Value)) {
+	name, none := entry.Table.Name(), pushdown.NullValue(integerType)
+	for i, field := range entry.Table.Schema().Fields() {
+		precision, scale := none, none
+		if decimal := pushdown.TypeOf(field); decimal.Kind == pushdown.Decimal {
+			precision, scale = integer(decimal.Precision), integer(decimal.Scale)
+		}
+		add(text(entry.Catalog), text(name.Schema), text(name.Table), text(field.Name), integer(int32(i+1)),
+			pushdown.NullValue(textType), text("YES"), text(pushdown.TypeName(field)), none, precision, scale)
+	}
+}
+
+func text(s string) pushdown.Value { return pushdown.BytesValue(textType, []byte(s)) }
+
+func integer(n int32) pushdown.Value { return pushdown.IntValue(integerType, int64(n)) }

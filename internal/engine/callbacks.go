@@ -1,0 +1,114 @@
+package engine
+
+/*
+#include <stdint.h>
+#include <stdlib.h>
+
+extern void flightgateBind(void *);
+extern void flightgateInit(void *);
+extern void flightgateInitThread(void *);
+extern void flightgateProduce(void *, void *);
+extern void flightgateRelease(void *);
+*/
+import "C"
+
+import (
+	"runtime/cgo"
+	"unsafe"
+
+	duckdb "github.com/duckdb/duckdb-go-bindings"
+
+	"flightgate/pushdown"
+)
+
+// ScanFunction is the table function through which scans enter an executor.
+// Its argument indexes [Query.Inputs], and its columns are c0, c1 and so on.
+const ScanFunction = "flightgate_scan"
+
+func registerScanFunction(conn *connection, executor *Executor) error {
+	function := duckdb.CreateTableFunction()
+	defer duckdb.DestroyTableFunction(&function)
+	index := duckdb.CreateLogicalType(duckdb.TypeInteger)
+	defer duckdb.DestroyLogicalType(&index)
+	duckdb.TableFunctionSetName(function, ScanFunction)
+	duckdb.TableFunctionAddParameter(function, index)
+	duckdb.TableFunctionSetExtraInfo(function, pin(executor), C.flightgateRelease)
+	duckdb.TableFunctionSetBind(function, C.flightgateBind)
+	duckdb.TableFunctionSetInit(function, C.flightgateInit)
+	duckdb.TableFunctionSetLocalInit(function, C.flightgateInitThread)
+	duckdb.TableFunctionSetFunction(function, C.flightgateProduce)
+	if duckdb.RegisterTableFunction(conn.conn, function) == duckdb.StateError {
+		return pushdown.Errorf(pushdown.Internal, "cannot register the scan function")
+	}
+	return nil
+}
+
+// pin gives C something to hold a Go value by, until flightgateRelease.
+func pin(value any) unsafe.Pointer {
+	cell := C.malloc(C.sizeof_uintptr_t)
+	*(*cgo.Handle)(cell) = cgo.NewHandle(value)
+	return cell
+}
+
+func pinned[T any](cell unsafe.Pointer) T { return (*cgo.Handle)(cell).Value().(T) }
+
+//export flightgateRelease
+func flightgateRelease(cell unsafe.Pointer) {
+	if thread, ok := pinned[any](cell).(*scanThread); ok {
+		_ = guarded(thread.close) // its rows have all been taken, or the query has failed
+	}
+	(*cgo.Handle)(cell).Delete()
+	C.free(cell)
+}
+
+// guarded keeps a panic from unwinding into DuckDB.
+func guarded(work func() error) (err error) {
+	defer pushdown.Recover(&err)
+	return work()
+}
+
+//export flightgateBind
+func flightgateBind(handle unsafe.Pointer) {
+	info := duckdb.BindInfo{Ptr: handle}
+	if err := guarded(func() error {
+		var client duckdb.ClientContext
+		duckdb.TableFunctionGetClientContext(info, &client)
+		defer duckdb.DestroyClientContext(&client)
+		index := duckdb.BindGetParameter(info, 0)
+		defer duckdb.DestroyValue(&index)
+		running := pinned[*Executor](duckdb.BindGetExtraInfo(info)).runningOn(client)
+		scan := &boundScan{running: running, input: running.inputs[duckdb.GetInt32(index)]}
+		scan.declare(info)
+		duckdb.BindSetBindData(info, pin(scan), C.flightgateRelease)
+		return nil
+	}); err != nil {
+		duckdb.BindSetError(info, err.Error())
+	}
+}
+
+//export flightgateInit
+func flightgateInit(handle unsafe.Pointer) {
+	info := duckdb.InitInfo{Ptr: handle}
+	scan := pinned[*boundScan](duckdb.InitGetBindData(info))
+	duckdb.InitSetMaxThreads(info, duckdb.IdxT(max(1, scan.input.Parts)))
+	duckdb.InitSetInitData(info, pin(&scanPass{}), C.flightgateRelease)
+}
+
+//export flightgateInitThread
+func flightgateInitThread(handle unsafe.Pointer) {
+	info := duckdb.InitInfo{Ptr: handle}
+	scan := pinned[*boundScan](duckdb.InitGetBindData(info))
+	duckdb.InitSetInitData(info, pin(scan.newThread()), C.flightgateRelease)
+}
+
+//export flightgateProduce
+func flightgateProduce(handle, chunk unsafe.Pointer) {
+	info := duckdb.FunctionInfo{Ptr: handle}
+	thread := pinned[*scanThread](duckdb.FunctionGetLocalInitData(info))
+	if err := guarded(func() error {
+		return thread.produce(pinned[*scanPass](duckdb.FunctionGetInitData(info)), duckdb.DataChunk{Ptr: chunk})
+	}); err != nil {
+		thread.running.fail(scanError{err})
+		duckdb.FunctionSetError(info, "a scan failed")
+	}
+}

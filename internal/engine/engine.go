@@ -1,0 +1,151 @@
+package engine
+
+import (
+	"context"
+	"crypto/rand"
+	"runtime"
+	"strings"
+	"sync"
+
+	"flightgate/pushdown"
+)
+
+// Options configure an [Engine].
+type Options struct {
+	// SpillDir is where executors put what exceeds MemoryLimit. If it is
+	// empty, such a query fails.
+	SpillDir    string
+	MemoryLimit int64
+}
+
+// warmExecutors is how many idle executors are kept. A new one costs about as
+// much as five small queries.
+const warmExecutors = 8
+
+// Engine lends binders and executors. It is safe for concurrent use.
+type Engine struct {
+	options   Options
+	bindSlots chan struct{}
+	binders   idle[*Binder]
+	executors idle[*Executor]
+	memo      *memo
+	functions func() (map[string]FunctionKind, error)
+	warming   sync.WaitGroup
+}
+
+// New starts an engine, and warms it in the background.
+func New(options Options) *Engine {
+	// Binding is outside any memory limit, so only a few run at once.
+	slots := max(4, runtime.GOMAXPROCS(0))
+	e := &Engine{options: options, bindSlots: make(chan struct{}, slots), memo: newMemo()}
+	e.binders.most, e.executors.most = slots, warmExecutors
+	e.functions = sync.OnceValues(e.loadFunctions)
+	// A failure here comes again, and is reported, at the first query.
+	e.warming.Go(func() { _, _ = e.functions() })
+	e.warming.Go(func() { _ = e.Bind(context.Background(), func(*Binder) error { return nil }) })
+	return e
+}
+
+// Close frees the idle instances, and others as they come back.
+func (e *Engine) Close() {
+	e.warming.Wait()
+	e.binders.close()
+	e.executors.close()
+}
+
+// Bind lends a binder for the length of use.
+func (e *Engine) Bind(ctx context.Context, use func(*Binder) error) (err error) {
+	select {
+	case e.bindSlots <- struct{}{}:
+		defer func() { <-e.bindSlots }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	binder, ok := e.binders.take()
+	if !ok {
+		if binder, err = newBinder(e.memo); err != nil {
+			return err
+		}
+	}
+	binder.ctx = ctx
+	err = guarded(func() error { return use(binder) })
+	if binder.harmed || len(binder.shadows) > maxShadows {
+		binder.close()
+	} else {
+		e.binders.put(binder)
+	}
+	return err
+}
+
+// Borrow lends an executor until [Engine.Return].
+func (e *Engine) Borrow() (*Executor, error) {
+	if executor, ok := e.executors.take(); ok {
+		return executor, nil
+	}
+	return newExecutor(e.options)
+}
+
+// Return takes back an executor in which nothing runs any more.
+func (e *Engine) Return(executor *Executor) {
+	if executor.harmed.Load() {
+		executor.close()
+		return
+	}
+	e.executors.put(executor)
+}
+
+// idle is a bounded stack of instances, so that the warmest is used first.
+type idle[T interface{ close() }] struct {
+	mu    sync.Mutex
+	items []T
+	most  int
+}
+
+func (p *idle[T]) take() (item T, ok bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.items) == 0 {
+		return item, false
+	}
+	item, p.items = p.items[len(p.items)-1], p.items[:len(p.items)-1]
+	return item, true
+}
+
+func (p *idle[T]) put(item T) {
+	p.mu.Lock()
+	room := len(p.items) < p.most
+	if room {
+		p.items = append(p.items, item)
+	}
+	p.mu.Unlock()
+	if !room {
+		item.close()
+	}
+}
+
+func (p *idle[T]) close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, item := range p.items {
+		item.close()
+	}
+	p.items, p.most = nil, 0
+}
+
+// Constant overrides a function without arguments, such as current_user, so
+// that it describes the gateway and not DuckDB.
+type Constant struct {
+	Function string `json:"function"`
+	Text     string `json:"text"`
+}
+
+func constantMacros(constants []Constant) string {
+	var sql strings.Builder
+	for _, constant := range constants {
+		value := pushdown.BytesValue(pushdown.Type{Kind: pushdown.Varchar}, []byte(constant.Text))
+		sql.WriteString("CREATE OR REPLACE TEMP MACRO " + pushdown.QuoteName(constant.Function) + "() AS " + value.SQL() + ";")
+	}
+	return sql.String()
+}
+
+func randomName() string { return strings.ToLower(rand.Text()) }

@@ -1,0 +1,52 @@
+package engine
+
+import (
+	"errors"
+	"strings"
+
+	"flightgate/pushdown"
+)
+
+// codes maps the start of a DuckDB message, which names its kind, to a code.
+// Other kinds are faults in the query.
+var codes = map[string]pushdown.Code{
+	"Catalog":         pushdown.NotFound,
+	"Out of Range":    pushdown.OutOfRange,
+	"Out of Memory":   pushdown.ResourceExhausted,
+	"Permission":      pushdown.PermissionDenied,
+	"Not implemented": pushdown.Unimplemented,
+	"INTERRUPT":       pushdown.Canceled,
+	"IO":              pushdown.Internal,
+	"INTERNAL":        pushdown.Internal,
+	"FATAL":           pushdown.Internal,
+}
+
+func classify(message string) error {
+	kind, _, _ := strings.Cut(message, " Error: ")
+	code, ok := codes[kind]
+	if !ok {
+		code = pushdown.InvalidArgument
+	}
+	for _, advice := range []string{"\n\nStack Trace", "\n\nPossible solutions", "\nThis error signals"} {
+		message, _, _ = strings.Cut(message, advice) // meant for people who run DuckDB themselves
+	}
+	return pushdown.Errorf(code, "%s", message)
+}
+
+// WithoutSQL drops the excerpt that DuckDB adds to an error, for when the SQL
+// was not the user's own.
+func WithoutSQL(err error) error {
+	if err == nil {
+		return nil
+	}
+	message, _, found := strings.Cut(err.Error(), "\n\nLINE ")
+	if !found {
+		return err
+	}
+	return pushdown.Errorf(pushdown.CodeOf(err), "%s", message)
+}
+
+// harmsInstance reports whether DuckDB may be unusable after err.
+func harmsInstance(err error) bool {
+	return err != nil && pushdown.CodeOf(err) == pushdown.Internal && !errors.As(err, new(scanError))
+}

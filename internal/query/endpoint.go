@@ -1,0 +1,144 @@
+package query
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"io"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"flightgate/catalog"
+	"flightgate/internal/auth"
+	"flightgate/internal/engine"
+	"flightgate/pushdown"
+)
+
+// endpointFormat changes whenever an older process could misread an endpoint.
+const endpointFormat = 1
+
+// endpoint is what an [Endpoint] holds.
+type endpoint struct {
+	Format int `json:"format"`
+	// Query is the same for all endpoints of a plan, which share its budget.
+	Query    string   `json:"query"`
+	Index    int      `json:"index"`
+	Settings Settings `json:"settings"`
+	// Columns is an Arrow stream: the result's schema in DuckDB's own types,
+	// then the rows of a [Literal].
+	Columns []byte `json:"columns"`
+	Tasks   []task `json:"tasks,omitempty"`
+}
+
+// task gives rows: straight from one scan, or from a remainder over any number.
+type task struct {
+	Scans     []scanSpec        `json:"scans,omitempty"`
+	Direct    *directRead       `json:"direct,omitempty"`
+	Remainder string            `json:"remainder,omitempty"`
+	Constants []engine.Constant `json:"constants,omitempty"`
+}
+
+// scanSpec is enough to build a planned scan again.
+type scanSpec struct {
+	Table []string       `json:"table"`
+	Work  pushdown.Work  `json:"work"`
+	Taken pushdown.Taken `json:"taken"`
+	// Types is a digest of the table's columns that the work touches.
+	Types    []byte            `json:"types"`
+	Estimate pushdown.Estimate `json:"estimate"`
+	Splits   []pushdown.Split  `json:"splits,omitempty"`
+
+	counters *pushdown.Counters // under EXPLAIN ANALYZE
+}
+
+func (p *plannedScan) spec() scanSpec {
+	spec := scanSpec{
+		Table: p.entry.FullName(), Work: p.work, Taken: p.taken,
+		Estimate: p.estimate, Splits: p.splits, counters: p.counters,
+	}
+	spec.Types = spec.digest(p.entry)
+	return spec
+}
+
+func (s scanSpec) digest(entry catalog.Entry) []byte {
+	fields, digest := entry.Table.Schema().Fields(), sha256.New()
+	touched := slices.Clone(s.Work.Filters)
+	switch aggregate := s.Work.Aggregate; {
+	case aggregate != nil:
+		touched = append(touched, aggregate.Keys...)
+		for _, measure := range aggregate.Measures {
+			if measure.Arg != nil {
+				touched = append(touched, *measure.Arg)
+			}
+		}
+	case s.Taken.Columns == pushdown.Declined:
+		for _, field := range fields {
+			touched = append(touched, pushdown.ColumnExpr(pushdown.Type{}, field.Name))
+		}
+	case s.Work.Limit != nil:
+		for _, key := range s.Work.Limit.Order {
+			touched = append(touched, key.Expr)
+		}
+	}
+	for _, path := range append(pushdown.Expr{Args: touched}.Columns(), s.Work.Columns...) {
+		if field, ok := path.Find(fields); ok {
+			_, _ = io.WriteString(digest, path.String()+"\x00"+pushdown.TypeName(field)+"\x00")
+		}
+	}
+	return digest.Sum(nil)[:12]
+}
+
+// rebuild resolves the table as it is now, and offers it the same work.
+func (s scanSpec) rebuild(ctx context.Context, tables *catalog.Catalog, who auth.Principal) (pushdown.Scan, error) {
+	entry, err := tables.Resolve(ctx, who, catalog.Place{}, s.Table...)
+	if err != nil && pushdown.CodeOf(err) != pushdown.NotFound {
+		return nil, err
+	}
+	if err == nil && bytes.Equal(s.digest(entry), s.Types) {
+		if scan, taken := pushdown.Offer(entry.Table.Scan(), s.Work); sameAnswers(taken, s.Taken) {
+			return scan, nil
+		}
+	}
+	return nil, pushdown.Errorf(pushdown.FailedPrecondition,
+		"table %s has changed or gone since the query was planned; run the query again", strings.Join(s.Table, "."))
+}
+
+func sameAnswers(a, b pushdown.Taken) bool {
+	lists := slices.Equal(a.Filters, b.Filters) && slices.Equal(a.Having, b.Having)
+	a.Filters, a.Having, b.Filters, b.Having = nil, nil, nil, nil // empty and nil are the same answer
+	return lists && reflect.DeepEqual(a, b)
+}
+
+func decodeEndpoint(encoded Endpoint) (decoded endpoint, err error) {
+	if err := json.Unmarshal(encoded, &decoded); err != nil || decoded.Format != endpointFormat {
+		return decoded, pushdown.Errorf(pushdown.FailedPrecondition, "the ticket is from another version of the gateway; run the query again")
+	}
+	return decoded, nil
+}
+
+func encodeBatches(schema *arrow.Schema, batches ...arrow.RecordBatch) ([]byte, error) {
+	var encoded bytes.Buffer
+	var err error
+	writer := ipc.NewWriter(&encoded, ipc.WithSchema(schema))
+	for _, batch := range batches {
+		err = errors.Join(err, writer.Write(batch))
+	}
+	err = errors.Join(err, writer.Close())
+	return encoded.Bytes(), err
+}
+
+// Literal returns a plan whose one endpoint holds a few rows itself.
+func Literal(rows arrow.RecordBatch) (Plan, error) {
+	columns, err := encodeBatches(rows.Schema(), rows)
+	if err != nil {
+		return Plan{}, err
+	}
+	encoded, err := json.Marshal(endpoint{Format: endpointFormat, Columns: columns})
+	return Plan{Schema: resultSchema(rows.Schema().Fields(), Settings{}), Endpoints: []Endpoint{encoded}, Ordered: true}, err
+}

@@ -1,0 +1,158 @@
+package query
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"flightgate/internal/engine"
+	"flightgate/pushdown"
+)
+
+var (
+	textType      = pushdown.Type{Kind: pushdown.Varchar}
+	explainSchema = arrow.NewSchema([]arrow.Field{textType.Field("plan")}, nil)
+	analyzeSchema = arrow.NewSchema([]arrow.Field{textType.Field("scan"), textType.Field("metric"), bigIntType.Field("value")}, nil)
+)
+
+func literalRows(schema *arrow.Schema, rows [][]pushdown.Value) (Plan, error) {
+	builder := array.NewRecordBuilder(memory.DefaultAllocator, schema)
+	defer builder.Release()
+	for _, row := range rows {
+		for i, value := range row {
+			value.AppendTo(builder.Field(i))
+		}
+	}
+	batch := builder.NewRecordBatch()
+	defer batch.Release()
+	return Literal(batch)
+}
+
+// scanNames are the scans' tables, numbered from the second use of each.
+func (p *queryPlan) scanNames() []string {
+	names, uses := make([]string, len(p.scans)), map[string]int{}
+	for i, scan := range p.scans {
+		name := strings.Join(scan.entry.FullName(), ".")
+		names[i] = name
+		if uses[name]++; uses[name] > 1 {
+			names[i] = fmt.Sprint(name, "#", uses[name])
+		}
+	}
+	return names
+}
+
+func (p *queryPlan) explain() (Plan, error) {
+	var rows [][]pushdown.Value
+	line := func(text string) { rows = append(rows, []pushdown.Value{textValue(text)}) }
+	if p.fallback != "" {
+		line("binder: fallback to plain scans, because " + p.fallback)
+	}
+	repeatable := !p.varies
+	readable := []string{"system.main.", "", `"system".main.`, ""}
+	for i, name := range p.scanNames() {
+		scan := p.scans[i]
+		var description pushdown.Description
+		if describer, ok := scan.scan.(pushdown.Describer); ok {
+			description = describer.Describe(scan.splits)
+		}
+		repeatable = repeatable && description.Repeatable
+		readable = append(readable, scanCall(i), "scan("+name+")")
+		line("scan " + name)
+		for _, detail := range slices.Concat(scan.details(), description.Details) {
+			line("  " + detail.Name + ": " + detail.Text)
+		}
+		line(fmt.Sprintf("  estimate: %d rows, %d bytes", scan.estimate.Rows, scan.estimate.Bytes))
+	}
+	switch {
+	case p.direct == nil:
+		line("remainder: " + strings.NewReplacer(readable...).Replace(p.remainder))
+	case p.direct.Limit != nil:
+		line("remainder: " + limitText(*p.direct.Limit, pushdown.Expr.String))
+	default:
+		line("remainder: none")
+	}
+	line(fmt.Sprint("endpoints: ", len(p.tasks)))
+	line("repeatable: " + map[bool]string{true: "yes", false: "no"}[repeatable])
+	return literalRows(explainSchema, rows)
+}
+
+// details say what the scan took and what it left.
+func (p *plannedScan) details() (details []pushdown.Detail) {
+	add := func(name, text string) {
+		if text != "" {
+			details = append(details, pushdown.Detail{Name: name, Text: text})
+		}
+	}
+	if sample := p.work.Sample; sample != nil {
+		add("sample", fmt.Sprintf("%g%% (%s)", sample.Percent, map[bool]string{true: "system", false: "bernoulli"}[sample.System]))
+	}
+	add("pushed filters", conditionsText(p.work.Filters, p.taken.Filters, pushdown.Declined))
+	add("remaining filters", conditionsText(p.work.Filters, p.taken.Filters, pushdown.Exact))
+	if p.work.Aggregate != nil {
+		add("aggregate", p.work.Aggregate.String()+map[bool]string{true: " (complete)", false: " (partial)"}[p.taken.Aggregate == pushdown.Exact])
+	}
+	add("pushed having", conditionsText(p.work.Having, p.taken.Having, pushdown.Declined))
+	if p.taken.Limit != pushdown.Declined {
+		add("limit", strings.TrimPrefix(limitText(*p.work.Limit, pushdown.Expr.String), "LIMIT "))
+	}
+	var columns []string
+	if p.taken.Columns == pushdown.Exact {
+		for _, path := range p.work.Columns {
+			columns = append(columns, path.String())
+		}
+	} else if p.work.Aggregate == nil {
+		for _, field := range p.scan.Schema().Fields() {
+			columns = append(columns, field.Name)
+		}
+	}
+	add("columns", cmp.Or(strings.Join(columns, ", "), "none"))
+	return details
+}
+
+// conditionsText shows the conditions that have any fit but the given one.
+func conditionsText(conditions []pushdown.Expr, fits []pushdown.Fit, except pushdown.Fit) string {
+	var texts []string
+	for i, condition := range conditions {
+		switch {
+		case fits[i] == except:
+		case condition.Op == pushdown.Or:
+			texts = append(texts, "("+condition.String()+")")
+		default:
+			texts = append(texts, condition.String())
+		}
+	}
+	return strings.Join(texts, " AND ")
+}
+
+type discard struct{}
+
+func (discard) Start(*arrow.Schema) error     { return nil }
+func (discard) Write(arrow.RecordBatch) error { return nil }
+
+// analyze runs the plan, dropping its rows, and returns what it counted.
+func (p *queryPlan) analyze() (Plan, error) {
+	whole, err := p.endpoint()
+	if err != nil {
+		return Plan{}, err
+	}
+	whole.Tasks = p.tasks
+	if err := p.query.service.read(p.query.ctx, p.query.request.Principal, whole, discard{}); err != nil {
+		return Plan{}, engine.WithoutSQL(err)
+	}
+	var rows [][]pushdown.Value
+	for i, name := range p.scanNames() {
+		counters := p.scans[i].counters
+		counters.Add(pushdown.RowsFromSource, 0)
+		totals := counters.Totals()
+		for _, metric := range slices.Sorted(maps.Keys(totals)) {
+			rows = append(rows, []pushdown.Value{textValue(name), textValue(string(metric)), pushdown.IntValue(bigIntType, totals[metric])})
+		}
+	}
+	return literalRows(analyzeSchema, rows)
+}

@@ -1,0 +1,50 @@
+package query
+
+import (
+	"slices"
+	"strings"
+
+	"flightgate/internal/engine"
+	"flightgate/pushdown"
+)
+
+// planPlainly runs the user's own tree over scans of every row and column. It
+// serves pushdown = off, and the queries that the binder cannot print.
+func (q *boundQuery) planPlainly(binder *engine.Binder) (*queryPlan, error) {
+	plan, root := &queryPlan{}, q.tree.root()
+	fixSeeds(root)
+	var tables []node
+	eachTable(root, nil, func(table node) { tables = append(tables, table) })
+	for _, table := range tables {
+		name := table.tableName()
+		entry := q.tables[nameKey(name)]
+		if table.text("alias") == "" {
+			table["alias"] = name[len(name)-1]
+			dropQualifiers(root, entry.FullName())
+		}
+		var columns []string
+		for _, field := range entry.Table.Schema().Fields() {
+			columns = append(columns, pushdown.QuoteName(field.Name))
+		}
+		q.tree.replaceTable(table, "FROM "+scanCall(len(plan.scans))+" AS scanned("+strings.Join(columns, ", ")+")")
+		plan.scans = append(plan.scans, &plannedScan{entry: entry, scan: entry.Table.Scan()})
+	}
+	plan.rowByRow = len(tables) == 1 && q.isRowByRow(root) && !q.calls(root, engine.PerQuery)
+	var err error
+	plan.remainder, err = q.tree.print(binder)
+	return plan, err
+}
+
+// dropQualifiers shortens catalog.schema.table.column to table.column, since
+// the table has become a subquery.
+func dropQualifiers(root node, fullName []string) {
+	root.walk(func(n node) {
+		names := n.texts("column_names")
+		for _, qualifier := range [][]string{fullName, fullName[1:], {fullName[0], fullName[2]}} {
+			if len(names) > len(qualifier) && slices.EqualFunc(names[:len(qualifier)], qualifier, strings.EqualFold) {
+				n["column_names"] = anyList(names[len(qualifier)-1:])
+				return
+			}
+		}
+	})
+}

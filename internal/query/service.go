@@ -1,0 +1,114 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"flightgate/catalog"
+	"flightgate/internal/engine"
+	"flightgate/pushdown"
+)
+
+// defaultMemoryLimit is what one query may hold, in its executor and again in
+// Arrow batches.
+const defaultMemoryLimit = 4 << 30
+
+// Options configure a [Service].
+type Options struct {
+	Catalog *catalog.Catalog
+	// SpillDir takes what exceeds an executor's memory limit.
+	SpillDir string
+	// Version is what version() reports.
+	Version string
+	// Allocator provides every batch's memory. Nil means a pool.
+	Allocator   memory.Allocator
+	MemoryLimit int64
+}
+
+// Service plans and reads queries. It is safe for concurrent use.
+type Service struct {
+	catalog     *catalog.Catalog
+	version     string
+	engine      *engine.Engine
+	allocator   memory.Allocator
+	memoryLimit int64
+	// workers holds a token for each goroutine that is reading ahead.
+	workers chan struct{}
+
+	mu      sync.Mutex
+	running map[string]*runningQuery
+}
+
+// New starts a service.
+func New(options Options) (*Service, error) {
+	if options.Catalog == nil {
+		return nil, pushdown.Errorf(pushdown.InvalidArgument, "a catalog is required")
+	}
+	s := &Service{
+		catalog: options.Catalog, version: options.Version, allocator: options.Allocator,
+		memoryLimit: cmp.Or(options.MemoryLimit, defaultMemoryLimit),
+		workers:     make(chan struct{}, 2*runtime.GOMAXPROCS(0)),
+		running:     map[string]*runningQuery{},
+	}
+	if s.allocator == nil {
+		s.allocator = &pool{}
+	}
+	s.engine = engine.New(engine.Options{SpillDir: options.SpillDir, MemoryLimit: s.memoryLimit})
+	return s, nil
+}
+
+// Close frees the engine. Reads still running keep their part until they end.
+func (s *Service) Close() { s.engine.Close() }
+
+// TimeZone checks a zone's name and returns its usual spelling.
+func (s *Service) TimeZone(ctx context.Context, name string) (canonical string, err error) {
+	err = s.engine.Bind(ctx, func(binder *engine.Binder) error {
+		canonical, err = binder.TimeZone(name)
+		return err
+	})
+	if name == "" || err != nil && ctx.Err() == nil {
+		return "", pushdown.Errorf(pushdown.InvalidArgument, "timezone: %q is no time zone; use a name such as UTC or Europe/Paris", name)
+	}
+	return canonical, err
+}
+
+// runningQuery is what the endpoints of one query share while any is read: one
+// memory budget and one executor.
+type runningQuery struct {
+	readers   int
+	allocator *budget
+	executor  func() (*engine.Executor, error)
+	borrowed  *engine.Executor
+}
+
+// join returns the query's shared state, and the function that leaves it.
+func (s *Service) join(id string) (*runningQuery, func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	running := s.running[id]
+	if running == nil {
+		running = &runningQuery{allocator: &budget{Allocator: s.allocator, limit: s.memoryLimit}}
+		running.executor = sync.OnceValues(func() (_ *engine.Executor, err error) {
+			running.borrowed, err = s.engine.Borrow()
+			return running.borrowed, err
+		})
+		s.running[id] = running
+	}
+	running.readers++
+	return running, func() {
+		s.mu.Lock()
+		running.readers--
+		last := running.readers == 0
+		if last {
+			delete(s.running, id)
+		}
+		s.mu.Unlock()
+		if last && running.borrowed != nil {
+			s.engine.Return(running.borrowed)
+		}
+	}
+}

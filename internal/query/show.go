@@ -1,0 +1,53 @@
+package query
+
+import (
+	"strings"
+
+	"flightgate/pushdown"
+)
+
+// expandShow turns SHOW TABLES and its kin into queries on the gateway's
+// information_schema. DuckDB's own answer would list the binder's shadows.
+func (q *boundQuery) expandShow(t *tree) (err error) {
+	t.root().walk(func(n node) {
+		if n.kind() != "SHOW_REF" || n["query"] != nil || err != nil {
+			return
+		}
+		var sql string
+		if sql, err = q.showQuery(n); err == nil {
+			t.replaceTable(n, sql)
+		}
+	})
+	return err
+}
+
+func (q *boundQuery) showQuery(show node) (string, error) {
+	place := q.place
+	subject := strings.ToLower(strings.Trim(show.text("table_name"), `"`))
+	if show.text("show_type") == "SHOW_FROM" {
+		parts := show.tableName()
+		var err error
+		if place, err = q.service.catalog.Use(q.ctx, q.request.Principal, place, parts[:len(parts)-1]...); err != nil {
+			return "", err
+		}
+		subject = "tables"
+	}
+	switch subject {
+	case "tables":
+		return `SELECT table_name AS name FROM information_schema.tables
+			WHERE table_catalog = ` + textValue(place.Catalog).SQL() + ` AND table_schema = ` + textValue(place.Schema).SQL() + `
+			ORDER BY ALL`, nil
+	case "databases":
+		names := q.service.catalog.Names(q.request.Principal)
+		for i, name := range names {
+			names[i] = textValue(name).SQL()
+		}
+		return "SELECT unnest(CAST([" + strings.Join(names, ", ") + "] AS VARCHAR[])) AS database_name ORDER BY ALL", nil
+	case "schemas":
+		return "SELECT catalog_name AS database_name, schema_name FROM information_schema.schemata ORDER BY ALL", nil
+	case "__show_tables_expanded":
+		return `SELECT table_catalog AS database, table_schema AS schema, table_name AS name
+			FROM information_schema.tables ORDER BY ALL`, nil
+	}
+	return "", pushdown.Errorf(pushdown.Unimplemented, "SHOW %s is not supported; try SHOW TABLES, SHOW ALL TABLES or DESCRIBE name", subject)
+}

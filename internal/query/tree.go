@@ -1,0 +1,256 @@
+package query
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"flightgate/internal/engine"
+	"flightgate/pushdown"
+)
+
+// node is an object of the JSON tree that DuckDB's parser gives.
+type node map[string]any
+
+func asNode(value any) node {
+	switch value := value.(type) {
+	case map[string]any:
+		return value
+	case node:
+		return value
+	}
+	return nil
+}
+
+func (n node) child(key string) node { return asNode(n[key]) }
+
+func (n node) text(key string) string {
+	text, _ := n[key].(string)
+	return text
+}
+
+func (n node) flag(key string) bool { return n[key] == true }
+
+func (n node) list(key string) []any {
+	list, _ := n[key].([]any)
+	return list
+}
+
+func (n node) nodes(key string) []node {
+	var nodes []node
+	for _, item := range n.list(key) {
+		nodes = append(nodes, asNode(item))
+	}
+	return nodes
+}
+
+func (n node) texts(key string) []string {
+	var texts []string
+	for _, item := range n.list(key) {
+		text, _ := item.(string)
+		texts = append(texts, text)
+	}
+	return texts
+}
+
+// kind is the type of a query, table or modifier, and empty for an expression.
+func (n node) kind() string {
+	if n.class() != "" {
+		return ""
+	}
+	return n.text("type")
+}
+
+// class is the class of an expression.
+func (n node) class() string { return n.text("class") }
+
+func (n node) function() string { return strings.ToLower(n.text("function_name")) }
+
+func (n node) arguments() []node {
+	var arguments []node
+	for _, argument := range n.nodes("arguments") {
+		arguments = append(arguments, argument.child("expression"))
+	}
+	return arguments
+}
+
+func (n node) tableName() []string { return n.child("qualified_name").texts("path") }
+
+func (n node) commonTables() []node { return n.child("cte_map").nodes("map") }
+
+func (n node) become(other node) {
+	clear(n)
+	maps.Copy(n, other)
+}
+
+func anyList[T any](items []T) []any {
+	list := make([]any, len(items))
+	for i, item := range items {
+		list[i] = item
+	}
+	return list
+}
+
+// eachChild visits the nodes directly under n, in a fixed order.
+func (n node) eachChild(visit func(key string, child node)) {
+	keys := make([]string, 0, 16)
+	for key, value := range n {
+		switch value.(type) {
+		case map[string]any, node, []any:
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	for _, key := range keys {
+		eachNode(n[key], func(child node) { visit(key, child) })
+	}
+}
+
+func eachNode(value any, visit func(node)) {
+	if list, ok := value.([]any); ok {
+		for _, item := range list {
+			eachNode(item, visit)
+		}
+	} else if child := asNode(value); child != nil {
+		visit(child)
+	}
+}
+
+// walk visits n and everything under it, parents first.
+func (n node) walk(visit func(node)) {
+	visit(n)
+	n.eachChild(func(_ string, child node) { child.walk(visit) })
+}
+
+func (n node) contains(match func(node) bool) (found bool) {
+	n.walk(func(each node) { found = found || match(each) })
+	return found
+}
+
+// tree is one parsed SELECT, open to edits.
+//
+// An edit puts SQL text in place of an expression or a table. The tree holds a
+// placeholder with a name that no user can guess, and print swaps the text in.
+type tree struct {
+	statement node
+	secret    string
+	swaps     []string
+}
+
+func parse(binder *engine.Binder, sql string) (*tree, error) {
+	encoded, err := binder.Parse(sql)
+	if err != nil {
+		return nil, err
+	}
+	decoder := json.NewDecoder(strings.NewReader(encoded))
+	decoder.UseNumber()
+	var answer node
+	if err := decoder.Decode(&answer); err != nil {
+		return nil, pushdown.Errorf(pushdown.InvalidArgument, "the query is nested too deeply: %w", err)
+	}
+	switch statements := answer.nodes("statements"); {
+	case answer.flag("error"):
+		return nil, notASelect(binder, sql)
+	case len(statements) != 1:
+		return nil, pushdown.Errorf(pushdown.InvalidArgument, "send one statement at a time; this text has %d", len(statements))
+	default:
+		return &tree{statement: statements[0]}, nil
+	}
+}
+
+func notASelect(binder *engine.Binder, sql string) error {
+	if err := binder.SyntaxError(sql); err != nil {
+		return err
+	}
+	if strings.Contains(strings.ToUpper(sql), "PIVOT") {
+		return pushdown.Errorf(pushdown.Unimplemented,
+			"PIVOT needs its values listed, as in: PIVOT sales ON year IN (2023, 2024) USING sum(amount)")
+	}
+	return pushdown.Errorf(pushdown.PermissionDenied, "only a single SELECT can run here")
+}
+
+func (t *tree) root() node { return t.statement.child("node") }
+
+func (t *tree) edited() bool { return len(t.swaps) > 0 }
+
+func (t *tree) placeholder(sql string) string {
+	if t.secret == "" {
+		t.secret = "swap" + strings.ToLower(rand.Text())
+	}
+	name := t.secret + strconv.Itoa(len(t.swaps)) + "x"
+	t.swaps = append(t.swaps, name, sql)
+	return name
+}
+
+func (t *tree) replaceExpression(expression node, sql string) {
+	expression.become(node{
+		"class": "COLUMN_REF", "type": "COLUMN_REF", "alias": expression.text("alias"),
+		"column_names": []any{t.placeholder("(" + sql + ")")},
+	})
+}
+
+// replaceTable keeps the table's alias, column aliases and sample.
+func (t *tree) replaceTable(table node, query string) {
+	name := t.placeholder("(" + query + ")")
+	table.become(node{
+		"type": "BASE_TABLE", "alias": table.text("alias"), "sample": table["sample"],
+		"column_name_alias": anyList(table.list("column_name_alias")),
+		"table_name":        name, "qualified_name": node{"path": []any{name}},
+	})
+}
+
+func (t *tree) replaceQuery(query node, sql string) {
+	table := node{}
+	t.replaceTable(table, sql)
+	query.become(selectNode(table, node{"class": "STAR", "type": "STAR", "columns": false}))
+}
+
+func selectNode(from, item node) node {
+	return node{
+		"type": "SELECT_NODE", "cte_map": node{"map": []any{}}, "aggregate_handling": "STANDARD_HANDLING",
+		"select_list": []any{item}, "from_table": from,
+	}
+}
+
+// print returns the tree as SQL, with its edits.
+func (t *tree) print(binder *engine.Binder) (string, error) {
+	t.root().walk(func(n node) {
+		if literal := n.child("literal"); n.class() == "CONSTANT" && strings.ContainsRune(literal.text("text"), 0) {
+			t.replaceExpression(n, textValue(literal.text("text")).SQL())
+		}
+	})
+	sql, err := printQuery(binder, t.root())
+	return strings.NewReplacer(t.swaps...).Replace(sql), err
+}
+
+func printQuery(binder *engine.Binder, query node) (string, error) {
+	encoded, err := json.Marshal(node{"error": false, "statements": []any{node{"node": query}}})
+	if err != nil {
+		return "", err
+	}
+	return binder.Print(string(encoded))
+}
+
+// keepNames gives an alias to each unnamed result column that holds a match,
+// because DuckDB names such a column by its text, which an edit will change.
+func (t *tree) keepNames(binder *engine.Binder, match func(node) bool) (err error) {
+	t.root().walk(func(n node) {
+		for _, item := range n.nodes("select_list") {
+			isStar := func(n node) bool { return n.class() == "STAR" }
+			if err != nil || item.text("alias") != "" || !item.contains(match) || item.class() != "SUBQUERY" && item.contains(isStar) {
+				continue
+			}
+			var sql string
+			sql, err = printQuery(binder, selectNode(node{"type": "EMPTY"}, item))
+			item["alias"] = strings.TrimPrefix(sql, "SELECT ")
+		}
+	})
+	return err
+}
+
+func textValue(text string) pushdown.Value {
+	return pushdown.BytesValue(pushdown.Type{Kind: pushdown.Varchar}, []byte(text))
+}
