@@ -49,7 +49,7 @@ const (
 	tidyEvery             = 10 * time.Minute
 	maxRequestBytes       = 16 << 20
 	// writeBufferBytes is how much goes to the socket in one call. See BenchmarkWire.
-	writeBufferBytes = 256 << 10
+	writeBufferBytes = 512 << 10
 	// uploadWindowBytes is fixed, which spares small queries gRPC's probing pings.
 	uploadWindowBytes = 1 << 20
 )
