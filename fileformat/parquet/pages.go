@@ -53,7 +53,7 @@ func (p *pages) checkHeader() {
 	case p.header.CompressedSize < 0 || size < 0 || size > max(harmless, p.chunk.Meta.UncompressedSize):
 		damaged("a page has an invalid size")
 	case values < 0 || p.isData() && int64(values) > p.chunk.Meta.Values:
-		damaged("a page claims %d values", values)
+		damaged("a page claims %d values, and the footer counts %d in all", values, p.chunk.Meta.Values)
 	case values > maxPageValues:
 		fail(pushdown.ResourceExhausted, "a page has %d values, over the limit of %d", values, maxPageValues)
 	}

@@ -1,0 +1,181 @@
+package parquet
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	arrowparquet "github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
+	parquetgo "github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	"flightgate/pushdown"
+)
+
+func expectError(t *testing.T, err error, code pushdown.Code, want string) {
+	t.Helper()
+	if err == nil || pushdown.CodeOf(err) != code || !strings.Contains(err.Error(), want) || errors.Is(err, io.EOF) {
+		t.Errorf("got %v (code %d), want code %d and %q", err, pushdown.CodeOf(err), code, want)
+	}
+}
+
+func TestBadFooters(t *testing.T) {
+	good := write(t, oneColumn(integer, 1, 2))
+	edited := func(edit func(*format.FileMetaData)) []byte {
+		return patch(t, good, func(meta *format.FileMetaData, _ *[]byte) { edit(meta) })
+	}
+	group := format.SchemaElement{Name: "g", NumChildren: thrift.New[int32](1)}
+	for _, c := range []struct {
+		data []byte
+		code pushdown.Code
+		want string
+	}{
+		{nil, pushdown.DataLoss, "only 0 bytes"},
+		{[]byte("id,name\n1,one\n2,two\n"), pushdown.DataLoss, "not a Parquet file"},
+		{good[:len(good)-1], pushdown.DataLoss, "truncated"},
+		{good[len(good)-40:], pushdown.DataLoss, "footer claims"},
+		{slices.Concat(good[:len(good)-4], []byte(encryptedMagic)), pushdown.Unimplemented, "encrypted"},
+		{seal([]byte(magic), []byte{0x29, 0xfc, 0xff, 0xff, 0xff, 0xff, 0x07}), pushdown.DataLoss, "too long"},
+		{seal([]byte(magic), bytes.Repeat([]byte{0xfc}, 1000)), pushdown.DataLoss, "nested too deeply"},
+		{edited(func(m *format.FileMetaData) { m.NumRows++ }), pushdown.DataLoss, "counts 3 rows"},
+		{edited(func(m *format.FileMetaData) { m.RowGroups[0].Columns[0].MetaData.TotalCompressedSize = 1 << 40 }), pushdown.DataLoss, "outside the file"},
+		{edited(func(m *format.FileMetaData) {
+			m.Schema = append(slices.Repeat([]format.SchemaElement{group}, 70), m.Schema[1])
+		}), pushdown.ResourceExhausted, "64 levels"},
+	} {
+		_, err := ReadFooter(bytes.NewReader(c.data), int64(len(c.data)))
+		expectError(t, err, c.code, c.want)
+	}
+}
+
+func TestPagesMustHoldTheFootersRows(t *testing.T) {
+	for _, data := range [][]byte{write(t, oneColumn(integer, 1, 2, 3)), nestedFile(t).data} {
+		for _, change := range []int64{-1, 1} {
+			file := open(t, patch(t, data, func(meta *format.FileMetaData, _ *[]byte) {
+				meta.NumRows += change
+				meta.RowGroups[0].NumRows += change
+				for i := range meta.RowGroups[0].Columns {
+					if c := &meta.RowGroups[0].Columns[i].MetaData; c.NumValues == 3 {
+						c.NumValues += change
+					}
+				}
+			}))
+			request := everything(file.footer)
+			request.Columns = request.Columns[len(request.Columns)-1:]
+			_, err := file.try(t, request, false)
+			expectError(t, err, pushdown.DataLoss, "the footer counts")
+		}
+	}
+}
+
+func TestChecksumsAreVerified(t *testing.T) {
+	var out bytes.Buffer
+	check(t, parquetgo.Write(&out, []struct{ Name string }{{"a"}, {"marker"}, {"z"}}))
+	file := open(t, bytes.Replace(out.Bytes(), []byte("marker"), []byte("marked"), 1))
+	_, err := file.try(t, everything(file.footer), false)
+	expectError(t, err, pushdown.DataLoss, `column "Name": damaged Parquet data: a page does not match its checksum`)
+}
+
+func TestInvalidTextIsRefused(t *testing.T) {
+	for _, items := range [][]any{{"fine", "\xff"}, {"\xc3", "\xa9"}} {
+		for _, dictionary := range []bool{false, true} {
+			file := open(t, write(t, oneColumn(kind(pushdown.Blob), items...), arrowparquet.WithDictionaryDefault(dictionary)))
+			expectRows(t, file.where(t), items[0].(string), items[1].(string))
+			_, err := file.try(t, only("a", varchar.Field("a")), true)
+			expectError(t, err, pushdown.DataLoss, "UTF-8")
+		}
+	}
+}
+
+func TestAnyDamagedByteGivesEveryRowOrAnError(t *testing.T) {
+	words, plain := oneColumn(varchar, slices.Repeat([]any{"ab", nil, "abc", "d"}, 5)...), arrowparquet.WithDictionaryDefault(false)
+	for _, good := range []*testFile{
+		nestedFile(t), nestedFile(t, plain, arrowparquet.WithDataPageVersion(arrowparquet.DataPageV2)),
+		open(t, write(t, words, arrowparquet.WithCompression(compress.Codecs.Snappy))),
+		open(t, write(t, words, plain, arrowparquet.WithEncoding(arrowparquet.Encodings.DeltaByteArray))),
+	} {
+		want := len(good.where(t))
+		for i := range 4 * len(good.data) {
+			file := &testFile{data: slices.Clone(good.data)}
+			file.data[i/4] ^= []byte{0x01, 0x10, 0x80, 0xff}[i%4]
+			var rows []string
+			var err error
+			if file.footer, err = ReadFooter(file, int64(len(file.data))); err == nil && len(file.footer.groups) > 0 {
+				rows, err = file.try(t, everything(file.footer), i%2 == 0)
+			}
+			if err == nil && len(rows) != want || err != nil && pushdown.CodeOf(err) == pushdown.Internal {
+				t.Errorf("damage to byte %d gave %d rows and %v", i/4, len(rows), err)
+			}
+		}
+	}
+}
+
+func TestEveryFailedReadIsReported(t *testing.T) {
+	file := sortedFile(t, append(slices.Clone(withBloom), arrowparquet.WithPageIndexEnabled(true))...)
+	request := everything(file.footer, compare("a", pushdown.In, valuesOf(bigint, 5, 30000, 99999)...))
+	file.rows(t, request)
+	for n := range file.reads {
+		file.failAt = n + 1
+		_, err := file.try(t, request, true)
+		expectError(t, err, pushdown.Unavailable, errDisk.Error())
+	}
+	file.failAt, file.data = 0, file.data[:len(file.data)/2]
+	_, err := file.try(t, request, false)
+	expectError(t, err, pushdown.DataLoss, "truncated")
+}
+
+// stingyAllocator refuses one allocation, as a query's budget would.
+type stingyAllocator struct {
+	*memory.CheckedAllocator
+	left int
+}
+
+func (a *stingyAllocator) Allocate(size int) []byte {
+	if a.left--; a.left == 0 {
+		panic(pushdown.Errorf(pushdown.ResourceExhausted, "over budget"))
+	}
+	return a.CheckedAllocator.Allocate(size)
+}
+
+func TestRefusedAllocationsLeakNothing(t *testing.T) {
+	file := nestedFile(t)
+	request := everything(file.footer)
+	request.Columns = append(request.Columns, only("s.y", varchar.Field("y")).Columns[0], Column{Field: varchar.Field("p"), Constant: new(text("p"))})
+	for n := 1; ; n++ {
+		allocator := &stingyAllocator{memory.NewCheckedAllocator(memory.NewGoAllocator()), n}
+		err := drain(file, file.footer, request, pushdown.ReadOptions{Allocator: allocator, Dictionaries: true}, func(arrow.RecordBatch) {})
+		if allocator.AssertSize(t, 0); allocator.left > 0 {
+			check(t, err)
+			return
+		}
+		expectError(t, err, pushdown.ResourceExhausted, "over budget")
+	}
+}
+
+func TestCancelAndEarlyClose(t *testing.T) {
+	file := open(t, write(t, oneColumn(varchar, slices.Repeat([]any{"x"}, 2*pushdown.BatchRows)...)))
+	for _, cancels := range []bool{false, true} {
+		allocator := memory.NewCheckedAllocator(memory.NewGoAllocator())
+		ctx, cancel := context.WithCancel(t.Context())
+		reader, err := NewReader(ctx, file, file.footer, everything(file.footer), pushdown.ReadOptions{Allocator: allocator, Dictionaries: true})
+		check(t, err)
+		batch, err := reader.Next()
+		check(t, err)
+		if cancel(); cancels {
+			_, err = reader.Next()
+			expectError(t, err, pushdown.Canceled, "canceled")
+		}
+		check(t, reader.Close())
+		expectRows(t, []string{render(batch.Column(0), 0)}, "x")
+		batch.Release()
+		allocator.AssertSize(t, 0)
+	}
+}
