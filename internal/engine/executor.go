@@ -27,6 +27,9 @@ type Query struct {
 	TimeZone  string
 	Constants []Constant
 	Allocator memory.Allocator
+	// OneOfMany marks an endpoint that a client may open and leave waiting, so
+	// that it buffers little.
+	OneOfMany bool
 }
 
 // Executor is a DuckDB instance lent to one query, so that its memory limit is
@@ -68,10 +71,6 @@ func newExecutor(options Options) (_ *Executor, err error) {
 	}
 	defer conn.close()
 	if err := registerScanFunction(conn, e); err != nil {
-		return nil, err
-	}
-	// A stalled client holds this much; the default is ten times more.
-	if err := conn.exec("SET GLOBAL max_streaming_buffer_size = '1MiB'"); err != nil {
 		return nil, err
 	}
 	return e, conn.seal()
@@ -117,7 +116,10 @@ func (e *Executor) Run(ctx context.Context, query Query, emit func(arrow.RecordB
 func (c *connection) stream(query Query, stopScans func(error), emit func(arrow.RecordBatch) error) error {
 	setup := constantMacros(query.Constants)
 	if query.TimeZone != "" && query.TimeZone != defaultTimeZone {
-		setup += "SET SESSION TimeZone = " + quoteText(query.TimeZone)
+		setup += "SET SESSION TimeZone = " + quoteText(query.TimeZone) + ";"
+	}
+	if query.OneOfMany {
+		setup += "SET max_streaming_buffer_size = '1MiB';" // a tenth of the default
 	}
 	if setup != "" {
 		if err := c.exec(setup); err != nil {

@@ -56,12 +56,12 @@ type connection struct{ conn duckdb.Connection }
 
 func (c *connection) close() { duckdb.Disconnect(&c.conn) }
 
-// seal turns off external access and locks every setting but the time zone and
-// the search path.
+// seal turns off external access and locks every setting but the few that the
+// gateway sets for each query.
 func (c *connection) seal() error {
 	return c.exec("SET GLOBAL TimeZone = " + quoteText(defaultTimeZone) + `;
 		SET enable_external_access = false;
-		SET allowed_configs = ['TimeZone'];
+		SET allowed_configs = ['TimeZone', 'max_streaming_buffer_size'];
 		SET lock_configuration = true`)
 }
 

@@ -54,7 +54,7 @@ func (s *Service) bind(ctx context.Context, request Request, args *arguments) (*
 	}); err != nil {
 		return nil, err
 	}
-	if err := q.expandShow(q.tree); err != nil {
+	if err := q.expandCatalogViews(q.tree); err != nil {
 		return nil, err
 	}
 	if err := q.applyEdits(); err != nil {
@@ -132,10 +132,10 @@ func (q *boundQuery) resolve() (err error) {
 			return
 		}
 		var entry catalog.Entry
-		if entry, err = q.service.catalog.Resolve(q.ctx, q.request.Principal, q.place, name...); err != nil {
+		if entry, err = q.service.catalog.Resolve(q.ctx, q.request.Principal, q.place, respell(name, informationShadow, informationSchema)...); err != nil {
 			return
 		}
-		full := entry.FullName()
+		full := respell(entry.FullName(), informationSchema, informationShadow)
 		key := strings.ToLower(nameKey(full))
 		first, seen := byFullName[key]
 		switch {
@@ -143,7 +143,7 @@ func (q *boundQuery) resolve() (err error) {
 			byFullName[key] = entry
 			q.scope.Shadows = append(q.scope.Shadows,
 				engine.Shadow{Catalog: full[0], Schema: full[1], Table: full[2], Columns: entry.Table.Schema().Fields()})
-		case slices.Equal(first.FullName(), full):
+		case slices.Equal(first.FullName(), entry.FullName()):
 			entry = first // one snapshot, however it is spelt
 		default:
 			err = pushdown.Errorf(pushdown.InvalidArgument, "one query cannot use both %s and %s, whose names differ only in case",

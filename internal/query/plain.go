@@ -20,7 +20,7 @@ func (q *boundQuery) planPlainly(binder *engine.Binder) (*queryPlan, error) {
 		entry := q.tables[nameKey(name)]
 		if table.text("alias") == "" {
 			table["alias"] = name[len(name)-1]
-			dropQualifiers(root, entry.FullName())
+			dropQualifiers(root, respell(entry.FullName(), informationSchema, informationShadow))
 		}
 		var columns []string
 		for _, field := range entry.Table.Schema().Fields() {

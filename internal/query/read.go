@@ -101,6 +101,7 @@ func (r reading) run(ctx context.Context, t task) error {
 	return executor.Run(ctx, engine.Query{
 		SQL: t.Remainder, Inputs: inputs, Schema: r.columns,
 		TimeZone: r.endpoint.Settings.TimeZone, Constants: t.Constants, Allocator: r.allocator,
+		OneOfMany: r.endpoint.Index > 0,
 	}, func(batch arrow.RecordBatch) error { return r.output.write(batch.Columns(), batch.NumRows()) })
 }
 

@@ -138,6 +138,7 @@ type tree struct {
 	statement node
 	secret    string
 	swaps     []string
+	renamed   bool
 }
 
 func parse(binder *engine.Binder, sql string) (*tree, error) {
@@ -174,7 +175,13 @@ func notASelect(binder *engine.Binder, sql string) error {
 
 func (t *tree) root() node { return t.statement.child("node") }
 
-func (t *tree) edited() bool { return len(t.swaps) > 0 }
+func (t *tree) edited() bool { return t.renamed || len(t.swaps) > 0 }
+
+func (t *tree) rename(table node, name []string) {
+	table["qualified_name"], t.renamed = node{"path": anyList(name)}, true
+	delete(table, "catalog_name")
+	delete(table, "schema_name")
+}
 
 func (t *tree) placeholder(sql string) string {
 	if t.secret == "" {

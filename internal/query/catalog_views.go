@@ -1,15 +1,40 @@
 package query
 
 import (
+	"slices"
 	"strings"
 
 	"flightgate/pushdown"
 )
 
-// expandShow turns SHOW TABLES and its kin into queries on the gateway's
-// information_schema. DuckDB's own answer would list the binder's shadows.
-func (q *boundQuery) expandShow(t *tree) (err error) {
+// DuckDB keeps the name information_schema for its own, so the gateway's is
+// bound under another.
+const (
+	informationSchema = "information_schema"
+	informationShadow = "information_schema_"
+)
+
+// respell returns a name with one spelling of a schema changed to another.
+func respell(name []string, from, to string) []string {
+	name = slices.Clone(name)
+	for i := range min(2, len(name)-1) {
+		if strings.EqualFold(name[i], from) {
+			name[i] = to
+		}
+	}
+	return name
+}
+
+// expandCatalogViews points information_schema, SHOW TABLES and its kin at the
+// gateway's catalog. DuckDB's own would list the binder's shadows.
+func (q *boundQuery) expandCatalogViews(t *tree) (err error) {
 	t.root().walk(func(n node) {
+		if name := respell(n.tableName(), informationSchema, informationShadow); n.kind() == "BASE_TABLE" && !slices.Equal(name, n.tableName()) {
+			t.rename(n, name)
+		}
+		if names := n.texts("column_names"); len(names) > 2 {
+			n["column_names"] = anyList(respell(names, informationSchema, informationShadow))
+		}
 		if n.kind() != "SHOW_REF" || n["query"] != nil || err != nil {
 			return
 		}
@@ -34,7 +59,7 @@ func (q *boundQuery) showQuery(show node) (string, error) {
 	}
 	switch subject {
 	case "tables":
-		return `SELECT table_name AS name FROM information_schema.tables
+		return `SELECT table_name AS name FROM information_schema_.tables
 			WHERE table_catalog = ` + textValue(place.Catalog).SQL() + ` AND table_schema = ` + textValue(place.Schema).SQL() + `
 			ORDER BY ALL`, nil
 	case "databases":
@@ -44,10 +69,10 @@ func (q *boundQuery) showQuery(show node) (string, error) {
 		}
 		return "SELECT unnest(CAST([" + strings.Join(names, ", ") + "] AS VARCHAR[])) AS database_name ORDER BY ALL", nil
 	case "schemas":
-		return "SELECT catalog_name AS database_name, schema_name FROM information_schema.schemata ORDER BY ALL", nil
+		return "SELECT catalog_name AS database_name, schema_name FROM information_schema_.schemata ORDER BY ALL", nil
 	case "__show_tables_expanded":
 		return `SELECT table_catalog AS database, table_schema AS schema, table_name AS name
-			FROM information_schema.tables ORDER BY ALL`, nil
+			FROM information_schema_.tables ORDER BY ALL`, nil
 	}
 	return "", pushdown.Errorf(pushdown.Unimplemented, "SHOW %s is not supported; try SHOW TABLES, SHOW ALL TABLES or DESCRIBE name", subject)
 }
