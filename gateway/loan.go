@@ -3,71 +3,94 @@ package gateway
 import (
 	"context"
 	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"google.golang.org/grpc/mem"
+	"google.golang.org/grpc/stats"
 )
 
-// gRPC frees a message once it has written it, or when the client cancels. It
-// does not free what is queued when the connection drops, nor a message that
-// arrives just after a cancel. Releasing those when the call ends would be
-// wrong: gRPC's writer may still be copying from them, and would send whatever
-// the memory holds next. The one sure sign is that gRPC has let go of the
-// message, so a batch is released by the last Free or else by the garbage
-// collector.
+// A batch lent to gRPC is released once, at the first of:
+//
+//   - The last Free of its buffers, after they are written or the call is cancelled.
+//   - The end of its connection. gRPC frees nothing that is queued then, but
+//     reports the end only after its writer has stopped.
+//   - The collection of its message. gRPC drops, unfreed, one that it is given
+//     just as the call is cancelled.
+//
+// The end of the call is too early: the writer may still be copying, and would
+// send whatever the memory holds next.
 
-// ledger counts the batches that one stream has lent to gRPC.
+// ledger holds the batches on loan to one connection.
 type ledger struct {
-	open    atomic.Int32
-	settled chan struct{}
+	mu      sync.Mutex
+	batches map[uint64]arrow.RecordBatch
+	last    uint64
 }
 
-func newLedger() *ledger { return &ledger{settled: make(chan struct{}, 1)} }
+func newLedger() *ledger { return &ledger{batches: map[uint64]arrow.RecordBatch{}} }
 
 // lend wraps pieces of batch as a message, which the caller must free.
-func (l *ledger) lend(batch arrow.RecordBatch, pieces [][]byte) mem.BufferSlice {
+func (l *ledger) lend(batch arrow.RecordBatch, pieces [][]byte) (message mem.BufferSlice, id uint64) {
 	batch.Retain()
-	l.open.Add(1)
-	lent := &loan{repay: sync.OnceFunc(func() {
-		batch.Release()
-		l.open.Add(-1)
-		select {
-		case l.settled <- struct{}{}:
-		default:
-		}
-	})}
+	l.mu.Lock()
+	l.last++
+	id = l.last
+	l.batches[id] = batch
+	l.mu.Unlock()
+
+	lent := &loan{ledger: l, id: id}
 	lent.references.Store(int32(len(pieces)))
-	lent.cleanup = runtime.AddCleanup(lent, func(repay func()) { repay() }, lent.repay)
+	lent.cleanup = runtime.AddCleanup(lent, l.release, id)
 	message, buffers := make(mem.BufferSlice, len(pieces)), make([]lentBuffer, len(pieces))
 	for i, piece := range pieces {
 		buffers[i] = lentBuffer{piece, lent}
 		message[i] = &buffers[i]
 	}
-	return message
+	return message, id
 }
 
-func (l *ledger) isSettled() bool { return l.open.Load() == 0 }
-
-// wait reports whether every batch came back before ctx ended.
-func (l *ledger) wait(ctx context.Context) bool {
-	for !l.isSettled() {
-		select {
-		case <-l.settled:
-		case <-ctx.Done():
-			return false
-		}
+func (l *ledger) release(id uint64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if batch, open := l.batches[id]; open {
+		delete(l.batches, id)
+		batch.Release()
 	}
-	return true
+}
+
+func (l *ledger) releaseAll() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, batch := range l.batches {
+		batch.Release()
+	}
+	clear(l.batches)
+}
+
+// chaseAfter is ample time for gRPC to free a cancelled call's messages.
+const chaseAfter = 500 * time.Millisecond
+
+// chase collects a message that gRPC may have dropped. An idle server would
+// not do so for minutes.
+func (l *ledger) chase(id uint64) {
+	time.AfterFunc(chaseAfter, func() {
+		l.mu.Lock()
+		_, open := l.batches[id]
+		l.mu.Unlock()
+		if open {
+			runtime.GC()
+		}
+	})
 }
 
 // loan counts the references to all the buffers of one message.
 type loan struct {
+	ledger     *ledger
+	id         uint64
 	references atomic.Int32
-	repay      func()
 	cleanup    runtime.Cleanup
 }
 
@@ -81,7 +104,7 @@ func (b *lentBuffer) Ref() { b.loan.references.Add(1) }
 func (b *lentBuffer) Free() {
 	if b.loan.references.Add(-1) == 0 {
 		b.loan.cleanup.Stop()
-		b.loan.repay()
+		b.loan.ledger.release(b.loan.id)
 	}
 }
 
@@ -90,57 +113,21 @@ func (b *lentBuffer) Slice(start, end int) mem.Buffer {
 	return &lentBuffer{b.SliceBuffer[start:end], b.loan}
 }
 
-const (
-	reclaimEvery  = 500 * time.Millisecond
-	reclaimRounds = 4
-)
+// ledgerKeeper is the stats.Handler that gives each connection a ledger, and
+// the key to it in the contexts of the connection's calls.
+type ledgerKeeper struct{}
 
-// reclaimer runs the garbage collector when ended streams still have batches
-// on loan, which an idle server would otherwise not do for minutes.
-type reclaimer struct {
-	mu         sync.Mutex
-	ledgers    []*ledger
-	roundsLeft int
-	timer      *time.Timer // nil unless a round is due
+func ledgerOf(ctx context.Context) *ledger { return ctx.Value(ledgerKeeper{}).(*ledger) }
+
+func (ledgerKeeper) TagConn(ctx context.Context, _ *stats.ConnTagInfo) context.Context {
+	return context.WithValue(ctx, ledgerKeeper{}, newLedger())
 }
 
-func (r *reclaimer) watch(l *ledger) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.ledgers, r.roundsLeft = append(r.ledgers, l), reclaimRounds
-	if r.timer == nil {
-		r.timer = time.AfterFunc(reclaimEvery, r.round)
+func (ledgerKeeper) HandleConn(ctx context.Context, event stats.ConnStats) {
+	if _, ended := event.(*stats.ConnEnd); ended {
+		ledgerOf(ctx).releaseAll()
 	}
 }
 
-func (r *reclaimer) round() {
-	if r.outstanding() {
-		runtime.GC()
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.timer = nil
-	if r.roundsLeft--; r.roundsLeft > 0 && len(r.ledgers) > 0 {
-		r.timer = time.AfterFunc(reclaimEvery, r.round)
-	}
-}
-
-func (r *reclaimer) outstanding() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.ledgers = slices.DeleteFunc(r.ledgers, (*ledger).isSettled)
-	return len(r.ledgers) > 0
-}
-
-// close takes back what is left, once every connection is closed.
-func (r *reclaimer) close() {
-	for deadline := time.Now().Add(reclaimRounds * reclaimEvery); r.outstanding() && time.Now().Before(deadline); {
-		runtime.GC()
-		time.Sleep(5 * time.Millisecond)
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.roundsLeft = 0; r.timer != nil {
-		r.timer.Stop()
-	}
-}
+func (ledgerKeeper) TagRPC(ctx context.Context, _ *stats.RPCTagInfo) context.Context { return ctx }
+func (ledgerKeeper) HandleRPC(context.Context, stats.RPCStats)                       {}

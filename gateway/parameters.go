@@ -96,13 +96,27 @@ func receiveBatches(data *upload) (batches []arrow.RecordBatch, err error) {
 		if left -= batch.NumRows(); left < 0 {
 			return nil, errParametersTooLarge
 		}
-		if err := array.ValidateRecordFull(batch); err != nil {
+		if err := validate(batch); err != nil {
 			return nil, err
 		}
 		batch.Retain() // left to the garbage collector
 		batches = append(batches, batch)
 	}
 	return batches, reader.Err()
+}
+
+// validate passes over the null type and whatever may contain it, because
+// Arrow's check refuses the null arrays that its own reader makes.
+func validate(batch arrow.RecordBatch) error {
+	for _, column := range batch.Columns() {
+		if _, nested := column.DataType().(arrow.NestedType); nested || column.DataType().ID() == arrow.NULL {
+			continue
+		}
+		if err := array.ValidateFull(column); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func encodeAsOne(batches []arrow.RecordBatch) ([]byte, error) {

@@ -117,6 +117,7 @@ func newService(options Options, folder *state.Folder) (*service, error) {
 func transportOptions() []grpc.ServerOption {
 	return []grpc.ServerOption{
 		grpc.ForceServerCodecV2(newCodec()),
+		grpc.StatsHandler(ledgerKeeper{}),
 		grpc.WriteBufferSize(writeBufferBytes),
 		grpc.MaxRecvMsgSize(maxRequestBytes),
 		grpc.StaticStreamWindowSize(uploadWindowBytes),
@@ -175,7 +176,6 @@ func (s *Server) Shutdown(ctx context.Context) error {
 func (s *Server) release() error {
 	close(s.stopTidy)
 	s.tidying.Wait()
-	s.service.reclaimer.close()
 	s.service.queries.Close()
 	return s.folder.Close()
 }

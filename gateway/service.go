@@ -28,15 +28,14 @@ var heap = memory.NewGoAllocator()
 type service struct {
 	flight.BaseFlightServer
 
-	catalog   *catalog.Catalog
-	queries   *query.Service
-	sessions  *session.Manager
-	seals     *sealer
-	tickets   ticketOffice
-	bindings  recentBindings
-	reclaimer reclaimer
-	log       zerolog.Logger
-	version   string
+	catalog  *catalog.Catalog
+	queries  *query.Service
+	sessions *session.Manager
+	seals    *sealer
+	tickets  ticketOffice
+	bindings recentBindings
+	log      zerolog.Logger
+	version  string
 }
 
 // unpack returns the Flight SQL message in data, or nil if it holds none.
@@ -120,23 +119,16 @@ func (s *service) GetSchema(ctx context.Context, descriptor *flight.FlightDescri
 
 // DoGet streams one endpoint of a result, or a listing.
 func (s *service) DoGet(ticket *flight.Ticket, stream flight.FlightService_DoGetServer) error {
-	// A batch on loan must not lead back, through a context, to the connection
-	// that holds it, or the reclaimer would never see it dropped.
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	defer context.AfterFunc(stream.Context(), cancel)()
-
-	sink := newStreamSink(stream)
-	defer sink.finish(&s.reclaimer)
+	ctx, sink := stream.Context(), newStreamSink(stream)
 	if isSealed(ticket.GetTicket()) {
-		return s.read(ctx, principalOf(stream.Context()), ticket.GetTicket(), sink)
+		return s.read(ctx, principalOf(ctx), ticket.GetTicket(), sink)
 	}
 	command, _ := unpack(ticket.GetTicket())
 	listing, ok := s.listingFor(command)
 	if !ok {
 		return sealedTicket.forged()
 	}
-	return listing.send(ctx, s.sessions.Open(clientOf(stream.Context())), sink)
+	return listing.send(ctx, s.sessions.Open(clientOf(ctx)), sink)
 }
 
 // maxEchoedBytes bounds the command that FlightInfo repeats, since it has to

@@ -89,8 +89,8 @@ const lendAbove = 16 << 10
 // streamSink writes a result to a DoGet stream. It sends no dictionaries,
 // which JDBC would show as their indexes.
 //
-// gRPC takes a message only when nearly all of the one before has left, so a
-// stalled stream holds two batches.
+// gRPC takes a message only when under 64 KiB is queued, so a stalled stream
+// holds little more than two batches.
 type streamSink struct {
 	stream      grpc.ServerStream
 	schema      *arrow.Schema
@@ -99,7 +99,7 @@ type streamSink struct {
 }
 
 func newStreamSink(stream grpc.ServerStream) *streamSink {
-	return &streamSink{stream: stream, loans: newLedger()}
+	return &streamSink{stream: stream, loans: ledgerOf(stream.Context())}
 }
 
 // Start sends the schema at once: JDBC waits for it before opening the next endpoint.
@@ -129,20 +129,15 @@ func (s *streamSink) send(payload *ipc.Payload, batch arrow.RecordBatch) error {
 	if err != nil {
 		return err
 	}
-	var message mem.BufferSlice
-	if f.body > lendAbove {
-		message = s.loans.lend(batch, f.pieces)
-	} else {
-		message = mem.BufferSlice{mem.SliceBuffer(bytes.Join(f.pieces, nil))}
-	}
-	defer message.Free()
 	s.bytes += int64(len(f.pieces[0]) + f.body)
-	return s.stream.SendMsg(message)
-}
-
-// finish waits for gRPC to return every batch. If the call ends first, it may never do so.
-func (s *streamSink) finish(r *reclaimer) {
-	if !s.loans.wait(s.stream.Context()) {
-		r.watch(s.loans)
+	if f.body <= lendAbove {
+		return s.stream.SendMsg(mem.BufferSlice{mem.SliceBuffer(bytes.Join(f.pieces, nil))})
 	}
+	message, id := s.loans.lend(batch, f.pieces)
+	defer message.Free()
+	err = s.stream.SendMsg(message)
+	if err == nil && s.stream.Context().Err() != nil {
+		s.loans.chase(id)
+	}
+	return err
 }

@@ -8,6 +8,7 @@ import (
 	"net"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -19,14 +20,22 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/mem"
+	"google.golang.org/grpc/stats"
 	"google.golang.org/protobuf/proto"
 )
 
 // queueingStream keeps messages unread, as gRPC does for a slow client.
 type queueingStream struct {
 	grpc.ServerStream
+	ctx    context.Context
 	queued []mem.BufferSlice
 }
+
+func newQueueingStream(ctx context.Context) *queueingStream {
+	return &queueingStream{ctx: ledgerKeeper{}.TagConn(ctx, nil)}
+}
+
+func (q *queueingStream) Context() context.Context { return q.ctx }
 
 func (q *queueingStream) SendMsg(message any) error {
 	q.queued = append(q.queued, must(newCodec().Marshal(message)))
@@ -76,7 +85,7 @@ func TestWireMatchesStockWriter(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			allocator := memory.NewCheckedAllocator(&scribbler{})
 			defer allocator.AssertSize(t, 0)
-			batch, ours, stock := build(allocator), &queueingStream{}, &queueingStream{}
+			batch, ours, stock := build(allocator), newQueueingStream(t.Context()), newQueueingStream(t.Context())
 			sink, writer := newStreamSink(ours), flight.NewRecordWriter(stock, ipc.WithSchema(batch.Schema()))
 			for _, err := range []error{sink.Start(batch.Schema()), sink.Write(batch), writer.Write(batch), writer.Close()} {
 				must(0, err)
@@ -107,25 +116,44 @@ func compareMessages(t *testing.T, ours, stock []byte) {
 	}
 }
 
-func TestBatchReturnsOnlyWhenItsMessageIsUnreachable(t *testing.T) {
-	allocator := memory.NewCheckedAllocator(heap)
-	batch, stream := mixedBatch(allocator, 3000), &queueingStream{}
-	sink := newStreamSink(stream)
-	must(0, sink.Start(batch.Schema()))
-	must(0, sink.Write(batch))
-	batch.Release()
-	runtime.GC()
-	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
-	defer cancel()
-	if sink.loans.wait(ctx) || allocator.CurrentAlloc() == 0 {
-		t.Fatal("the batch was released while its message was queued")
+func TestLentBatchIsReleasedOnce(t *testing.T) {
+	endConnection := func(q *queueingStream) { ledgerKeeper{}.HandleConn(q.ctx, &stats.ConnEnd{}) }
+	for name, finish := range map[string]func(*queueingStream){
+		"freed":            func(q *queueingStream) { q.queued[1].Free() },
+		"connection ended": endConnection,
+		"ended and freed":  func(q *queueingStream) { endConnection(q); q.queued[1].Free() },
+		"dropped":          func(q *queueingStream) { q.queued = nil },
+	} {
+		t.Run(name, func(t *testing.T) {
+			cancelled, cancel := context.WithCancel(t.Context())
+			cancel()
+			batch, stream := &countedBatch{RecordBatch: mixedBatch(heap, 3000)}, newQueueingStream(cancelled)
+			sink := newStreamSink(stream)
+			must(0, sink.Start(batch.Schema()))
+			must(0, sink.Write(batch))
+			runtime.GC()
+			if held := batch.held.Load(); held != 1 {
+				t.Fatalf("a queued batch is held %d times", held)
+			}
+			finish(stream)
+			for deadline := time.Now().Add(20 * chaseAfter); batch.held.Load() > 0 && time.Now().Before(deadline); {
+				time.Sleep(time.Millisecond)
+			}
+			if held := batch.held.Load(); held != 0 {
+				t.Errorf("the batch is held %d times", held)
+			}
+			runtime.KeepAlive(stream)
+		})
 	}
-	stream.queued = nil
-	var r reclaimer
-	r.watch(sink.loans)
-	r.close()
-	allocator.AssertSize(t, 0)
 }
+
+type countedBatch struct {
+	arrow.RecordBatch
+	held atomic.Int32
+}
+
+func (b *countedBatch) Retain()  { b.held.Add(1) }
+func (b *countedBatch) Release() { b.held.Add(-1) }
 
 // repeater answers any DoGet with one batch many times.
 type repeater struct {
