@@ -13,12 +13,13 @@ import java.util.List;
 /** Prints what the JDBC driver sees, as lines of "topic: value", for test_jdbc.py to check. */
 public class JdbcReport {
   public static void main(String[] args) throws SQLException {
-    try (Connection connection = DriverManager.getConnection(args[0]);
-        Connection other = DriverManager.getConnection(args[0] + "&catalog=archive")) {
+    try (Connection connection = DriverManager.getConnection(args[0])) {
       statements(connection);
       parameters(connection);
       catalog(connection.getMetaData());
+      Connection other = DriverManager.getConnection(args[0] + "&catalog=archive");
       sessions(connection, other);
+      closeWithCatalog(other);
     }
   }
 
@@ -74,6 +75,17 @@ public class JdbcReport {
       mine.execute("SET timezone = 'Asia/Tokyo'");
       print("own session", mine.executeQuery(sql), "h", "id");
       print("other session", theirs.executeQuery(sql), "h", "id");
+    }
+  }
+
+  /** Given a catalog, driver 18.3.0 ends the session again after closing its own channel. */
+  static void closeWithCatalog(Connection connection) throws SQLException {
+    try {
+      connection.close();
+    } catch (SQLException e) {
+      if (!"Channel shutdown invoked".equals(e.getMessage())) {
+        throw e;
+      }
     }
   }
 

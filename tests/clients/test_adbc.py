@@ -44,7 +44,7 @@ def test_tables_arrive_as_written(connection):
     ],
 )
 def test_statement_matches_duckdb(connection, native, sql):
-    expected, actual = native.execute(sql).to_arrow_table(), fetch(connection, sql)
+    expected, actual = native.sql(sql).to_arrow_table(), fetch(connection, sql)
     assert actual.schema == expected.schema
     assert actual.equals(expected)
 

@@ -60,7 +60,7 @@ def test_an_export_holds_every_partition(gateway, tmp_path, name, read):
 )
 def test_binary_formats_keep_values(gateway, native, tmp_path, name, read, sql):
     subprocess.run(query(gateway, "--output", tmp_path / name, sql), check=True)
-    expected, actual = native.execute(sql).to_arrow_table(), read(tmp_path / name)
+    expected, actual = native.sql(sql).to_arrow_table(), read(tmp_path / name)
     assert actual.schema.types == expected.schema.types
     assert actual.equals(expected)
 

@@ -114,6 +114,8 @@ func (c *Client) Query(ctx context.Context, sql string, sink Sink) error {
 
 // Update runs a statement for its effect.
 func (c *Client) Update(ctx context.Context, sql string) error {
+	ctx, cancel := context.WithCancel(ctx) // ExecuteUpdate leaves its stream open
+	defer cancel()
 	_, err := c.flight.ExecuteUpdate(ctx, sql)
 	return plain(err)
 }

@@ -57,10 +57,7 @@ func newColumn(values arrow.Array) *column {
 	case *array.Null:
 		c.isNull = always
 	case *array.Dictionary:
-		entries := newColumn(a.Dictionary())
-		return indirect(a.IsNull, func(row int) (*column, int) { return entries, a.GetValueIndex(row) })
-	case array.Union:
-		return unionColumn(a)
+		return dictionaryColumn(a)
 	case array.ExtensionArray:
 		return newColumn(a.Storage())
 	case *array.Map:
@@ -88,35 +85,13 @@ func isNumber(id arrow.Type) bool {
 	return arrow.IsInteger(id) || arrow.IsDecimal(id) || id == arrow.FLOAT32 || id == arrow.FLOAT64
 }
 
-// indirect is a column whose values lie in others.
-func indirect(isNull func(int) bool, locate func(row int) (*column, int)) *column {
+func dictionaryColumn(a *array.Dictionary) *column {
+	entries := newColumn(a.Dictionary())
 	return &column{
-		isNull: func(row int) bool {
-			if isNull(row) {
-				return true
-			}
-			holder, at := locate(row)
-			return holder.isNull(at)
-		},
-		text: func(dst []byte, row int) []byte {
-			holder, at := locate(row)
-			return holder.text(dst, at)
-		},
-		bare: func(row int) bool {
-			holder, at := locate(row)
-			return holder.bare(at)
-		},
+		isNull: func(row int) bool { return a.IsNull(row) || entries.isNull(a.GetValueIndex(row)) },
+		text:   func(dst []byte, row int) []byte { return entries.text(dst, a.GetValueIndex(row)) },
+		bare:   func(row int) bool { return entries.bare(a.GetValueIndex(row)) },
 	}
-}
-
-func unionColumn(a array.Union) *column {
-	members := columnsFrom(a.NumFields(), a.Field)
-	return indirect(never, func(row int) (*column, int) {
-		if dense, ok := a.(*array.DenseUnion); ok {
-			return members[a.ChildID(row)], int(dense.ValueOffset(row))
-		}
-		return members[a.ChildID(row)], row
-	})
 }
 
 func listText(a array.ListLike) appender {

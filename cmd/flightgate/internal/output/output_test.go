@@ -23,7 +23,7 @@ func must(t *testing.T, err error) {
 
 func values(t *testing.T, dataType arrow.DataType, text string) arrow.Array {
 	t.Helper()
-	parsed, _, err := array.FromJSON(memory.DefaultAllocator, dataType, strings.NewReader(text), array.WithUseNumber())
+	parsed, _, err := array.FromJSON(memory.DefaultAllocator, dataType, strings.NewReader(text))
 	must(t, err)
 	return parsed
 }
