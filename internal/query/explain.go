@@ -92,39 +92,68 @@ func (p *plannedScan) details() (details []pushdown.Detail) {
 	if sample := p.work.Sample; sample != nil {
 		add("sample", fmt.Sprintf("%g%% (%s)", sample.Percent, map[bool]string{true: "system", false: "bernoulli"}[sample.System]))
 	}
-	add("pushed filters", conditionsText(p.work.Filters, p.taken.Filters, pushdown.Declined))
-	add("remaining filters", conditionsText(p.work.Filters, p.taken.Filters, pushdown.Exact))
+	add("pushed filters", conditionsText(p.work.Filters, p.taken.Filters, pushdown.Declined, pushdown.Expr.String))
+	add("remaining filters", conditionsText(p.work.Filters, p.taken.Filters, pushdown.Exact, pushdown.Expr.String))
 	if p.work.Aggregate != nil {
 		add("aggregate", p.work.Aggregate.String()+map[bool]string{true: " (complete)", false: " (partial)"}[p.taken.Aggregate == pushdown.Exact])
 	}
-	add("pushed having", conditionsText(p.work.Having, p.taken.Having, pushdown.Declined))
+	add("pushed having", conditionsText(p.work.Having, p.taken.Having, pushdown.Declined, p.show))
 	if p.taken.Limit != pushdown.Declined {
-		add("limit", strings.TrimPrefix(limitText(*p.work.Limit, pushdown.Expr.String), "LIMIT "))
+		add("limit", strings.TrimPrefix(limitText(*p.work.Limit, p.show), "LIMIT "))
 	}
 	var columns []string
-	if p.taken.Columns == pushdown.Exact {
-		for _, path := range p.work.Columns {
-			columns = append(columns, path.String())
-		}
-	} else if p.work.Aggregate == nil {
+	for _, path := range p.work.Columns {
+		columns = append(columns, path.String())
+	}
+	if p.taken.Columns == pushdown.Declined {
+		columns = nil
 		for _, field := range p.scan.Schema().Fields() {
 			columns = append(columns, field.Name)
 		}
 	}
-	add("columns", cmp.Or(strings.Join(columns, ", "), "none"))
+	if p.work.Aggregate == nil {
+		add("columns", cmp.Or(strings.Join(columns, ", "), "none"))
+	}
 	return details
 }
 
+// show prints an expression that may be over the aggregate's columns.
+func (p *plannedScan) show(e pushdown.Expr) string {
+	aggregate := p.work.Aggregate
+	if aggregate == nil {
+		return e.String()
+	}
+	var names []string
+	for _, key := range aggregate.Keys {
+		names = append(names, key.String())
+	}
+	for _, measure := range aggregate.Measures {
+		names = append(names, measure.String())
+	}
+	var rename func(pushdown.Expr) pushdown.Expr
+	rename = func(e pushdown.Expr) pushdown.Expr {
+		if e.Op == pushdown.Column {
+			e.Path = pushdown.Path{names[aggregate.Schema().FieldIndices(e.Path[0])[0]]}
+		}
+		e.Args = slices.Clone(e.Args)
+		for i := range e.Args {
+			e.Args[i] = rename(e.Args[i])
+		}
+		return e
+	}
+	return rename(e).String()
+}
+
 // conditionsText shows the conditions that have any fit but the given one.
-func conditionsText(conditions []pushdown.Expr, fits []pushdown.Fit, except pushdown.Fit) string {
+func conditionsText(conditions []pushdown.Expr, fits []pushdown.Fit, except pushdown.Fit, show func(pushdown.Expr) string) string {
 	var texts []string
 	for i, condition := range conditions {
 		switch {
 		case fits[i] == except:
 		case condition.Op == pushdown.Or:
-			texts = append(texts, "("+condition.String()+")")
+			texts = append(texts, "("+show(condition)+")")
 		default:
-			texts = append(texts, condition.String())
+			texts = append(texts, show(condition))
 		}
 	}
 	return strings.Join(texts, " AND ")
