@@ -46,8 +46,9 @@ var kinds = func() map[duckdb.Type]pushdown.Kind {
 }()
 
 // fieldOf is the one mapping from DuckDB's types to Arrow's, and destroys
-// logical. Types that not every client reads (ENUM, BIT, BIGNUM, TIMETZ, UNION,
-// VARIANT, GEOMETRY) become text. direct is false if a cast must come first.
+// logical. Types that not every client reads (ENUM, BIT, BIGNUM, UHUGEINT,
+// TIMETZ, UNION, VARIANT, GEOMETRY) become text. direct is false if a cast must
+// come first.
 func fieldOf(name string, logical duckdb.LogicalType) (field arrow.Field, direct bool) {
 	defer duckdb.DestroyLogicalType(&logical)
 	field, direct = arrow.Field{Name: name, Nullable: true}, true
@@ -83,8 +84,6 @@ func fieldOf(name string, logical duckdb.LogicalType) (field arrow.Field, direct
 		field.Type = arrow.FixedWidthTypes.Timestamp_ns
 	case duckdb.TypeSQLNull:
 		field, direct = pushdown.Type{Kind: pushdown.Integer}.Field(name), false
-	case duckdb.TypeUHugeInt:
-		field, direct = pushdown.Type{Kind: pushdown.HugeInt}.Field(name), false
 	default:
 		kind, known := kinds[id]
 		switch {
