@@ -98,7 +98,7 @@ func (n *Native) judge(c Case, outcomes []outcome) error {
 		}
 		wider, err := widened()
 		if err != nil {
-			return fmt.Errorf("%w (ties are unknown: %.100v)", difference, err)
+			return fmt.Errorf("%w (ties are unknown: %w)", difference, err)
 		}
 		return wider.match(o.result)
 	})

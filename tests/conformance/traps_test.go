@@ -196,3 +196,12 @@ func TestPartitionValues(t *testing.T) {
 		})
 	}
 }
+
+// As in DuckDB's reader, stored milliseconds become a TIMESTAMP.
+func TestBoundsInMilliseconds(t *testing.T) {
+	native, dir := conformance.NewNative(t), t.TempDir()
+	native.Exec(t, "CREATE TABLE t AS SELECT make_timestamp(i * 1000) AS x FROM range(-3, 3) r(i)")
+	writeFile(t, native, "SELECT x::TIMESTAMP_MS AS x FROM t", filepath.Join(dir, "t.parquet"), withArrow)
+	conformance.Serve(t, native, new(meter).open(t, dir)).CheckAll(t, "SELECT min(x), max(x) FROM t",
+		"FROM t WHERE x = '1970-01-01 00:00:00.001'", "FROM t WHERE x < '1969-12-31 23:59:59.9975'")
+}

@@ -89,6 +89,10 @@ func nativeValue(value any, t sqlType) any {
 // metadata, as clients do.
 func arrowType(dataType arrow.DataType) sqlType {
 	switch dataType := dataType.(type) {
+	case *arrow.TimestampType:
+		if dataType.TimeZone != "" && dataType.Unit == arrow.Microsecond {
+			return sqlType{name: "TIMESTAMPTZ"} // the same instants, whichever zone displays them
+		}
 	case *arrow.MapType:
 		return sqlType{name: "MAP", children: []sqlType{arrowType(dataType.KeyType()), arrowType(dataType.ItemType())}}
 	case arrow.ListLikeType:

@@ -100,7 +100,7 @@ func writeTable(t testing.TB, native *conformance.Native, dir string, table conf
 		writeFile(t, native, "FROM "+name, filepath.Join(dir, table.Name+".parquet"), write)
 		return
 	}
-	partitions, err := native.Rows("SELECT DISTINCT " + keys + " FROM " + name)
+	partitions, err := native.Rows("SELECT DISTINCT COLUMNS(*)::VARCHAR FROM (SELECT " + keys + " FROM " + name + ")")
 	conformance.Must(t, err)
 	for _, values := range partitions {
 		path, query := filepath.Join(dir, table.Name), "SELECT * EXCLUDE ("+keys+") FROM "+name+" WHERE true"

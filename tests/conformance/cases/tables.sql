@@ -36,7 +36,7 @@ CREATE TABLE exotic AS SELECT
     ('{"a": ' || i || '}')::JSON AS doc,
     TIME '00:00:00.000001' + to_minutes(i) AS clock,
     to_months(i::INTEGER) + to_days(3) + to_milliseconds(i) AS span,
-    (TIMESTAMP '1969-12-31 23:59:59.9' + to_milliseconds(i))::TIMESTAMP_MS AS ms,
+    TIMESTAMP '1969-12-31 23:59:59.9' + to_milliseconds(i) AS ms,
     make_timestamp_ns(i * 1001 - 5000) AS ns
 FROM range(200) r(i);
 INSERT INTO exotic (id) VALUES (200);
