@@ -1,8 +1,6 @@
 package parquet
 
-import (
-	"github.com/apache/arrow-go/v18/arrow"
-)
+import "github.com/apache/arrow-go/v18/arrow"
 
 // dictionary holds a column chunk's distinct values, in the table's type.
 type dictionary struct {

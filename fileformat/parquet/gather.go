@@ -1,6 +1,9 @@
 package parquet
 
-import "unsafe"
+import (
+	"math/bits"
+	"unsafe"
+)
 
 // The loops here are kept out of line: inlined, they lose their registers to
 // the caller.
@@ -120,21 +123,40 @@ func spreadWords[T uint8 | uint16 | uint32 | uint64](values []T, present int, va
 func packBits(dst, flags []byte) {
 	words := view[uint64](flags)
 	for i, word := range words {
-		dst[i] = byte(word * 0x0102040810204080 >> 56)
+		dst[i] = packWord(word)
 	}
 	for i := 8 * len(words); i < len(flags); i++ {
 		dst[i/8] |= flags[i] << (i % 8)
 	}
 }
 
+// setBits lists the positions of the ones in each byte, two to a word.
+var setBits = func() (table [256][4]uint64) {
+	for b := range table {
+		for n, rest := 0, uint8(b); rest != 0; n, rest = n+1, rest&(rest-1) {
+			table[b][n/2] |= uint64(bits.TrailingZeros8(rest)) << (32 * (n % 2))
+		}
+	}
+	return table
+}()
+
 // positions writes the index of each 1 in mask to dst, which is as long.
 //
 //go:noinline
 func positions(dst []int32, mask []byte) []int32 {
-	n := 0
-	for i, flag := range mask {
+	n, words := 0, view[uint64](mask)
+	for i, word := range words {
+		packed, base := packWord(word), uint64(8*i)*(1<<32+1)
+		found, out := &setBits[packed], (*[4]uint64)(unsafe.Pointer((*[8]int32)(dst[n:])))
+		out[0], out[1], out[2], out[3] = found[0]+base, found[1]+base, found[2]+base, found[3]+base
+		n += bits.OnesCount8(packed)
+	}
+	for i := 8 * len(words); i < len(mask); i++ {
 		dst[n] = int32(i)
-		n += int(flag)
+		n += int(mask[i])
 	}
 	return dst[:n]
 }
+
+// packWord turns eight bytes that are 0 or 1 into eight bits.
+func packWord(word uint64) byte { return byte(word * 0x0102040810204080 >> 56) }
