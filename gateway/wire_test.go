@@ -3,6 +3,7 @@ package gateway
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -203,7 +204,7 @@ func benchmarkWire(b *testing.B, stock bool, options ...grpc.ServerOption) {
 	b.ResetTimer()
 	stream := must(client.DoGet(b.Context(), &flight.Ticket{}, grpc.ForceCodecV2(discarding{newCodec()})))
 	for {
-		if _, err := stream.Recv(); err == io.EOF {
+		if _, err := stream.Recv(); errors.Is(err, io.EOF) {
 			return
 		} else if err != nil {
 			b.Fatal(err)

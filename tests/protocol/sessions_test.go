@@ -38,9 +38,9 @@ func TestUseWorksOnEveryPath(t *testing.T) {
 	s := serveLake(t)
 	const use = "USE lake.sales"
 	for name, run := range map[string]func(client) (int64, error){
-		"query":           func(c client) (int64, error) { c.plan(use); return 0, nil },
+		"query":           func(c client) (int64, error) { _, err := c.Execute(c.ctx, use); return 0, err },
 		"update":          func(c client) (int64, error) { return c.ExecuteUpdate(c.ctx, use) },
-		"prepared query":  func(c client) (int64, error) { c.all(c.prepare(use).Execute(c.ctx)); return 0, nil },
+		"prepared query":  func(c client) (int64, error) { _, err := c.fetch(c.prepare(use).Execute(c.ctx)); return 0, err },
 		"prepared update": func(c client) (int64, error) { return c.prepare(use).ExecuteUpdate(c.ctx) },
 	} {
 		t.Run(name, func(t *testing.T) {
