@@ -222,7 +222,7 @@ func takeLevels(data *[]byte, encoding format.Encoding, maxLevel int32, n int) h
 }
 
 func (c *cursor) loadDictionary(source *pages) {
-	if encoding := source.header.Dictionary.Encoding; encoding != format.Plain && encoding != format.PlainDictionary {
+	if encoding := source.header.Dictionary.Encoding; encoding != format.Plain && encoding != legacyDictionary {
 		damaged("a dictionary has the encoding %s", encoding)
 	}
 	var page []byte

@@ -47,8 +47,8 @@ func moveBlock[T any](dst []byte, to int, src []byte, from int) {
 // block and longBlock are moved through registers, where byte arrays of their
 // size would go through a call.
 type (
-	block     struct{ a, b [16]byte }
-	longBlock struct{ a, b block }
+	block     struct{ A, B [16]byte }
+	longBlock struct{ A, B block }
 )
 
 const (

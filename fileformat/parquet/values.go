@@ -24,6 +24,9 @@ type values struct {
 	decoded vector
 }
 
+// legacyDictionary is PLAIN_DICTIONARY, which is deprecated but still written.
+const legacyDictionary format.Encoding = 2
+
 type valueForm int
 
 const (
@@ -39,7 +42,7 @@ func (v *values) start(encoding format.Encoding, data []byte, n int) {
 	v.stored = v.decoded
 	switch physical := v.from.physical; {
 	case len(data) == 0:
-	case encoding == format.PlainDictionary || encoding == format.RLEDictionary:
+	case encoding == legacyDictionary || encoding == format.RLEDictionary:
 		if data[0] > 32 {
 			damaged("dictionary indexes claim %d bits", data[0])
 		}
