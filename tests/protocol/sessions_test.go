@@ -87,26 +87,32 @@ func TestBearerTokenCarriesTheSession(t *testing.T) {
 }
 
 func TestSessionOptions(t *testing.T) {
-	c := serveLake(t).dialWith(t, []flight.ClientMiddleware{flight.NewClientCookieMiddleware()})
+	c := serveLake(t).dial(t)
 	options, err := flight.NewSessionOptionValues(map[string]any{
 		"catalog": "LAKE", "schema": "sales", "endpoints": int64(3), "pushdown": false, "hugeint": "huge", "threads": "1",
 	})
 	check(t, err)
-	set, err := c.SetSessionOptions(c.ctx, &flight.SetSessionOptionsRequest{SessionOptions: options})
+	// arrow-go's cookie middleware may store an action's cookie only after the next call has begun.
+	var response metadata.MD
+	set, err := c.SetSessionOptions(c.ctx, &flight.SetSessionOptionsRequest{SessionOptions: options}, grpc.Header(&response))
 	check(t, err)
+	withCookie := func() client { return c.withHeader("cookie", response.Get("set-cookie")[0]) }
+	session := withCookie()
 	if len(set.Errors) != 2 || set.Errors["hugeint"].GetValue() != flight.SetSessionOptionsResultErrorInvalidValue ||
 		set.Errors["threads"].GetValue() != flight.SetSessionOptionsResultErrorInvalidName {
 		t.Errorf("got errors %v", set.Errors)
 	}
-	got, err := c.GetSessionOptions(c.ctx, &flight.GetSessionOptionsRequest{})
+	got, err := c.GetSessionOptions(session.ctx, &flight.GetSessionOptionsRequest{})
 	check(t, err)
 	for name, want := range map[string]string{"catalog": "lake", "schema": "sales", "endpoints": "3", "pushdown": "off", "timezone": "UTC"} {
 		if value := got.SessionOptions[name].GetStringValue(); value != want {
 			t.Errorf("%s: got %q, want %q", name, value, want)
 		}
 	}
-	c.wantQuery("SELECT id FROM orders", "100")
-	_, err = c.CloseSession(c.ctx, &flight.CloseSessionRequest{})
+	session.wantQuery("SELECT id FROM orders", "100")
+	_, err = c.CloseSession(session.ctx, &flight.CloseSessionRequest{}, grpc.Header(&response))
 	check(t, err)
-	c.wantQuery("SHOW schema", "main")
+	withCookie().wantQuery("SHOW schema", "main")
+	_, err = c.Execute(session.ctx, "SELECT 1")
+	c.wantError(err, codes.FailedPrecondition, "settings are gone")
 }
