@@ -92,7 +92,7 @@ func TestSessionOptions(t *testing.T) {
 		"catalog": "LAKE", "schema": "sales", "endpoints": int64(3), "pushdown": false, "hugeint": "huge", "threads": "1",
 	})
 	check(t, err)
-	// arrow-go's cookie middleware may store an action's cookie only after the next call has begun.
+	// arrow-go's cookie middleware sometimes misses the headers of a streaming call.
 	var response metadata.MD
 	set, err := c.SetSessionOptions(c.ctx, &flight.SetSessionOptionsRequest{SessionOptions: options}, grpc.Header(&response))
 	check(t, err)
