@@ -44,6 +44,17 @@ func moveBlock[T any](dst []byte, to int, src []byte, from int) {
 		*(*T)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(src)), from))
 }
 
+// padded gives padding to the data of a vector that has only held NULLs, and so
+// has borrowed nothing.
+func padded(data []byte) []byte {
+	if cap(data) == 0 {
+		return noData[:0]
+	}
+	return data
+}
+
+var noData [padding]byte
+
 // block and longBlock are moved through registers, where byte arrays of their
 // size would go through a call.
 type (
@@ -61,7 +72,7 @@ const (
 //
 //go:noinline
 func gatherStrings(dst []byte, end int, ends []int32, src []byte, offsets, picks []int32) int {
-	ends = ends[:len(picks)]
+	src, ends = padded(src), ends[:len(picks)]
 	for i, pick := range picks {
 		from := int(offsets[pick])
 		length := int(offsets[pick+1]) - from
@@ -80,7 +91,7 @@ func gatherStrings(dst []byte, end int, ends []int32, src []byte, offsets, picks
 //
 //go:noinline
 func gatherShortStrings(dst []byte, end int, ends []int32, src []byte, offsets, picks []int32) int {
-	ends = ends[:len(picks)]
+	src, ends = padded(src), ends[:len(picks)]
 	for i, pick := range picks {
 		at := uint(uint32(pick))
 		to, from := int(offsets[at+1]), int(offsets[at])

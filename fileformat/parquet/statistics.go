@@ -30,6 +30,8 @@ func judgeStatistics(leaves []*leaf, meta *fileMetadata) {
 		}
 		// Arrow misordered binary decimals before 4, and undercounted NULLs before 6.
 		misordered := l.unordered || l.decimal && l.isBytes() && arrowVersion < 4
+		// A NaN in a dictionary page hides other values from parquet-go's bounds.
+		misordered = misordered || l.natural.Kind.IsFloat() && strings.Contains(meta.CreatedBy, "parquet-go")
 		l.trust = trust{
 			bounds: ordered && !misordered, signedBounds: signed && !misordered,
 			// Writers disagree on whether the field of a NULL struct counts.
