@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"flightgate/internal/statement"
 )
 
 func TestOnlyABareSemicolonEndsAStatement(t *testing.T) {
@@ -30,7 +32,7 @@ func TestOnlyABareSemicolonEndsAStatement(t *testing.T) {
 }
 
 func TestOneLineKeepsTheMeaning(t *testing.T) {
-	if got := oneLine(" SELECT 'a  -- b' -- c\n\tFROM/**/t\n"); got != "SELECT 'a  -- b' FROM t" {
+	if got := statement.OneLine(" SELECT 'a  -- b' -- c\n\tFROM/**/t\n"); got != "SELECT 'a  -- b' FROM t" {
 		t.Errorf("got %q", got)
 	}
 }

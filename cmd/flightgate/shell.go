@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/peterh/liner"
+
+	"flightgate/internal/statement"
 )
 
 const shellHelp = `End each statement with ";". Ctrl-C cancels it, Ctrl-R searches the history and Ctrl-D leaves.
@@ -110,7 +112,7 @@ func (s *shell) loadHistory() {
 
 func (s *shell) remember(sql string) {
 	// Only a string that spans lines leaves more than one.
-	for entry := range strings.SplitSeq(oneLine(sql)+";", "\n") {
+	for entry := range strings.SplitSeq(statement.OneLine(sql)+";", "\n") {
 		s.editor.AppendHistory(entry)
 		s.history.add(entry)
 	}
