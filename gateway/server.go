@@ -96,8 +96,10 @@ func newService(options Options, folder *state.Folder) (*service, error) {
 	if err != nil {
 		return nil, err
 	}
+	lifetime := cmp.Or(options.TicketLifetime, defaultTicketLifetime)
 	queries, err := query.New(query.Options{
 		Catalog: options.Catalog, SpillDir: folder.SpillDir(), Version: options.Version, Allocator: options.Allocator,
+		EndpointLifetime: lifetime,
 	})
 	if err != nil {
 		return nil, err
@@ -109,7 +111,7 @@ func newService(options Options, folder *state.Folder) (*service, error) {
 	}
 	return &service{
 		catalog: options.Catalog, queries: queries, sessions: sessions, seals: seals,
-		tickets: ticketOffice{seals, folder, cmp.Or(options.TicketLifetime, defaultTicketLifetime)},
+		tickets: ticketOffice{seals, folder, lifetime},
 		log:     options.Log, version: options.Version,
 	}, nil
 }

@@ -101,6 +101,24 @@ type Projector interface {
 	WithColumns(columns []Path) Scan
 }
 
+// KeyFilterer is a Filterer that gains from the keys of a small table it is
+// joined to. The gateway reads that table first, and then adds an In filter on
+// key or, when there are more than most keys, their bounds. The join checks
+// every row again, so any Fit will do. Zero for most declines.
+//
+// A scan that is repeatable lists its splits beforehand, with FiltersLater. Any
+// other lists them once it has the keys.
+type KeyFilterer interface {
+	WantsKeys(key Expr) (most int)
+}
+
+// Finisher is a scan that holds something for its splits, such as a snapshot.
+// Finished says that an endpoint with these splits has ended, however many of
+// them it read. They may still be read again.
+type Finisher interface {
+	Finished(splits []Split)
+}
+
 // Estimate is a scan's likely size.
 type Estimate struct {
 	Rows  int64 // after the work that the scan has taken

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"iter"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -83,6 +84,15 @@ type Evaluator func(ctx context.Context, filters []Expr, rows arrow.RecordBatch)
 
 // PlanOptions is what a query lends to a scan that lists its splits.
 type PlanOptions struct {
+	// Query is the same for every scan of one query, and SharesSource says that
+	// another of them reads the same source. They should see one instant.
+	Query        string
+	SharesSource bool
+	// Expires is when the splits need no longer be readable.
+	Expires time.Time
+	// DryRun says that the splits will not be read, so nothing should be held
+	// for them.
+	DryRun   bool
 	Counters *Counters
 	// Evaluate serves filters that are not simple, over a few values such as
 	// those of partitions.
@@ -105,4 +115,7 @@ type ReadOptions struct {
 	// dictionary array with int32 indexes, in place of the schema's type.
 	// Batches that share a dictionary should share its ArrayData.
 	Dictionaries bool
+	// SpillDir takes rows that a reader must hold beyond its memory. If it is
+	// empty, the system's temporary folder does.
+	SpillDir string
 }

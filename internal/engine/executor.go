@@ -22,7 +22,9 @@ import (
 type Query struct {
 	SQL    string
 	Inputs []Input
-	// Schema is the result's, as the binder described it.
+	// Schema is the result's, as the binder described it. If it is nil, the
+	// result keeps its own types, or fails if Arrow has none that reads back
+	// the same.
 	Schema    *arrow.Schema
 	TimeZone  string
 	Constants []Constant
@@ -126,7 +128,7 @@ func (c *connection) stream(query Query, stopScans func(error), emit func(arrow.
 			return err
 		}
 	}
-	statement, err := c.prepareAs(query.SQL, query.Schema.Fields())
+	statement, err := c.prepareAs(&query)
 	if err != nil {
 		return err
 	}
@@ -149,11 +151,23 @@ func (c *connection) stream(query Query, stopScans func(error), emit func(arrow.
 	})
 }
 
-// prepareAs prepares sql, casting its columns if they are not yet as wanted.
-func (c *connection) prepareAs(sql string, wanted []arrow.Field) (duckdb.PreparedStatement, error) {
-	statement, err := c.prepare(sql)
-	if err != nil || givesDirectly(statement, wanted) {
+// prepareAs prepares a query, casting its columns if they are not yet as wanted.
+func (c *connection) prepareAs(query *Query) (duckdb.PreparedStatement, error) {
+	statement, err := c.prepare(query.SQL)
+	if err != nil {
 		return statement, err
+	}
+	if query.Schema == nil {
+		fields, direct := resultFields(statement)
+		if !direct {
+			duckdb.DestroyPrepare(&statement)
+			return statement, pushdown.Errorf(pushdown.Unimplemented, "a column's type has no equal in Arrow")
+		}
+		query.Schema = arrow.NewSchema(fields, nil)
+	}
+	sql, wanted := query.SQL, query.Schema.Fields()
+	if givesDirectly(statement, wanted) {
+		return statement, nil
 	}
 	duckdb.DestroyPrepare(&statement)
 	casts := make([]string, len(wanted))

@@ -38,10 +38,11 @@ type endpoint struct {
 
 // task gives rows: straight from one scan, or from a remainder over any number.
 type task struct {
-	Scans     []scanSpec        `json:"scans,omitempty"`
-	Direct    *directRead       `json:"direct,omitempty"`
-	Remainder string            `json:"remainder,omitempty"`
-	Constants []engine.Constant `json:"constants,omitempty"`
+	Scans      []scanSpec        `json:"scans,omitempty"`
+	Direct     *directRead       `json:"direct,omitempty"`
+	Remainder  string            `json:"remainder,omitempty"`
+	SmallSides []smallSide       `json:"smallSides,omitempty"`
+	Constants  []engine.Constant `json:"constants,omitempty"`
 }
 
 // scanSpec is enough to build a planned scan again.
@@ -53,6 +54,9 @@ type scanSpec struct {
 	Types    []byte            `json:"types"`
 	Estimate pushdown.Estimate `json:"estimate"`
 	Splits   []pushdown.Split  `json:"splits,omitempty"`
+	// Deferred says that the splits are listed when the endpoint is read.
+	Deferred     bool `json:"deferred,omitempty"`
+	SharesSource bool `json:"sharesSource,omitempty"`
 
 	counters *pushdown.Counters // under EXPLAIN ANALYZE
 }
@@ -60,7 +64,7 @@ type scanSpec struct {
 func (p *plannedScan) spec() scanSpec {
 	spec := scanSpec{
 		Table: p.entry.FullName(), Work: p.work, Taken: p.taken,
-		Estimate: p.estimate, Splits: p.splits, counters: p.counters,
+		Estimate: p.estimate, Splits: p.splits, Deferred: p.deferred, SharesSource: p.sharesSource, counters: p.counters,
 	}
 	spec.Types = spec.digest(p.entry)
 	return spec

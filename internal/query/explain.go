@@ -57,10 +57,7 @@ func (p *queryPlan) explain() (Plan, error) {
 	readable := []string{"system.main.", "", `"system".main.`, ""}
 	for i, name := range p.scanNames() {
 		scan := p.scans[i]
-		var description pushdown.Description
-		if describer, ok := scan.scan.(pushdown.Describer); ok {
-			description = describer.Describe(scan.splits)
-		}
+		description := describe(scan.scan, scan.splits)
 		repeatable = repeatable && description.Repeatable
 		readable = append(readable, scanCall(i), "scan("+name+")")
 		line("scan " + name)
@@ -71,7 +68,7 @@ func (p *queryPlan) explain() (Plan, error) {
 	}
 	switch {
 	case p.direct == nil:
-		line("remainder: " + strings.NewReplacer(readable...).Replace(p.remainder))
+		line("remainder: " + strings.NewReplacer(readable...).Replace(inlined(p.remainder, p.smallSides...)))
 	case p.direct.Limit != nil:
 		line("remainder: " + limitText(*p.direct.Limit, pushdown.Expr.String))
 	default:
@@ -94,6 +91,7 @@ func (p *plannedScan) details() (details []pushdown.Detail) {
 	}
 	add("pushed filters", conditionsText(p.work.Filters, p.taken.Filters, pushdown.Declined, pushdown.Expr.String))
 	add("remaining filters", conditionsText(p.work.Filters, p.taken.Filters, pushdown.Exact, pushdown.Expr.String))
+	add("join keys", strings.Join(p.keysFrom, ", "))
 	if p.work.Aggregate != nil {
 		add("aggregate", p.work.Aggregate.String()+map[bool]string{true: " (complete)", false: " (partial)"}[p.taken.Aggregate == pushdown.Exact])
 	}

@@ -20,6 +20,8 @@ type lifter struct {
 	tree    *tree
 	scans   []*plannedScan
 	inlined int
+	// closed holds the stages that stand in the tree, by their placeholders.
+	closed map[string]*closedStage
 }
 
 // errUnlifted means that regular SQL holds something the gateway cannot run.
@@ -84,7 +86,9 @@ func (l *lifter) close(table node, s *stage, owner node) {
 	})
 	s.keep(func(name string) bool { return used[name] || usesAll && name != "rowid" })
 	delete(table, "column_name_alias")
-	l.tree.replaceTable(table, l.finish(s).sql)
+	closed := &closedStage{stage: s, sql: l.finish(s).sql, scan: len(l.scans) - 1}
+	l.tree.replaceTable(table, closed.sql)
+	l.closed[table.text("table_name")] = closed
 }
 
 // liftSelect returns a stage that does all of a SELECT, or else lifts what it
@@ -269,6 +273,9 @@ func (l *lifter) lift() (*queryPlan, error) {
 	}
 	plan := &queryPlan{scans: l.scans, rowByRow: len(l.scans) == 1 && l.scans[0].rowByRow && l.query.isRowByRow(root)}
 	root.walk(exactFloat)
+	if err := l.findJoinKeys(plan); err != nil {
+		return nil, err
+	}
 	var err error
 	plan.remainder, err = l.tree.print(l.binder)
 	return plan, err

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"flightgate/internal/engine"
-	"flightgate/pushdown"
 )
 
 // planPlainly runs the user's own tree over scans of every row and column. It
@@ -22,11 +21,7 @@ func (q *boundQuery) planPlainly(binder *engine.Binder) (*queryPlan, error) {
 			table["alias"] = name[len(name)-1]
 			dropQualifiers(root, respell(entry.FullName(), informationSchema, informationShadow))
 		}
-		var columns []string
-		for _, field := range entry.Table.Schema().Fields() {
-			columns = append(columns, pushdown.QuoteName(field.Name))
-		}
-		q.tree.replaceTable(table, "FROM "+scanCall(len(plan.scans))+" AS scanned("+strings.Join(columns, ", ")+")")
+		q.tree.replaceTable(table, "FROM "+scanCall(len(plan.scans))+" AS scanned("+quotedNames(entry.Table.Schema().Fields())+")")
 		plan.scans = append(plan.scans, &plannedScan{entry: entry, scan: entry.Table.Scan()})
 	}
 	plan.rowByRow = len(tables) == 1 && q.isRowByRow(root) && !q.calls(root, engine.PerQuery)

@@ -12,7 +12,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"flightgate/internal/engine"
-	"flightgate/partitioning"
 	"flightgate/pushdown"
 )
 
@@ -32,6 +31,11 @@ type queryPlan struct {
 	// varies says that the remainder may give other rows when it runs again.
 	varies bool
 
+	// smallSides are the join inputs that may run first; the remainder holds
+	// their markers.
+	smallSides []smallSide
+
+	id      string
 	query   *boundQuery
 	columns []arrow.Field
 	tasks   []task
@@ -86,7 +90,7 @@ func (s *Service) planRow(ctx context.Context, request Request, row int) (*query
 	}); err != nil {
 		return nil, engine.WithoutSQL(err)
 	}
-	plan.query, plan.columns = q, columns
+	plan.id, plan.query, plan.columns = rand.Text(), q, columns
 	if plan.direct != nil && !plan.direct.gives(plan.scans[0].scan.Schema(), columns) {
 		plan.direct = nil
 	}
@@ -130,7 +134,7 @@ func (q *boundQuery) planRegularly(binder *engine.Binder) (*queryPlan, error) {
 		return nil, err
 	}
 	fixSeeds(regular.root())
-	return (&lifter{query: q, binder: binder, tree: regular}).lift()
+	return (&lifter{query: q, binder: binder, tree: regular, closed: map[string]*closedStage{}}).lift()
 }
 
 // refuseRowID refuses DuckDB's rowid, which a shadow has and no source does.
@@ -147,57 +151,6 @@ func (q *boundQuery) refuseRowID() error {
 	}
 	if named && !defined {
 		return pushdown.Errorf(pushdown.InvalidArgument, "tables have no rowid here; use row_number() OVER ()")
-	}
-	return nil
-}
-
-// split lists each scan's splits and divides them into tasks.
-func (p *queryPlan) split() error {
-	q := p.query
-	whole := task{Remainder: p.remainder, Constants: q.scope.Constants}
-	if p.direct != nil {
-		whole = task{Direct: p.direct}
-	}
-	for _, scan := range p.scans {
-		if err := p.listSplits(scan); err != nil {
-			return err
-		}
-		whole.Scans = append(whole.Scans, scan.spec())
-	}
-	if !p.rowByRow {
-		p.tasks = []task{whole}
-		return nil
-	}
-	for _, splits := range partitioning.Pack(p.scans[0].splits, q.request.Settings.MaxEndpoints) {
-		part := whole
-		part.Scans = slices.Clone(whole.Scans)
-		part.Scans[0].Splits = splits
-		p.tasks = append(p.tasks, part)
-	}
-	return nil
-}
-
-func (p *queryPlan) listSplits(scan *plannedScan) error {
-	q := p.query
-	if q.request.Mode == ExplainAnalyze {
-		scan.counters = &pushdown.Counters{}
-	}
-	options := pushdown.PlanOptions{Counters: scan.counters, Evaluate: q.service.evaluator(q.request.Settings.TimeZone)}
-	for split, err := range scan.scan.Splits(q.ctx, options) {
-		if err != nil {
-			return err
-		}
-		scan.splits = append(scan.splits, split)
-		scan.estimate.Rows += split.Rows
-		scan.estimate.Bytes += split.Bytes
-	}
-	if estimator, ok := scan.scan.(pushdown.Estimator); ok && (len(p.scans) > 1 || q.request.Mode == Explain) {
-		options.Counters = nil
-		estimate, err := estimator.Estimate(q.ctx, options)
-		if err != nil {
-			return err
-		}
-		scan.estimate = estimate
 	}
 	return nil
 }
@@ -222,5 +175,5 @@ func (p *queryPlan) endpoint() (endpoint, error) {
 	settings := p.query.request.Settings
 	settings.Place = p.query.place
 	columns, err := encodeBatches(arrow.NewSchema(p.columns, nil))
-	return endpoint{Format: endpointFormat, Query: rand.Text(), Settings: settings, Columns: columns}, err
+	return endpoint{Format: endpointFormat, Query: p.id, Settings: settings, Columns: columns}, err
 }

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"flightgate/internal/auth"
@@ -72,37 +72,127 @@ func (s *Service) read(ctx context.Context, who auth.Principal, e endpoint, sink
 	return r.output.flush()
 }
 
+// openScan is a scan being read.
+type openScan struct {
+	scanSpec
+	scan pushdown.Scan
+}
+
 func (r reading) run(ctx context.Context, t task) error {
-	inputs := make([]engine.Input, len(t.Scans))
-	for i, spec := range t.Scans {
+	scans := make([]openScan, 0, len(t.Scans))
+	defer func() {
+		for _, open := range scans {
+			if finisher, ok := open.scan.(pushdown.Finisher); ok {
+				finisher.Finished(open.Splits)
+			}
+		}
+	}()
+	for _, spec := range t.Scans {
 		scan, err := spec.rebuild(ctx, r.service.catalog, r.who)
 		if err != nil {
 			return err
 		}
-		options := pushdown.ReadOptions{Allocator: r.allocator, Counters: spec.counters, Dictionaries: t.Direct == nil}
-		inputs[i] = engine.Input{
-			Schema: scan.Schema(), Rows: spec.Estimate.Rows, Parts: len(spec.Splits),
-			Open: func(ctx context.Context, part int) (pushdown.Reader, error) {
-				reader, err := scan.Open(ctx, spec.Splits[part], options)
-				if err != nil {
-					return nil, err
-				}
-				return countedReader{reader, spec.counters}, nil
-			},
-		}
+		scans = append(scans, openScan{spec, scan})
 	}
 	if t.Direct != nil {
-		return r.readDirectly(ctx, inputs[0], *t.Direct)
+		return r.readDirectly(ctx, r.input(scans[0], false), *t.Direct)
 	}
-	executor, err := r.executor()
+	work := execution{reading: r, scans: scans, constants: t.Constants}
+	defer work.release()
+	sql, err := work.runSmallSides(ctx, t.Remainder, t.SmallSides)
 	if err != nil {
 		return err
 	}
+	for i := range scans {
+		if err := work.listDeferred(ctx, i); err != nil {
+			return err
+		}
+	}
+	return work.execute(ctx, sql, r.columns, func(batch arrow.RecordBatch) error {
+		return r.output.write(batch.Columns(), batch.NumRows())
+	})
+}
+
+func (r reading) input(open openScan, dictionaries bool) engine.Input {
+	options := pushdown.ReadOptions{
+		Allocator: r.allocator, Counters: open.counters, Dictionaries: dictionaries, SpillDir: r.service.spillDir,
+	}
+	return engine.Input{
+		Schema: open.scan.Schema(), Rows: open.Estimate.Rows, Parts: len(open.Splits),
+		Open: func(ctx context.Context, part int) (pushdown.Reader, error) {
+			reader, err := open.scan.Open(ctx, open.Splits[part], options)
+			if err != nil {
+				return nil, err
+			}
+			return countedReader{reader, open.counters}, nil
+		},
+	}
+}
+
+// execution is a task's use of the executor.
+type execution struct {
+	reading
+	scans     []openScan
+	constants []engine.Constant
+	// held are the rows of small sides that have run. As inputs they follow the
+	// scans.
+	held []heldRows
+}
+
+func (e *execution) execute(ctx context.Context, sql string, schema *arrow.Schema, emit func(arrow.RecordBatch) error) error {
+	executor, err := e.executor()
+	if err != nil {
+		return err
+	}
+	var inputs []engine.Input
+	for _, open := range e.scans {
+		inputs = append(inputs, e.input(open, true))
+	}
+	for _, rows := range e.held {
+		inputs = append(inputs, rows.input())
+	}
 	return executor.Run(ctx, engine.Query{
-		SQL: t.Remainder, Inputs: inputs, Schema: r.columns,
-		TimeZone: r.endpoint.Settings.TimeZone, Constants: t.Constants, Allocator: r.allocator,
-		OneOfMany: r.endpoint.Index > 0,
-	}, func(batch arrow.RecordBatch) error { return r.output.write(batch.Columns(), batch.NumRows()) })
+		SQL: sql, Inputs: inputs, Schema: schema, TimeZone: e.endpoint.Settings.TimeZone,
+		Constants: e.constants, Allocator: e.allocator, OneOfMany: e.endpoint.Index > 0,
+	}, emit)
+}
+
+func (e *execution) listDeferred(ctx context.Context, index int) (err error) {
+	open := &e.scans[index]
+	if open.Deferred {
+		options := e.service.planOptions(e.endpoint.Query, e.endpoint.Settings)
+		options.Counters, options.SharesSource, open.Deferred = open.counters, open.SharesSource, false
+		open.Splits, err = collectSplits(ctx, open.scan, options)
+	}
+	return err
+}
+
+func (e *execution) release() {
+	for _, rows := range e.held {
+		rows.release()
+	}
+}
+
+// heldRows are batches in memory, which an executor may read many times.
+type heldRows []arrow.RecordBatch
+
+func (h heldRows) input() engine.Input {
+	input := engine.Input{Schema: h[0].Schema(), Parts: 1, Open: func(context.Context, int) (pushdown.Reader, error) {
+		for _, batch := range h {
+			batch.Retain()
+		}
+		return pushdown.ReaderOf(slices.Clone(h)...), nil
+	}}
+	for _, batch := range h {
+		input.Rows += batch.NumRows()
+	}
+	return input
+}
+
+func (h heldRows) release() {
+	for _, batch := range h {
+		batch.Release()
+	}
 }
 
 type countedReader struct {
@@ -116,35 +206,4 @@ func (r countedReader) Next() (arrow.RecordBatch, error) {
 		r.counters.Add(pushdown.RowsFromSource, batch.NumRows())
 	}
 	return batch, err
-}
-
-// evaluator lends DuckDB to sources, so that there is no second expression
-// engine.
-func (s *Service) evaluator(timeZone string) pushdown.Evaluator {
-	return func(ctx context.Context, filters []pushdown.Expr, rows arrow.RecordBatch) ([]bool, error) {
-		executor, err := s.engine.Borrow()
-		if err != nil {
-			return nil, err
-		}
-		defer s.engine.Return(executor)
-		condition := pushdown.Predicate(pushdown.And, filters...).SQL(func(path pushdown.Path) string {
-			return memberSQL(rows.Schema().FieldIndices(path[0])[0], path[1:])
-		})
-		input := engine.Input{Schema: rows.Schema(), Rows: rows.NumRows(), Parts: 1, Open: func(context.Context, int) (pushdown.Reader, error) {
-			rows.Retain()
-			return pushdown.ReaderOf(rows), nil
-		}}
-		var verdicts []bool
-		err = executor.Run(ctx, engine.Query{
-			SQL:    "SELECT CASE WHEN " + condition + " THEN true ELSE false END FROM " + scanCall(0) + " AS scanned",
-			Inputs: []engine.Input{input}, Schema: arrow.NewSchema([]arrow.Field{booleanType.Field("keep")}, nil),
-			TimeZone: timeZone, Allocator: s.allocator,
-		}, func(batch arrow.RecordBatch) error {
-			for row := range int(batch.NumRows()) {
-				verdicts = append(verdicts, batch.Column(0).(*array.Boolean).Value(row))
-			}
-			return nil
-		})
-		return verdicts, err
-	}
 }

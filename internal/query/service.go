@@ -5,6 +5,7 @@ import (
 	"context"
 	"runtime"
 	"sync"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
@@ -27,6 +28,8 @@ type Options struct {
 	// Allocator provides every batch's memory. Nil means a pool.
 	Allocator   memory.Allocator
 	MemoryLimit int64
+	// EndpointLifetime is how long after planning an endpoint may be read.
+	EndpointLifetime time.Duration
 }
 
 // Service plans and reads queries. It is safe for concurrent use.
@@ -36,6 +39,8 @@ type Service struct {
 	engine      *engine.Engine
 	allocator   memory.Allocator
 	memoryLimit int64
+	spillDir    string
+	lifetime    time.Duration
 	// workers holds a token for each goroutine that is reading ahead.
 	workers chan struct{}
 
@@ -51,8 +56,9 @@ func New(options Options) (*Service, error) {
 	s := &Service{
 		catalog: options.Catalog, version: options.Version, allocator: options.Allocator,
 		memoryLimit: cmp.Or(options.MemoryLimit, defaultMemoryLimit),
-		workers:     make(chan struct{}, 2*runtime.GOMAXPROCS(0)),
-		running:     map[string]*runningQuery{},
+		spillDir:    options.SpillDir, lifetime: options.EndpointLifetime,
+		workers: make(chan struct{}, 2*runtime.GOMAXPROCS(0)),
+		running: map[string]*runningQuery{},
 	}
 	if s.allocator == nil {
 		s.allocator = &pool{}

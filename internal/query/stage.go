@@ -68,6 +68,10 @@ type plannedScan struct {
 	counters *pushdown.Counters
 	splits   []pushdown.Split
 	estimate pushdown.Estimate
+	// keysFrom describes the join keys that it will be given.
+	keysFrom []string
+	// deferred says that its splits are listed once it has those keys.
+	deferred, estimated, sharesSource bool
 }
 
 // rechecks are the conditions that the scan did not take exactly.

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -80,6 +81,11 @@ func (n node) arguments() []node {
 func (n node) tableName() []string { return n.child("qualified_name").texts("path") }
 
 func (n node) commonTables() []node { return n.child("cte_map").nodes("map") }
+
+// is reports whether two nodes are one, not merely alike.
+func (n node) is(other node) bool {
+	return reflect.ValueOf(n).UnsafePointer() == reflect.ValueOf(other).UnsafePointer()
+}
 
 func (n node) become(other node) {
 	clear(n)
@@ -190,6 +196,11 @@ func (t *tree) placeholder(sql string) string {
 	name := t.secret + strconv.Itoa(len(t.swaps)) + "x"
 	t.swaps = append(t.swaps, name, sql)
 	return name
+}
+
+// reswap changes the SQL that a placeholder stands for.
+func (t *tree) reswap(placeholder, sql string) {
+	t.swaps[slices.Index(t.swaps, placeholder)+1] = "(" + sql + ")"
 }
 
 func (t *tree) replaceExpression(expression node, sql string) {

@@ -1,0 +1,100 @@
+package query
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"flightgate/partitioning"
+	"flightgate/pushdown"
+)
+
+// split lists each scan's splits and divides them into tasks.
+func (p *queryPlan) split() error {
+	q := p.query
+	if len(p.scans) > 1 || len(p.smallSides) > 0 || q.request.Mode == Explain {
+		if err := p.estimate(); err != nil {
+			return err
+		}
+	}
+	p.chooseSmallSides()
+	whole := task{Remainder: p.remainder, SmallSides: p.smallSides, Constants: q.scope.Constants}
+	if p.direct != nil {
+		whole = task{Direct: p.direct}
+	}
+	for _, scan := range p.scans {
+		if err := p.listSplits(scan); err != nil {
+			return err
+		}
+		whole.Scans = append(whole.Scans, scan.spec())
+	}
+	if !p.rowByRow {
+		p.tasks = []task{whole}
+		return nil
+	}
+	for _, splits := range partitioning.Pack(p.scans[0].splits, q.request.Settings.MaxEndpoints) {
+		part := whole
+		part.Scans = slices.Clone(whole.Scans)
+		part.Scans[0].Splits = splits
+		p.tasks = append(p.tasks, part)
+	}
+	return nil
+}
+
+func (s *Service) planOptions(id string, settings Settings) pushdown.PlanOptions {
+	return pushdown.PlanOptions{Query: id, Expires: time.Now().Add(s.lifetime), Evaluate: s.evaluator(settings.TimeZone)}
+}
+
+func (p *queryPlan) estimate() (err error) {
+	q := p.query
+	for _, scan := range p.scans {
+		if estimator, ok := scan.scan.(pushdown.Estimator); ok {
+			if scan.estimate, err = estimator.Estimate(q.ctx, q.service.planOptions(p.id, q.request.Settings)); err != nil {
+				return err
+			}
+			scan.estimated = true
+		}
+	}
+	return nil
+}
+
+func (p *queryPlan) listSplits(scan *plannedScan) (err error) {
+	q := p.query
+	if q.request.Mode == ExplainAnalyze {
+		scan.counters = &pushdown.Counters{}
+	}
+	scan.sharesSource = slices.ContainsFunc(p.scans, func(other *plannedScan) bool {
+		return other != scan && other.entry.Catalog == scan.entry.Catalog
+	})
+	options := q.service.planOptions(p.id, q.request.Settings)
+	options.Counters, options.SharesSource = scan.counters, scan.sharesSource
+	options.DryRun, options.FiltersLater = q.request.Mode == Explain, len(scan.keysFrom) > 0
+	if scan.deferred = options.FiltersLater && !describe(scan.scan, nil).Repeatable; scan.deferred {
+		return nil
+	}
+	if scan.splits, err = collectSplits(q.ctx, scan.scan, options); err != nil || scan.estimated {
+		return err
+	}
+	for _, split := range scan.splits {
+		scan.estimate.Rows += split.Rows
+		scan.estimate.Bytes += split.Bytes
+	}
+	return nil
+}
+
+func collectSplits(ctx context.Context, scan pushdown.Scan, options pushdown.PlanOptions) (splits []pushdown.Split, err error) {
+	for split, err := range scan.Splits(ctx, options) {
+		if err != nil {
+			return nil, err
+		}
+		splits = append(splits, split)
+	}
+	return splits, nil
+}
+
+func describe(scan pushdown.Scan, splits []pushdown.Split) pushdown.Description {
+	if describer, ok := scan.(pushdown.Describer); ok {
+		return describer.Describe(splits)
+	}
+	return pushdown.Description{}
+}
