@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -107,7 +106,7 @@ func (b *Binder) addSchema(catalog, schema string) error {
 
 func (b *Binder) addShadow(shadow Shadow) error {
 	// DuckDB ignores case, so two tables that differ in it share one shadow.
-	key, definition := strings.ToLower(shadow.name()), shadow.name()+columnList(shadow.Columns)
+	key, definition := FoldName(shadow.name()), shadow.name()+columnList(shadow.Columns)
 	if b.shadows[key] == definition {
 		return nil
 	}

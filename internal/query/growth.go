@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"flightgate/internal/engine"
 )
 
 // growingFunctions can make a result far larger than their arguments.
@@ -19,31 +21,81 @@ const (
 	smallConstant = 10_000
 	// largestConstant is the largest that an executor may.
 	largestConstant = 100_000_000
+	// unknownSize is too large to fold, but no reason to refuse a query.
+	unknownSize = smallConstant + 0.5
 )
 
 // constantSize bounds the size of the largest constant call that can grow. An
 // argument that is not a plain number counts as just too large to fold.
-func constantSize(n node) float64 {
-	largest := 1.0
-	if n.kind() == "TABLE_FUNCTION" { // which streams its rows
-		n = n.child("function")
-	} else if slices.Contains(growingFunctions, n.function()) && n.class() == "FUNCTION" {
-		return callSize(n)
+func constantSize(query node) float64 {
+	names := constantNames{}
+	for _, name := range slices.Concat(clockNames, sessionNames) {
+		names[name] = true
 	}
-	n.eachChild(func(_ string, child node) { largest = max(largest, constantSize(child)) })
+	names.addAliases(query)
+	return names.size(query)
+}
+
+// sessionNames are functions that parse as columns, besides clockNames.
+var sessionNames = []string{"current_date", "current_user", "session_user", "current_role", "user", "current_catalog", "current_schema"}
+
+// constantNames look like columns, but may stand for a constant. Scopes are
+// ignored: a mistake only sends a query to the fallback.
+type constantNames map[string]bool
+
+func (c constantNames) addAliases(n node) {
+	n.eachChild(func(_ string, child node) { c.addAliases(child) })
+	for _, item := range n.nodes("select_list") {
+		if alias := item.text("alias"); alias != "" && !c.readsColumn(item) {
+			c[engine.FoldName(alias)] = true
+		}
+	}
+}
+
+func (c constantNames) readsColumn(expression node) bool {
+	if expression.class() == "LAMBDA" { // whose parameters parse as columns
+		return false
+	}
+	if names := expression.texts("column_names"); len(names) > 0 {
+		return !slices.ContainsFunc(names, func(name string) bool { return c[engine.FoldName(name)] })
+	}
+	reads := false
+	expression.eachChild(func(_ string, child node) { reads = reads || c.readsColumn(child) })
+	return reads
+}
+
+func isGrowing(n node) bool {
+	return n.class() == "FUNCTION" && slices.Contains(growingFunctions, n.function())
+}
+
+func (c constantNames) size(n node) float64 {
+	largest := 1.0
+	switch {
+	case n.kind() == "TABLE_FUNCTION": // which streams its rows
+		n = n.child("function")
+	case isGrowing(n):
+		return c.callSize(n)
+	case n.class() == "LAMBDA" && n.contains(isGrowing): // once for each element of its list
+		largest = unknownSize
+	}
+	n.eachChild(func(_ string, child node) { largest = max(largest, c.size(child)) })
 	return largest
 }
 
-func callSize(call node) float64 {
+func (c constantNames) callSize(call node) float64 {
 	inner, own := 1.0, 1.0
 	for _, argument := range call.arguments() {
-		inner = max(inner, constantSize(argument))
+		inner = max(inner, c.size(argument))
 	}
-	if call.contains(func(n node) bool { return n.class() == "COLUMN_REF" }) {
+	if c.readsColumn(call) {
 		return inner // not folded
 	}
 	if name := call.function(); name == "printf" || name == "format" {
-		return max(inner, smallConstant+1) // a width may be anywhere in the text
+		return max(inner, unknownSize) // a width may be anywhere in the text
+	}
+	least := 1.0
+	if inner == unknownSize {
+		inner, least = 1, unknownSize
 	}
 	var numbers []float64
 	for _, argument := range call.arguments() {
@@ -53,7 +105,7 @@ func callSize(call node) float64 {
 		number, err := strconv.ParseFloat(argument.child("literal").text("text"), 64)
 		switch {
 		case argument.class() != "CONSTANT" || call.contains(isCastToTime):
-			own = max(own, smallConstant+1)
+			least = unknownSize
 		case err == nil && argument.child("literal").text("kind") != "STRING":
 			own, numbers = max(own, math.Abs(number)), append(numbers, number)
 		}
@@ -62,7 +114,7 @@ func callSize(call node) float64 {
 		numbers = append(numbers, 1) // the default step
 		own = math.Abs(numbers[1]-numbers[0]) / max(1, math.Abs(numbers[2]))
 	}
-	return inner * max(1, own)
+	return max(least, inner*max(1, own))
 }
 
 func isCastToTime(n node) bool {

@@ -25,6 +25,9 @@ func TestAnswers(t *testing.T) {
 		"SELECT count(*), sum(qty), avg(qty), min(note) FROM orders":                  "0 | (null) | (null) | (null)",
 		"SELECT current_user, current_database(), current_schema()":                   "anonymous | partial | main",
 		"SELECT table_name FROM information_schema.tables WHERE table_catalog='bare'": "lineitem,orders",
+		`WITH "lİneitem" AS (SELECT 1) SELECT count(*) FROM lineitem`:                 "0",
+		"SELECT lpad(rpad(lpad('a', 2, 'x'), 3, 'y'), 4, 'z')":                        "zxay",
+		"SELECT 2 AS n, repeat(repeat(repeat('a', n), n), 1 + 1)":                     "2 | aaaaaaaa",
 		"SHOW TABLES":    "lineitem,orders",
 		"SHOW DATABASES": "bare,complete,partial",
 		"SELECT data_type FROM information_schema.columns WHERE column_name = 'tags' AND table_catalog = 'bare'": "VARCHAR[]",
@@ -58,14 +61,38 @@ func TestRefusals(t *testing.T) {
 		"FROM flightgate_scan(0)":            {pushdown.PermissionDenied, "flightgate_scan"},
 		"SELECT 'threads'.current_setting()": {pushdown.PermissionDenied, "current_setting"},
 		"SELECT range(1000000000)":           {pushdown.ResourceExhausted, "limit"},
-		"SELECT 9223372036854775807::HUGEINT + i FROM range(2) t(i)":                         {pushdown.OutOfRange, "hugeint = decimal"},
-		"WITH duckdb_logs AS (FROM duckdb_logs) FROM duckdb_logs":                            {pushdown.NotFound, "does not exist"},
-		"WITH gone AS (DELETE FROM orders RETURNING *) FROM gone":                            {pushdown.PermissionDenied, "writes"},
-		"SELECT CASE WHEN i < 900000 THEN i ELSE error('late') END FROM range(1000000) t(i)": {pushdown.InvalidArgument, "late"},
+		"SELECT 9223372036854775807::HUGEINT + i FROM range(2) t(i)":                             {pushdown.OutOfRange, "hugeint = decimal"},
+		"WITH duckdb_logs AS (FROM duckdb_logs) FROM duckdb_logs":                                {pushdown.NotFound, "does not exist"},
+		`WITH "pg_settİngs" AS (SELECT 1) FROM pg_settings`:                                      {pushdown.NotFound, "does not exist"},
+		`WITH RECURSIVE "pg_settİngs"(n) AS (SELECT 1 UNION SELECT 1 FROM pg_settings) SELECT 1`: {pushdown.NotFound, "does not exist"},
+		"WITH gone AS (DELETE FROM orders RETURNING *) FROM gone":                                {pushdown.PermissionDenied, "writes"},
+		"SELECT CASE WHEN i < 900000 THEN i ELSE error('late') END FROM range(1000000) t(i)":     {pushdown.InvalidArgument, "late"},
 	} {
 		_, err := run(t, service, Request{SQL: sql})
 		if err == nil || pushdown.CodeOf(err) != want.code || !strings.Contains(err.Error(), want.text) {
 			t.Errorf("%s: got %v (code %d), want code %d and %q", sql, err, pushdown.CodeOf(err), want.code, want.text)
+		}
+	}
+}
+
+func TestTheBinderFoldsOnlySmallConstants(t *testing.T) {
+	service := newService(t)
+	for sql, large := range map[string]bool{
+		"SELECT range(100), repeat(note, 100000), list_transform([1], lambda n: n + 1) FROM orders": false,
+		"SELECT id AS n, range(n) FROM orders":                                                      false,
+		"SELECT 100000 AS n, n + 1 AS m, range(M)":                                                  true,
+		"FROM (SELECT 100000 AS n) t WHERE len(range(t.n)) > 0":                                     true,
+		"SELECT list_transform([100000], lambda n: range(n))":                                       true,
+		"SELECT [range(300) FOR n IN range(300)]":                                                   true,
+		"SELECT range(list_transform([100000], lambda n: n)[1])":                                    true,
+		"SELECT repeat(current_user, 100000)":                                                       true,
+	} {
+		q, err := service.bind(t.Context(), Request{SQL: sql}, nil)
+		if err != nil {
+			t.Fatalf("%s: %v", sql, err)
+		}
+		if size := constantSize(q.tree.root()); size > smallConstant != large {
+			t.Errorf("%s: size %v, want large: %v", sql, size, large)
 		}
 	}
 }
@@ -78,7 +105,7 @@ func TestWideRowsAreCutToFitAMessage(t *testing.T) {
 }
 
 func TestDuplicateNamesGetASuffix(t *testing.T) {
-	description, err := newService(t).Describe(t.Context(), Request{SQL: "SELECT 1 AS a, 2 AS A, 3 AS a_1, ? IS NULL"})
+	description, err := newService(t).Describe(t.Context(), Request{SQL: "SELECT 1 AS a, 2 AS A, 3 AS a_1, 4 AS é, 5 AS É, ? IS NULL"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -86,7 +113,7 @@ func TestDuplicateNamesGetASuffix(t *testing.T) {
 	for _, field := range description.Schema.Fields() {
 		names = append(names, field.Name)
 	}
-	if want := []string{"a", "A_2", "a_1", "($1 IS NULL)"}; !slices.Equal(names, want) {
+	if want := []string{"a", "A_2", "a_1", "é", "É", "($1 IS NULL)"}; !slices.Equal(names, want) {
 		t.Errorf("names = %q, want %q", names, want)
 	}
 }

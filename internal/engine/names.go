@@ -1,0 +1,13 @@
+package engine
+
+// FoldName returns the form in which DuckDB compares a name. Only ASCII letters
+// have case there, so strings.ToLower would join names that DuckDB keeps apart.
+func FoldName(name string) string {
+	folded := []byte(name)
+	for i, letter := range folded {
+		if 'A' <= letter && letter <= 'Z' {
+			folded[i] = letter - 'A' + 'a'
+		}
+	}
+	return string(folded)
+}
