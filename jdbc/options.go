@@ -1,0 +1,26 @@
+package jdbc
+
+import "github.com/rs/zerolog"
+
+// Options configures a database source. The zero value works.
+type Options struct {
+	Log zerolog.Logger
+	// MaxConnections bounds the connections that read and describe tables. Zero
+	// means 8.
+	MaxConnections int
+	// Password, if set, replaces any in the URL.
+	Password string
+	// Tables is keyed by schema.table or, for any schema, by table.
+	Tables map[string]TableOptions
+}
+
+// TableOptions cuts a table into ranges that are read in parallel.
+type TableOptions struct {
+	// PartitionColumn is an integer, date or timestamp column.
+	PartitionColumn string
+	// LowerBound and UpperBound place the cuts and never filter rows. Where one
+	// is empty, the column's least or greatest value is used.
+	LowerBound, UpperBound string
+	// Partitions is the number of ranges. Zero means 8.
+	Partitions int
+}
