@@ -6,7 +6,7 @@ LINTER   := $(CACHE)/bin/golangci-lint
 VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 UNCACHED := $(if $(CI),-count=1)
 
-.PHONY: build demo quick test lint soak bench tools venv jdbc linter
+.PHONY: build demo quick test lint soak bench tools venv jdbc linter services
 
 build:
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/flightgate ./cmd/flightgate
@@ -19,7 +19,7 @@ quick: build venv
 	go test -short -timeout 5m $$(go list ./... | grep -v '^flightgate/tests/')
 	$(PYTHON) -m pytest tests/clients -m "not jdbc"
 
-test: build venv jdbc
+test: build venv jdbc services
 	go test $(UNCACHED) -timeout 25m ./...
 	$(PYTHON) -m pytest
 
@@ -34,11 +34,11 @@ lint: venv linter
 soak:
 	FLIGHTGATE_SOAK=1 go test -count=1 -timeout 4h ./tests/conformance/...
 
-bench: build
+bench: build services
 	scripts/install-venv $(CACHE)/bench-venv tests/bench/requirements.txt
 	$(CACHE)/bench-venv/bin/python -m tests.bench --binary bin/flightgate --data $(CACHE)/bench $(if $(ONLY),--only $(ONLY))
 
-tools: venv jdbc linter
+tools: venv jdbc linter services
 
 venv:
 	@scripts/install-venv $(VENV) tests/requirements.txt
@@ -48,3 +48,6 @@ jdbc:
 
 linter:
 	@scripts/install-linter $(CACHE) 2.12.2
+
+services:
+	@scripts/install-databases $(CACHE)/services

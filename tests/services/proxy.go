@@ -1,0 +1,64 @@
+package services
+
+import (
+	"strings"
+	"sync/atomic"
+
+	toxiproxy "github.com/Shopify/toxiproxy/v2"
+	"github.com/Shopify/toxiproxy/v2/toxics"
+	"github.com/rs/zerolog"
+)
+
+// A Proxy is a toxiproxy in front of a database.
+type Proxy struct {
+	URL   string // the database's, through the proxy
+	meter *meter
+}
+
+// Proxy starts a proxy that lasts as long as the test.
+func (d *Database) Proxy() *Proxy {
+	api := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
+	proxy := toxiproxy.NewProxy(api, d.Name, "127.0.0.1:0", d.server.address())
+	toxic, err := proxy.Toxics.AddToxicJson(strings.NewReader(`{"type": "meter", "attributes": {}}`))
+	must(d.t, err)
+	must(d.t, proxy.Start())
+	d.t.Cleanup(proxy.Stop)
+	return &Proxy{URL: d.server.url(proxy.Listen, d.Name), meter: toxic.Toxic.(*meter)}
+}
+
+// Bytes returns how many bytes the server has sent so far.
+func (p *Proxy) Bytes() int64 { return p.meter.sent.Load() }
+
+// CutAfter lets the server send n more bytes in all, and then cuts every connection it sends on until Heal.
+func (p *Proxy) CutAfter(n int64) { p.meter.end.Store(p.Bytes() + n + 1) }
+
+// Heal ends CutAfter.
+func (p *Proxy) Heal() { p.meter.end.Store(0) }
+
+// A meter is a toxic that counts and limits bytes across connections, where limit_data does so for each.
+type meter struct {
+	sent atomic.Int64
+	end  atomic.Int64 // the first byte not to pass, counting from 1; 0 for none
+}
+
+func init() { toxics.Register("meter", new(meter)) }
+
+func (m *meter) Pipe(stub *toxics.ToxicStub) {
+	for chunk := range stub.Input {
+		size := int64(len(chunk.Data))
+		sent, end := m.sent.Add(size), m.end.Load()
+		cut := end > 0 && sent >= end
+		if cut {
+			chunk.Data = chunk.Data[:max(0, size-(sent-end+1))]
+		}
+		if len(chunk.Data) > 0 {
+			stub.Output <- chunk
+		}
+		if cut {
+			break
+		}
+	}
+	stub.Close()
+	for range stub.Input { //nolint:revive // draining frees the goroutine that reads from the server
+	}
+}
