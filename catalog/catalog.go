@@ -45,7 +45,7 @@ func New(mounts ...Mount) (*Catalog, error) {
 }
 
 // IsReserved reports whether no source may have this name.
-func IsReserved(name string) bool { return slices.Contains(reservedNames, strings.ToLower(name)) }
+func IsReserved(name string) bool { return slices.Contains(reservedNames, pushdown.FoldName(name)) }
 
 // Version differs between any two catalogs of a process. Cache keys hold it.
 func (c *Catalog) Version() uint64 { return c.version }
@@ -70,7 +70,7 @@ func (c *Catalog) Tables(ctx context.Context, who auth.Principal, catalog string
 
 func (c *Catalog) find(name string) (Mount, bool) {
 	for _, mount := range c.mounts {
-		if strings.EqualFold(mount.Name, name) {
+		if pushdown.SameName(mount.Name, name) {
 			return mount, true
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -44,8 +43,8 @@ type informationView struct {
 }
 
 func (c *Catalog) informationView(who auth.Principal, name pushdown.TableName) (pushdown.Table, bool) {
-	view := informationView{catalog: c, who: who, name: strings.ToLower(name.Table)}
-	return view, strings.EqualFold(name.Schema, informationSchema) && informationColumns[view.name] != nil
+	view := informationView{catalog: c, who: who, name: pushdown.FoldName(name.Table)}
+	return view, pushdown.SameName(name.Schema, informationSchema) && informationColumns[view.name] != nil
 }
 
 func (v informationView) Name() pushdown.TableName {

@@ -55,7 +55,7 @@ func (c *Catalog) Use(ctx context.Context, who auth.Principal, from Place, parts
 		return from, pushdown.Errorf(pushdown.InvalidArgument, "USE takes a catalog, a schema or catalog.schema")
 	}
 	home, err := c.Complete(who, Place{Catalog: to.Catalog})
-	if err != nil || strings.EqualFold(home.Schema, to.Schema) {
+	if err != nil || pushdown.SameName(home.Schema, to.Schema) {
 		return home, err
 	}
 	tables, err := c.Tables(ctx, who, home.Catalog)
@@ -63,7 +63,7 @@ func (c *Catalog) Use(ctx context.Context, who auth.Principal, from Place, parts
 		return from, err
 	}
 	for _, table := range tables {
-		if strings.EqualFold(table.Schema, to.Schema) {
+		if pushdown.SameName(table.Schema, to.Schema) {
 			return Place{home.Catalog, table.Schema}, nil
 		}
 	}
@@ -121,12 +121,12 @@ const suggestWithin = 2 * time.Second
 func (c *Catalog) suggest(ctx context.Context, who auth.Principal, table string) string {
 	ctx, cancel := context.WithTimeout(ctx, suggestWithin)
 	defer cancel()
-	wanted := strings.ToLower(table)
+	wanted := pushdown.FoldName(table)
 	best, closest := min(2, len(wanted)/3), []string(nil)
 	for _, catalog := range c.Names(who) {
 		tables, _ := c.Tables(ctx, who, catalog) // a source that fails has nothing to suggest
 		for _, name := range tables {
-			distance := editDistance(wanted, strings.ToLower(name.Table))
+			distance := editDistance(wanted, pushdown.FoldName(name.Table))
 			if distance < best {
 				best, closest = distance, nil
 			}

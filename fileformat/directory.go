@@ -97,7 +97,7 @@ func (v *survey) addTopFolders(ctx context.Context, folders []storage.Entry) {
 }
 
 func (v *survey) addSchema(ctx context.Context, schema string, folders []storage.Entry) {
-	if strings.EqualFold(schema, mainSchema) {
+	if pushdown.SameName(schema, mainSchema) {
 		schema = mainSchema
 	}
 	for _, folder := range folders {
@@ -163,10 +163,10 @@ func shorten(names, fallbacks []string) []string {
 		changed = false
 		uses := map[string]int{}
 		for _, name := range short {
-			uses[strings.ToLower(name)]++
+			uses[pushdown.FoldName(name)]++
 		}
 		for i, name := range short {
-			if uses[strings.ToLower(name)] > 1 && name != fallbacks[i] {
+			if uses[pushdown.FoldName(name)] > 1 && name != fallbacks[i] {
 				short[i], changed = fallbacks[i], true
 			}
 		}
@@ -178,7 +178,7 @@ func shorten(names, fallbacks []string) []string {
 }
 
 func lower(name pushdown.TableName) pushdown.TableName {
-	return pushdown.TableName{Schema: strings.ToLower(name.Schema), Table: strings.ToLower(name.Table)}
+	return pushdown.TableName{Schema: pushdown.FoldName(name.Schema), Table: pushdown.FoldName(name.Table)}
 }
 
 func (d *directory) has(name pushdown.TableName) bool { return d.byName[lower(name)] != nil }

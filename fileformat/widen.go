@@ -21,7 +21,7 @@ func indexOf(fields []arrow.Field, name string) int {
 	if exact := slices.IndexFunc(fields, func(f arrow.Field) bool { return f.Name == name }); exact >= 0 {
 		return exact
 	}
-	return slices.IndexFunc(fields, func(f arrow.Field) bool { return strings.EqualFold(f.Name, name) })
+	return slices.IndexFunc(fields, func(f arrow.Field) bool { return pushdown.SameName(f.Name, name) })
 }
 
 // mergeFields unites two lists by name, ignoring case. The left one sets the

@@ -24,7 +24,7 @@ func newOffice(t *testing.T) ticketOffice {
 func TestTicketOpensOnlyUnchangedForItsOwner(t *testing.T) {
 	office, owner := newOffice(t), auth.Principal{Name: "analyst"}
 	ticket := must(office.issue(owner, 7, []query.Endpoint{[]byte("SELECT secret")}))[0].Ticket.Ticket
-	if id, endpoint, err := office.redeem(owner, ticket); err != nil || id != 7 || string(endpoint) != "SELECT secret" {
+	if id, endpoint, err := office.redeem(owner, ticket); err != nil || id != (place{query: 7}) || string(endpoint) != "SELECT secret" {
 		t.Fatalf("got %d, %q, %v", id, endpoint, err)
 	}
 	if bytes.Contains(ticket, []byte("secret")) {

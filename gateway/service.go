@@ -34,6 +34,7 @@ type service struct {
 	seals    *sealer
 	tickets  ticketOffice
 	bindings recentBindings
+	lines    lines
 	log      zerolog.Logger
 	version  string
 }

@@ -110,9 +110,11 @@ func (s *service) describe(ctx context.Context, client *session.Session, r reque
 
 func (s *service) read(ctx context.Context, who auth.Principal, ticket []byte, sink *streamSink) error {
 	a := newAttempt(who)
-	id, endpoint, err := s.tickets.redeem(who, ticket)
-	if a.id = id; err == nil {
-		err = s.queries.Read(ctx, who, endpoint, sink)
+	at, endpoint, err := s.tickets.redeem(who, ticket)
+	if a.id = at.query; err == nil {
+		inTurn, leave := s.lines.join(ctx, at, sink)
+		defer leave()
+		err = s.queries.Read(ctx, who, endpoint, inTurn)
 	}
 	a.line(&s.log, zerolog.DebugLevel, err).Int64("rows", sink.rows).Int64("bytes", sink.bytes).Msg("stream")
 	return err

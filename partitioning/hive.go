@@ -97,7 +97,7 @@ func (l Layout) prefix() string {
 }
 
 func (l Layout) has(names []string) bool {
-	return slices.EqualFunc(l.Columns, names, func(c Column, name string) bool { return strings.EqualFold(c.Name, name) })
+	return slices.EqualFunc(l.Columns, names, func(c Column, name string) bool { return pushdown.SameName(c.Name, name) })
 }
 
 func (l Layout) parse(file string) (folders, error) {
@@ -111,7 +111,7 @@ func (l Layout) parse(file string) (folders, error) {
 			continue
 		}
 		name = unescape(name)
-		if name == "" || slices.ContainsFunc(found.names, func(n string) bool { return strings.EqualFold(n, name) }) {
+		if name == "" || slices.ContainsFunc(found.names, func(n string) bool { return pushdown.SameName(n, name) }) {
 			return found, pushdown.Errorf(pushdown.FailedPrecondition,
 				"in %q, the folder %q needs a column name of its own before the equals sign", file, folder)
 		}

@@ -102,6 +102,7 @@ func (r *reader) buildBatch(rows selection) arrow.RecordBatch {
 			column.Release()
 		}
 	}()
+	r.group.seekTogether(rows)
 	for _, o := range r.outputs {
 		data := o.build(r.group, rows)
 		columns = append(columns, array.MakeFromData(data))

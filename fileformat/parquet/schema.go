@@ -2,7 +2,6 @@ package parquet
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/parquet-go/parquet-go/deprecated"
@@ -146,10 +145,10 @@ func (p *schemaParser) structOf(e element, at position) *node {
 	taken := make(map[string]bool, len(e.children))
 	for _, child := range e.children {
 		member := p.member(child, at)
-		for suffix := 1; taken[strings.ToLower(member.field.Name)]; suffix++ {
+		for suffix := 1; taken[pushdown.FoldName(member.field.Name)]; suffix++ {
 			member.field.Name = fmt.Sprintf("%s_%d", child.Name, suffix)
 		}
-		taken[strings.ToLower(member.field.Name)] = true
+		taken[pushdown.FoldName(member.field.Name)] = true
 		n.children = append(n.children, member)
 	}
 	n.field = arrow.Field{Name: e.Name, Type: arrow.StructOf(fieldsOf(n.children)...), Nullable: true}
@@ -204,7 +203,7 @@ func (n *node) find(path pushdown.Path) (found *node, ok bool) {
 
 func (n *node) child(name string) *node {
 	for _, child := range n.children {
-		if strings.EqualFold(child.field.Name, name) {
+		if pushdown.SameName(child.field.Name, name) {
 			return child
 		}
 	}

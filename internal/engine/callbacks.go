@@ -76,8 +76,7 @@ func flightgateBind(handle unsafe.Pointer) {
 		defer duckdb.DestroyClientContext(&client)
 		index := duckdb.BindGetParameter(info, 0)
 		defer duckdb.DestroyValue(&index)
-		running := pinned[*Executor](duckdb.BindGetExtraInfo(info)).runningOn(client)
-		scan := &boundScan{running: running, input: running.inputs[duckdb.GetInt32(index)]}
+		scan := boundScan{pinned[*Executor](duckdb.BindGetExtraInfo(info)).planOn(client), int(duckdb.GetInt32(index))}
 		scan.declare(info)
 		duckdb.BindSetBindData(info, pin(scan), C.flightgateRelease)
 		return nil
@@ -89,15 +88,15 @@ func flightgateBind(handle unsafe.Pointer) {
 //export flightgateInit
 func flightgateInit(handle unsafe.Pointer) {
 	info := duckdb.InitInfo{Ptr: handle}
-	scan := pinned[*boundScan](duckdb.InitGetBindData(info))
-	duckdb.InitSetMaxThreads(info, duckdb.IdxT(max(1, scan.input.Parts)))
+	scan := pinned[boundScan](duckdb.InitGetBindData(info))
+	duckdb.InitSetMaxThreads(info, duckdb.IdxT(max(1, scan.input().Parts)))
 	duckdb.InitSetInitData(info, pin(&scanPass{}), C.flightgateRelease)
 }
 
 //export flightgateInitThread
 func flightgateInitThread(handle unsafe.Pointer) {
 	info := duckdb.InitInfo{Ptr: handle}
-	scan := pinned[*boundScan](duckdb.InitGetBindData(info))
+	scan := pinned[boundScan](duckdb.InitGetBindData(info))
 	duckdb.InitSetInitData(info, pin(scan.newThread()), C.flightgateRelease)
 }
 

@@ -29,14 +29,17 @@ type scanError struct{ error }
 
 func (e scanError) Unwrap() error { return e.error }
 
-// boundScan is one call of the scan function in a query.
+// boundScan is one call of the scan function in a plan.
 type boundScan struct {
-	running *runningQuery
-	input   Input
+	plan  *plan
+	index int
 }
 
-func (s *boundScan) declare(info duckdb.BindInfo) {
-	fields := s.input.Schema.Fields()
+// input is that of the plan's current run.
+func (s boundScan) input() Input { return s.plan.running.inputs[s.index] }
+
+func (s boundScan) declare(info duckdb.BindInfo) {
+	fields := s.input().Schema.Fields()
 	if len(fields) == 0 { // DuckDB needs a column even to count rows
 		fields = []arrow.Field{pushdown.Type{Kind: pushdown.Boolean}.Field("")}
 	}
@@ -45,7 +48,7 @@ func (s *boundScan) declare(info duckdb.BindInfo) {
 		duckdb.BindAddResultColumn(info, fmt.Sprint("c", i), logical)
 		duckdb.DestroyLogicalType(&logical)
 	}
-	duckdb.BindSetCardinality(info, duckdb.IdxT(max(1, s.input.Rows)), false)
+	duckdb.BindSetCardinality(info, duckdb.IdxT(max(1, s.input().Rows)), false)
 }
 
 // scanPass hands out the parts for one pass over an input. A recursive query
@@ -54,7 +57,8 @@ type scanPass struct{ next atomic.Int64 }
 
 // scanThread reads the parts that one DuckDB task takes.
 type scanThread struct {
-	*boundScan
+	running      *runningQuery
+	input        Input
 	fields       []arrow.Field
 	dictionaries []dictionary
 	reader       pushdown.Reader
@@ -62,9 +66,9 @@ type scanThread struct {
 	taken        int // rows of batch
 }
 
-func (s *boundScan) newThread() *scanThread {
-	fields := s.input.Schema.Fields()
-	return &scanThread{boundScan: s, fields: fields, dictionaries: make([]dictionary, len(fields))}
+func (s boundScan) newThread() *scanThread {
+	fields := s.input().Schema.Fields()
+	return &scanThread{running: s.plan.running, input: s.input(), fields: fields, dictionaries: make([]dictionary, len(fields))}
 }
 
 // produce fills one chunk. Leaving it empty tells DuckDB that the scan is over.

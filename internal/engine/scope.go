@@ -106,7 +106,7 @@ func (b *Binder) addSchema(catalog, schema string) error {
 
 func (b *Binder) addShadow(shadow Shadow) error {
 	// DuckDB ignores case, so two tables that differ in it share one shadow.
-	key, definition := FoldName(shadow.name()), shadow.name()+columnList(shadow.Columns)
+	key, definition := pushdown.FoldName(shadow.name()), shadow.name()+columnList(shadow.Columns)
 	if b.shadows[key] == definition {
 		return nil
 	}

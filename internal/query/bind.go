@@ -136,7 +136,7 @@ func (q *boundQuery) resolve() (err error) {
 			return
 		}
 		full := respell(entry.FullName(), informationSchema, informationShadow)
-		key := engine.FoldName(nameKey(full))
+		key := pushdown.FoldName(nameKey(full))
 		first, seen := byFullName[key]
 		switch {
 		case !seen:
@@ -177,7 +177,7 @@ func (q *boundQuery) gatewayConstants() (constants []engine.Constant) {
 // its kin as columns.
 func calledName(n node) string {
 	if names := n.list("column_names"); len(names) == 1 {
-		return engine.FoldName(n.texts("column_names")[0])
+		return pushdown.FoldName(n.texts("column_names")[0])
 	}
 	return n.function()
 }

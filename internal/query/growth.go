@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"flightgate/internal/engine"
+	"flightgate/pushdown"
 )
 
 // growingFunctions can make a result far larger than their arguments.
@@ -47,7 +47,7 @@ func (c constantNames) addAliases(n node) {
 	n.eachChild(func(_ string, child node) { c.addAliases(child) })
 	for _, item := range n.nodes("select_list") {
 		if alias := item.text("alias"); alias != "" && !c.readsColumn(item) {
-			c[engine.FoldName(alias)] = true
+			c[pushdown.FoldName(alias)] = true
 		}
 	}
 }
@@ -57,7 +57,7 @@ func (c constantNames) readsColumn(expression node) bool {
 		return false
 	}
 	if names := expression.texts("column_names"); len(names) > 0 {
-		return !slices.ContainsFunc(names, func(name string) bool { return c[engine.FoldName(name)] })
+		return !slices.ContainsFunc(names, func(name string) bool { return c[pushdown.FoldName(name)] })
 	}
 	reads := false
 	expression.eachChild(func(_ string, child node) { reads = reads || c.readsColumn(child) })

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"flightgate/internal/engine"
 	"flightgate/pushdown"
 )
 
@@ -51,20 +50,20 @@ func eachTable(n node, inScope []string, visit func(table node)) {
 		if len(name) > 1 && name[0] == "recurring" {
 			name = name[1:]
 		}
-		if len(name) > 1 || !slices.Contains(inScope, engine.FoldName(name[0])) {
+		if len(name) > 1 || !slices.Contains(inScope, pushdown.FoldName(name[0])) {
 			visit(n)
 		}
 		return
 	}
 	for _, common := range n.commonTables() {
 		eachTable(common.child("value"), inScope, visit)
-		inScope = append(slices.Clip(inScope), engine.FoldName(common.text("key")))
+		inScope = append(slices.Clip(inScope), pushdown.FoldName(common.text("key")))
 	}
 	n.eachChild(func(key string, child node) {
 		switch {
 		case key == "cte_map":
 		case key == "right" && n.kind() == "RECURSIVE_CTE_NODE":
-			eachTable(child, append(slices.Clip(inScope), engine.FoldName(n.text("cte_name"))), visit)
+			eachTable(child, append(slices.Clip(inScope), pushdown.FoldName(n.text("cte_name"))), visit)
 		default:
 			eachTable(child, inScope, visit)
 		}

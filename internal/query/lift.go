@@ -147,7 +147,7 @@ func (l exprLifter) where(query node) bool {
 	}
 	var left []node
 	for _, conjunct := range conjunctNodes(clause) {
-		if condition, ok := l.condition(conjunct); ok {
+		if condition, ok := l.condition(conjunct); ok && (len(left) == 0 || !hasCast(condition)) {
 			l.stage.filter(condition)
 		} else {
 			left = append(left, conjunct)
@@ -162,6 +162,11 @@ func (l exprLifter) where(query node) bool {
 		clause["children"] = anyList(left)
 	}
 	return len(left) == 0
+}
+
+// hasCast marks a condition that may fail on rows which an earlier one removes.
+func hasCast(e pushdown.Expr) bool {
+	return e.Op == pushdown.Cast || slices.ContainsFunc(e.Args, hasCast)
 }
 
 func conjunctNodes(condition node) []node {

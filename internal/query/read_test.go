@@ -200,3 +200,14 @@ func TestBudgetRefusesWhatExceedsIt(t *testing.T) {
 		t.Errorf("over: %v; within: %v", over, within)
 	}
 }
+
+func TestAKeptPlanDoesNotKeepTheTime(t *testing.T) {
+	service, seen := newService(t), map[string]bool{}
+	for _, off := range []bool{false, false, true, true, true} {
+		result, err := run(t, service, Request{SQL: "SELECT epoch_us(now())", Settings: Settings{NoPushdown: off}})
+		if err != nil || seen[result.rows[0]] {
+			t.Fatalf("got %v, %v after %v", result.rows, err, seen)
+		}
+		seen[result.rows[0]] = true
+	}
+}

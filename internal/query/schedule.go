@@ -18,7 +18,7 @@ import (
 // taken, within these bounds. So one that is opened and left waiting holds
 // little.
 const (
-	leastAhead = 2 << 20
+	leastAhead = 4 << 20
 	mostAhead  = 32 << 20
 )
 

@@ -8,7 +8,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"flightgate/catalog"
-	"flightgate/internal/engine"
 	"flightgate/pushdown"
 )
 
@@ -24,16 +23,16 @@ func TableSchema(entry catalog.Entry, settings Settings) *arrow.Schema {
 func resultSchema(columns []arrow.Field, settings Settings) *arrow.Schema {
 	own, taken := map[string]bool{}, map[string]bool{}
 	for _, column := range columns {
-		own[engine.FoldName(column.Name)] = true
+		own[pushdown.FoldName(column.Name)] = true
 	}
 	fields := make([]arrow.Field, len(columns))
 	for i, column := range columns {
 		fields[i] = withColumnMetadata(resultField(column, settings), column, settings)
 		name := column.Name
-		for n := 1; taken[engine.FoldName(name)] || name != column.Name && own[engine.FoldName(name)]; n++ {
+		for n := 1; taken[pushdown.FoldName(name)] || name != column.Name && own[pushdown.FoldName(name)]; n++ {
 			name = fmt.Sprint(column.Name, "_", n)
 		}
-		fields[i].Name, taken[engine.FoldName(name)] = name, true
+		fields[i].Name, taken[pushdown.FoldName(name)] = name, true
 	}
 	return arrow.NewSchema(fields, nil)
 }

@@ -110,3 +110,4 @@ SELECT id, unnest([qty, item]) AS v FROM sales
 SELECT id, part FROM items, unnest(string_split(name, 'p')) u(part)
 SELECT list_transform([1, 2], lambda x: x + id) AS l, [x FOR x IN [id, parent] IF x > 1] AS m FROM items
 SELECT unnest({a: id, b: name}) FROM items
+SELECT id FROM sales WHERE list_contains(list_transform([id], lambda v: v < 3), true) AND id::TINYINT = 1

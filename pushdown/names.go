@@ -1,4 +1,4 @@
-package engine
+package pushdown
 
 // FoldName returns the form in which DuckDB compares a name. Only ASCII letters
 // have case there, so strings.ToLower would join names that DuckDB keeps apart.
@@ -11,3 +11,6 @@ func FoldName(name string) string {
 	}
 	return string(folded)
 }
+
+// SameName reports whether DuckDB takes two names for one.
+func SameName(a, b string) bool { return a == b || len(a) == len(b) && FoldName(a) == FoldName(b) }
