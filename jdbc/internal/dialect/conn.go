@@ -82,6 +82,12 @@ type Statement struct {
 	// Columns has an entry for each field: the column whose Select it is, or nil
 	// for the result of [Syntax.Select].
 	Columns []*Column
+	// Used lists the columns that filters, aggregates and sort keys read.
+	Used []*Column
+	// Lookup, if set, is one of the statement's conditions, which fixes the
+	// indexed column Key to a list of values.
+	Lookup string
+	Key    *Column
 	// Data is the [Part]'s, if a [Splitter] made it.
 	Data      json.RawMessage
 	Allocator memory.Allocator
