@@ -28,6 +28,10 @@ type Term struct {
 	// rows that other filters reject, or declines it, and marks what is built
 	// on it likewise.
 	MayFail bool
+	// Unsortable says that the database compares Ordered exactly, but may sort
+	// or group by its first bytes alone. The source declines it as a sort or
+	// group key, and marks a CASE or coalesce built on it likewise.
+	Unsortable bool
 	// Column is set on a bare column, and Constant on a literal.
 	Column   *Column
 	Constant *pushdown.Value

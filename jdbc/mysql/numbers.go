@@ -1,0 +1,122 @@
+package mysql
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"flightgate/jdbc/internal/dialect"
+	"flightgate/pushdown"
+)
+
+// width describes an integer kind. Digits is how many its largest value has.
+type width struct {
+	bits, digits int32
+	unsigned     bool
+}
+
+var widths = map[pushdown.Kind]width{
+	pushdown.TinyInt: {8, 3, false}, pushdown.UTinyInt: {8, 3, true},
+	pushdown.SmallInt: {16, 5, false}, pushdown.USmallInt: {16, 5, true},
+	pushdown.Integer: {32, 10, false}, pushdown.UInteger: {32, 10, true},
+	pushdown.BigInt: {64, 19, false}, pushdown.UBigInt: {64, 20, true},
+	pushdown.HugeInt: {128, 39, false},
+}
+
+// longestGuard bounds the SQL that an overflow check repeats, which would double at each level.
+const longestGuard = 2000
+
+func wholeDigits(t pushdown.Type) int32 {
+	if t.Kind == pushdown.Decimal {
+		return t.Precision - t.Scale
+	}
+	return widths[t.Kind].digits
+}
+
+// cast spells the casts that cannot fail.
+func cast(arg dialect.Term, to pushdown.Type, zone string) (dialect.Term, bool) {
+	from := arg.Type
+	source, target := widths[from.Kind], widths[to.Kind]
+	widens := from.Kind.IsInteger() && source.bits < target.bits && (source.unsigned || !target.unsigned)
+	switch {
+	case widens && source.unsigned && !target.unsigned && target.bits <= 64:
+		return dialect.Plain("CAST("+arg.SQL+" AS SIGNED)", to), true
+	case from == to, widens, from.Kind == pushdown.Float && to.Kind == pushdown.Double,
+		isExactNumber(from.Kind) && to.Kind == pushdown.Decimal && from.Scale <= to.Scale && wholeDigits(from) <= wholeDigits(to):
+		return dialect.Term{Type: to, SQL: arg.SQL, Ordered: arg.Ordered, Unsortable: arg.Unsortable}, true
+	case from.Kind == pushdown.Boolean && to.Kind.IsInteger():
+		return dialect.Plain(arg.SQL, to), true
+	case from.Kind.IsInteger() && source.bits <= 64 && to.Kind == pushdown.Double:
+		return syntax{}.Computed(arg.SQL, to), true
+	case isCalendar(from.Kind) && isCalendar(to.Kind):
+		return calendarCast(arg, to, zone)
+	}
+	return dialect.Term{}, false
+}
+
+func arithmetic(e pushdown.Expr, args []dialect.Term) (dialect.Term, bool) {
+	if len(args) != 2 {
+		return dialect.Term{}, false
+	}
+	a, b := args[0], args[1]
+	switch size := widths[e.Type.Kind]; {
+	case e.Type.Kind == pushdown.Decimal && a.Type.Kind == pushdown.Decimal && b.Type.Kind == pushdown.Decimal:
+		return decimalArithmetic(e, a, b)
+	case a.Type != e.Type || b.Type != e.Type:
+	case e.Type.Kind.IsInteger() && !size.unsigned && size.bits <= 64:
+		return integerArithmetic(e, a, b)
+	case e.Type.Kind == pushdown.Double && b.Constant != nil:
+		// The server has no infinity, so only what cannot grow is safe.
+		if factor := math.Abs(b.Constant.Float()); e.Func == "/" && factor >= 1 || e.Func == "*" && factor <= 1 {
+			return syntax{}.Computed(infix(a, e.Func, b), e.Type), true
+		}
+	}
+	return dialect.Term{}, false
+}
+
+func infix(a dialect.Term, operator string, b dialect.Term) string {
+	return "(" + a.SQL + " " + operator + " " + b.SQL + ")"
+}
+
+func integerArithmetic(e pushdown.Expr, a, b dialect.Term) (dialect.Term, bool) {
+	switch e.Func {
+	case "%", "//":
+		operator := map[string]string{"%": "MOD", "//": "DIV"}[e.Func]
+		return dialect.Plain(infix(a, operator, b), e.Type), b.Constant != nil && b.Constant.Int() > 0
+	case "+", "-", "*":
+		sql := infix(a, e.Func, b)
+		// The server computes in 64 bits. Moving a narrower result to the top of them overflows where DuckDB does.
+		if spare := 64 - widths[e.Type.Kind].bits; spare > 0 {
+			sql = fmt.Sprintf("(%s * %d DIV %[2]d)", sql, int64(1)<<spare)
+		}
+		term := dialect.Plain(sql, e.Type)
+		term.MayFail = true
+		return term, true
+	}
+	return dialect.Term{}, false
+}
+
+func decimalArithmetic(e pushdown.Expr, a, b dialect.Term) (dialect.Term, bool) {
+	var whole, scale int32
+	switch e.Func {
+	case "+", "-":
+		whole, scale = max(wholeDigits(a.Type), wholeDigits(b.Type))+1, max(a.Type.Scale, b.Type.Scale)
+	case "*":
+		whole, scale = wholeDigits(a.Type)+wholeDigits(b.Type), a.Type.Scale+b.Type.Scale
+	default:
+		return dialect.Term{}, false
+	}
+	// A cast to DECIMAL leaves an integer as it is, and two of those would overflow at 64 bits.
+	sql := fmt.Sprintf("(CAST(%s AS %s) %s %s)", a.SQL, a.Type, e.Func, b.SQL)
+	if scale != e.Type.Scale || scale > mostScale || whole+scale > mostDigits || len(sql) > longestGuard {
+		return dialect.Term{}, false
+	}
+	if whole <= wholeDigits(e.Type) {
+		return dialect.Plain(sql, e.Type), true
+	}
+	// The quotient is zero if the result fits its type, and otherwise the product overflows.
+	limit := "1" + strings.Repeat("0", int(wholeDigits(e.Type)))
+	term := dialect.Plain(fmt.Sprintf("(%[1]s + %[1]s DIV %s * %d * 4)", sql, limit, int64(1)<<62), e.Type)
+	term.MayFail = true
+	return term, true
+}
