@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math"
 	"strings"
@@ -166,6 +167,9 @@ func (c *conversion) decodeBound(raw []byte) *pushdown.Value {
 		from.physical == format.Boolean && raw[0] > 1 {
 		return nil
 	}
+	if value, ok := c.asStored(raw); ok {
+		return &value
+	}
 	stored, converted := vector{width: from.width}, vector{width: c.width}
 	defer stored.reset()
 	defer converted.reset()
@@ -181,4 +185,17 @@ func (c *conversion) decodeBound(raw []byte) *pushdown.Value {
 		return nil
 	}
 	return &value
+}
+
+// asStored reads the commonest bounds, which need no conversion. Planning reads
+// two for each row group.
+func (c *conversion) asStored(raw []byte) (pushdown.Value, bool) {
+	switch kind := c.to.Kind; {
+	case c.to != c.from.natural:
+	case c.from.physical == format.Int64 && kind == pushdown.BigInt:
+		return pushdown.IntValue(c.to, int64(binary.LittleEndian.Uint64(raw))), true
+	case c.from.physical == format.Int32 && (kind == pushdown.Integer || kind == pushdown.Date):
+		return pushdown.IntValue(c.to, int64(int32(binary.LittleEndian.Uint32(raw)))), true
+	}
+	return pushdown.Value{}, false
 }

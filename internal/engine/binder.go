@@ -78,7 +78,7 @@ func (b *Binder) on(conn *connection, work func() error) error {
 }
 
 func (b *Binder) call(name string, statement duckdb.PreparedStatement, arg string) (string, error) {
-	return remember(b.memo, name+arg, func() (string, int, error) {
+	return remember(b.ctx, b.memo, name+arg, func() (string, int, error) {
 		var answer []string
 		if err := b.on(b.describing, func() (err error) {
 			answer, err = texts(statement, arg)
@@ -122,7 +122,7 @@ func (b *Binder) TypeOf(expression string, columns []pushdown.Type) (pushdown.Ty
 	for i, column := range columns {
 		sql += ", CAST(NULL AS " + column.String() + ") AS c" + strconv.Itoa(i)
 	}
-	return remember(b.memo, "type:"+sql, func() (found pushdown.Type, size int, err error) {
+	return remember(b.ctx, b.memo, "type:"+sql, func() (found pushdown.Type, size int, err error) {
 		err = b.prepared(sql+")", func(statement duckdb.PreparedStatement) {
 			if fields, direct := resultFields(statement); direct {
 				found = pushdown.TypeOf(fields[0])
@@ -134,7 +134,7 @@ func (b *Binder) TypeOf(expression string, columns []pushdown.Type) (pushdown.Ty
 
 // Describe binds a SELECT in the current scope.
 func (b *Binder) Describe(sql string) (Shape, error) {
-	return remember(b.memo, "describe:"+b.scopeKey+sql, func() (shape Shape, size int, err error) {
+	return remember(b.ctx, b.memo, "describe:"+b.scopeKey+sql, func() (shape Shape, size int, err error) {
 		if err := b.enterScope(); err != nil {
 			return shape, 0, err
 		}
@@ -174,8 +174,19 @@ func parameterField(statement duckdb.PreparedStatement, position duckdb.IdxT) ar
 
 // Regularize returns a SELECT as regular SQL: names resolved, casts explicit,
 // constants and now() folded, and filters and columns moved down to each table.
-// It fails for the few shapes that DuckDB cannot print.
-func (b *Binder) Regularize(sql string) (string, error) {
+// It fails for the few shapes that DuckDB cannot print. The answer is remembered
+// only if the caller vouches that the query is timeless: it reads no clock.
+func (b *Binder) Regularize(sql string, timeless bool) (string, error) {
+	if !timeless {
+		return b.regularize(sql)
+	}
+	return remember(b.ctx, b.memo, "regularize:"+b.scopeKey+sql, func() (string, int, error) {
+		regular, err := b.regularize(sql)
+		return regular, len(regular), err
+	})
+}
+
+func (b *Binder) regularize(sql string) (string, error) {
 	if err := b.enterScope(); err != nil {
 		return "", err
 	}

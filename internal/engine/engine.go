@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"time"
 
 	"flightgate/pushdown"
 )
@@ -75,6 +76,29 @@ func (e *Engine) Bind(ctx context.Context, use func(*Binder) error) (err error) 
 		e.binders.put(binder)
 	}
 	return err
+}
+
+// aheadFor bounds the work done for a query that may never be run.
+const aheadFor = time.Second
+
+// RegularizeAhead starts on a timeless query that a client is about to run, if
+// binders are to spare. A failure comes again when the query is planned.
+func (e *Engine) RegularizeAhead(scope Scope, sql string) {
+	if len(e.bindSlots) > cap(e.bindSlots)/4 {
+		return
+	}
+	e.warming.Go(func() {
+		ctx, cancel := context.WithTimeout(context.Background(), aheadFor)
+		defer cancel()
+		_ = e.Bind(ctx, func(binder *Binder) error {
+			binder.SetScope(scope)
+			regular, err := binder.Regularize(sql, true)
+			if err == nil {
+				_, err = binder.Parse(regular)
+			}
+			return err
+		})
+	})
 }
 
 // Borrow lends an executor until [Engine.Return].

@@ -46,6 +46,9 @@ func (s *Service) Describe(ctx context.Context, request Request) (_ Description,
 	if err != nil {
 		return Description{}, err
 	}
+	if len(parameterPositions(q.tree)) == 0 && !request.Settings.NoPushdown && q.isTimeless() && constantSize(q.tree.root()) <= smallConstant {
+		s.engine.RegularizeAhead(q.scope, q.sql)
+	}
 	shape, err := q.describe()
 	if count := len(parameterPositions(q.tree)); count > 0 && (err != nil || shape.Columns == nil || request.hasParameters()) {
 		shape, err = s.describeSubstituted(ctx, request, shape, count)

@@ -125,7 +125,7 @@ func (q *boundQuery) plan(binder *engine.Binder) (plan *queryPlan, err error) {
 }
 
 func (q *boundQuery) planRegularly(binder *engine.Binder) (*queryPlan, error) {
-	sql, err := binder.Regularize(q.sql)
+	sql, err := binder.Regularize(q.sql, q.isTimeless())
 	if err != nil {
 		return nil, err
 	}

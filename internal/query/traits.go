@@ -33,7 +33,7 @@ func (q *boundQuery) isRowByRow(query node) bool {
 // clockNames read the clock, though DuckDB does not list them as doing so.
 var clockNames = []string{
 	"current_timestamp", "current_time", "localtime", "localtimestamp",
-	"current_localtime", "current_localtimestamp", "age", "ago",
+	"current_localtime", "current_localtimestamp", "age", "ago", "pg_postmaster_start_time", "pg_conf_load_time",
 }
 
 // calls reports whether a query calls a function of the given kind.
@@ -46,6 +46,9 @@ func (q *boundQuery) calls(query node, kind engine.FunctionKind) bool {
 		return q.service.engine.FunctionKind(name) == kind || kind == engine.PerQuery && slices.Contains(clockNames, name)
 	})
 }
+
+// isTimeless reports whether the query binds the same at any moment.
+func (q *boundQuery) isTimeless() bool { return !q.calls(q.tree.root(), engine.PerQuery) }
 
 // isOrdered reports whether the user's query ends with an ORDER BY.
 func isOrdered(query node) bool {
