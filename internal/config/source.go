@@ -1,0 +1,138 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// Kind says what reads a source.
+type Kind string
+
+// The kinds of source.
+const (
+	Files    Kind = "files"
+	Postgres Kind = "postgres"
+	MySQL    Kind = "mysql"
+	SQLite   Kind = "sqlite"
+)
+
+// Source is where a catalog's tables are, and how to read them.
+type Source struct {
+	Name string
+	Kind Kind
+	// Location is a path for Files and SQLite. Otherwise it is a URL, without
+	// its password and the parameters that are the gateway's own.
+	Location string
+	// Database is the one that a URL names, if any.
+	Database       string
+	Password       string
+	MaxConnections int
+	// Tables is keyed by table or by schema.table.
+	Tables map[string]Table
+}
+
+// Table holds one table's options.
+type Table struct {
+	PartitionColumn, LowerBound, UpperBound string
+	Partitions                              int
+}
+
+const (
+	maxConnections = 1000
+	maxPartitions  = 10_000
+)
+
+// options holds, by name, what checks and stores each option's value.
+type options map[string]func(value string) error
+
+// options lists what a source of this kind takes. Paths are relative to dir.
+func (s *Source) options(dir string) options {
+	all := options{}
+	if s.Kind != Files {
+		all["max_connections"] = count(&s.MaxConnections, maxConnections)
+	}
+	if s.Kind == Postgres || s.Kind == MySQL {
+		all["password"] = text(&s.Password)
+		all["password_file"] = func(path string) (err error) {
+			s.Password, err = readSecret(resolve(path, dir))
+			return err
+		}
+	}
+	return all
+}
+
+// options lists what a table takes in a source of this kind.
+func (t *Table) options(kind Kind) options {
+	if kind == Files {
+		return nil
+	}
+	return options{
+		"partition_column": text(&t.PartitionColumn),
+		"lower_bound":      text(&t.LowerBound),
+		"upper_bound":      text(&t.UpperBound),
+		"num_partitions":   count(&t.Partitions, maxPartitions),
+	}
+}
+
+func (s *Source) addTable(name string, table Table) error {
+	if table.PartitionColumn == "" && table != (Table{}) {
+		return errors.New("lower_bound, upper_bound and num_partitions need a partition_column")
+	}
+	if _, taken := s.Tables[name]; taken {
+		return fmt.Errorf("the table %q has options twice", name)
+	}
+	if s.Tables == nil {
+		s.Tables = map[string]Table{}
+	}
+	s.Tables[name] = table
+	return nil
+}
+
+func text(into *string) func(string) error {
+	return func(value string) error {
+		*into = value
+		return nil
+	}
+}
+
+func count(into *int, most int) func(string) error {
+	return func(value string) (err error) {
+		if *into, err = strconv.Atoi(value); err != nil || *into < 1 || *into > most {
+			return fmt.Errorf("must be a whole number from 1 to %d", most)
+		}
+		return nil
+	}
+}
+
+// readSecret drops the line end that editors and echo add.
+func readSecret(path string) (string, error) {
+	content, err := readSmallFile(path)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failure.Err // the path may be the password itself
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot be read: %w", err)
+	}
+	secret := strings.TrimRight(string(content), "\r\n")
+	if secret == "" {
+		return "", errors.New("names an empty file")
+	}
+	return secret, nil
+}
+
+// resolve also expands "~/", as not every shell does after "NAME=".
+func resolve(path, dir string) string {
+	rest, inHome := strings.CutPrefix(path, "~/")
+	if home, err := os.UserHomeDir(); inHome && err == nil {
+		return filepath.Join(home, rest)
+	}
+	if dir == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
