@@ -55,6 +55,13 @@ type closedStage struct {
 	scan int
 }
 
+// dropsNulls finds the filter that the binder adds when it makes a join of EXISTS.
+func (c *closedStage) dropsNulls(column pushdown.Expr) bool {
+	return slices.ContainsFunc(c.work.Filters, func(filter pushdown.Expr) bool {
+		return filter.Op == pushdown.IsNotNull && filter.Args[0].Op == pushdown.Column && slices.Equal(filter.Args[0].Path, column.Path)
+	})
+}
+
 // origin is the table, and its column, that a join's key comes from unchanged.
 type origin struct {
 	table  node
@@ -62,6 +69,8 @@ type origin struct {
 	// filterable says that dropping the table's rows with some key changes no
 	// row of the join's input with another key.
 	filterable bool
+	// padded says that an outer join may put NULL in the column's place.
+	padded bool
 }
 
 // narrowable lists, for each kind of join, the sides whose unmatched rows it
@@ -100,7 +109,8 @@ func (l *lifter) findJoinKeys(plan *queryPlan) (err error) {
 			l.tree.reswap(table.text("table_name"), side.Marker)
 			continue
 		}
-		if side.SQL, err = (&tree{statement: table.child("subquery")}).print(l.binder); err != nil {
+		whole := selectNode(table, node{"class": "STAR", "type": "STAR", "columns": false})
+		if side.SQL, err = (&tree{statement: node{"node": whole}}).print(l.binder); err != nil {
 			return err
 		}
 		l.tree.replaceTable(table, side.Marker)
@@ -110,7 +120,8 @@ func (l *lifter) findJoinKeys(plan *queryPlan) (err error) {
 
 // joinKey reads a condition as a way to narrow one side of a join from the other.
 func (l *lifter) joinKey(join node, side string, condition node) (from node, key joinKey, ok bool) {
-	if condition.text("type") != "COMPARE_EQUAL" {
+	matchesNull := condition.text("type") == "COMPARE_NOT_DISTINCT_FROM"
+	if condition.text("type") != "COMPARE_EQUAL" && !matchesNull {
 		return nil, key, false
 	}
 	other := map[string]string{"left": "right", "right": "left"}[side]
@@ -122,6 +133,9 @@ func (l *lifter) joinKey(join node, side string, condition node) (from node, key
 			continue
 		}
 		key = joinKey{Column: source.column, Scan: closed.scan, Target: closed.outputs[target.column]}
+		if matchesNull && (target.padded || !closed.dropsNulls(key.Target)) {
+			continue
+		}
 		if wanting, ok := l.scans[closed.scan].scan.(pushdown.KeyFilterer); ok && key.Target.Op == pushdown.Column {
 			key.Most = wanting.WantsKeys(key.Target)
 		}
@@ -148,6 +162,7 @@ func (l *lifter) originOf(table, column node) (origin, bool) {
 			found.filterable = found.filterable && table.text("join_type") != "MARK"
 		}
 		found.filterable = found.filterable && slices.Contains([]string{"REGULAR", "CROSS"}, table.text("ref_type"))
+		found.padded = found.padded || !slices.Contains([]string{"INNER", "SEMI", "ANTI"}, table.text("join_type"))
 		return found, ok
 	}
 	if table.text("alias") != names[0] || table["sample"] != nil {
@@ -155,14 +170,14 @@ func (l *lifter) originOf(table, column node) (origin, bool) {
 	}
 	if closed := l.closed[table.text("table_name")]; closed != nil {
 		at := slices.Index(closed.names, names[1])
-		return origin{table, at, true}, at >= 0
+		return origin{table: table, column: at, filterable: true}, at >= 0
 	}
 	at, query := slices.Index(table.texts("column_name_alias"), names[1]), table.child("subquery").child("node")
-	if at < 0 || query == nil {
+	if at < 0 || query == nil && table.kind() != "TABLE_FUNCTION" {
 		return origin{}, false
 	}
-	if !query.contains(func(n node) bool { return n.kind() == "BASE_TABLE" }) { // VALUES, range() and the like
-		return origin{table, at, false}, true
+	if !table.contains(func(n node) bool { return n.kind() == "BASE_TABLE" }) { // VALUES, range() and the like
+		return origin{table: table, column: at}, true
 	}
 	items := query.nodes("select_list")
 	if at >= len(items) || query.contains(func(n node) bool { return n.class() == "STAR" && n["query_location"] != nil }) {
@@ -207,10 +222,13 @@ func (p *queryPlan) chooseSmallSides() {
 	for _, side := range candidates {
 		// A side that an earlier one narrows is smaller than its estimate. If
 		// it still proves too large, it is left to the remainder.
-		narrowed := side.Scan != noScan && len(p.scans[side.Scan].keysFrom) > 0
+		likely := rows(side)
+		if side.Scan != noScan && len(p.scans[side.Scan].keysFrom) > 0 {
+			likely = min(likely, smallRows)
+		}
 		side.Keys = slices.DeleteFunc(side.Keys, func(key joinKey) bool {
 			hasRun := slices.ContainsFunc(p.smallSides, func(earlier smallSide) bool { return earlier.Scan == key.Scan })
-			return hasRun || rows(side) > smallRows && !narrowed || rows(side)*largerBy > p.scans[key.Scan].estimate.Rows
+			return hasRun || likely > smallRows || likely*largerBy > p.scans[key.Scan].estimate.Rows
 		})
 		if len(side.Keys) == 0 {
 			p.remainder = inlined(p.remainder, side)

@@ -79,8 +79,12 @@ func (e *execution) hold(ctx context.Context, sql string) (held heldRows, err er
 	return held, nil
 }
 
-// cannotReturn reports whether an executor gives a type that it cannot take in.
+// cannotReturn reports whether an executor gives a type that it cannot take in
+// unchanged.
 func cannotReturn(field arrow.Field) bool {
+	if field.Name == "element1" { // what Arrow calls the first field of an unnamed struct
+		return true
+	}
 	if nested, ok := field.Type.(arrow.NestedType); ok {
 		return nested.ID() == arrow.FIXED_SIZE_LIST || slices.ContainsFunc(nested.Fields(), cannotReturn)
 	}
