@@ -28,6 +28,9 @@ func newGrouping(w writer, aggregate pushdown.Aggregate) *grouping {
 			return nil
 		}
 		term := w.translate(key)
+		if term.Unsortable {
+			return nil
+		}
 		term.SQL, g.mayFail = term.Ordered, g.mayFail || term.MayFail
 		terms = append(terms, term)
 	}

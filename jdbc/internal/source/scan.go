@@ -140,7 +140,7 @@ func (s scan) WithLimit(limit pushdown.Limit) (pushdown.Scan, pushdown.Fit) {
 	for _, key := range limit.Order {
 		term := w.translate(key.Expr)
 		// A constant in ORDER BY would be read as a position.
-		if term.Ordered == "" || len(key.Expr.Columns()) == 0 {
+		if term.Ordered == "" || term.Unsortable || len(key.Expr.Columns()) == 0 {
 			return nil, pushdown.Declined
 		}
 		s.order = append(slices.Clip(s.order), w.syntax.SortKey(term, key.Descending, key.NullsFirst))

@@ -86,6 +86,7 @@ func (w writer) apply(e pushdown.Expr, args []dialect.Term) (result dialect.Term
 	default:
 		if sql := standard(e, args); sql != "" {
 			result = w.syntax.Computed(sql, e.Type)
+			result.Unsortable = e.Type.Kind.IsBytes() && slices.ContainsFunc(args, func(t dialect.Term) bool { return t.Unsortable })
 		}
 	}
 	if result.SQL == "" || len(result.SQL) > maxSQLBytes {
