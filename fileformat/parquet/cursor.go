@@ -227,11 +227,15 @@ func (c *cursor) loadDictionary(source *pages) {
 	}
 	var page []byte
 	defer drop(&page)
-	source.load(&page)
+	count := c.peekDictionary(source, &page)
+	if count == 0 {
+		source.load(&page)
+		count = source.values()
+	}
 	entries := values{conversion: c.values.conversion}
 	defer entries.decoded.reset()
-	entries.start(format.Plain, page, source.values())
+	entries.start(format.Plain, page, count)
 	loaded := &dictionary{vector: vector{width: entries.width}}
-	entries.read(&loaded.vector, source.values(), nil)
+	entries.read(&loaded.vector, count, nil)
 	c.values.dictionary = loaded
 }

@@ -35,6 +35,7 @@ type groupReader struct {
 	next           int64      // the first row not yet considered
 	batchRows      int
 	counted        bool
+	peeking        bool // at the heads of dictionaries
 }
 
 func (r *reader) newGroup(index int) *groupReader {
@@ -53,7 +54,7 @@ func (g *groupReader) open() {
 	case g.rows == 0 || !g.bloomAllows(remaining):
 		return
 	case len(remaining.Args) == 0:
-		g.ranges = []rowRange{{0, g.rows}}
+		g.ranges, g.peeking = []rowRange{{0, g.rows}}, r.remaining <= fewRows
 	default:
 		g.ranges, g.filter = g.candidateRanges(remaining), r.compile(remaining)
 	}
@@ -120,8 +121,12 @@ func (g *groupReader) setBatchRows(rows int) {
 
 // retrySmaller goes back to row, to read on from there in smaller batches.
 func (g *groupReader) retrySmaller(row int64) {
-	g.next = row
 	g.setBatchRows(g.batchRows / 8)
+	g.rewind(row)
+}
+
+func (g *groupReader) rewind(row int64) {
+	g.next = row
 	for _, s := range g.reader.sources {
 		s.batch.clear()
 		s.window.clear()

@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -56,6 +57,7 @@ func expectRows(t tester, got []string, want ...string) {
 
 // testFile counts its reads, and can fail one.
 type testFile struct {
+	mu                   sync.Mutex
 	data                 []byte
 	footer               *Footer
 	reads, bytes, failAt int
@@ -66,6 +68,8 @@ type testFile struct {
 var errDisk = errors.New("the disk is gone")
 
 func (f *testFile) ReadAt(p []byte, offset int64) (int, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	if f.reads++; f.reads == f.failAt {
 		return 0, errDisk
 	}

@@ -85,6 +85,8 @@ func (r *reader) Next() (arrow.RecordBatch, error) {
 		case err == nil:
 		case errors.Is(err, errTooLarge) && r.group.batchRows > 1:
 			r.group.retrySmaller(start)
+		case r.group != nil && r.group.peeking && pushdown.CodeOf(err) == pushdown.DataLoss:
+			r.group.stopPeeking(start)
 		case r.current != nil:
 			r.stop(fmt.Errorf("column %q: %w", r.current.name, err))
 		default:

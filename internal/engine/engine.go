@@ -28,7 +28,7 @@ type Engine struct {
 	options   Options
 	bindSlots chan struct{}
 	binders   idle[*Binder]
-	executors idle[*Executor]
+	executors map[Threads]*idle[*Executor]
 	memo      *memo
 	functions func() (map[string]FunctionKind, error)
 	warming   sync.WaitGroup
@@ -39,7 +39,8 @@ func New(options Options) *Engine {
 	// Binding is outside any memory limit, so only a few run at once.
 	slots := max(4, runtime.GOMAXPROCS(0))
 	e := &Engine{options: options, bindSlots: make(chan struct{}, slots), memo: newMemo()}
-	e.binders.most, e.executors.most = slots, warmExecutors
+	e.binders.most = slots
+	e.executors = map[Threads]*idle[*Executor]{AllThreads: {most: warmExecutors}, OneThread: {most: warmExecutors}}
 	e.functions = sync.OnceValues(e.loadFunctions)
 	// A failure here comes again, and is reported, at the first query.
 	e.warming.Go(func() { _, _ = e.functions() })
@@ -51,7 +52,9 @@ func New(options Options) *Engine {
 func (e *Engine) Close() {
 	e.warming.Wait()
 	e.binders.close()
-	e.executors.close()
+	for _, executors := range e.executors {
+		executors.close()
+	}
 }
 
 // Bind lends a binder for the length of use.
@@ -101,12 +104,22 @@ func (e *Engine) RegularizeAhead(scope Scope, sql string) {
 	})
 }
 
+// Threads says how an executor runs.
+type Threads bool
+
+// OneThread is the caller's own. It suits work that cannot be divided, where
+// waking DuckDB's threads costs more than a small query does.
+const (
+	AllThreads Threads = false
+	OneThread  Threads = true
+)
+
 // Borrow lends an executor until [Engine.Return].
-func (e *Engine) Borrow() (*Executor, error) {
-	if executor, ok := e.executors.take(); ok {
+func (e *Engine) Borrow(threads Threads) (*Executor, error) {
+	if executor, ok := e.executors[threads].take(); ok {
 		return executor, nil
 	}
-	return newExecutor(e.options)
+	return newExecutor(e.options, threads)
 }
 
 // Return takes back an executor in which nothing runs any more.
@@ -115,7 +128,7 @@ func (e *Engine) Return(executor *Executor) {
 		executor.close()
 		return
 	}
-	e.executors.put(executor)
+	e.executors[executor.threads].put(executor)
 }
 
 // idle is a bounded stack of instances, so that the warmest is used first.

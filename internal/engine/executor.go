@@ -35,6 +35,7 @@ type Query struct {
 // that query's. The query's endpoints may all run in it at once.
 type Executor struct {
 	instance *instance
+	threads  Threads
 	spillDir string
 	plans    sync.Map // of *plan, by connection id
 	mu       sync.Mutex
@@ -49,8 +50,11 @@ type runningQuery struct {
 	inputs []Input
 }
 
-func newExecutor(options Options) (_ *Executor, err error) {
-	e := &Executor{}
+func newExecutor(options Options, threads Threads) (_ *Executor, err error) {
+	e, count := &Executor{threads: threads}, runtime.GOMAXPROCS(0)
+	if threads == OneThread {
+		count = 1
+	}
 	defer func() {
 		if err != nil {
 			e.close()
@@ -60,7 +64,7 @@ func newExecutor(options Options) (_ *Executor, err error) {
 		e.spillDir = fmt.Sprintf("%s%cexecutor-%s", options.SpillDir, os.PathSeparator, randomName())
 	}
 	if e.instance, err = openInstance(map[string]string{
-		"threads":        strconv.Itoa(runtime.GOMAXPROCS(0)),
+		"threads":        strconv.Itoa(count),
 		"memory_limit":   fmt.Sprint(options.MemoryLimit, "B"),
 		"temp_directory": e.spillDir,
 	}); err != nil {

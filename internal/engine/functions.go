@@ -22,7 +22,7 @@ func (e *Engine) FunctionKind(name string) FunctionKind {
 }
 
 func (e *Engine) loadFunctions() (map[string]FunctionKind, error) {
-	executor, err := e.Borrow()
+	executor, err := e.Borrow(OneThread)
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,9 @@ type memoEntry struct {
 	size  int
 }
 
-func newMemo() *memo { return &memo{newer: map[string]memoEntry{}, computing: map[string]chan struct{}{}} }
+func newMemo() *memo {
+	return &memo{newer: map[string]memoEntry{}, computing: map[string]chan struct{}{}}
+}
 
 // remember returns the value for key, computing it and its size if need be.
 // Errors are not remembered.

@@ -27,9 +27,10 @@ const endpointFormat = 1
 type endpoint struct {
 	Format int `json:"format"`
 	// Query is the same for all endpoints of a plan, which share its budget.
-	Query    string   `json:"query"`
-	Index    int      `json:"index"`
-	Settings Settings `json:"settings"`
+	Query    string         `json:"query"`
+	Index    int            `json:"index"`
+	Settings Settings       `json:"settings"`
+	Threads  engine.Threads `json:"oneThread,omitempty"`
 	// Columns is an Arrow stream: the result's schema in DuckDB's own types,
 	// then the rows of a [Literal].
 	Columns []byte `json:"columns"`

@@ -14,7 +14,7 @@ import (
 // engine.
 func (s *Service) evaluator(timeZone string) pushdown.Evaluator {
 	return func(ctx context.Context, filters []pushdown.Expr, rows arrow.RecordBatch) ([]bool, error) {
-		executor, err := s.engine.Borrow()
+		executor, err := s.engine.Borrow(engine.OneThread)
 		if err != nil {
 			return nil, err
 		}

@@ -26,6 +26,8 @@ type queryPlan struct {
 	direct    *directRead
 	// rowByRow lets each endpoint run the remainder over its own splits.
 	rowByRow bool
+	// oneStage says that the remainder only finishes one scan's own work.
+	oneStage bool
 	// fallback says why the binder's regular SQL was not used.
 	fallback string
 	// varies says that the remainder may give other rows when it runs again.
@@ -175,5 +177,9 @@ func (p *queryPlan) endpoint() (endpoint, error) {
 	settings := p.query.request.Settings
 	settings.Place = p.query.place
 	columns, err := encodeBatches(arrow.NewSchema(p.columns, nil))
-	return endpoint{Format: endpointFormat, Query: p.id, Settings: settings, Columns: columns}, err
+	threads := engine.AllThreads
+	if p.oneStage && len(p.scans[0].splits) <= 1 {
+		threads = engine.OneThread
+	}
+	return endpoint{Format: endpointFormat, Query: p.id, Settings: settings, Threads: threads, Columns: columns}, err
 }

@@ -49,7 +49,7 @@ func (s *Service) read(ctx context.Context, who auth.Principal, e endpoint, sink
 		return fmt.Errorf("cannot read the ticket's schema: %w", err)
 	}
 	defer literal.Release()
-	running, leave := s.join(e.Query)
+	running, leave := s.join(e.Query, e.Threads)
 	defer leave()
 	r := reading{running, s, who, e, literal.Schema(), newOutput(sink, running.allocator, literal.Schema(), e.Settings)}
 	defer r.output.drop()

@@ -19,7 +19,7 @@ import (
 // little.
 const (
 	leastAhead = 4 << 20
-	mostAhead  = 32 << 20
+	mostAhead  = 8 << 20
 )
 
 // splitRead is one split's reader, and the batches read ahead from it.

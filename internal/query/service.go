@@ -92,14 +92,14 @@ type runningQuery struct {
 }
 
 // join returns the query's shared state, and the function that leaves it.
-func (s *Service) join(id string) (*runningQuery, func()) {
+func (s *Service) join(id string, threads engine.Threads) (*runningQuery, func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	running := s.running[id]
 	if running == nil {
 		running = &runningQuery{allocator: &budget{Allocator: s.allocator, limit: s.memoryLimit}}
 		running.executor = sync.OnceValues(func() (_ *engine.Executor, err error) {
-			running.borrowed, err = s.engine.Borrow()
+			running.borrowed, err = s.engine.Borrow(threads)
 			return running.borrowed, err
 		})
 		s.running[id] = running
