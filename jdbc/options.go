@@ -8,6 +8,9 @@ type Options struct {
 	// MaxConnections bounds the connections that read and describe tables. Zero
 	// means 8.
 	MaxConnections int
+	// MaxSnapshots bounds the further connections that each hold a PostgreSQL
+	// snapshot for one query. Zero means 4.
+	MaxSnapshots int
 	// Password, if set, replaces any in the URL.
 	Password string
 	// Tables is keyed by schema.table or, for any schema, by table.

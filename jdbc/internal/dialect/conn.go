@@ -63,6 +63,8 @@ type Column struct {
 	// Indexed says that the column leads an index, and Unique that it is a key
 	// on its own. They guide estimates alone.
 	Indexed, Unique bool
+	// Distinct is the statistics' count of different values, or zero.
+	Distinct int64
 	// Select is the expression that reads the column.
 	Select string
 	// Term is the column within pushed work. Its zero value pushes nothing. The
@@ -97,8 +99,8 @@ type Statement struct {
 // Splitter is a Dialect that can cut scans up by itself.
 type Splitter interface {
 	// Split returns parts that together hold each row once, or none for one
-	// plain statement. It is called for every scan without a partition_column,
-	// so it should answer for small reads without a round trip.
+	// plain statement. It is called for every scan, so it should answer for
+	// small reads without a round trip.
 	Split(ctx context.Context, plan Plan, options pushdown.PlanOptions) ([]Part, error)
 	// Finished is pushdown.Finisher's, for parts that have Data.
 	Finished(parts []Part)
@@ -118,6 +120,9 @@ type Plan struct {
 	Lookup bool
 	// Rows guesses how many rows pass the filters.
 	Rows int64
+	// Ranges are the parts that a partition_column gives, if any. Split returns
+	// these in place of its own, and may join them to a snapshot.
+	Ranges []Part
 	// Borrow runs use on a pooled connection, again if that one proves stale.
 	Borrow func(ctx context.Context, use func(Conn) error) error
 }

@@ -32,6 +32,8 @@ func (t *table) selectivity(e pushdown.Expr) float64 {
 		each := 0.1
 		if key := t.writer.term(e.Args[0]).Column; key != nil && key.Unique {
 			each = 1 / float64(t.rows())
+		} else if key != nil && key.Distinct > 0 {
+			each = 1 / float64(key.Distinct)
 		} else if key != nil && key.Indexed {
 			each = 0.01
 		}

@@ -31,18 +31,18 @@ func (s *scan) Splits(ctx context.Context, options pushdown.PlanOptions) iter.Se
 	}
 }
 
-func (s *scan) parts(ctx context.Context, options pushdown.PlanOptions) ([]dialect.Part, error) {
+func (s *scan) parts(ctx context.Context, options pushdown.PlanOptions) (parts []dialect.Part, err error) {
 	if s.table.ranges != nil && !s.isSingle() && !s.lookup.isUnique() {
-		return s.table.ranges.parts(ctx, s.estimate())
+		parts, err = s.table.ranges.parts(ctx, s.estimate())
 	}
 	splitter, ok := s.table.source.dialect.(dialect.Splitter)
-	if !ok {
-		return nil, nil
+	if !ok || err != nil {
+		return parts, err
 	}
-	parts, err := splitter.Split(ctx, dialect.Plan{
+	parts, err = splitter.Split(ctx, dialect.Plan{
 		Table: s.table.remote, SQL: s.sql(dialect.Part{}), Where: s.where.String(),
 		Single: s.isSingle(), Sampled: s.sampled, Lookup: s.lookup.isUnique(), Rows: s.filteredRows(),
-		Borrow: s.table.source.pool.borrow,
+		Ranges: parts, Borrow: s.table.source.pool.borrow,
 	}, options)
 	if err != nil {
 		s.table.source.forget(s.table.Name())

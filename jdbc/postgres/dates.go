@@ -1,0 +1,99 @@
+package postgres
+
+import (
+	"slices"
+	"strings"
+
+	"flightgate/jdbc/internal/dialect"
+	"flightgate/pushdown"
+)
+
+func isMoment(kind pushdown.Kind) bool {
+	return kind == pushdown.Date || kind == pushdown.Timestamp || kind == pushdown.TimestampTZ
+}
+
+// dateParts maps DuckDB's names to PostgreSQL's.
+var dateParts = map[string]string{
+	"year": "year", "quarter": "quarter", "month": "month", "week": "week", "weekofyear": "week",
+	"day": "day", "dayofmonth": "day", "dow": "dow", "dayofweek": "dow", "isodow": "isodow",
+	"doy": "doy", "dayofyear": "doy", "hour": "hour", "minute": "minute", "second": "second",
+}
+
+var truncations = []string{"year", "quarter", "month", "week", "day", "hour", "minute", "second"}
+
+func (d *database) knowsZone(zone string) bool {
+	zones := d.zones.Load()
+	return zone == "UTC" || zones != nil && (*zones)[zone]
+}
+
+// wallClock spells an operand as a date or a timestamp without a zone.
+func (d *database) wallClock(operand string, kind pushdown.Kind, zone string) (string, bool) {
+	if kind == pushdown.TimestampTZ {
+		return "(" + operand + " AT TIME ZONE " + quoteText(zone) + ")", d.knowsZone(zone)
+	}
+	return operand, isMoment(kind)
+}
+
+func (d *database) dateCast(e pushdown.Expr, from pushdown.Kind) spelling {
+	clock, ok := d.wallClock("@1", from, e.Zone)
+	isTooLate := from == pushdown.Date // for some dates, in DuckDB too
+	switch {
+	case !ok:
+	case e.Type.Kind == pushdown.Date:
+		return safe(clock + "::date")
+	case e.Type.Kind == pushdown.Timestamp:
+		return spelling{clock + "::timestamp", isTooLate}
+	case e.Type.Kind == pushdown.TimestampTZ && e.Zone == "UTC":
+		return spelling{"(" + clock + "::timestamp AT TIME ZONE 'UTC')", isTooLate}
+	}
+	return spelling{}
+}
+
+func (d *database) dateCall(e pushdown.Expr, args []dialect.Term) spelling {
+	if len(args) == 1 {
+		return d.datePart(e, e.Func, "@1", args[0].Type.Kind)
+	}
+	unit, ok := constant(args[0])
+	if len(args) != 2 || !ok || unit.Type.Kind != pushdown.Varchar {
+		return spelling{}
+	}
+	name, kind := strings.ToLower(string(unit.Data)), args[1].Type.Kind
+	switch e.Func {
+	case "date_part", "datepart":
+		return d.datePart(e, name, "@2", kind)
+	case "date_trunc", "datetrunc":
+		return d.truncation(e, name, kind)
+	}
+	return spelling{}
+}
+
+// datePart is NULL for infinity, and counts 1 BC as the year 0, as DuckDB does.
+func (d *database) datePart(e pushdown.Expr, name, operand string, kind pushdown.Kind) spelling {
+	clock, ok := d.wallClock(operand, kind, e.Zone)
+	part := dateParts[name]
+	if !ok || part == "" || e.Type.Kind != pushdown.BigInt {
+		return spelling{}
+	}
+	value := "date_part('" + part + "', " + clock + ")"
+	switch part {
+	case "second":
+		value = "floor(" + value + ")"
+	case "year":
+		value = "(" + value + " + (" + clock + " < '0001-01-01')::int4)"
+	}
+	return safe("(CASE WHEN isfinite(" + operand + ") THEN " + value + "::int8 END)")
+}
+
+func (d *database) truncation(e pushdown.Expr, unit string, kind pushdown.Kind) spelling {
+	call := "date_trunc('" + unit + "', @2"
+	switch {
+	case !slices.Contains(truncations, unit):
+	case kind == pushdown.TimestampTZ:
+		if e.Type.Kind == kind && d.knowsZone(e.Zone) {
+			return safe(call + ", " + quoteText(e.Zone) + ")")
+		}
+	case e.Type.Kind == pushdown.Timestamp || e.Type.Kind == pushdown.Date:
+		return spelling{call + "::timestamp)::" + remoteTypes[e.Type.Kind], kind == pushdown.Date}
+	}
+	return spelling{}
+}
