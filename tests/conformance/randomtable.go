@@ -41,6 +41,10 @@ func (f Fixture) randomColumns() []column {
 	}
 	nearFloats := strings.Fields("0 1 0.1 0.1::FLOAT 0.1::DOUBLE 16777217 1e300 'NaN'::DOUBLE")
 	nearTimes := []string{"DATE '2024-02-29'", "TIMESTAMP '2024-02-29 12:00:00'", "TIMESTAMPTZ '1970-01-01 00:00:00+00'", "'2000-01-01'"}
+	early := of("1901-01-01 00:00:00+00|1970-01-01 00:00:00+00", EarlyInstants)
+	if early == nil {
+		early = of("1970-01-01 00:00:01+00|2001-09-09 01:46:40+00")
+	}
 	long := strings.Repeat("long", 20)
 	columns := []column{
 		{"flag", "BOOLEAN", of("false|true"), []string{"true"}, false},
@@ -60,7 +64,7 @@ func (f Fixture) randomColumns() []column {
 		{"bin", "BLOB", of(`|\x00|\x00\x00|a|\x7F|\x80|\xFF|\xFF\xFF`), []string{`'\x81'::BLOB`}, false},
 		{"dt", "DATE", endless("0001-01-01|1582-10-10|1969-12-31|1970-01-01|2024-02-29|9999-12-31", "infinity"), nearTimes, false},
 		{"ts", "TIMESTAMP", endless("0001-01-01|1969-12-31 23:59:59.999999|1970-01-01|2024-02-29 12:00:00|9999-12-31 02:00:00", "infinity"), nearTimes, false},
-		{"tz", "TIMESTAMPTZ", of("1901-01-01 00:00:00+00|1970-01-01 00:00:00+00|2024-02-29 23:30:00+00"), nearTimes, false},
+		{"tz", "TIMESTAMPTZ", slices.Concat(early, of("2024-02-29 23:30:00+00")), nearTimes, false},
 		{"p", "INTEGER", of("-1|2|10"), nearIntegers, true},
 		{"q", "VARCHAR", of("a b|x/é"), of("a|x"), false},
 	}

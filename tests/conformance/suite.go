@@ -27,6 +27,8 @@ const (
 	Nested    Trait = "nested" // lists, structs and maps
 	NULInText Trait = "nul"
 	Exotic    Trait = "exotic" // UUID, JSON, TIME, INTERVAL and other units of time
+	// EarlyInstants are TIMESTAMPTZ values up to the start of 1970.
+	EarlyInstants Trait = "early"
 )
 
 // Fixture is how a source joins the suite.
