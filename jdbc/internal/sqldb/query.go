@@ -42,8 +42,13 @@ func Texts(ctx context.Context, conn driver.Conn, sql string) ([][]string, error
 	if err != nil {
 		return nil, err
 	}
+	return TextsOf(rows)
+}
+
+// TextsOf is Texts for a statement already started, and closes it.
+func TextsOf(rows driver.Rows) ([][]string, error) {
 	var result [][]string
-	err = Each(rows, func(row []driver.Value) error {
+	err := Each(rows, func(row []driver.Value) error {
 		texts := make([]string, len(row))
 		for i, value := range row {
 			if data, ok := value.([]byte); ok {
