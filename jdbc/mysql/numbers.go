@@ -33,23 +33,24 @@ func wholeDigits(t pushdown.Type) int32 {
 	return widths[t.Kind].digits
 }
 
-// cast spells the casts that cannot fail.
-func cast(arg dialect.Term, to pushdown.Type, zone string) (dialect.Term, bool) {
-	from := arg.Type
+// cast spells the casts that round nothing, and those from an integer to DOUBLE.
+func cast(e pushdown.Expr, arg dialect.Term) (dialect.Term, bool) {
+	from, to := arg.Type, e.Type
 	source, target := widths[from.Kind], widths[to.Kind]
 	widens := from.Kind.IsInteger() && source.bits < target.bits && (source.unsigned || !target.unsigned)
 	switch {
 	case widens && source.unsigned && !target.unsigned && target.bits <= 64:
 		return dialect.Plain("CAST("+arg.SQL+" AS SIGNED)", to), true
-	case from == to, widens, from.Kind == pushdown.Float && to.Kind == pushdown.Double,
-		isExactNumber(from.Kind) && to.Kind == pushdown.Decimal && from.Scale <= to.Scale && wholeDigits(from) <= wholeDigits(to):
+	case from == to, widens, from.Kind == pushdown.Float && to.Kind == pushdown.Double:
 		return dialect.Term{Type: to, SQL: arg.SQL, Ordered: arg.Ordered, Unsortable: arg.Unsortable}, true
+	case keepsFraction(from, to):
+		return fitted(e, arg.SQL)
 	case from.Kind == pushdown.Boolean && to.Kind.IsInteger():
 		return dialect.Plain(arg.SQL, to), true
 	case from.Kind.IsInteger() && source.bits <= 64 && to.Kind == pushdown.Double:
 		return syntax{}.Computed(arg.SQL, to), true
 	case isCalendar(from.Kind) && isCalendar(to.Kind):
-		return calendarCast(arg, to, zone)
+		return calendarCast(arg, to, e.Zone)
 	}
 	return dialect.Term{}, false
 }
@@ -96,27 +97,49 @@ func integerArithmetic(e pushdown.Expr, a, b dialect.Term) (dialect.Term, bool) 
 	return dialect.Term{}, false
 }
 
+// mostWholeDigits bounds the digits before e's point, were its own type no limit.
+func mostWholeDigits(e pushdown.Expr) int32 {
+	operand := func(i int) int32 { return min(mostWholeDigits(e.Args[i]), wholeDigits(e.Args[i].Type)) }
+	switch {
+	case e.Op == pushdown.Literal && !e.Value.Null:
+		whole, _, _ := strings.Cut(strings.TrimLeft(e.Value.Text(), "-0"), ".")
+		return int32(len(whole))
+	case e.Op == pushdown.Cast && keepsFraction(e.Args[0].Type, e.Type):
+		return operand(0)
+	case e.Type.Kind != pushdown.Decimal || len(e.Args) != 2:
+	case e.Func == "+" || e.Func == "-":
+		return max(operand(0), operand(1)) + 1
+	case e.Func == "*":
+		return operand(0) + operand(1)
+	}
+	return wholeDigits(e.Type)
+}
+
+func keepsFraction(from, to pushdown.Type) bool {
+	return isExactNumber(from.Kind) && to.Kind == pushdown.Decimal && from.Scale <= to.Scale
+}
+
 func decimalArithmetic(e pushdown.Expr, a, b dialect.Term) (dialect.Term, bool) {
-	var whole, scale int32
-	switch e.Func {
-	case "+", "-":
-		whole, scale = max(wholeDigits(a.Type), wholeDigits(b.Type))+1, max(a.Type.Scale, b.Type.Scale)
-	case "*":
-		whole, scale = wholeDigits(a.Type)+wholeDigits(b.Type), a.Type.Scale+b.Type.Scale
-	default:
+	widest := max(a.Type.Scale, b.Type.Scale)
+	scale, known := map[string]int32{"+": widest, "-": widest, "*": a.Type.Scale + b.Type.Scale}[e.Func]
+	if !known || scale != e.Type.Scale || scale > mostScale || mostWholeDigits(e)+scale > mostDigits {
 		return dialect.Term{}, false
 	}
-	// A cast to DECIMAL leaves an integer as it is, and two of those would overflow at 64 bits.
-	sql := fmt.Sprintf("(CAST(%s AS %s) %s %s)", a.SQL, a.Type, e.Func, b.SQL)
-	if scale != e.Type.Scale || scale > mostScale || whole+scale > mostDigits || len(sql) > longestGuard {
-		return dialect.Term{}, false
+	if a.Column == nil && b.Column == nil {
+		// The server may hold both as integers, which overflow at 64 bits.
+		a.SQL = fmt.Sprintf("CAST(%s AS %s)", a.SQL, a.Type)
 	}
-	if whole <= wholeDigits(e.Type) {
+	return fitted(e, infix(a, e.Func, b))
+}
+
+// fitted makes sql, the value of e, fail where it exceeds e's DECIMAL type.
+func fitted(e pushdown.Expr, sql string) (dialect.Term, bool) {
+	whole := wholeDigits(e.Type)
+	if mostWholeDigits(e) <= whole {
 		return dialect.Plain(sql, e.Type), true
 	}
-	// The quotient is zero if the result fits its type, and otherwise the product overflows.
-	limit := "1" + strings.Repeat("0", int(wholeDigits(e.Type)))
-	term := dialect.Plain(fmt.Sprintf("(%[1]s + %[1]s DIV %s * %d * 4)", sql, limit, int64(1)<<62), e.Type)
+	// The quotient is zero if the value fits, and otherwise the product overflows.
+	term := dialect.Plain(fmt.Sprintf("(%[1]s + %[1]s DIV 1%s * %d * 4)", sql, strings.Repeat("0", int(whole)), int64(1)<<62), e.Type)
 	term.MayFail = true
-	return term, true
+	return term, len(sql) <= longestGuard && e.Op != pushdown.TryCast
 }

@@ -44,7 +44,7 @@ func (s syntax) Translate(e pushdown.Expr, args []dialect.Term) (dialect.Term, b
 	case len(args) == 0:
 		return dialect.Term{}, false
 	case e.Op == pushdown.Cast || e.Op == pushdown.TryCast:
-		return cast(args[0], e.Type, e.Zone)
+		return cast(e, args[0])
 	case isCalendar(args[len(args)-1].Type.Kind):
 		return calendarCall(e, args)
 	case args[0].Type.Kind == pushdown.Varchar:
