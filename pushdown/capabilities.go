@@ -125,6 +125,8 @@ type Estimate struct {
 	Bytes int64
 	// TableRows counts the whole table, before any filter.
 	TableRows int64
+	// Counted says that TableRows is exact.
+	Counted bool
 }
 
 // Estimator is a scan that can cheaply guess its size, without opening data

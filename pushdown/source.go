@@ -38,6 +38,36 @@ type Table interface {
 	Scan() Scan
 }
 
+// Definition describes a table by where its data is, as a path in a query or a
+// view's USING clause does.
+type Definition struct {
+	// Format is in lower case. If it is empty, the data decides.
+	Format string `json:"format,omitempty"`
+	// Paths are files, folders or globs: relative to the source, or absolute.
+	Paths []string `json:"paths"`
+	// Options have lower-case names.
+	Options map[string]string `json:"options,omitempty"`
+}
+
+// Definer is a Source that can make a table of any data beneath it. Define is
+// called whenever the table is used, so it caches as Table does. A path outside
+// the source is a PermissionDenied error, whether or not it exists.
+type Definer interface {
+	Define(ctx context.Context, definition Definition) (Table, error)
+}
+
+// Refresher is a Table whose source caches what it knows of it. After Refresh,
+// the source's next snapshot is up to date.
+type Refresher interface {
+	Refresh(ctx context.Context) error
+}
+
+// Analyzer is a Table that can count its rows exactly. Its later estimates start
+// from that count for as long as the data stays the same.
+type Analyzer interface {
+	Analyze(ctx context.Context, options ReadOptions) (Estimate, error)
+}
+
 // HiddenColumns is a Table with columns that a query must name to see. Its
 // scan is a [Projector] and gives them only when asked.
 type HiddenColumns interface {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -29,12 +30,17 @@ const (
 	exitBrokenPipe  = 141
 )
 
+// gcPercent is low because most of the heap is pooled buffers, which cost the
+// collector nothing to mark and would otherwise be matched by as much garbage.
+const gcPercent = 40
+
 var errInterrupted = errors.New("interrupted")
 
 type commandLine struct {
 	Demo  demoCommand  `cmd:"" help:"Make sample data, serve it and show a first query."`
 	Serve serveCommand `cmd:"" help:"Serve tables over Arrow Flight SQL."`
 	Query queryCommand `cmd:"" help:"Run SQL, or open a shell."`
+	Check checkCommand `cmd:"" help:"Validate the settings and reach every source."`
 
 	LogLevel string           `enum:"debug,info,warn,error," default:"" placeholder:"LEVEL" help:"Log from this level up: debug, info, warn or error."`
 	Version  kong.VersionFlag `help:"Print the version."`
@@ -45,16 +51,21 @@ type console struct {
 	in       io.Reader
 	out, err io.Writer
 	logLevel string
+	args     []string
 }
 
 func main() {
 	// A closed pipe then fails the write, and temporary files are still removed.
 	signal.Ignore(syscall.SIGPIPE)
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	os.Exit(run(context.Background(), os.Args[1:], console{in: os.Stdin, out: os.Stdout, err: os.Stderr}))
 }
 
 func run(ctx context.Context, args []string, c console) int {
 	var line commandLine
+	c.args = args
 	parser := kong.Must(&line, kong.Name("flightgate"), kong.Writers(c.out, c.err),
 		kong.Description("Flightgate serves the tables you already have over Arrow Flight SQL."),
 		kong.Vars{"version": "flightgate " + version, "listen": defaultListen, "http": defaultHTTP},
@@ -87,7 +98,7 @@ func (c console) exitCode(err error) int {
 
 // report prints an error, whose text may quote data.
 func (c console) report(err error) {
-	lines := strings.Split(strings.TrimSpace(err.Error()), "\n")
+	lines := strings.Split(strings.TrimSpace(withoutPasswords(err.Error(), c.args)), "\n")
 	for i, line := range lines {
 		lines[i] = output.Escape(strings.ReplaceAll(line, "\t", " "))
 	}
