@@ -29,6 +29,8 @@ type Footer struct {
 	firstRows []int64
 	dataEnd   int64 // where the footer starts
 	size      int64
+	untyped   bool // some leaf is
+	calendar  Calendar
 }
 
 // RowGroup places a row group in its file.
@@ -90,6 +92,7 @@ func parseFooter(encoded []byte, dataEnd int64) *Footer {
 	root, leaves := parseSchema(meta.Schema)
 	judgeStatistics(leaves, &meta)
 	f := &Footer{root: root, schema: arrow.NewSchema(fieldsOf(root.children), nil), dataEnd: dataEnd}
+	f.untyped = slices.ContainsFunc(leaves, func(l *leaf) bool { return l.untyped })
 	var rows int64
 	for _, group := range meta.Groups {
 		if group.Rows < 0 || group.Rows > math.MaxInt64-rows || len(group.Chunks) != len(leaves) {
@@ -131,6 +134,15 @@ func placeGroup(group groupMetadata, leaves []*leaf, dataEnd int64) RowGroup {
 
 // Schema gives each column the type that DuckDB would.
 func (f *Footer) Schema() *arrow.Schema { return f.schema }
+
+// MergeSchema is Schema, except that a column, field or item with no type,
+// which holds only NULL and reads as any type, has the type [arrow.Null].
+func (f *Footer) MergeSchema() *arrow.Schema {
+	if !f.untyped {
+		return f.schema
+	}
+	return arrow.NewSchema(f.root.mergeField().Type.(*arrow.StructType).Fields(), nil)
+}
 
 // Size is roughly the memory that f holds.
 func (f *Footer) Size() int64 { return f.size }

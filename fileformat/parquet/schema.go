@@ -161,9 +161,13 @@ func listOf(name string, at position, item *node) *node {
 }
 
 func mapOf(name string, at position, entry *node) *node {
-	key, value := entry.children[0].field, entry.children[1].field
+	return repeatedNode(name, mapType(entry.field.Type.(*arrow.StructType)), at, entry)
+}
+
+func mapType(entry *arrow.StructType) arrow.DataType {
+	key, value := entry.Field(0), entry.Field(1)
 	key.Name, key.Nullable, value.Name = "key", false, "value"
-	return repeatedNode(name, arrow.MapOfFields(key, value), at, entry)
+	return arrow.MapOfFields(key, value)
 }
 
 func repeatedNode(name string, dataType arrow.DataType, at position, child *node) *node {
@@ -179,6 +183,25 @@ func fieldsOf(nodes []*node) []arrow.Field {
 		fields[i] = n.field
 	}
 	return fields
+}
+
+// mergeField is the node's field, with arrow.Null for each untyped leaf.
+func (n *node) mergeField() arrow.Field {
+	field, children := n.field, make([]arrow.Field, len(n.children))
+	for i, child := range n.children {
+		children[i] = child.mergeField()
+	}
+	switch id := field.Type.ID(); {
+	case n.isUntyped():
+		field.Type = arrow.Null
+	case id == arrow.STRUCT:
+		field.Type = arrow.StructOf(children...)
+	case id == arrow.LIST:
+		field.Type = arrow.ListOfField(children[0])
+	case id == arrow.MAP:
+		field.Type = mapType(children[0].Type.(*arrow.StructType))
+	}
+	return field
 }
 
 // find follows a path through structs. It returns nil for what the file lacks,
