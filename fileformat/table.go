@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"flightgate/fileformat/text"
 	"flightgate/internal/storage"
 	"flightgate/partitioning"
 	"flightgate/pushdown"
@@ -28,7 +29,14 @@ type tracker struct {
 
 // table is a snapshot of a table's files.
 type table struct {
-	tracker    *tracker
+	tracker *tracker
+	options *tableOptions
+	// format is that of the data files, so it is Parquet for a Delta table.
+	format string
+	text   *text.Layout // nil for Parquet
+	// logged is what a table's log says of its files, by path.
+	logged map[string]*loggedFile
+
 	listing    listing
 	bytes      int64
 	layout     partitioning.Layout
@@ -39,6 +47,13 @@ type table struct {
 	sample     []sampled
 	wanted     int      // how many files the tracker wanted in the sample
 	fitting    sync.Map // the shapes of files known to fit the schema
+}
+
+// loggedFile is a file's statistics from a log.
+type loggedFile struct {
+	rows int64 // negative if unknown
+	// bounds have the table's types, and are only for pruning.
+	bounds func(pushdown.Path) pushdown.Bounds
 }
 
 // partition is the files beneath one set of key=value folders.
@@ -76,7 +91,7 @@ func (t *tracker) load(ctx context.Context) (*table, error) {
 	if t.latest != nil && t.latest.wanted == len(wanted) && t.latest.listing.sameFiles(listed) {
 		return t.latest, nil
 	}
-	next := &table{tracker: t, listing: listed, wanted: len(wanted), layout: partitioning.Layout{Base: t.at.path}}
+	next := &table{tracker: t, options: &tableOptions{}, format: formatParquet, listing: listed, wanted: len(wanted), layout: partitioning.Layout{Base: t.at.path}}
 	if err := next.findPartitions(); err != nil {
 		return nil, err
 	}
