@@ -15,6 +15,7 @@ import (
 
 	"flightgate/cmd/flightgate/internal/output"
 	"flightgate/gateway"
+	"flightgate/internal/config"
 	"flightgate/pushdown"
 )
 
@@ -58,8 +59,8 @@ func (d *demoCommand) Run(ctx context.Context, c console) error {
 			return fmt.Errorf("cannot write the sample data: %w", err)
 		}
 		options := gateway.Options{StateDir: cmp.Or(d.State, filepath.Join(dir, "state")), Log: c.logger(zerolog.ErrorLevel)}
-		specs := []sourceSpec{{name: "lake", location: lake}}
-		return serveUntilDone(ctx, d.serverFlags, specs, options, func(_ *instance, at addresses) error {
+		sources := []config.Source{{Name: "lake", Kind: config.Files, Location: lake}}
+		return serveUntilDone(ctx, d.serverFlags, sources, options, func(_ *instance, at addresses) error {
 			c.printf("Made the table sales: %s of Parquet, by year and region, in %s\n\n", output.Count(rows, "row"), lake)
 			c.printAddresses(at)
 			r := &runner{console: c, format: output.Table}

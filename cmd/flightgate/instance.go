@@ -12,6 +12,7 @@ import (
 
 	"flightgate/catalog"
 	"flightgate/gateway"
+	"flightgate/internal/config"
 )
 
 const (
@@ -26,8 +27,8 @@ type instance struct {
 	log    zerolog.Logger
 }
 
-func newInstance(specs []sourceSpec, options gateway.Options) (*instance, error) {
-	mounts, err := openSources(specs, options.Log)
+func newInstance(sources []config.Source, options gateway.Options) (*instance, error) {
+	mounts, err := openSources(sources, options.Log)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +59,7 @@ type addresses struct {
 
 // serveUntilDone calls ready once the gateway accepts clients, and drains it
 // when ctx ends.
-func serveUntilDone(ctx context.Context, flags serverFlags, specs []sourceSpec, options gateway.Options,
+func serveUntilDone(ctx context.Context, flags serverFlags, sources []config.Source, options gateway.Options,
 	ready func(*instance, addresses) error,
 ) error {
 	if err := flags.check(); err != nil {
@@ -75,7 +76,7 @@ func serveUntilDone(ctx context.Context, flags serverFlags, specs []sourceSpec, 
 	}
 	defer func() { _ = httpListener.Close() }()
 
-	in, err := newInstance(specs, options)
+	in, err := newInstance(sources, options)
 	if err != nil {
 		return err
 	}

@@ -20,8 +20,9 @@ import (
 const inProcessBuffer = 4 << 20
 
 type queryCommand struct {
-	Server string   `xor:"target" placeholder:"grpc://HOST:PORT" help:"The server to ask (default grpc://${listen})."`
-	Source []string `xor:"target" sep:"none" placeholder:"[NAME=]SOURCE" help:"Query this folder or file without a server. Repeatable."`
+	Server string   `xor:"source,config" placeholder:"grpc://HOST:PORT" help:"The server to ask (default grpc://${listen})."`
+	Source []string `xor:"source" sep:"none" placeholder:"[NAME=]SOURCE" help:"Query this folder, file or database without a server. Repeatable."`
+	Config string   `xor:"config" placeholder:"FILE" help:"Query the sources in this YAML file without a server."`
 	Format string   `short:"f" enum:"table,csv,json,jsonl,parquet,arrow," default:"" placeholder:"FORMAT" help:"table, csv, json, jsonl, parquet or arrow (default: by the extension of --output, else table)."`
 	Output string   `short:"o" placeholder:"FILE" help:"Write the result here. The file appears only if the query succeeds."`
 	SQL    *string  `arg:"" optional:"" name:"sql" help:"Statements to run. Without them, standard input is read: a shell on a terminal."`
@@ -61,16 +62,16 @@ func (q *queryCommand) script(c console) io.Reader {
 
 // connect gives r a session for as long as work runs.
 func (q *queryCommand) connect(ctx context.Context, r *runner, work func() error) error {
-	if len(q.Source) == 0 {
+	if len(q.Source) == 0 && q.Config == "" {
 		return r.withSession(ctx, cmp.Or(q.Server, "grpc://"+defaultListen), work)
 	}
-	specs, err := parseSources(q.Source)
+	sources, err := sourceFlags{Sources: q.Source, Config: q.Config}.read()
 	if err != nil {
 		return err
 	}
 	return inTemporaryDir(func(state string) error {
 		// The user sees each error already, so logs would only repeat it.
-		in, err := newInstance(specs, gateway.Options{StateDir: state, Log: r.logger(zerolog.Disabled)})
+		in, err := newInstance(sources, gateway.Options{StateDir: state, Log: r.logger(zerolog.Disabled)})
 		if err != nil {
 			return err
 		}

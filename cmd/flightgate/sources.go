@@ -9,69 +9,57 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/rs/zerolog"
-
 	"flightgate/catalog"
-	"flightgate/fileformat"
-	"flightgate/pushdown"
+	"flightgate/internal/config"
 )
 
-// openers has an entry for each URL scheme. A path has the empty one.
-var openers = map[string]func(location string, log zerolog.Logger) (pushdown.Source, error){
-	"": openFiles,
+// sourceFlags name the sources of a command that needs some.
+type sourceFlags struct {
+	Sources []string `arg:"" optional:"" name:"source" sep:"none" help:"[NAME=]SOURCE: a folder, a file or a database's URL, served as the catalog NAME."`
+	Config  string   `placeholder:"FILE" help:"A YAML file of sources, which come before those on the command line."`
 }
 
-func openFiles(location string, log zerolog.Logger) (pushdown.Source, error) {
-	return fileformat.Open(location, fileformat.Options{Log: log})
-}
-
-// sourceSpec is a parsed [NAME=]SOURCE.
-type sourceSpec struct {
-	name, scheme, location string
-}
-
-func parseSources(args []string) ([]sourceSpec, error) {
-	specs := make([]sourceSpec, len(args))
-	for i, arg := range args {
-		if specs[i] = parseSource(arg); specs[i].location == "" {
-			return nil, fmt.Errorf("the source %q has no path; write SOURCE or NAME=SOURCE", arg)
+func (f sourceFlags) read() ([]config.Source, error) {
+	var sources []config.Source
+	if f.Config != "" {
+		file, err := config.Load(f.Config)
+		if err != nil {
+			return nil, err
 		}
+		sources = file.Sources
 	}
-	return specs, nil
+	for i, arg := range f.Sources {
+		source, err := parseSource(arg)
+		if err != nil {
+			return nil, fmt.Errorf("source %s: %w", cmp.Or(source.Name, fmt.Sprint(i+1)), err)
+		}
+		sources = append(sources, source)
+	}
+	if len(sources) == 0 {
+		return nil, errors.New(`there is no source; give a path or a URL, or --config with a file that has "sources"`)
+	}
+	return sources, nil
 }
 
 // parseSource takes what precedes the first "=" as a name only if it is a plain
 // word and the whole is no path: "year=2024" may well be a folder.
-func parseSource(arg string) sourceSpec {
-	spec := sourceSpec{location: arg}
-	if name, location, found := strings.Cut(arg, "="); found && isWord(name, "_-") && !exists(arg) {
-		spec.name, spec.location = name, location
+func parseSource(arg string) (config.Source, error) {
+	name, location, found := strings.Cut(arg, "=")
+	if !found || !config.IsWord(name, "_-") || exists(arg) || config.MayHoldPassword(name+"=") {
+		name, location = "", arg
 	}
-	if spec.scheme = schemeOf(spec.location); spec.scheme != "" {
-		spec.name = cmp.Or(spec.name, usableName(spec.scheme))
-		return spec
+	source, err := config.Locate(location, "")
+	if source.Name = name; name == "" && err == nil {
+		source.Name = usableName(defaultName(source))
 	}
-	spec.location = expandHome(spec.location)
-	spec.name = cmp.Or(spec.name, usableName(baseName(spec.location)))
-	return spec
+	return source, err
 }
 
-func schemeOf(location string) string {
-	scheme, rest, found := strings.Cut(location, ":")
-	scheme = strings.ToLower(scheme)
-	if found && isWord(scheme, "+-.") && (strings.HasPrefix(rest, "//") || scheme == "sqlite") {
-		return scheme
+func defaultName(source config.Source) string {
+	if source.Kind == config.Files || source.Kind == config.SQLite {
+		return baseName(source.Location)
 	}
-	return ""
-}
-
-// expandHome does what not every shell does after "NAME=".
-func expandHome(path string) string {
-	rest, found := strings.CutPrefix(path, "~/")
-	if home, err := os.UserHomeDir(); found && err == nil {
-		return filepath.Join(home, rest)
-	}
-	return path
+	return cmp.Or(source.Database, string(source.Kind))
 }
 
 func baseName(path string) string {
@@ -79,15 +67,15 @@ func baseName(path string) string {
 		path = absolute
 	}
 	name := filepath.Base(path)
-	if info, err := os.Stat(path); err == nil && !info.IsDir() {
-		return strings.TrimSuffix(name, filepath.Ext(name))
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return name
 	}
-	return name
+	return strings.TrimSuffix(name, filepath.Ext(name))
 }
 
 // usableName makes a catalog name that SQL can spell without quotes.
 func usableName(text string) string {
-	words := strings.FieldsFunc(text, func(r rune) bool { return !isWordRune(r, "_") })
+	words := strings.FieldsFunc(text, func(r rune) bool { return !config.IsWord(string(r), "_") })
 	name := cmp.Or(strings.Join(words, "_"), "data")
 	if catalog.IsReserved(name) || unicode.IsDigit([]rune(name)[0]) {
 		return "data_" + name
@@ -95,43 +83,19 @@ func usableName(text string) string {
 	return name
 }
 
-func isWord(text, punctuation string) bool {
-	return text != "" && !strings.ContainsFunc(text, func(r rune) bool { return !isWordRune(r, punctuation) })
-}
-
-func isWordRune(r rune, punctuation string) bool {
-	return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune(punctuation, r)
-}
-
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
 }
 
-func openSources(specs []sourceSpec, log zerolog.Logger) ([]catalog.Mount, error) {
-	var mounts []catalog.Mount
-	for _, spec := range specs {
-		source, err := spec.open(log)
-		if err != nil {
-			return nil, errors.Join(fmt.Errorf("source %s: %w", spec.name, err), closeSources(mounts))
+// withoutPasswords hides the URLs among args that hold a password, for an error
+// that repeats an argument given in the wrong place.
+func withoutPasswords(text string, args []string) string {
+	for _, arg := range args {
+		if _, rest, isURL := strings.Cut(arg, "://"); isURL && config.MayHoldPassword(rest) {
+			quoted := fmt.Sprintf("%q", rest)
+			text = strings.NewReplacer(rest, "…", quoted[1:len(quoted)-1], "…").Replace(text)
 		}
-		mounts = append(mounts, catalog.Mount{Name: spec.name, Source: source})
 	}
-	return mounts, nil
-}
-
-func (s sourceSpec) open(log zerolog.Logger) (pushdown.Source, error) {
-	open, known := openers[s.scheme]
-	if !known {
-		// The rest of a URL may hold a password.
-		return nil, fmt.Errorf("%s: URLs are not supported; give the path of a folder or a Parquet file", s.scheme)
-	}
-	return open(s.location, log.With().Str("source", s.name).Logger())
-}
-
-func closeSources(mounts []catalog.Mount) (err error) {
-	for _, mount := range mounts {
-		err = errors.Join(err, mount.Source.Close())
-	}
-	return err
+	return text
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"flightgate/internal/config"
 )
 
 // userDir is where this user's state and shell history live by default.
@@ -16,15 +18,15 @@ func userDir() (string, error) {
 }
 
 // defaultStateDir refuses to put the ticket key and spilled rows among the data.
-func defaultStateDir(specs []sourceSpec) (string, error) {
+func defaultStateDir(sources []config.Source) (string, error) {
 	dir, err := userDir()
 	if err != nil {
 		return "", fmt.Errorf("there is no default state folder (%w); name one with --state", err)
 	}
-	for _, spec := range specs {
-		if spec.scheme == "" && isInside(dir, spec.location) {
+	for _, source := range sources {
+		if source.Kind == config.Files && isInside(dir, source.Location) {
 			return "", fmt.Errorf("the default state folder %s is inside the source %s; "+
-				"name one outside it with --state", dir, spec.name)
+				"name one outside it with --state", dir, source.Name)
 		}
 	}
 	return dir, nil

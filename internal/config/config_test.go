@@ -53,7 +53,7 @@ sources:
 			Password: "${a}$b" + os.Getenv("TRICKY"), MaxConnections: 3,
 			Tables: map[string]Table{"sales.orders": ranges, "refunds": ranges},
 		},
-		{Name: "my", Kind: MySQL, Location: "mariadb://localhost/", Password: " from file "},
+		{Name: "my", Kind: MySQL, Location: "mysql://localhost/", Password: " from file "},
 		{Name: "app", Kind: SQLite, Location: filepath.Join(dir, "app.bin")},
 		{Name: "lite", Kind: SQLite, Location: filepath.Join(dir, "sub/a.db")},
 	}
@@ -106,17 +106,17 @@ func TestLocate(t *testing.T) {
 	write(t, dir, "pw", "filed\n")
 	for location, want := range map[string]Source{
 		"PostgreSQL://me:p%2Fa@s:s#+@[::1]:1,localhost:2/my%20db": {
-			Kind: Postgres, Location: "postgresql://me@[::1]:1,localhost:2/my%20db", Database: "my db", Password: "p/a@s:s#+",
+			Kind: Postgres, Location: "postgres://me@[::1]:1,localhost:2/my%20db", Database: "my db", Password: "p/a@s:s#+",
 		},
-		"postgres:///d?host=/tmp&password=a+@b&user=me@work&max_connections=2": {
-			Kind: Postgres, Location: "postgres:///d?host=/tmp&user=me@work", Database: "d", Password: "a+@b", MaxConnections: 2,
+		"postgres:///d?host=/tmp&password=a+@b&user=me@work&max_connections=2&max_snapshots=3": {
+			Kind: Postgres, Location: "postgres:///d?host=/tmp&user=me@work", Database: "d", Password: "a+@b", MaxConnections: 2, MaxSnapshots: 3,
 		},
 		"mysql://localhost?password_file=pw&num_partitions=4&partition_column=s.a.id&tls=true&partition_column=b.at&lower_bound=2024-01-01%2010:00": {
 			Kind: MySQL, Location: "mysql://localhost/?tls=true", Password: "filed",
 			Tables: map[string]Table{"s.a": {"id", "", "", 4}, "b": {"at", "2024-01-01 10:00", "", 0}},
 		},
-		"sqlite:///a/b.db?max_connections=1": {Kind: SQLite, Location: "/a/b.db", MaxConnections: 1},
-		"sqlite":                             {Kind: Files, Location: filepath.Join(dir, "sqlite")},
+		"sqlite:///a/b%20c.db?max_connections=1": {Kind: SQLite, Location: "/a/b c.db", MaxConnections: 1},
+		"sqlite":                                 {Kind: Files, Location: filepath.Join(dir, "sqlite")},
 	} {
 		if got, err := Locate(location, dir); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s\ngot  %+v, %v\nwant %+v", location, got, err, want)

@@ -33,13 +33,13 @@ func Locate(location, dir string) (Source, error) {
 	var err error
 	switch {
 	case source.Kind == SQLite && strings.Contains(location, ":"):
-		err = source.readSQLite(rest, dir)
+		err = source.readSQLite(rest, dir, isURL)
 	case !isURL || !IsWord(scheme, "+-."):
 		return locatePath(location, dir)
 	case source.Kind == "":
 		err = fmt.Errorf("%s: URLs are not supported; %s", scheme, supported)
 	default:
-		err = source.readURL(scheme, rest, dir)
+		err = source.readURL(rest, dir)
 	}
 	return source, err
 }
@@ -86,10 +86,13 @@ func readHead(path string, most int) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, int64(most)))
 }
 
-func (s *Source) readSQLite(rest, dir string) error {
+func (s *Source) readSQLite(rest, dir string, isURL bool) error {
 	path, query, _ := strings.Cut(rest, "?")
 	if path == "" {
 		return errors.New("it has no path; write sqlite:PATH")
+	}
+	if unescaped, err := url.PathUnescape(path); isURL && err == nil {
+		path = unescaped
 	}
 	s.Location = resolve(path, dir)
 	others, err := s.takeParameters(query, dir)
@@ -103,7 +106,7 @@ func (s *Source) readSQLite(rest, dir string) error {
 // readURL takes the password out of a URL, so that no driver can print it. A
 // password with a bare delimiter would spill into the parts that are printed,
 // so a URL with signs of that is refused.
-func (s *Source) readURL(scheme, rest, dir string) error {
+func (s *Source) readURL(rest, dir string) error {
 	rest, query, _ := strings.Cut(rest, "?")
 	hosts, path, _ := strings.Cut(rest, "/")
 	user, password := "", ""
@@ -118,7 +121,7 @@ func (s *Source) readURL(scheme, rest, dir string) error {
 		return errMalformedURL
 	}
 	others, err := s.takeParameters(query, dir)
-	if s.Location = scheme + "://" + user + hosts + "/" + path; len(others) > 0 {
+	if s.Location = string(s.Kind) + "://" + user + hosts + "/" + path; len(others) > 0 {
 		s.Location += "?" + strings.Join(others, "&")
 	}
 	return err

@@ -32,6 +32,7 @@ type Source struct {
 	Database       string
 	Password       string
 	MaxConnections int
+	MaxSnapshots   int
 	// Tables is keyed by table or by schema.table.
 	Tables map[string]Table
 }
@@ -55,6 +56,9 @@ func (s *Source) options(dir string) options {
 	all := options{}
 	if s.Kind != Files {
 		all["max_connections"] = count(&s.MaxConnections, maxConnections)
+	}
+	if s.Kind == Postgres {
+		all["max_snapshots"] = count(&s.MaxSnapshots, maxConnections)
 	}
 	if s.Kind == Postgres || s.Kind == MySQL {
 		all["password"] = text(&s.Password)
