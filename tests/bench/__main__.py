@@ -6,10 +6,12 @@ Exits with 1 if the gateway fails a query or gives wrong rows.
 import argparse
 import signal
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 from .contestants import CONTESTANTS, GATEWAY
 from .measure import measure
+from .postgres import loaded
 from .report import table
 from .targets import Scores
 from .workloads import WORKLOADS
@@ -46,11 +48,16 @@ def main() -> int:
     only, wanted = arguments.only or [""], arguments.contestants or CONTESTANTS
     workloads = [w for w in WORKLOADS if any(map(w.selected_by, only))]
     scores: Scores = {}
-    for workload in workloads:
-        if names := [name for name in workload.contestants if name in wanted]:
-            runs = arguments.runs or workload.runs
-            for name, score in measure(workload, names, binary, data, runs).items():
-                scores[workload.name, name] = score
+    with ExitStack() as stack:
+        urls: dict[str, str] = {}  # workloads on one data set share its PostgreSQL
+        for workload in workloads:
+            if names := [name for name in workload.contestants if name in wanted]:
+                dataset, runs = workload.dataset, arguments.runs or workload.runs
+                if dataset.in_postgres and dataset.name not in urls:
+                    urls[dataset.name] = stack.enter_context(loaded(dataset.folder(data)))
+                url = urls.get(dataset.name, "")
+                for name, score in measure(workload, names, binary, data, runs, url).items():
+                    scores[workload.name, name] = score
     print(table(workloads, scores))
     return any(who == GATEWAY and isinstance(s, str) for (_, who), s in scores.items())
 

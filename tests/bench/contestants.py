@@ -5,13 +5,15 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 import pyarrow as pa
 
 from .datasets import Table, duckdb_over, literal, stream, tool
+from .postgres import adbc_reader, connectorx_reader, two_copies
 from .servers import LOOPBACK, Running, flight_server, free_port
 
 
@@ -23,6 +25,7 @@ class Stage:
     folder: Path
     tables: list[Table]
     scratch: Path
+    postgres: str  # a URL, if the data set is there
 
 
 def _address(port: int) -> str:
@@ -31,10 +34,21 @@ def _address(port: int) -> str:
 
 def _gateway(stage: Stage) -> AbstractContextManager[Running]:
     port = free_port()
-    command = [str(stage.binary), "serve", f"lake={stage.folder}"]
+    databases = [f"pg={stage.postgres}"] if stage.postgres else []
+    command = [str(stage.binary), "serve", *databases, f"lake={stage.folder}"]
     command += ["--listen", _address(port), "--http", _address(free_port())]
     command += ["--state", str(stage.scratch / "state")]
     return flight_server(command, port, stage.scratch)
+
+
+@contextmanager
+def _select_one(stage: Stage) -> Iterator[Running]:
+    """The gateway's cost for any query. As in other small ones, the literal varies."""
+    numbers = count(1)
+    with _gateway(stage) as server:
+        yield replace(
+            server, query=lambda _: server.query(f"SELECT {next(numbers)}"), answers=False
+        )
 
 
 @contextmanager
@@ -91,6 +105,10 @@ def _in_process(stage: Stage) -> Iterator[Running]:
 GATEWAY = "flightgate"
 IN_PROCESS = "in-process"
 LIMIT = "limit"
+COPY_LIMIT = "copy-limit"
+SELECT_ONE = "select-1"
+DIRECT = "adbc-postgresql"
+DIRECT_READERS = (DIRECT, "connectorx")
 PEERS = ("duckdb", "sail", "roapi")
 
 CONTESTANTS: dict[str, Callable[[Stage], AbstractContextManager[Running]]] = {
@@ -100,4 +118,8 @@ CONTESTANTS: dict[str, Callable[[Stage], AbstractContextManager[Running]]] = {
     "roapi": _roapi,
     LIMIT: partial(_flight_peer, "replay"),
     IN_PROCESS: _in_process,
+    DIRECT: lambda stage: adbc_reader(stage.postgres),
+    "connectorx": lambda stage: connectorx_reader(stage.postgres),
+    COPY_LIMIT: lambda stage: two_copies(stage.postgres),
+    SELECT_ONE: _select_one,
 }

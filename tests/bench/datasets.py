@@ -46,6 +46,7 @@ class Dataset:
     name: str
     make: Callable[[Path, Path], None]  # given the data folder and one to fill
     partition_columns: tuple[tuple[str, str], ...] = ()
+    in_postgres: bool = False  # lineitem is read from there, and other tables as lake.NAME
 
     def folder(self, data: Path) -> Path:
         folder = data / self.name
@@ -96,6 +97,17 @@ def _make_tenfold(data: Path, out: Path) -> None:
             os.link(file, out / "lineitem" / f"{copy}-{file.name}")
 
 
+def _make_pg(data: Path, out: Path) -> None:
+    (out / "lineitem").mkdir()
+    for file in sorted((TPCH.folder(data) / "lineitem").iterdir())[:2]:
+        os.link(file, out / "lineitem" / file.name)
+    keys = "SELECT DISTINCT l_orderkey AS k FROM lineitem ORDER BY hash(k) LIMIT 100"
+    with duckdb_over(out) as database:
+        (out / "wanted").mkdir()
+        database.execute(f"COPY ({keys}) TO {literal(out / 'wanted' / 'keys.parquet')}")
+
+
 TPCH = Dataset("tpch", _make_tpch)
 BY_YEAR = Dataset("by_year", _make_by_year, (("ship_year", "Int32"),))
 TENFOLD = Dataset("tenfold", _make_tenfold)
+PG = Dataset("pg", _make_pg, in_postgres=True)

@@ -63,7 +63,10 @@ class Entry:
     def check(self, answers: list[tuple[str, Answer]]) -> None:
         for number, (sql, answer) in enumerate(answers, 1):
             self._place = f"query {number}"
-            answer.check(self.server.query(sql))
+            if self.server.answers:
+                answer.check(self.server.query(sql))
+            else:
+                self._drain(number, sql)
 
     def score(self) -> Score | str:
         if self.failure:
@@ -80,6 +83,8 @@ class Entry:
 def _steps(workload: Workload, folder: Path, runs: int) -> list[Callable[[Entry], None]]:
     first = workload.queries(0)
     with duckdb_over(folder) as database:
+        if workload.dataset.in_postgres:
+            database.execute("CREATE SCHEMA lake; CREATE VIEW lake.wanted AS FROM main.wanted")
         answers = [(sql, Answer(database, sql, workload.any_rows)) for sql in first]
     check = partial(Entry.check, answers=answers)
     timed = [partial(Entry.run, queries=workload.queries(n + 1)) for n in range(runs)]
@@ -89,7 +94,7 @@ def _steps(workload: Workload, folder: Path, runs: int) -> list[Callable[[Entry]
 
 
 def measure(
-    workload: Workload, names: list[str], binary: Path, data: Path, runs: int
+    workload: Workload, names: list[str], binary: Path, data: Path, runs: int, postgres: str
 ) -> dict[str, Score | str]:
     folder, tables = workload.dataset.folder(data), workload.dataset.tables(data)
     steps = _steps(workload, folder, runs)
@@ -97,7 +102,7 @@ def measure(
     with ExitStack() as stack:
         for name, entry in entries.items():
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            stage = Stage(binary, folder, tables, scratch)
+            stage = Stage(binary, folder, tables, scratch, postgres)
             entry.attempt(partial(Entry.start, name=name, stage=stage, stack=stack))
         for step in steps:
             for entry in entries.values():

@@ -7,11 +7,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import psutil
 import pyarrow as pa
 from adbc_driver_flightsql import dbapi
+from adbc_driver_manager.dbapi import Connection
 
 LOOPBACK = "127.0.0.1"
 START_SECONDS = 60
@@ -24,6 +26,13 @@ class Running:
     query: Callable[[str], Iterator[pa.RecordBatch]]
     cpu_seconds: Callable[[], float]
     peak_bytes: Callable[[], int | None]
+    answers: bool = True  # false for a yardstick that does not give the query's rows
+
+
+def batches(client: Connection, sql: str) -> Iterator[pa.RecordBatch]:
+    with client.cursor() as cursor:
+        cursor.execute(sql)
+        yield from cursor.fetch_record_batch()
 
 
 def free_port() -> int:
@@ -64,14 +73,8 @@ def flight_server(
         usage = psutil.Process(process.pid)
         url = f"grpc://{LOOPBACK}:{port}"
         with closing(dbapi.connect(url, client_options, autocommit=True)) as client:
-
-            def query(sql: str) -> Iterator[pa.RecordBatch]:
-                with client.cursor() as cursor:
-                    cursor.execute(sql)
-                    yield from cursor.fetch_record_batch()
-
             yield Running(
-                query,
+                partial(batches, client),
                 lambda: float(sum(usage.cpu_times()[:2])),
                 lambda: _peak_bytes(process.pid),
             )

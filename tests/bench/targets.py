@@ -64,6 +64,15 @@ def within(who: str, first: float | None, goal: float, memory: bool = False) -> 
     return Target(text, ratio, (0, first) if first else None, (0, goal))
 
 
+def memory_under(megabytes: int) -> Target:
+    """The gateway's peak memory is below a fixed size."""
+
+    def ratio(scores: Scores, workload: str) -> float | None:
+        return _divide(_figure(scores, workload, GATEWAY, True), megabytes * 1e6)
+
+    return Target(f"memory of {megabytes} MB", ratio, (0, 1), None)
+
+
 def same_memory_as(other: str, margin: float) -> Target:
     """The gateway's peak memory is near its peak on another workload."""
 

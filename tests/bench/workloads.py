@@ -7,9 +7,18 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from .contestants import GATEWAY, IN_PROCESS, LIMIT, PEERS
-from .datasets import BY_YEAR, TENFOLD, TPCH, Dataset
-from .targets import Target, faster, same_memory_as, within
+from .contestants import (
+    COPY_LIMIT,
+    DIRECT,
+    DIRECT_READERS,
+    GATEWAY,
+    IN_PROCESS,
+    LIMIT,
+    PEERS,
+    SELECT_ONE,
+)
+from .datasets import BY_YEAR, PG, TENFOLD, TPCH, Dataset
+from .targets import Target, faster, memory_under, same_memory_as, within
 
 SMALL_RUNS = 40
 
@@ -29,9 +38,10 @@ class Workload:
         return self.name.startswith(name) or self.also_in == name
 
 
-def _sql(template: str) -> Callable[[int], list[str]]:
+def _sql(template: str, orders: int = 1_500_000) -> Callable[[int], list[str]]:
     """Fill in {n}, the run's number, and {key}, an order that differs with it."""
-    return lambda n: [template.format(n=n, key=(n * 4567 + 1000) % 187_500 * 32 + 1)]
+    # TPC-H uses 8 of every 32 order keys.
+    return lambda n: [template.format(n=n, key=(n * 4567 + 1000) % (orders // 8) * 32 + 1)]
 
 
 @cache
@@ -129,5 +139,35 @@ WORKLOADS = (
         lambda _: _tpch_queries(),
         (faster(1.0, 1.75, ("sail", "roapi")), within(IN_PROCESS, 1.8, 1.05)),
         (GATEWAY, *PEERS, IN_PROCESS),
+    ),
+    Workload(
+        "D1",
+        PG,
+        _sql("SELECT * FROM lineitem"),
+        (faster(1.2, 1.7, DIRECT_READERS), memory_under(300), within(COPY_LIMIT, None, 1.4)),
+        (GATEWAY, *DIRECT_READERS, COPY_LIMIT),
+    ),
+    Workload(
+        "D2",
+        PG,
+        lambda _: _tpch_queries()[:1],
+        (within(DIRECT, 1.15, 1.05),),
+        (GATEWAY, DIRECT),
+    ),
+    Workload(
+        "D3 key",
+        PG,
+        _sql("SELECT * FROM lineitem WHERE l_orderkey = {key}", orders=750_000),
+        (within(SELECT_ONE, 2.0, 1.3),),
+        (GATEWAY, SELECT_ONE, DIRECT),
+        runs=SMALL_RUNS,
+    ),
+    Workload(
+        "D3 join",
+        PG,
+        _sql("SELECT l.* FROM lineitem l JOIN lake.wanted ON l_orderkey = k WHERE {n} = {n}"),
+        (within(SELECT_ONE, 6.0, 3.0),),
+        (GATEWAY, SELECT_ONE),
+        runs=SMALL_RUNS,
     ),
 )
