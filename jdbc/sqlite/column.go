@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -84,15 +85,15 @@ func (d declaration) column() dialect.Column {
 	}
 	if value != "" {
 		column.Term = dialect.Term{SQL: value, Ordered: value}
-		// Only text depends on a collation, but an unknown one fails any comparison.
 		if t.Kind == pushdown.Varchar {
 			column.Term.Ordered += " COLLATE BINARY"
 		}
 		if !traits.converted && column.Indexed && d.collation != "BINARY" {
 			column.Term.Loose = traits.indexed
 		}
-		if d.wideText && t.Kind == pushdown.Varchar {
-			column.Term = dialect.Term{Equal: column.Term.Ordered, Loose: column.Term.Loose}
+		if d.wideText {
+			// Nothing may be built on any column, since a CASE can turn it into text.
+			column.Term = dialect.Term{Loose: cmp.Or(column.Term.Loose, column.Term.Ordered), LooseRange: t.Kind != pushdown.Varchar}
 		}
 	}
 	column.Field, column.Data = t.Field(d.name), traits

@@ -33,10 +33,10 @@ type ranges struct {
 
 func checkPartitioning(o jdbc.TableOptions) error {
 	if o.PartitionColumn == "" && o != (jdbc.TableOptions{}) {
-		return pushdown.Errorf(pushdown.InvalidArgument, "lower_bound, upper_bound and partitions need a partition_column")
+		return pushdown.Errorf(pushdown.InvalidArgument, "lower_bound, upper_bound and num_partitions need a partition_column")
 	}
 	if o.Partitions < 0 || o.Partitions > maxPartitions {
-		return pushdown.Errorf(pushdown.InvalidArgument, "partitions is %d; it must be from 1 to %d", o.Partitions, maxPartitions)
+		return pushdown.Errorf(pushdown.InvalidArgument, "num_partitions is %d; it must be from 1 to %d", o.Partitions, maxPartitions)
 	}
 	return nil
 }
