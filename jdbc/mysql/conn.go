@@ -26,9 +26,9 @@ var session = []string{
 	"SET NAMES utf8mb4 COLLATE utf8mb4_bin, sql_mode = '', time_zone = '+00:00', autocommit = 1, sql_auto_is_null = 0," +
 		" sql_select_limit = 18446744073709551615," +
 		// A slow client of the gateway must not look like a dead one.
-		" net_write_timeout = GREATEST(@@net_write_timeout, 3600)," +
+		" net_write_timeout = CAST(GREATEST(@@net_write_timeout, 3600) AS UNSIGNED)," +
 		// A sort key also holds its length, and a sort needs room for 15 rows.
-		fmt.Sprintf(" max_sort_length = %d, sort_buffer_size = GREATEST(@@sort_buffer_size, 16777216)", sortableBytes+16) +
+		fmt.Sprintf(" max_sort_length = %d, sort_buffer_size = CAST(GREATEST(@@sort_buffer_size, 16777216) AS UNSIGNED)", sortableBytes+16) +
 		// Long IN lists would become tables, whose rows are merged by collation.
 		" /*M!100318 , in_predicate_conversion_threshold = 0 */",
 	"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",

@@ -86,9 +86,9 @@ func integerArithmetic(e pushdown.Expr, a, b dialect.Term) (dialect.Term, bool) 
 		return dialect.Plain(infix(a, operator, b), e.Type), b.Constant != nil && b.Constant.Int() > 0
 	case "+", "-", "*":
 		sql := infix(a, e.Func, b)
-		// The server computes in 64 bits. Moving a narrower result to the top of them overflows where DuckDB does.
-		if spare := 64 - widths[e.Type.Kind].bits; spare > 0 {
-			sql = fmt.Sprintf("(%s * %d DIV %[2]d)", sql, int64(1)<<spare)
+		// The server computes in 64 bits. Sliding a narrower result to each end of them overflows where DuckDB does.
+		if bits := widths[e.Type.Kind].bits; bits < 64 {
+			sql = fmt.Sprintf("(%s + %d - %[2]d - %[2]d + %[2]d)", sql, uint64(1)<<63-uint64(1)<<(bits-1))
 		}
 		term := dialect.Plain(sql, e.Type)
 		term.MayFail = true

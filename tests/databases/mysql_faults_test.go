@@ -156,7 +156,8 @@ func mysqlRead(ctx context.Context, t *testing.T, db *services.Database, name st
 
 func TestMySQLStoppedQuery(t *testing.T) {
 	db := services.MariaDB(t)
-	db.Exec("CREATE VIEW endless AS SELECT sum(a.seq ^ b.seq) AS n FROM seq_1_to_1000000 a, seq_1_to_1000000 b")
+	db.Exec("CREATE TABLE t (x INT); INSERT INTO t VALUES (0)" + strings.Repeat(", (1)", 999) +
+		"; CREATE VIEW endless AS SELECT sum(a.x ^ b.x ^ c.x ^ d.x) AS n FROM t a, t b, t c, t d")
 	running := func() (id int64) {
 		conformance.Must(t, db.DB.QueryRow("SELECT coalesce(max(id), 0) FROM information_schema.processlist"+
 			" WHERE info LIKE '%`endless`' AND command = 'Execute'").Scan(&id))
