@@ -67,7 +67,8 @@ func (d *database) dateCall(e pushdown.Expr, args []dialect.Term) spelling {
 	return spelling{}
 }
 
-// datePart is NULL for infinity, and counts 1 BC as the year 0, as DuckDB does.
+// datePart follows DuckDB: it is NULL for infinity, and 1 BC is the year 0, or
+// with a time zone the year 1.
 func (d *database) datePart(e pushdown.Expr, name, operand string, kind pushdown.Kind) spelling {
 	clock, ok := d.wallClock(operand, kind, e.Zone)
 	part := dateParts[name]
@@ -75,25 +76,28 @@ func (d *database) datePart(e pushdown.Expr, name, operand string, kind pushdown
 		return spelling{}
 	}
 	value := "date_part('" + part + "', " + clock + ")"
-	switch part {
-	case "second":
+	switch {
+	case part == "second":
 		value = "floor(" + value + ")"
-	case "year":
+	case part == "year" && kind == pushdown.TimestampTZ:
+		value = "abs(" + value + ")"
+	case part == "year":
 		value = "(" + value + " + (" + clock + " < '0001-01-01')::int4)"
 	}
 	return safe("(CASE WHEN isfinite(" + operand + ") THEN " + value + "::int8 END)")
 }
 
 func (d *database) truncation(e pushdown.Expr, unit string, kind pushdown.Kind) spelling {
-	call := "date_trunc('" + unit + "', @2"
+	call := "date_trunc('" + unit + "', "
 	switch {
 	case !slices.Contains(truncations, unit):
 	case kind == pushdown.TimestampTZ:
-		if e.Type.Kind == kind && d.knowsZone(e.Zone) {
-			return safe(call + ", " + quoteText(e.Zone) + ")")
+		// Like DuckDB, this takes the later instant for a time that occurs twice.
+		if clock, ok := d.wallClock("@2", kind, e.Zone); ok && e.Type.Kind == kind {
+			return safe("(" + call + clock + ") AT TIME ZONE " + quoteText(e.Zone) + ")")
 		}
 	case e.Type.Kind == pushdown.Timestamp || e.Type.Kind == pushdown.Date:
-		return spelling{call + "::timestamp)::" + remoteTypes[e.Type.Kind], kind == pushdown.Date}
+		return spelling{call + "@2::timestamp)::" + remoteTypes[e.Type.Kind], kind == pushdown.Date}
 	}
 	return spelling{}
 }

@@ -83,7 +83,7 @@ func bareDecimal(e pushdown.Expr) (string, bool) {
 	case e.Op == pushdown.Literal:
 		return number(e.Value), !e.Value.Null
 	case e.Op == pushdown.Cast:
-		if from := e.Args[0].Type; e.Type.Scale >= from.Scale && wholeDigits(e.Type) >= wholeDigits(from) {
+		if from := e.Args[0].Type; e.Type.Scale >= from.Scale && wholeDigits(e.Type) >= neededDigits(e.Args[0]) {
 			return bareDecimal(e.Args[0])
 		}
 	case isDecimalOperation(e):

@@ -32,7 +32,7 @@ func (d *database) cast(e pushdown.Expr, from pushdown.Type) spelling {
 	case isInteger && integerDigits[to.Kind] > 0:
 		return fallible(plain)
 	case isExactNumber(from.Kind) && to.Kind == pushdown.Decimal && to.Scale >= from.Scale:
-		if wholeDigits(to) < wholeDigits(from) {
+		if wholeDigits(to) < neededDigits(e.Args[0]) {
 			return fallible("@1::" + numericOf(to))
 		}
 		return safe(plain)
@@ -92,13 +92,23 @@ func isDecimalOperation(e pushdown.Expr) bool {
 		e.Func == "*" && e.Type.Scale == left.Scale+right.Scale
 }
 
-func decimalArithmetic(e pushdown.Expr) spelling {
-	left, right := wholeDigits(e.Args[0].Type), wholeDigits(e.Args[1].Type)
-	needed, template := max(left, right)+1, "(@1 "+e.Func+" @2)"
-	if e.Func == "*" {
-		needed = left + right
+// neededDigits bounds the digits before the point in e's exact value, which
+// DuckDB's type for it may overstate or fall short of.
+func neededDigits(e pushdown.Expr) int32 {
+	switch {
+	case e.Op == pushdown.Literal:
+		return max(0, int32(len(e.Value.Wide().Abs().BigInt().String()))-e.Type.Scale)
+	case e.Type.Kind != pushdown.Decimal || !isDecimalOperation(e):
+		return wholeDigits(e.Type)
+	case e.Func == "*":
+		return neededDigits(e.Args[0]) + neededDigits(e.Args[1])
 	}
-	if needed > wholeDigits(e.Type) {
+	return max(neededDigits(e.Args[0]), neededDigits(e.Args[1])) + 1
+}
+
+func decimalArithmetic(e pushdown.Expr) spelling {
+	template := "(@1 " + e.Func + " @2)"
+	if neededDigits(e) > wholeDigits(e.Type) {
 		return fallible(template + "::" + numericOf(e.Type))
 	}
 	return safe(template)

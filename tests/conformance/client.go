@@ -19,9 +19,13 @@ type Settings map[string]string
 
 // Gateway is a client of a running gateway, with the database to compare it to.
 type Gateway struct {
-	native *Native
-	client *flightsql.Client
+	native  *Native
+	client  *flightsql.Client
+	oneMode bool
 }
+
+// Client serves tests that plan and read in steps of their own.
+func (g *Gateway) Client() *flightsql.Client { return g.client }
 
 // hangLimit turns a deadlock into a failure that names its query.
 const hangLimit = time.Minute

@@ -18,12 +18,16 @@ import (
 
 // Serve mounts a source that holds native's rows in a gateway on loopback,
 // until the test ends.
-func Serve(t testing.TB, native *Native, source pushdown.Source) *Gateway {
+func Serve(t testing.TB, native *Native, source pushdown.Source, adjustments ...func(*gateway.Options)) *Gateway {
 	t.Helper()
 	t.Cleanup(func() { Must(t, source.Close()) })
 	mounted, err := catalog.New(catalog.Mount{Name: CatalogName, Source: source})
 	Must(t, err)
-	server, err := gateway.New(gateway.Options{Catalog: mounted, StateDir: t.TempDir(), Log: zerolog.Nop()})
+	options := gateway.Options{Catalog: mounted, StateDir: t.TempDir(), Log: zerolog.Nop()}
+	for _, adjust := range adjustments {
+		adjust(&options)
+	}
+	server, err := gateway.New(options)
 	Must(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	Must(t, err)
