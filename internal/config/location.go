@@ -17,7 +17,7 @@ var schemes = map[string]Kind{
 
 const (
 	sqliteMagic = "SQLite format 3\x00"
-	supported   = "give a path, or a URL that starts with postgres://, mysql://, mariadb:// or sqlite:"
+	supported   = "give a path, sqlite:PATH, or a postgres://, mysql:// or mariadb:// URL"
 )
 
 var errMalformedURL = errors.New("the URL is malformed; write SCHEME://USER:PASSWORD@HOST:PORT/DATABASE?NAME=VALUE, " +
