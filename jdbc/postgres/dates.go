@@ -92,10 +92,16 @@ func (d *database) truncation(e pushdown.Expr, unit string, kind pushdown.Kind) 
 	switch {
 	case !slices.Contains(truncations, unit):
 	case kind == pushdown.TimestampTZ:
-		// Like DuckDB, this takes the later instant for a time that occurs twice.
-		if clock, ok := d.wallClock("@2", kind, e.Zone); ok && e.Type.Kind == kind {
-			return safe("(" + call + clock + ") AT TIME ZONE " + quoteText(e.Zone) + ")")
+		clock, ok := d.wallClock("@2", kind, e.Zone)
+		if !ok || e.Type.Kind != kind {
+			break
 		}
+		// Where a time of day occurs twice, DuckDB keeps the offset for these units
+		// and takes the later instant for the others.
+		if unit == "minute" || unit == "second" {
+			return safe(call + "@2, " + quoteText(e.Zone) + ")")
+		}
+		return safe("(" + call + clock + ") AT TIME ZONE " + quoteText(e.Zone) + ")")
 	case e.Type.Kind == pushdown.Timestamp || e.Type.Kind == pushdown.Date:
 		return spelling{call + "@2::timestamp)::" + remoteTypes[e.Type.Kind], kind == pushdown.Date}
 	}

@@ -48,11 +48,13 @@ func isWorthSplitting(ctx context.Context, plan dialect.Plan) (bool, error) {
 	isLarge := func(rows int64) bool {
 		return float64(table.Bytes)*float64(rows+1)/float64(table.Rows+1) >= leastSplitBytes
 	}
-	if plan.Single || plan.Sampled || plan.Lookup || len(plan.Ranges) > 0 || !isLarge(plan.Rows) || !table.Data.(family).canSplit() {
+	if plan.Single || plan.Sampled || plan.Lookup || len(plan.Ranges) > 0 || !table.Data.(family).canSplit() {
 		return false, nil
 	}
-	if plan.Where == "" {
-		return true, nil
+	// PostgreSQL is asked for its estimate, unless the guess is clearly small.
+	const doubt = 16
+	if mayBeLarge := isLarge(min(table.Rows, doubt*plan.Rows)); !mayBeLarge || plan.Where == "" {
+		return mayBeLarge, nil
 	}
 	var explained explanation
 	err := plan.Borrow(ctx, func(c dialect.Conn) error { return c.(*conn).read(ctx, nil, explained.of(plan.SQL)) })
