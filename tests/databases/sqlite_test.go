@@ -126,8 +126,9 @@ func sqliteFixture(indexed bool, partitions map[string]jdbc.TableOptions) confor
 		Store: func(t testing.TB, native *conformance.Native, tables []conformance.Table) pushdown.Source {
 			return sqliteOpen(t, sqliteCopy(t, native, tables, indexed), jdbc.Options{Log: zerolog.New(meter), MaxConnections: 2, Tables: partitions})
 		},
-		Cost:  meter.Load,
-		Lacks: []conformance.Trait{conformance.NonFinite, conformance.Unsigned, conformance.Nested, conformance.Exotic},
+		Cost:      meter.Load,
+		SlowScans: true,
+		Lacks:     []conformance.Trait{conformance.NonFinite, conformance.Unsigned, conformance.Nested, conformance.Exotic},
 		Claims: conformance.Claims{
 			Equality: exact, Range: exact, In: exact, IsNull: exact, TextEquality: exact, TextRange: exact, TextPrefix: exact,
 			Count: exact, MinMax: exact, Sum: exact, GroupBy: exact, Limit: true, TopN: true, Columns: true,
