@@ -48,7 +48,7 @@ func typeOf(declared string) pushdown.Type {
 		kind = pushdown.Varchar
 	case has("BLOB"):
 		kind = pushdown.Blob
-	case has("REAL", "FLOA", "DOUB"):
+	case has("REAL", "FLOA", "DOUB"): //nolint:misspell // as SQLite abbreviates it
 		kind = pushdown.Double
 	case name == "BOOL", name == "BOOLEAN":
 		kind = pushdown.Boolean

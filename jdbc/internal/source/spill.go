@@ -68,7 +68,7 @@ func (s *spill) read(place extent) (arrow.RecordBatch, error) {
 	if code == pushdown.Internal {
 		code = pushdown.DataLoss
 	}
-	return nil, pushdown.Errorf(code, "cannot read back rows that were set aside: %v", err) //nolint:errorlint // must not pass for io.EOF
+	return nil, pushdown.Errorf(code, "cannot read back rows that were set aside: %v", err) // not wrapped: it must not pass for io.EOF
 }
 
 func (s *spill) close() error {
