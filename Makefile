@@ -31,8 +31,8 @@ lint: venv linter
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m mypy
 
-soak:
-	FLIGHTGATE_SOAK=1 go test -count=1 -timeout 4h ./tests/conformance/...
+soak: services
+	FLIGHTGATE_SOAK=1 go test -count=1 -timeout 4h ./tests/conformance/... ./tests/databases/...
 
 bench: build services
 	scripts/install-venv $(CACHE)/bench-venv tests/bench/requirements.txt

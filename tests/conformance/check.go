@@ -59,6 +59,10 @@ func (g *Gateway) CheckAll(t testing.TB, queries ...string) {
 }
 
 func (g *Gateway) inEveryMode(c Case) []outcome {
+	modes := modes
+	if g.oneMode {
+		modes = modes[:1]
+	}
 	outcomes := make([]outcome, len(modes))
 	var running sync.WaitGroup
 	for i, mode := range modes {

@@ -20,7 +20,7 @@ func RunRandom(t *testing.T, f Fixture) {
 	base, err := strconv.Atoi(cmp.Or(os.Getenv("FLIGHTGATE_SEED"), "0"))
 	Must(t, err)
 	rounds, queries := 1, 120
-	if os.Getenv("FLIGHTGATE_SOAK") == "1" {
+	if soaking() {
 		rounds, queries = 10, 600
 	}
 	for round := range rounds {
@@ -38,6 +38,8 @@ func RunRandom(t *testing.T, f Fixture) {
 		})
 	}
 }
+
+func soaking() bool { return os.Getenv("FLIGHTGATE_SOAK") == "1" }
 
 // generator draws queries that DuckDB answers without error.
 type generator struct {

@@ -42,6 +42,8 @@ type Fixture struct {
 	// Lacks keeps these kinds of values out of the tables.
 	Lacks  []Trait
 	Claims Claims
+	// SlowScans runs TPC-H and TPC-DS in the default mode alone, except in a soak.
+	SlowScans bool
 }
 
 // Run runs the whole suite on a source.
@@ -66,6 +68,7 @@ func (f Fixture) checkBenchmark(t *testing.T, generator, list string, count int)
 		tables = append(tables, Table{Name: name})
 	}
 	g := f.serve(t, native, tables...)
+	g.oneMode = f.SlowScans && !soaking()
 	queries := native.Strings(t, "SELECT query FROM "+list+"() ORDER BY query_nr")
 	if len(queries) != count {
 		t.Fatalf("%s has %d queries, want %d", list, len(queries), count)

@@ -89,8 +89,9 @@ func mysqlFixture(text string, prepare func(*services.Database, conformance.Tabl
 			}
 			return mysqlOpen(t, strings.TrimSuffix(url, db.Name)+"main", options)
 		},
-		Cost:  func() int64 { return proxy.Bytes() },
-		Lacks: []conformance.Trait{conformance.NonFinite, conformance.Nested, conformance.Exotic, conformance.EarlyInstants},
+		Cost:      func() int64 { return proxy.Bytes() },
+		Lacks:     []conformance.Trait{conformance.NonFinite, conformance.Nested, conformance.Exotic, conformance.EarlyInstants},
+		SlowScans: true,
 		Claims: conformance.Claims{
 			Equality: exact, Range: exact, In: exact, IsNull: exact, TextEquality: exact, TextRange: exact, TextPrefix: exact,
 			Count: exact, MinMax: exact, Sum: exact, GroupBy: exact, Limit: true, TopN: true, Columns: true,

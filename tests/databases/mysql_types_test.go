@@ -2,6 +2,7 @@ package databases_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -68,7 +69,7 @@ func TestMySQLTypes(t *testing.T) {
 		}
 		db.Exec(fmt.Sprintf("SET sql_mode = 'ALLOW_INVALID_DATES'; CREATE TABLE %s (x %s); INSERT INTO %[1]s VALUES (%[3]s), (NULL)",
 			table, c.remote, strings.ReplaceAll(c.stored, "|", "), (")))
-		if !strings.Contains("TEXT LONGTEXT BLOB JSON POINT", strings.Fields(c.remote)[0]) {
+		if !slices.Contains([]string{"TEXT", "LONGTEXT", "BLOB", "JSON", "POINT"}, strings.Fields(c.remote)[0]) {
 			db.Exec("CREATE INDEX i ON " + table + " (x)")
 		}
 		fmt.Fprintf(&native, "CREATE TABLE %s (x %s); INSERT INTO %[1]s VALUES (NULL);", table, c.native)
