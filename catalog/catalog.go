@@ -1,12 +1,15 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"sync/atomic"
 
 	"flightgate/internal/auth"
+	"flightgate/internal/state"
 	"flightgate/pushdown"
 )
 
@@ -18,8 +21,10 @@ type Mount struct {
 
 // Catalog is the set of mounted sources.
 type Catalog struct {
-	mounts  []Mount
-	version uint64
+	mounts    []Mount
+	version   uint64
+	lasting   *state.Shelf
+	temporary []View
 }
 
 // reservedNames are catalogs and schemas that DuckDB gives its own meaning.
@@ -66,6 +71,42 @@ func (c *Catalog) Tables(ctx context.Context, who auth.Principal, catalog string
 		return nil, err
 	}
 	return mount.Source.Tables(ctx)
+}
+
+// Refresh has every source that can drop what it has cached.
+func (c *Catalog) Refresh(ctx context.Context, _ auth.Principal) (err error) {
+	for _, mount := range c.mounts {
+		if refresher, ok := mount.Source.(pushdown.Refresher); ok {
+			err = errors.Join(err, refresher.Refresh(ctx))
+		}
+	}
+	return err
+}
+
+// Listed is a table or a view in a listing.
+type Listed struct {
+	pushdown.TableName
+	IsView bool
+}
+
+// List returns one catalog's tables and views, in order of their names.
+func (c *Catalog) List(ctx context.Context, who auth.Principal, catalog string) ([]Listed, error) {
+	tables, err := c.Tables(ctx, who, catalog)
+	if err != nil {
+		return nil, err
+	}
+	views, err := c.views(who, catalog)
+	var listed []Listed
+	for _, table := range tables {
+		if !slices.ContainsFunc(views, func(view View) bool { return view.hides(table) }) {
+			listed = append(listed, Listed{TableName: table})
+		}
+	}
+	for _, view := range views {
+		listed = append(listed, Listed{pushdown.TableName{Schema: view.Place.Schema, Table: view.Name}, true})
+	}
+	slices.SortFunc(listed, func(a, b Listed) int { return cmp.Or(cmp.Compare(a.Schema, b.Schema), cmp.Compare(a.Table, b.Table)) })
+	return listed, err
 }
 
 func (c *Catalog) find(name string) (Mount, bool) {

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"slices"
 
@@ -104,7 +105,7 @@ func (v informationView) mayList(names ...string) bool {
 }
 
 func (v informationView) list(ctx context.Context, catalog string, add func(...pushdown.Value)) error {
-	tables, err := v.catalog.Tables(ctx, v.who, catalog)
+	tables, err := v.catalog.List(ctx, v.who, catalog)
 	if err != nil {
 		return err
 	}
@@ -117,11 +118,11 @@ func (v informationView) list(ctx context.Context, catalog string, add func(...p
 		schemas = append(schemas, table.Schema)
 		switch {
 		case v.name == "tables":
-			add(text(catalog), text(table.Schema), text(table.Table), text("BASE TABLE"))
+			add(text(catalog), text(table.Schema), text(table.Table), text(map[bool]string{false: "BASE TABLE", true: "VIEW"}[table.IsView]))
 		case v.name == "columns" && v.mayList(catalog, table.Schema, table.Table):
 			// A table that cannot be read has no columns to show.
 			if entry, err := v.catalog.Resolve(ctx, v.who, Place{}, catalog, table.Schema, table.Table); err == nil {
-				listColumns(entry, add)
+				listColumns(catalog, entry, add)
 			}
 		}
 	}
@@ -134,15 +135,24 @@ func (v informationView) list(ctx context.Context, catalog string, add func(...p
 	return ctx.Err()
 }
 
-func listColumns(entry Entry, add func(...pushdown.Value)) {
-	name, none := entry.Table.Name(), pushdown.NullValue(integerType)
-	for i, field := range entry.Table.Schema().Fields() {
-		precision, scale := none, none
-		if decimal := pushdown.TypeOf(field); decimal.Kind == pushdown.Decimal {
-			precision, scale = integer(decimal.Precision), integer(decimal.Scale)
+func listColumns(catalog string, entry Entry, add func(...pushdown.Value)) {
+	var columns []Column
+	if entry.Table == nil {
+		columns = entry.View.Columns
+	} else {
+		for _, field := range entry.Table.Schema().Fields() {
+			columns = append(columns, Column{field.Name, pushdown.TypeName(field)})
 		}
-		add(text(entry.Catalog), text(name.Schema), text(name.Table), text(field.Name), integer(int32(i+1)),
-			pushdown.NullValue(textType), text("YES"), text(pushdown.TypeName(field)), none, precision, scale)
+	}
+	none := pushdown.NullValue(integerType)
+	for i, column := range columns {
+		precision, scale := none, none
+		var digits, decimals int32
+		if _, err := fmt.Sscanf(column.Type+"\n", "DECIMAL(%d,%d)\n", &digits, &decimals); err == nil {
+			precision, scale = integer(digits), integer(decimals)
+		}
+		add(text(catalog), text(entry.Name.Schema), text(entry.Name.Table), text(column.Name), integer(int32(i+1)),
+			pushdown.NullValue(textType), text("YES"), text(column.Type), none, precision, scale)
 	}
 }
 

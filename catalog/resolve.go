@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -18,17 +19,20 @@ type Place struct {
 	Schema  string `json:"schema,omitempty"`
 }
 
-// Entry is a table's snapshot and the catalog it is in.
+// Entry is what a name means: a table's snapshot, or a view of a query, for
+// which Table is nil.
 type Entry struct {
 	Catalog string
+	Name    pushdown.TableName
 	Table   pushdown.Table
+	// Definition is set for a table that was described by its files.
+	Definition *pushdown.Definition
+	// View is set if the name is a view's, of either kind.
+	View *View
 }
 
 // FullName returns the catalog, schema and table names.
-func (e Entry) FullName() []string {
-	name := e.Table.Name()
-	return []string{e.Catalog, name.Schema, name.Table}
-}
+func (e Entry) FullName() []string { return []string{e.Catalog, e.Name.Schema, e.Name.Table} }
 
 // Complete fills in the empty parts of a place.
 func (c *Catalog) Complete(who auth.Principal, place Place) (Place, error) {
@@ -100,11 +104,16 @@ func (c *Catalog) Resolve(ctx context.Context, who auth.Principal, place Place, 
 		}
 		name := pushdown.TableName{Schema: cmp.Or(candidate.Schema, mount.Source.DefaultSchema()), Table: table}
 		if view, ok := c.informationView(who, name); ok {
-			return Entry{mount.Name, view}, nil
+			return Entry{Catalog: mount.Name, Name: view.Name(), Table: view}, nil
+		}
+		if view, err := c.view(Place{mount.Name, name.Schema}, table, len(parts) == 1); err != nil {
+			return Entry{}, err
+		} else if view != nil {
+			return c.viewEntry(ctx, who, view)
 		}
 		found, err := mount.Source.Table(ctx, name)
 		if err == nil {
-			return Entry{mount.Name, found}, nil
+			return Entry{Catalog: mount.Name, Name: found.Name(), Table: found}, nil
 		}
 		if pushdown.CodeOf(err) != pushdown.NotFound {
 			return Entry{}, err
@@ -112,6 +121,17 @@ func (c *Catalog) Resolve(ctx context.Context, who auth.Principal, place Place, 
 	}
 	return Entry{}, pushdown.Errorf(pushdown.NotFound, "table %q does not exist; %s",
 		strings.Join(parts, "."), c.suggest(ctx, who, table))
+}
+
+func (c *Catalog) viewEntry(ctx context.Context, who auth.Principal, view *View) (entry Entry, err error) {
+	entry.Catalog = view.Place.Catalog
+	if view.Definition != nil {
+		if entry, err = c.Define(ctx, who, view.From, *view.Definition); err != nil {
+			return entry, fmt.Errorf("in view %s: %w", view.Name, err)
+		}
+	}
+	entry.Name, entry.View = pushdown.TableName{Schema: view.Place.Schema, Table: view.Name}, view
+	return entry, nil
 }
 
 // suggestWithin keeps a source that is down from delaying an error much.
@@ -124,7 +144,7 @@ func (c *Catalog) suggest(ctx context.Context, who auth.Principal, table string)
 	wanted := pushdown.FoldName(table)
 	best, closest := min(2, len(wanted)/3), []string(nil)
 	for _, catalog := range c.Names(who) {
-		tables, _ := c.Tables(ctx, who, catalog) // a source that fails has nothing to suggest
+		tables, _ := c.List(ctx, who, catalog) // a source that fails has nothing to suggest
 		for _, name := range tables {
 			distance := editDistance(wanted, pushdown.FoldName(name.Table))
 			if distance < best {

@@ -38,7 +38,7 @@ func (s *service) listingFor(command proto.Message) (listing, bool) {
 	case *pb.CommandGetTables:
 		return s.tableListing(command), true
 	case *pb.CommandGetTableTypes:
-		return fixedListing(schema_ref.TableTypes, row{tableType}), true
+		return fixedListing(schema_ref.TableTypes, row{tableType}, row{viewType}), true
 	case *pb.CommandGetPrimaryKeys: // no source declares keys
 		return fixedListing(schema_ref.PrimaryKeys), true
 	case *pb.CommandGetImportedKeys, *pb.CommandGetExportedKeys, *pb.CommandGetCrossReference:

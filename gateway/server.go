@@ -96,6 +96,9 @@ func newService(options Options, folder *state.Folder) (*service, error) {
 	if err != nil {
 		return nil, err
 	}
+	if options.Catalog, err = options.Catalog.WithState(folder); err != nil {
+		return nil, err
+	}
 	lifetime := cmp.Or(options.TicketLifetime, defaultTicketLifetime)
 	queries, err := query.New(query.Options{
 		Catalog: options.Catalog, SpillDir: folder.SpillDir(), Version: options.Version, Allocator: options.Allocator,

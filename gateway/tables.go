@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -15,11 +14,11 @@ import (
 	"flightgate/internal/auth"
 	"flightgate/internal/query"
 	"flightgate/internal/session"
-	"flightgate/pushdown"
 )
 
 const (
 	tableType = "TABLE"
+	viewType  = "VIEW"
 	// browseWithin is how long a listing waits for one answer from a source.
 	browseWithin = 15 * time.Second
 )
@@ -53,12 +52,9 @@ func browse[T any](ctx context.Context, s *service, what string, ask func(contex
 	return zero
 }
 
-func (s *service) tablesIn(ctx context.Context, who auth.Principal, catalogName string) []pushdown.TableName {
-	tables := browse(ctx, s, catalogName, func(ctx context.Context) ([]pushdown.TableName, error) {
-		return s.catalog.Tables(ctx, who, catalogName)
-	})
-	return slices.SortedFunc(slices.Values(tables), func(a, b pushdown.TableName) int {
-		return cmp.Or(cmp.Compare(a.Schema, b.Schema), cmp.Compare(a.Table, b.Table))
+func (s *service) tablesIn(ctx context.Context, client *session.Session, catalogName string) []catalog.Listed {
+	return browse(ctx, s, catalogName, func(ctx context.Context) ([]catalog.Listed, error) {
+		return client.Catalog().List(ctx, client.Principal(), catalogName)
 	})
 }
 
@@ -71,7 +67,7 @@ func (s *service) schemaListing(command *pb.CommandGetDbSchemas) listing {
 				return nil, err
 			}
 			schemas := []string{home.Schema}
-			for _, table := range s.tablesIn(ctx, who, catalogName) {
+			for _, table := range s.tablesIn(ctx, client, catalogName) {
 				schemas = append(schemas, table.Schema)
 			}
 			slices.Sort(schemas)
@@ -90,10 +86,6 @@ func (s *service) tableListing(command *pb.CommandGetTables) listing {
 	if command.GetIncludeSchema() {
 		schema = schema_ref.TablesWithIncludedSchema
 	}
-	// information_schema calls them BASE TABLE.
-	if types := command.GetTableTypes(); len(types) > 0 && !slices.Contains(types, tableType) && !slices.Contains(types, "BASE TABLE") {
-		return fixedListing(schema)
-	}
 	return listing{schema, func(ctx context.Context, client *session.Session) ([]row, error) {
 		return s.tableRows(ctx, client, command)
 	}}
@@ -104,16 +96,22 @@ func (s *service) tableRows(ctx context.Context, client *session.Session, comman
 	if err != nil {
 		return nil, err
 	}
-	who := client.Principal()
+	who, types := client.Principal(), command.GetTableTypes()
 	schemas, names := newPattern(command.DbSchemaFilterPattern), newPattern(command.TableNameFilterPattern)
 	for _, catalogName := range s.catalogsNamed(who, command.Catalog) {
-		for _, table := range s.tablesIn(ctx, who, catalogName) {
-			if !schemas.matches(table.Schema) || !names.matches(table.Table) || ctx.Err() != nil {
+		for _, table := range s.tablesIn(ctx, client, catalogName) {
+			kind := tableType
+			if table.IsView {
+				kind = viewType
+			}
+			// information_schema calls a table BASE TABLE.
+			isWanted := len(types) == 0 || slices.Contains(types, kind) || !table.IsView && slices.Contains(types, "BASE TABLE")
+			if !isWanted || !schemas.matches(table.Schema) || !names.matches(table.Table) || ctx.Err() != nil {
 				continue
 			}
-			values := row{catalogName, table.Schema, table.Table, tableType}
+			values := row{catalogName, table.Schema, table.Table, kind}
 			if command.GetIncludeSchema() {
-				values = append(values, serialize(s.columnsOf(ctx, who, settings, catalogName, table.Schema, table.Table)))
+				values = append(values, serialize(s.columnsOf(ctx, client, settings, catalogName, table.Schema, table.Table)))
 			}
 			rows = append(rows, values)
 		}
@@ -122,12 +120,20 @@ func (s *service) tableRows(ctx context.Context, client *session.Session, comman
 }
 
 // columnsOf gives no columns for a table that cannot be read.
-func (s *service) columnsOf(ctx context.Context, who auth.Principal, settings query.Settings, name ...string) *arrow.Schema {
+func (s *service) columnsOf(ctx context.Context, client *session.Session, settings query.Settings, name ...string) *arrow.Schema {
 	return orEmpty(browse(ctx, s, strings.Join(name, "."), func(ctx context.Context) (*arrow.Schema, error) {
-		entry, err := s.catalog.Resolve(ctx, who, catalog.Place{}, name...)
+		entry, err := client.Catalog().Resolve(ctx, client.Principal(), catalog.Place{}, name...)
 		if err != nil {
 			return nil, err
 		}
-		return query.TableSchema(entry, settings), nil
+		if entry.Table != nil {
+			return query.TableSchema(entry, settings), nil
+		}
+		view, err := session.Parse(query.SelectAll(name...))
+		if err != nil {
+			return nil, err
+		}
+		description, err := client.Describe(ctx, view, nil)
+		return description.Schema, err
 	}))
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"flightgate/catalog"
 	"flightgate/internal/engine"
 	"flightgate/pushdown"
@@ -21,13 +23,26 @@ type boundQuery struct {
 	request Request
 	place   catalog.Place
 
-	// sql is the user's text, or a rewriting of it; tree is that text parsed.
-	sql       string
-	tree      *tree
-	rewritten bool
+	// tree is the user's text, or a rewriting of it, parsed.
+	tree *tree
 
-	tables map[string]catalog.Entry // by nameKey, as the query spells them
-	scope  engine.Scope
+	shadows   []*boundTable
+	tables    map[string]*boundTable // by nameKey, as the query spells them
+	viewsUsed []string
+	scope     engine.Scope
+}
+
+// boundTable is a table's snapshot and its shadow.
+type boundTable struct {
+	catalog.Entry
+	identity string
+	name     []string // the shadow's
+	columns  []arrow.Field
+	revealed []string // the hidden ones among them
+}
+
+func (t *boundTable) hasColumn(name string) bool {
+	return slices.ContainsFunc(t.columns, func(f arrow.Field) bool { return pushdown.SameName(f.Name, name) })
 }
 
 func nameKey(parts []string) string { return strings.Join(parts, "\x00") }
@@ -39,25 +54,25 @@ func (s *Service) bind(ctx context.Context, request Request, args *arguments) (*
 	if strings.ContainsRune(request.SQL, 0) {
 		return nil, pushdown.Errorf(pushdown.InvalidArgument, "SQL cannot hold a NUL byte; write chr(0), or bind a parameter")
 	}
-	q := &boundQuery{ctx: ctx, service: s, request: request, tables: map[string]catalog.Entry{}}
+	q := &boundQuery{ctx: ctx, service: s, request: request, tables: map[string]*boundTable{}}
 	var err error
 	if len(s.catalog.Names(request.Principal)) > 0 {
 		if q.place, err = s.catalog.Complete(request.Principal, request.Settings.Place); err != nil {
 			return nil, err
 		}
 	}
-	if err := s.engine.Bind(ctx, func(binder *engine.Binder) error {
-		if err := q.parse(binder, request.SQL); err != nil || args == nil {
-			return err
+	if q.tree, err = q.reparse(request.SQL); err != nil {
+		return nil, err
+	}
+	if args != nil {
+		if err := q.withBinder(func(binder *engine.Binder) error { return q.substitute(binder, *args) }); err != nil {
+			return nil, err
 		}
-		return q.substitute(binder, *args)
-	}); err != nil {
+	}
+	if err := q.expand(&q.tree, namespace{catalog: s.catalog.WithTemporary(request.Views), place: q.place}); err != nil {
 		return nil, err
 	}
-	if err := q.expandCatalogViews(q.tree); err != nil {
-		return nil, err
-	}
-	if err := q.applyEdits(); err != nil {
+	if err := q.revealHidden(); err != nil {
 		return nil, err
 	}
 	if err := checkAllowed(q.tree.root()); err != nil {
@@ -67,21 +82,43 @@ func (s *Service) bind(ctx context.Context, request Request, args *arguments) (*
 		return nil, pushdown.Errorf(pushdown.ResourceExhausted,
 			"a constant in the query has about %.3g elements, and the limit is %d; put range() in FROM to stream its rows", size, largestConstant)
 	}
-	return q, q.resolve()
+	q.scope = engine.Scope{
+		Version: s.catalog.Version(), Catalog: q.place.Catalog, Schema: q.place.Schema,
+		TimeZone: request.Settings.TimeZone, Constants: q.gatewayConstants(),
+	}
+	for _, table := range q.shadows {
+		q.scope.Shadows = append(q.scope.Shadows,
+			engine.Shadow{Catalog: table.name[0], Schema: table.name[1], Table: table.name[2], Columns: table.columns})
+	}
+	return q, nil
 }
 
-func (q *boundQuery) parse(binder *engine.Binder, sql string) (err error) {
+func (q *boundQuery) reparse(sql string) (parsed *tree, err error) {
 	if len(sql) > maxSQLBytes {
-		return pushdown.Errorf(pushdown.ResourceExhausted, "the query has %d bytes, and the limit is %d", len(sql), maxSQLBytes)
+		return nil, pushdown.Errorf(pushdown.ResourceExhausted, "the query has %d bytes, and the limit is %d", len(sql), maxSQLBytes)
 	}
-	q.sql = sql
-	q.tree, err = parse(binder, sql)
-	return q.ownError(err)
+	err = q.withBinder(func(binder *engine.Binder) error {
+		parsed, err = parse(binder, sql)
+		return err
+	})
+	return parsed, err
+}
+
+// print returns a tree's SQL, which is its own text unless it has been edited.
+func (q *boundQuery) print(t *tree) (sql string, err error) {
+	if !t.edited() {
+		return t.sql, nil
+	}
+	err = q.withBinder(func(binder *engine.Binder) error {
+		sql, err = t.print(binder)
+		return err
+	})
+	return sql, err
 }
 
 // ownError keeps generated SQL out of an error.
 func (q *boundQuery) ownError(err error) error {
-	if q.rewritten {
+	if q.tree.sql != q.request.SQL {
 		return engine.WithoutSQL(err)
 	}
 	return err
@@ -105,53 +142,16 @@ func (q *boundQuery) substitute(binder *engine.Binder, args arguments) (err erro
 	return err
 }
 
-// applyEdits makes the edited tree the query.
-func (q *boundQuery) applyEdits() error {
-	if !q.tree.edited() {
+// applyEdits replaces an edited tree with that of its SQL.
+func (q *boundQuery) applyEdits(t **tree) error {
+	if !(*t).edited() {
 		return nil
 	}
-	q.rewritten = true
-	return q.service.engine.Bind(q.ctx, func(binder *engine.Binder) error {
-		sql, err := q.tree.print(binder)
-		if err != nil {
-			return err
-		}
-		return q.parse(binder, sql)
-	})
-}
-
-func (q *boundQuery) resolve() (err error) {
-	q.scope = engine.Scope{
-		Version: q.service.catalog.Version(), Catalog: q.place.Catalog, Schema: q.place.Schema,
-		TimeZone: q.request.Settings.TimeZone, Constants: q.gatewayConstants(),
+	sql, err := q.print(*t)
+	if err == nil {
+		*t, err = q.reparse(sql)
 	}
-	byFullName := map[string]catalog.Entry{}
-	eachTable(q.tree.root(), nil, func(table node) {
-		name := table.tableName()
-		if _, done := q.tables[nameKey(name)]; done || err != nil {
-			return
-		}
-		var entry catalog.Entry
-		if entry, err = q.service.catalog.Resolve(q.ctx, q.request.Principal, q.place, respell(name, informationShadow, informationSchema)...); err != nil {
-			return
-		}
-		full := respell(entry.FullName(), informationSchema, informationShadow)
-		key := pushdown.FoldName(nameKey(full))
-		first, seen := byFullName[key]
-		switch {
-		case !seen:
-			byFullName[key] = entry
-			q.scope.Shadows = append(q.scope.Shadows,
-				engine.Shadow{Catalog: full[0], Schema: full[1], Table: full[2], Columns: entry.Table.Schema().Fields()})
-		case slices.Equal(first.FullName(), entry.FullName()):
-			entry = first // one snapshot, however it is spelt
-		default:
-			err = pushdown.Errorf(pushdown.InvalidArgument, "one query cannot use both %s and %s, whose names differ only in case",
-				strings.Join(first.FullName(), "."), strings.Join(full, "."))
-		}
-		q.tables[nameKey(name)], q.tables[nameKey(full)] = entry, entry
-	})
-	return err
+	return engine.WithoutSQL(err)
 }
 
 // gatewayConstants overrides those functions in the query that would otherwise
@@ -192,7 +192,7 @@ func (q *boundQuery) withBinder(use func(*engine.Binder) error) error {
 
 func (q *boundQuery) describe() (shape engine.Shape, err error) {
 	err = q.withBinder(func(binder *engine.Binder) error {
-		shape, err = binder.Describe(q.sql)
+		shape, err = binder.Describe(q.tree.sql)
 		return err
 	})
 	return shape, q.ownError(err)

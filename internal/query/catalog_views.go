@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"flightgate/catalog"
 	"flightgate/pushdown"
 )
 
@@ -27,7 +28,7 @@ func respell(name []string, from, to string) []string {
 
 // expandCatalogViews points information_schema, SHOW TABLES and its kin at the
 // gateway's catalog. DuckDB's own would list the binder's shadows.
-func (q *boundQuery) expandCatalogViews(t *tree) (err error) {
+func (q *boundQuery) expandCatalogViews(t *tree, space namespace) (err error) {
 	t.root().walk(func(n node) {
 		if name := respell(n.tableName(), informationSchema, informationShadow); n.kind() == "BASE_TABLE" && !slices.Equal(name, n.tableName()) {
 			t.rename(n, name)
@@ -39,15 +40,14 @@ func (q *boundQuery) expandCatalogViews(t *tree) (err error) {
 			return
 		}
 		var sql string
-		if sql, err = q.showQuery(n); err == nil {
+		if sql, err = q.showQuery(n, space.place); err == nil {
 			t.replaceTable(n, sql)
 		}
 	})
 	return err
 }
 
-func (q *boundQuery) showQuery(show node) (string, error) {
-	place := q.place
+func (q *boundQuery) showQuery(show node, place catalog.Place) (string, error) {
 	subject := strings.ToLower(strings.Trim(show.text("table_name"), `"`))
 	if show.text("show_type") == "SHOW_FROM" {
 		parts := show.tableName()

@@ -48,7 +48,11 @@ type task struct {
 
 // scanSpec is enough to build a planned scan again.
 type scanSpec struct {
-	Table []string       `json:"table"`
+	Table []string `json:"table"`
+	// Definition, if set, describes the table in place of its name.
+	Definition *pushdown.Definition `json:"definition,omitempty"`
+	// Views are the session's, for a scan of information_schema to list.
+	Views []catalog.View `json:"views,omitempty"`
 	Work  pushdown.Work  `json:"work"`
 	Taken pushdown.Taken `json:"taken"`
 	// Types is a digest of the table's columns that the work touches.
@@ -62,10 +66,13 @@ type scanSpec struct {
 	counters *pushdown.Counters // under EXPLAIN ANALYZE
 }
 
-func (p *plannedScan) spec() scanSpec {
+func (p *plannedScan) spec(views []catalog.View) scanSpec {
 	spec := scanSpec{
-		Table: p.entry.FullName(), Work: p.work, Taken: p.taken,
+		Table: p.entry.FullName(), Definition: p.entry.Definition, Work: p.work, Taken: p.taken,
 		Estimate: p.estimate, Splits: p.splits, Deferred: p.deferred, SharesSource: p.sharesSource, counters: p.counters,
+	}
+	if p.entry.Name.Schema == informationSchema {
+		spec.Views = views
 	}
 	spec.Types = spec.digest(p.entry)
 	return spec
@@ -92,7 +99,7 @@ func (s scanSpec) digest(entry catalog.Entry) []byte {
 		}
 	}
 	for _, path := range append(pushdown.Expr{Args: touched}.Columns(), s.Work.Columns...) {
-		if field, ok := path.Find(fields); ok {
+		if field, ok := path.Find(append(fields, hiddenColumns(entry.Table)...)); ok {
 			_, _ = io.WriteString(digest, path.String()+"\x00"+pushdown.TypeName(field)+"\x00")
 		}
 	}
@@ -101,11 +108,17 @@ func (s scanSpec) digest(entry catalog.Entry) []byte {
 
 // rebuild resolves the table as it is now, and offers it the same work.
 func (s scanSpec) rebuild(ctx context.Context, tables *catalog.Catalog, who auth.Principal) (pushdown.Scan, error) {
-	entry, err := tables.Resolve(ctx, who, catalog.Place{}, s.Table...)
+	var entry catalog.Entry
+	var err error
+	if s.Definition != nil {
+		entry, err = tables.DefineIn(ctx, who, s.Table[0], *s.Definition)
+	} else {
+		entry, err = tables.WithTemporary(s.Views).Resolve(ctx, who, catalog.Place{}, s.Table...)
+	}
 	if err != nil && pushdown.CodeOf(err) != pushdown.NotFound {
 		return nil, err
 	}
-	if err == nil && bytes.Equal(s.digest(entry), s.Types) {
+	if err == nil && entry.Table != nil && bytes.Equal(s.digest(entry), s.Types) {
 		if scan, taken := pushdown.Offer(entry.Table.Scan(), s.Work); sameAnswers(taken, s.Taken) {
 			return scan, nil
 		}

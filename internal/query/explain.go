@@ -65,6 +65,9 @@ func (p *queryPlan) explain() (Plan, error) {
 			line("  " + detail.Name + ": " + detail.Text)
 		}
 		line(fmt.Sprintf("  estimate: %d rows, %d bytes", scan.estimate.Rows, scan.estimate.Bytes))
+		if scan.estimate.Counted {
+			line(fmt.Sprintf("  table rows: %d (exact)", scan.estimate.TableRows))
+		}
 	}
 	switch {
 	case p.direct == nil:

@@ -101,6 +101,7 @@ func (l *lifter) liftSelect(query node) *stage {
 		if from["sample"] == nil {
 			lift := exprLifter{lifter: l, alias: from.text("alias"), stage: opened}
 			if lift.sample(query) && lift.where(query) {
+				lift.groupBelowSort(query)
 				if whole := lift.rest(query); whole != nil {
 					return whole
 				}
@@ -205,10 +206,7 @@ func (l exprLifter) rest(query node) *stage {
 	case projects && len(modifiers) > 0:
 		projects = l.limit(&next, modifiers)
 	case !projects && len(modifiers) == 0:
-		keys, sets := query.nodes("group_expressions"), query.list("group_sets")
-		isSimple := len(sets) == 0 || len(sets) == 1 && len(sets[0].([]any)) == len(keys)
-		projects = isSimple && l.group(&next, keys, items)
-	default:
+		projects = groupsOnce(query) && l.group(&next, query.nodes("group_expressions"), items)
 	}
 	if !projects {
 		return nil
@@ -234,11 +232,7 @@ func (l exprLifter) limit(next *stage, modifiers []node) bool {
 		}
 	}
 	for _, order := range modifiers[0].nodes("orders") {
-		term := order.child("expression")
-		if strings.EqualFold(term.text("collation"), "C") { // by bytes, as pushdown orders text
-			term = term.child("child")
-		}
-		key, ok := l.expr(term)
+		key, ok := l.expr(sortTerm(order))
 		if !ok || len(key.Columns()) == 0 {
 			return false
 		}
@@ -248,6 +242,15 @@ func (l exprLifter) limit(next *stage, modifiers []node) bool {
 	}
 	next.work.Limit = limit
 	return true
+}
+
+// sortTerm leaves out COLLATE C, which is how text sorts anyway.
+func sortTerm(order node) node {
+	term := order.child("expression")
+	if strings.EqualFold(term.text("collation"), "C") {
+		return term.child("child")
+	}
+	return term
 }
 
 // maxCount keeps a limit plus its offset from overflowing.

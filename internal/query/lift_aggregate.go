@@ -46,6 +46,36 @@ func (l exprLifter) group(next *stage, keys, items []node) bool {
 	return taken.Aggregate != pushdown.Declined
 }
 
+// groupsOnce reports whether a SELECT has no ROLLUP or other grouping sets.
+func groupsOnce(query node) bool {
+	sets := query.list("group_sets")
+	return len(sets) == 0 || len(sets) == 1 && len(sets[0].([]any)) == len(query.list("group_expressions"))
+}
+
+// groupBelowSort moves the grouping of a SELECT that also sorts into the stage,
+// and leaves the SELECT to sort the stage's columns.
+func (l exprLifter) groupBelowSort(query node) {
+	modifiers, keys := query.nodes("modifiers"), query.nodes("group_expressions")
+	if len(modifiers) == 0 || modifiers[0].kind() != "ORDER_MODIFIER" || len(keys) == 0 || !groupsOnce(query) ||
+		query["having"] != nil || query["qualify"] != nil {
+		return
+	}
+	columns := query.nodes("select_list")
+	for _, order := range modifiers[0].nodes("orders") {
+		columns = append(columns, sortTerm(order))
+	}
+	next := *l.stage
+	if !l.group(&next, keys, columns) {
+		return
+	}
+	next.names = make([]string, len(columns))
+	for i, column := range columns {
+		next.names[i] = fmt.Sprint("grouped", i)
+		column.become(node{"class": "COLUMN_REF", "type": "COLUMN_REF", "alias": column.text("alias"), "column_names": []any{l.alias, next.names[i]}})
+	}
+	*l.stage, query["group_expressions"], query["group_sets"] = next, []any{}, []any{}
+}
+
 func isUngroupable(e pushdown.Expr) bool {
 	return e.Type.Kind == pushdown.Other || len(e.Columns()) == 0
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"flightgate/internal/engine"
+	"flightgate/pushdown"
 )
 
 // planPlainly runs the user's own tree over scans of every row and column. It
@@ -16,13 +17,20 @@ func (q *boundQuery) planPlainly(binder *engine.Binder) (*queryPlan, error) {
 	eachTable(root, nil, func(table node) { tables = append(tables, table) })
 	for _, table := range tables {
 		name := table.tableName()
-		entry := q.tables[nameKey(name)]
+		bound := q.tables[nameKey(name)]
 		if table.text("alias") == "" {
 			table["alias"] = name[len(name)-1]
-			dropQualifiers(root, respell(entry.FullName(), informationSchema, informationShadow))
+			dropQualifiers(root, bound.name)
 		}
-		q.tree.replaceTable(table, "FROM "+scanCall(len(plan.scans))+" AS scanned("+quotedNames(entry.Table.Schema().Fields())+")")
-		plan.scans = append(plan.scans, &plannedScan{entry: entry, scan: entry.Table.Scan()})
+		q.tree.replaceTable(table, "FROM "+scanCall(len(plan.scans))+" AS scanned("+quotedNames(bound.columns)+")")
+		scan := &plannedScan{entry: bound.Entry}
+		if len(bound.revealed) > 0 { // which a scan gives only when asked
+			for _, column := range bound.columns {
+				scan.work.Columns = append(scan.work.Columns, pushdown.Path{column.Name})
+			}
+		}
+		scan.scan, scan.taken = pushdown.Offer(bound.Table.Scan(), scan.work)
+		plan.scans = append(plan.scans, scan)
 	}
 	plan.rowByRow = len(tables) == 1 && q.isRowByRow(root) && !q.calls(root, engine.PerQuery)
 	var err error

@@ -127,7 +127,7 @@ func (q *boundQuery) plan(binder *engine.Binder) (plan *queryPlan, err error) {
 }
 
 func (q *boundQuery) planRegularly(binder *engine.Binder) (*queryPlan, error) {
-	sql, err := binder.Regularize(q.sql, q.isTimeless())
+	sql, err := binder.Regularize(q.tree.sql, q.isTimeless())
 	if err != nil {
 		return nil, err
 	}
@@ -148,9 +148,7 @@ func (q *boundQuery) refuseRowID() error {
 		defined = defined || isRowID(n.text("alias")) ||
 			slices.ContainsFunc(n.texts("column_name_alias"), isRowID) || slices.ContainsFunc(n.texts("aliases"), isRowID)
 	})
-	for _, shadow := range q.scope.Shadows {
-		defined = defined || slices.ContainsFunc(shadow.Columns, func(f arrow.Field) bool { return isRowID(f.Name) })
-	}
+	defined = defined || slices.ContainsFunc(q.shadows, func(table *boundTable) bool { return table.hasColumn("rowid") })
 	if named && !defined {
 		return pushdown.Errorf(pushdown.InvalidArgument, "tables have no rowid here; use row_number() OVER ()")
 	}

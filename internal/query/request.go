@@ -37,6 +37,8 @@ type Request struct {
 	Settings  Settings
 	Mode      Mode
 	SQL       string
+	// Views are the session's temporary ones.
+	Views []catalog.View
 	// Parameters has a column for each placeholder, of whatever type the
 	// client chose. With several rows, the query runs for each in turn. The
 	// caller keeps ownership.

@@ -26,7 +26,7 @@ func (p *queryPlan) split() error {
 		if err := p.listSplits(scan); err != nil {
 			return err
 		}
-		whole.Scans = append(whole.Scans, scan.spec())
+		whole.Scans = append(whole.Scans, scan.spec(q.request.Views))
 	}
 	if !p.rowByRow {
 		p.tasks = []task{whole}

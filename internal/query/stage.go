@@ -23,8 +23,8 @@ type stage struct {
 	outputs []pushdown.Expr // over fields
 }
 
-func newStage(entry catalog.Entry) *stage {
-	s := &stage{entry: entry, fields: entry.Table.Schema().Fields()}
+func newStage(table *boundTable) *stage {
+	s := &stage{entry: table.Entry, fields: table.columns}
 	for _, field := range s.fields {
 		s.names = append(s.names, field.Name)
 		s.outputs = append(s.outputs, pushdown.ColumnExpr(pushdown.TypeOf(field), field.Name))

@@ -141,10 +141,11 @@ func (n node) contains(match func(node) bool) (found bool) {
 // An edit puts SQL text in place of an expression or a table. The tree holds a
 // placeholder with a name that no user can guess, and print swaps the text in.
 type tree struct {
+	sql       string // that was parsed
 	statement node
 	secret    string
 	swaps     []string
-	renamed   bool
+	changed   bool
 }
 
 func parse(binder *engine.Binder, sql string) (*tree, error) {
@@ -164,7 +165,7 @@ func parse(binder *engine.Binder, sql string) (*tree, error) {
 	case len(statements) != 1:
 		return nil, pushdown.Errorf(pushdown.InvalidArgument, "send one statement at a time; this text has %d", len(statements))
 	default:
-		return &tree{statement: statements[0]}, nil
+		return &tree{sql: sql, statement: statements[0]}, nil
 	}
 }
 
@@ -181,12 +182,21 @@ func notASelect(binder *engine.Binder, sql string) error {
 
 func (t *tree) root() node { return t.statement.child("node") }
 
-func (t *tree) edited() bool { return t.renamed || len(t.swaps) > 0 }
+func (t *tree) edited() bool { return t.changed || len(t.swaps) > 0 }
 
 func (t *tree) rename(table node, name []string) {
-	table["qualified_name"], t.renamed = node{"path": anyList(name)}, true
-	delete(table, "catalog_name")
-	delete(table, "schema_name")
+	pointAt(table, name)
+	t.changed = true
+}
+
+// pointAt makes a reference name a table. It keeps its alias, column aliases
+// and sample.
+func pointAt(table node, name []string) {
+	table.become(node{
+		"type": "BASE_TABLE", "alias": table.text("alias"), "sample": table["sample"], "at_clause": table["at_clause"],
+		"column_name_alias": anyList(table.list("column_name_alias")),
+		"table_name":        name[len(name)-1], "qualified_name": node{"path": anyList(name)},
+	})
 }
 
 func (t *tree) placeholder(sql string) string {
@@ -210,14 +220,8 @@ func (t *tree) replaceExpression(expression node, sql string) {
 	})
 }
 
-// replaceTable keeps the table's alias, column aliases and sample.
 func (t *tree) replaceTable(table node, query string) {
-	name := t.placeholder("(" + query + ")")
-	table.become(node{
-		"type": "BASE_TABLE", "alias": table.text("alias"), "sample": table["sample"],
-		"column_name_alias": anyList(table.list("column_name_alias")),
-		"table_name":        name, "qualified_name": node{"path": []any{name}},
-	})
+	pointAt(table, []string{t.placeholder("(" + query + ")")})
 }
 
 func (t *tree) replaceQuery(query node, sql string) {

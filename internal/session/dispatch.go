@@ -38,7 +38,7 @@ func (s Statement) IsUpdate() bool {
 
 var (
 	noParameters = arrow.NewSchema(nil, nil)
-	// changedSchema is the answer to SET, RESET and USE on the query path.
+	// changedSchema is the answer to any other statement on the query path.
 	changedSchema = textSchema("name", "value")
 )
 
@@ -67,22 +67,14 @@ func (s *Session) Plan(ctx context.Context, stmt Statement, parameters arrow.Rec
 		}
 		return s.manager.queries.Plan(ctx, request)
 	}
-	names, err := s.run(ctx, stmt, parameters)
+	answer, err := s.run(ctx, stmt, parameters)
 	if err != nil {
 		return query.Plan{}, err
-	}
-	current, err := s.Values(ctx)
-	if err != nil {
-		return query.Plan{}, err
-	}
-	shown := make([]string, len(names))
-	for i, name := range names {
-		shown[i] = current[name]
 	}
 	if stmt.IsUpdate() {
-		return textPlan(changedSchema, names, shown)
+		return textPlan(changedSchema, answer[:]...)
 	}
-	return textPlan(textSchema(names...), shown)
+	return textPlan(textSchema(answer[0]...), answer[1])
 }
 
 // Update runs a statement for its effect and returns how many rows it changed.
@@ -100,7 +92,7 @@ func (s *Session) Update(ctx context.Context, stmt Statement, parameters arrow.R
 
 func (s *Session) request(ctx context.Context, parsed statement.Query, parameters arrow.RecordBatch) (query.Request, error) {
 	settings, err := s.Settings(ctx)
-	request := query.Request{Principal: s.Principal(), Settings: settings, SQL: parsed.SQL, Parameters: parameters}
+	request := query.Request{Principal: s.Principal(), Settings: settings, SQL: parsed.SQL, Parameters: parameters, Views: s.temporaryViews()}
 	if parsed.Analyze {
 		request.Mode = query.ExplainAnalyze
 	} else if parsed.Explain {
@@ -109,11 +101,28 @@ func (s *Session) request(ctx context.Context, parsed statement.Query, parameter
 	return request, err
 }
 
-// run carries out a statement about settings, and names those it concerns.
-func (s *Session) run(ctx context.Context, stmt Statement, parameters arrow.RecordBatch) ([]string, error) {
+// run carries out any statement but a query.
+func (s *Session) run(ctx context.Context, stmt Statement, parameters arrow.RecordBatch) (report, error) {
 	if parameters != nil {
-		return nil, pushdown.Errorf(pushdown.InvalidArgument, "only a query takes parameters")
+		return report{}, pushdown.Errorf(pushdown.InvalidArgument, "only a query takes parameters")
 	}
+	answer, handled, err := s.manage(ctx, stmt)
+	if handled {
+		return answer, err
+	}
+	names, err := s.configure(ctx, stmt)
+	if err != nil {
+		return answer, err
+	}
+	current, err := s.Values(ctx)
+	for _, name := range names {
+		answer.add(name, current[name])
+	}
+	return answer, err
+}
+
+// configure carries out a statement about settings, and names those it concerns.
+func (s *Session) configure(ctx context.Context, stmt Statement) ([]string, error) {
 	switch parsed := stmt.parsed.(type) {
 	case statement.Show:
 		return []string{parsed.Name}, nil

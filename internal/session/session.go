@@ -93,6 +93,7 @@ func (s *Session) Values(ctx context.Context) (map[string]string, error) {
 	if place, err := s.manager.catalog.Complete(s.Principal(), current.place()); err == nil {
 		maps.Copy(current, placeValues(place))
 	}
+	maps.DeleteFunc(current, isViewKey)
 	return current, nil
 }
 

@@ -2,8 +2,9 @@
 //
 //	key          seals tickets and prepared statements
 //	manifests/   endpoints too large for their tickets
+//	views/       a file for each lasting view
 //	spill/       a folder for each running process's temporary files
 //
 // Any number of processes may share a [Folder]. A file names its format's
-// version, appears whole or not at all, and never changes afterwards.
+// version, and appears or is replaced whole or not at all.
 package state

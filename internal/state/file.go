@@ -17,6 +17,14 @@ const (
 // createFile publishes a file that only its owner can read, unless one of that
 // name exists.
 func createFile(path string, content []byte) error {
+	if err := publishFile(path, content, os.Link); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+// publishFile writes and syncs a file under another name, then links or renames it.
+func publishFile(path string, content []byte, publish func(staged, path string) error) error {
 	staged, err := os.CreateTemp(filepath.Dir(path), stagingPrefix)
 	if err != nil {
 		return err
@@ -26,10 +34,7 @@ func createFile(path string, content []byte) error {
 	if err = errors.Join(err, staged.Sync(), staged.Close()); err != nil {
 		return err
 	}
-	if err := os.Link(staged.Name(), path); !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return nil
+	return publish(staged.Name(), path)
 }
 
 func readFile(path string) ([]byte, error) {

@@ -34,6 +34,15 @@ func Parse(sql string) (Statement, error) {
 		return p.use()
 	case p.accept("EXPLAIN"):
 		return p.explain()
+	case p.accept("DROP", "VIEW"):
+		return p.dropView()
+	case p.accept("REFRESH"):
+		return p.refresh()
+	case p.acceptAnalyze():
+		return p.analyze()
+	}
+	if view, ok := p.acceptCreateView(); ok {
+		return p.createView(view)
 	}
 	return Query{SQL: sql}, refusal(p.current)
 }
@@ -167,14 +176,11 @@ func (p *parser) show() Statement {
 
 func (p *parser) use() (Statement, error) {
 	const usage = "USE catalog, USE schema or USE catalog.schema"
-	var use Use
-	for more := true; more; more = p.accept(".") {
-		if !p.at(word, quotedName, text) || p.current.value == "" {
-			return nil, p.unexpected(usage)
-		}
-		use.Parts = append(use.Parts, p.advance().value)
+	parts, err := p.dottedName(usage)
+	if err != nil {
+		return nil, err
 	}
-	return p.finish(use, usage)
+	return p.finish(Use{parts}, usage)
 }
 
 const explainUsage = "EXPLAIN [ANALYZE] and a query"

@@ -33,7 +33,7 @@ var refusals = []struct {
 		pushdown.PermissionDenied, "is not allowed: the sources are those given to `flightgate serve`",
 	},
 	{
-		[]string{"INSTALL", "LOAD", "FORCE", "PRAGMA", "CALL", "CHECKPOINT", "VACUUM", "ANALYZE", "ANALYSE"},
+		[]string{"INSTALL", "LOAD", "FORCE", "PRAGMA", "CALL", "CHECKPOINT", "VACUUM"},
 		pushdown.PermissionDenied, "is not allowed: SQL cannot manage the engine; send a query, EXPLAIN, SET, RESET, SHOW or USE",
 	},
 }

@@ -3,7 +3,7 @@ package statement
 // MaxLength is the longest statement, in bytes.
 const MaxLength = 1 << 20
 
-// Statement is a [Query], [Set], [Reset], [Show] or [Use].
+// Statement is a [Query], or one of the other kinds that this package defines.
 type Statement interface{ isStatement() }
 
 // Query is SQL for DuckDB to parse, less any EXPLAIN before it.

@@ -12,7 +12,7 @@ type tokenKind int
 const (
 	end          tokenKind = iota
 	word                   // a keyword or bare name
-	quotedName             // "name"
+	quotedName             // "name" or `name`
 	text                   // 'text', E'text' or $tag$text$tag$
 	number                 // digits and whatever is joined to them
 	symbol                 // any other single character
@@ -57,7 +57,7 @@ func (z *tokenizer) scan() (tokenKind, string) {
 		return end, ""
 	case first == '\'':
 		return z.quoted(text, false)
-	case first == '"':
+	case first == '"', first == '`':
 		return z.quoted(quotedName, false)
 	case strings.HasPrefix(rest, "e'"), strings.HasPrefix(rest, "E'"):
 		z.at++

@@ -93,6 +93,7 @@ def test_a_database_names_its_catalog(postgres, tmp_path):
     with connected(tmp_path, postgres) as (_, connection):
         assert fetch(connection, "SELECT id FROM test.orders WHERE id = 5") == [(5,)]
         assert fetch(connection, "SELECT id FROM test.test.namesake") == [(7,)]
+        assert fetch(connection, "SELECT id FROM test.namesake") == [(7,)]
 
 
 def test_eight_clients_share_two_connections(postgres, tmp_path):

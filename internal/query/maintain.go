@@ -1,0 +1,95 @@
+package query
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"flightgate/catalog"
+	"flightgate/internal/engine"
+	"flightgate/pushdown"
+)
+
+// CheckView makes sure that a view can be queried, and fills in its columns.
+func (s *Service) CheckView(ctx context.Context, request Request, view *catalog.View) (err error) {
+	defer pushdown.Recover(&err)
+	if view.Definition != nil {
+		_, err := s.catalog.Define(ctx, request.Principal, view.From, *view.Definition)
+		return err
+	}
+	if !view.Temporary {
+		request.Views = nil
+	}
+	request.SQL = view.SQL
+	q, columns, err := s.bindRow(ctx, request, 0)
+	switch {
+	case err != nil:
+		return err
+	case slices.Contains(q.viewsUsed, pushdown.FoldName(strings.Join(view.FullName(), "."))):
+		return pushdown.Errorf(pushdown.InvalidArgument, "view %s would be defined in terms of itself", view.Name)
+	case len(view.Aliases) > len(columns):
+		return pushdown.Errorf(pushdown.InvalidArgument, "view %s names %d columns, but its query has %d", view.Name, len(view.Aliases), len(columns))
+	}
+	for i, field := range resultSchema(columns, Settings{}).Fields() {
+		if i < len(view.Aliases) {
+			field.Name = view.Aliases[i]
+		}
+		view.Columns = append(view.Columns, catalog.Column{Name: field.Name, Type: pushdown.TypeName(columns[i])})
+	}
+	return nil
+}
+
+// SelectAll is the query for every row and column of a table or view.
+func SelectAll(name ...string) string {
+	quoted := make([]string, len(name))
+	for i, part := range name {
+		quoted[i] = pushdown.QuoteName(part)
+	}
+	return "FROM " + strings.Join(quoted, ".")
+}
+
+// Refresh drops what is cached of the tables that a query reads.
+func (s *Service) Refresh(ctx context.Context, request Request) (err error) {
+	defer pushdown.Recover(&err)
+	q, err := s.bind(ctx, request, nil)
+	if err != nil { // the cause may be just what is out of date
+		if err := s.catalog.Refresh(ctx, request.Principal); err != nil {
+			return err
+		}
+		if q, err = s.bind(ctx, request, nil); err != nil {
+			return engine.WithoutSQL(err)
+		}
+	}
+	for _, table := range q.shadows {
+		if refresher, ok := table.Table.(pushdown.Refresher); ok {
+			if err := refresher.Refresh(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Analyze counts the rows of each table that a query reads, where its source
+// keeps such counts, and calls report with the result.
+func (s *Service) Analyze(ctx context.Context, request Request, report func(table string, size pushdown.Estimate)) (err error) {
+	defer pushdown.Recover(&err)
+	q, err := s.bind(ctx, request, nil)
+	if err != nil {
+		return engine.WithoutSQL(err)
+	}
+	options := pushdown.ReadOptions{Allocator: &budget{Allocator: s.allocator, limit: s.memoryLimit}, SpillDir: s.spillDir}
+	for _, table := range q.shadows {
+		var size pushdown.Estimate
+		if analyzer, ok := table.Table.(pushdown.Analyzer); ok {
+			size, err = analyzer.Analyze(ctx, options)
+		} else if estimator, ok := table.Table.Scan().(pushdown.Estimator); ok {
+			size, err = estimator.Estimate(ctx, s.planOptions("", request.Settings))
+		}
+		if err != nil {
+			return err
+		}
+		report(strings.Join(table.FullName(), "."), size)
+	}
+	return nil
+}
