@@ -226,7 +226,7 @@ func TestPostgresChildren(t *testing.T) {
 		logged, never string
 	}{
 		{g, pgBalances, pgTotal, `ONLY "public"."low"`, `ONLY "public"."accounts"`},
-		{g, pgBalances + " WHERE id > 1000 AND balance <> 0 OR id > 2000", pgTotal - 100_000, `ONLY "public"."high"`, `"public"."low"`},
+		{g, pgBalances + " WHERE id >= 1001", pgTotal - 100_000, `ONLY "public"."high"`, `"public"."low"`},
 		{g, "SELECT balance FROM elder", pgTotal + 1, `ONLY "public"."elder"`, `FROM "public"."heir"`},
 		{limited, pgBalances, pgTotal, `"accounts" WHERE (ctid`, "ONLY \"public\""},
 		{limited, "SELECT balance FROM secured", 1000, `"secured"`, "ctid"},

@@ -82,6 +82,8 @@ func pgFixture(text string, prepare func(*services.Database, conformance.Table) 
 			for _, table := range tables {
 				pgCopy(t, native, db, table, text)
 				options.Tables[table.Name] = prepare(db, table)
+				// Some cases name DuckDB's default schema.
+				db.Exec(fmt.Sprintf("CREATE SCHEMA IF NOT EXISTS main; CREATE VIEW main.%s AS TABLE %[1]s", conformance.Quote(table.Name)))
 			}
 			if len(tables) > 1 { // only the claims are costed
 				return pgOpen(t, db.URL, options)
@@ -89,8 +91,9 @@ func pgFixture(text string, prepare func(*services.Database, conformance.Table) 
 			proxy = db.Proxy()
 			return pgOpen(t, proxy.URL, options)
 		},
-		Cost:  func() int64 { return proxy.Bytes() },
-		Lacks: []conformance.Trait{conformance.Unsigned, conformance.NULInText, conformance.Nested, conformance.Exotic},
+		Cost:      func() int64 { return proxy.Bytes() },
+		Lacks:     []conformance.Trait{conformance.Unsigned, conformance.NULInText, conformance.Nested, conformance.Exotic},
+		SlowScans: true,
 		Claims: conformance.Claims{
 			Equality: exact, Range: exact, In: exact, IsNull: exact, TextEquality: exact, TextRange: exact, TextPrefix: exact,
 			Count: exact, MinMax: exact, Sum: exact, GroupBy: exact, Limit: true, TopN: true, Columns: true,
