@@ -56,10 +56,10 @@ func (r *reader) find(path pushdown.Path) *node {
 	return found
 }
 
-func mustConvert(name string, stored *node, field arrow.Field) *conversion {
+func (r *reader) mustConvert(name string, stored *node, field arrow.Field) *conversion {
 	var c *conversion
 	if stored.leaf != nil {
-		c = convert(stored.leaf, pushdown.TypeOf(field))
+		c = r.footer.convert(stored.leaf, pushdown.TypeOf(field))
 	}
 	if c == nil {
 		mismatch(name, stored, typeName(field))
@@ -75,7 +75,7 @@ func (r *reader) plan(name string, field arrow.Field, stored *node) *shape {
 	}
 	s.node = stored
 	if _, nested := field.Type.(arrow.NestedType); !nested {
-		s.source = r.addSource(mustConvert(name, stored, field))
+		s.source = r.addSource(r.mustConvert(name, stored, field))
 		return s
 	}
 	if field.Type.ID() != stored.field.Type.ID() {
@@ -107,8 +107,9 @@ func (r *reader) withLevels(s *shape) *shape {
 		}
 	}
 	if s.source == nil {
+		// Its values are not used, so no calendar may refuse them.
 		witness := s.node.firstLeaf()
-		s.source = r.addSource(convert(witness, witness.natural))
+		s.source = r.addSource(r.footer.With(Calendar{}).convert(witness, witness.natural))
 	}
 	s.source.batch.keepLevels = true
 	return s

@@ -1,12 +1,15 @@
 package parquet
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	arrowparquet "github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
 
 	"flightgate/pushdown"
 )
@@ -31,6 +34,10 @@ func BenchmarkLineitem(b *testing.B) {
 	}
 	day := func(n int64) pushdown.Value { return pushdown.IntValue(kind(pushdown.Date), n) }
 	cents := func(n int64) pushdown.Value { return pushdown.IntValue(decimal(15, 2), n) }
+	var keys []pushdown.Value
+	for i := range int64(10_000) {
+		keys = append(keys, pushdown.IntValue(bigint, i*7919%200_000))
+	}
 	for _, query := range []struct {
 		name         string
 		columns      []string
@@ -48,6 +55,11 @@ func BenchmarkLineitem(b *testing.B) {
 		{
 			name: "q1", columns: []string{"l_returnflag", "l_linestatus", "l_quantity", "l_extendedprice", "l_discount", "l_tax"},
 			filters: []pushdown.Expr{compare("l_shipdate", pushdown.LessEqual, day(10471))}, dictionaries: true,
+		},
+		{name: "keys", columns: []string{"l_extendedprice"}, filters: []pushdown.Expr{compare("l_partkey", pushdown.In, keys...)}},
+		{
+			name: "q3", columns: []string{"l_orderkey", "l_extendedprice", "l_discount"},
+			filters: []pushdown.Expr{compare("l_shipdate", pushdown.Greater, day(9204))}, dictionaries: true,
 		},
 		{name: "q6", columns: []string{"l_extendedprice", "l_discount"}, filters: []pushdown.Expr{
 			compare("l_shipdate", pushdown.GreaterEqual, day(8766)), compare("l_shipdate", pushdown.Less, day(9131)),
@@ -81,6 +93,25 @@ func BenchmarkLineitem(b *testing.B) {
 			}
 			b.ReportMetric(float64(rows)/float64(b.N), "rows")
 		})
+	}
+}
+
+func BenchmarkTinyFile(b *testing.B) {
+	columns := make([][]pushdown.Value, 4)
+	for i := range int64(100) {
+		row := []pushdown.Value{
+			pushdown.IntValue(bigint, i), pushdown.IntValue(integer, i%7),
+			pushdown.FloatValue(double, float64(i)), text(fmt.Sprint("event ", i%10)),
+		}
+		for j := range columns {
+			columns[j] = append(columns[j], row[j])
+		}
+	}
+	file := open(b, write(b, columns, arrowparquet.WithCompression(compress.Codecs.Snappy)))
+	request := everything(file.footer)
+	b.ReportAllocs()
+	for b.Loop() {
+		check(b, drain(file, file.footer, request, pushdown.ReadOptions{Allocator: pooledAllocator{}}, func(arrow.RecordBatch) {}))
 	}
 }
 

@@ -22,33 +22,52 @@ func (g *groupReader) bloomAllows(e pushdown.Expr) bool {
 		return !slices.ContainsFunc(e.Args, func(arg pushdown.Expr) bool { return !g.bloomAllows(arg) })
 	case pushdown.Or:
 		return slices.ContainsFunc(e.Args, g.bloomAllows)
-	case pushdown.Equal, pushdown.In:
-		return len(e.Args)-1 > maxProbes || g.mayHold(g.reader.sourceOf(e).conversion, e.Args[1:])
 	}
-	return true
+	stored, hashes := g.bloomProbes(e)
+	return stored == nil || g.mayHold(stored, hashes)
 }
 
-func (g *groupReader) mayHold(c *conversion, constants []pushdown.Expr) bool {
-	offset := g.chunks[c.from.index].Meta.BloomOffset
-	if offset <= 0 || offset >= g.indexes.limit {
-		return true
+// bloomProbes returns the hashes to look for, or none if e is not a test that
+// the bloom filter of the chunk can answer.
+func (g *groupReader) bloomProbes(e pushdown.Expr) (stored *chunk, hashes []uint64) {
+	if e.Op != pushdown.Equal && e.Op != pushdown.In || len(e.Args)-1 > maxProbes {
+		return nil, nil
 	}
-	var probes [][]byte
-	for _, constant := range constants {
+	c := g.reader.sourceOf(e).conversion
+	stored = &g.chunks[c.from.index]
+	if offset := stored.Meta.BloomOffset; offset <= 0 || offset >= g.indexes.limit {
+		return nil, nil
+	}
+	for _, constant := range e.Args[1:] {
 		forms := c.storedForms(constant.Value)
 		if forms == nil {
-			return true
+			return nil, nil
 		}
-		probes = append(probes, forms...)
+		for _, form := range forms {
+			hashes = append(hashes, bloom.XXH64{}.Sum64(form))
+		}
 	}
-	bitset, blocks := g.bloomBitset(offset)
-	return blocks == 0 || slices.ContainsFunc(probes, func(probe []byte) bool {
-		hash := bloom.XXH64{}.Sum64(probe)
-		at := bitset + bloom.BlockSize*int64(hash>>32*uint64(blocks)>>32)
+	return stored, hashes
+}
+
+func (g *groupReader) mayHold(stored *chunk, hashes []uint64) bool {
+	bitset, blocks := g.bloomBitset(stored.Meta.BloomOffset)
+	if blocks == 0 {
+		return true
+	}
+	if g.remote != nil { // in case the footer gave no length
+		g.wantBloomBlocks(bitset, blocks, hashes)
+		g.reader.announce()
+	}
+	return slices.ContainsFunc(hashes, func(hash uint64) bool {
 		var block bloom.Block
-		copy(block.Bytes(), g.indexes.from(at, bloom.BlockSize))
+		copy(block.Bytes(), g.indexes.from(bloomBlock(bitset, blocks, hash), bloom.BlockSize))
 		return block.Check(uint32(hash))
 	})
+}
+
+func bloomBlock(bitset, blocks int64, hash uint64) (offset int64) {
+	return bitset + bloom.BlockSize*int64(hash>>32*uint64(blocks)>>32)
 }
 
 // bloomBitset returns no blocks for a filter of a kind that is not understood.
@@ -71,6 +90,7 @@ func (g *groupReader) bloomBitset(offset int64) (start, blocks int64) {
 // value that the file's type cannot hold may give any form: it matches no row.
 func (c *conversion) storedForms(value pushdown.Value) [][]byte {
 	switch from := c.from; {
+	case c.mayBeRebased(value):
 	case from.physical == format.Float || from.physical == format.Double:
 		return floatForms(value.Float(), from.width)
 	case from.natural.Kind == pushdown.UUID:

@@ -1,5 +1,14 @@
 package parquet
 
+import (
+	"strings"
+	"time"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"flightgate/pushdown"
+)
+
 // Calendar says how to read the dates and timestamps of files that do not say
 // so themselves. Its zero value reads them as they are stored.
 type Calendar struct {
@@ -21,4 +30,53 @@ func (f *Footer) With(calendar Calendar) *Footer {
 	view := *f
 	view.calendar = calendar
 	return &view
+}
+
+// origin is what a footer says of how its writer counted time.
+type origin struct {
+	spark           bool
+	datetime, int96 rebaseMode // if spark
+	zone            string
+	parquetMR       bool
+}
+
+func originOf(meta *fileMetadata) origin {
+	o := origin{parquetMR: strings.HasPrefix(meta.CreatedBy, "parquet-mr")}
+	for _, property := range meta.Properties {
+		switch property.Key {
+		case "org.apache.spark.version": // compared as text, as Spark does
+			o.spark = true
+			if property.Value < "3.0.0" {
+				o.datetime = legacy
+			}
+			if property.Value < "3.1.0" {
+				o.int96 = legacy
+			}
+		case "org.apache.spark.legacyDateTime":
+			o.datetime = legacy
+		case "org.apache.spark.legacyINT96":
+			o.int96 = legacy
+		case "org.apache.spark.timeZone":
+			o.zone = property.Value
+		}
+	}
+	return o
+}
+
+// applyCalendar gives c the corrections that its column needs.
+func (f *Footer) applyCalendar(c *conversion) {
+	stated, option := f.origin.datetime, f.calendar.DatetimeRebase
+	switch from := c.from; {
+	case from.physical == format.Int96:
+		stated, option = f.origin.int96, f.calendar.Int96Rebase
+		if !f.origin.parquetMR {
+			c.wallZone = f.calendar.Int96Zone
+		}
+	case from.natural.Kind == pushdown.Date, from.instant && from.unit > time.Nanosecond:
+	default: // no writer of the Julian calendar had wall clocks or nanoseconds
+		return
+	}
+	if c.rebase = (rebase{stated, f.origin.zone}); !f.origin.spark {
+		c.rebase.mode = rebaseModes[strings.ToLower(option)]
+	}
 }

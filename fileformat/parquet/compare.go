@@ -24,12 +24,12 @@ var outcomes = map[pushdown.Op][3]byte{
 }
 
 // compileTest takes a simple filter on one column.
-func compileTest(e pushdown.Expr) test {
+func (r *reader) compileTest(e pushdown.Expr) test {
 	switch e.Op {
 	case pushdown.And, pushdown.Or:
 		tests := make([]test, len(e.Args))
 		for i, arg := range e.Args {
-			tests[i] = compileTest(arg)
+			tests[i] = r.compileTest(arg)
 		}
 		return func(mask []byte, values *vector) {
 			combine(mask, e.Op == pushdown.Or, len(tests), func(i int, mask []byte) { tests[i](mask, values) })
@@ -44,11 +44,19 @@ func compileTest(e pushdown.Expr) test {
 			}
 		}
 	}
+	// A long list is worth keeping for the next row group.
+	key := &e.Args[0]
+	if r.comparisons[key] == nil {
+		r.comparisons[key] = compileComparison(e)
+	}
+	return r.comparisons[key]
+}
+
+func compileComparison(e pushdown.Expr) test {
 	constants := make([]pushdown.Value, len(e.Args)-1)
 	for i, arg := range e.Args[1:] {
 		constants[i] = arg.Value
 	}
-	slices.SortFunc(constants, pushdown.Value.Compare)
 	switch t := e.Args[0].Type; widthOf(t) {
 	case 0:
 		return compareStrings(outcomes[e.Op], constants)
@@ -107,6 +115,10 @@ func compareKeys(outcome [3]byte, constants []pushdown.Value, kind pushdown.Kind
 		wanted[i] = sortKeys(wanted[i:i+1], &v, kind)[0]
 		v.reset()
 	}
+	var set keySet
+	if len(wanted) > 1 {
+		set = newKeySet(wanted)
+	}
 	return func(mask []byte, values *vector) {
 		scratch := borrow(8 * len(mask))
 		defer giveBack(scratch)
@@ -115,10 +127,7 @@ func compareKeys(outcome [3]byte, constants []pushdown.Value, kind pushdown.Kind
 			compareOne(mask, keys, wanted[0], outcome)
 			return
 		}
-		for i, key := range keys {
-			_, found := slices.BinarySearch(wanted, key)
-			mask[i] = outcome[bit(found)]
-		}
+		set.mark(mask, keys, outcome[0])
 	}
 }
 

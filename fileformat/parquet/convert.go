@@ -23,13 +23,16 @@ type conversion struct {
 	width int
 	// multiply and divide change the unit of a time.
 	multiply, divide int64
+	// rebase and wallZone correct dates and timestamps, where the calendar says so.
+	rebase   rebase
+	wallZone string
 	// apply appends src to dst. It is nil when the bytes are already right.
 	apply func(c *conversion, dst, src *vector)
 }
 
 // convert returns nil if the leaf cannot be read as type to.
-func convert(from *leaf, to pushdown.Type) *conversion {
-	if !widens(from.natural, to) {
+func (f *Footer) convert(from *leaf, to pushdown.Type) *conversion {
+	if !from.readsAs(to) {
 		return nil
 	}
 	c := &conversion{from: from, to: to, width: widthOf(to), multiply: 1, divide: 1}
@@ -40,6 +43,7 @@ func convert(from *leaf, to pushdown.Type) *conversion {
 		}
 		c.multiply, c.divide = max(int64(from.unit/unit), 1), max(int64(unit/from.unit), 1)
 	}
+	f.applyCalendar(c)
 	switch kind := from.natural.Kind; {
 	case kind == pushdown.UUID:
 		c.apply = (*conversion).uuids
@@ -51,7 +55,7 @@ func convert(from *leaf, to pushdown.Type) *conversion {
 		c.apply = (*conversion).fixedBytes
 	case kind.IsFloat() && from.width != c.width:
 		c.apply = (*conversion).floats
-	case from.width != c.width || c.multiply != c.divide || kind.IsInteger() && to.Kind.IsFloat():
+	case c.rebase.mode != corrected || from.width != c.width || c.multiply != c.divide || kind.IsInteger() && to.Kind.IsFloat():
 		c.apply = (*conversion).integers
 	}
 	return c
@@ -79,6 +83,9 @@ func (c *conversion) integers(dst, src *vector) {
 	scratch := borrow(8 * src.n)
 	defer giveBack(scratch)
 	values := c.loadIntegers(view[int64](scratch), src)
+	if c.rebase.mode != corrected || c.wallZone != "" {
+		values = c.correctTimes(view[int64](scratch), values)
+	}
 	if c.multiply != c.divide {
 		values = c.changeUnit(view[int64](scratch), values)
 	}
@@ -154,7 +161,7 @@ func (c *conversion) rescale(values []decimal128.Num) {
 
 func (c *conversion) narrowIntegers(dst []byte, src []int64) {
 	lowest := int64(0)
-	if integerTypes[c.to.Kind].signed {
+	if !isUnsigned(c.to.Kind) {
 		lowest = -1 << (8*c.width - 1)
 	}
 	for _, value := range src {

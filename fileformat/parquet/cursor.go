@@ -135,7 +135,7 @@ func (c *cursor) readEntries(dst *column, n int, picks []int32) {
 // seek moves to a row of a column that is not repeated, and loads its page.
 func (c *cursor) seek(row int64) {
 	if row >= c.entries {
-		if row-c.entries >= farRows {
+		if row-c.entries >= farRows || c.located {
 			c.jump(row)
 		}
 		for row >= c.entries {

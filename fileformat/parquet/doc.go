@@ -9,6 +9,15 @@
 // Columns are found by name, ignoring case. One that the file lacks is NULL,
 // and a narrower type widens to the table's.
 //
-// Limits: a footer of 256 MiB, 64 levels of nesting, and a page of 1 GiB or
-// 2^27 values. Encrypted files and the LZO codec are refused.
+// Dates and timestamps that Spark wrote in the Julian calendar are rebased as
+// they are decoded; see [Calendar].
+//
+// From remote storage a row group takes at most three rounds of requests: its
+// indexes and bloom filters, the filters' columns, then the other columns' pages
+// that hold survivors. A reader holds about 64 MiB of such bytes at most, or
+// 512 KiB for each column if that is more.
+//
+// Limits: a footer of 256 MiB or 2^21 entries, 100,000 columns and fields, 64
+// levels of nesting, and a page of 1 GiB or 2^27 values. Encrypted files and the
+// LZO codec are refused.
 package parquet

@@ -3,8 +3,10 @@ package parquet
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"io"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -50,9 +52,57 @@ func TestBadFooters(t *testing.T) {
 		{edited(func(m *format.FileMetaData) {
 			m.Schema = append(slices.Repeat([]format.SchemaElement{group}, 70), m.Schema[1])
 		}), pushdown.ResourceExhausted, "64 levels"},
+		{edited(func(m *format.FileMetaData) {
+			m.Schema = slices.Repeat(m.Schema[1:], maxSchemaElements+1)
+		}), pushdown.ResourceExhausted, "100000 columns"},
 	} {
 		_, err := ReadFooter(bytes.NewReader(c.data), int64(len(c.data)))
 		expectError(t, err, c.code, c.want)
+	}
+}
+
+// sparseFile is zeros, then a tail.
+type sparseFile struct {
+	size int64
+	tail []byte
+}
+
+func (f sparseFile) ReadAt(p []byte, offset int64) (int, error) {
+	clear(p)
+	if offset+int64(len(p)) == f.size {
+		copy(p[len(p)-len(f.tail):], f.tail)
+	}
+	return len(p), nil
+}
+
+func TestHugeFootersTakeLittleMemory(t *testing.T) {
+	const emptyStructs = 3 << 20
+	longList := seal([]byte(magic), slices.Concat(binary.AppendUvarint([]byte{0x29, 0xfc}, emptyStructs), make([]byte, emptyStructs)))
+	good := write(t, oneColumn(integer, 1))
+	withSchema := func(parents, leaves int, name string) []byte {
+		return patch(t, good, func(m *format.FileMetaData, _ *[]byte) {
+			chain := slices.Repeat([]format.SchemaElement{{Name: name, NumChildren: thrift.New[int32](1)}}, parents)
+			chain[parents-1].NumChildren = thrift.New(int32(leaves))
+			m.Schema = append(chain, slices.Repeat(m.Schema[1:], leaves)...)
+		})
+	}
+	deep, namesakes := withSchema(90_000, 1, "g"), withSchema(2, 10_000, strings.Repeat("g", 1<<20))
+	for want, file := range map[string]interface {
+		io.ReaderAt
+		Size() int64
+	}{
+		"limit of 256 MiB": io.NewSectionReader(sparseFile{8 << 30, []byte("\xff\xff\xff\xffPAR1")}, 0, 8<<30),
+		"2097152 entries":  bytes.NewReader(longList),
+		"64 levels":        bytes.NewReader(deep),
+		"of 10000 columns": bytes.NewReader(namesakes),
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err := ReadFooter(file, file.Size())
+		runtime.ReadMemStats(&after)
+		if used := after.TotalAlloc - before.TotalAlloc; err == nil || !strings.Contains(err.Error(), want) || used > 64<<20 {
+			t.Errorf("got %v after allocating %d bytes, want %q", err, used, want)
+		}
 	}
 }
 

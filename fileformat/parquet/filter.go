@@ -17,7 +17,7 @@ func (r *reader) planFilter(e pushdown.Expr) {
 	}
 	column := e.Args[0]
 	if stored := r.find(column.Path); stored != nil && r.filterSources[stored.leaf] == nil {
-		r.filterSources[stored.leaf] = r.addSource(mustConvert(column.Path.String(), stored, column.Type.Field("")))
+		r.filterSources[stored.leaf] = r.addSource(r.mustConvert(column.Path.String(), stored, column.Type.Field("")))
 	}
 }
 
@@ -32,13 +32,16 @@ func (r *reader) sourceAt(path pushdown.Path) *source {
 func (r *reader) sourceOf(test pushdown.Expr) *source { return r.sourceAt(test.Args[0].Path) }
 
 // simplify drops the parts of e that bounds decide, and merges nested ANDs and
-// ORs. An AND with no arguments is true, and such an OR is false.
+// ORs. An AND with no arguments is true, and such an OR is false. The lists in e
+// must be sorted.
 func simplify(e pushdown.Expr, bounds func(pushdown.Path) pushdown.Bounds) pushdown.Expr {
 	if e.Op != pushdown.And && e.Op != pushdown.Or {
-		switch {
-		case !e.MayMatch(bounds):
+		known := bounds(e.Args[0].Path)
+		within := func(pushdown.Path) pushdown.Bounds { return known }
+		switch short := shortenList(e, known); {
+		case !short.MayMatch(within):
 			return pushdown.Predicate(pushdown.Or)
-		case e.MustMatch(bounds):
+		case short.MustMatch(within):
 			return pushdown.Predicate(pushdown.And)
 		}
 		return e
@@ -60,6 +63,8 @@ func simplify(e pushdown.Expr, bounds func(pushdown.Path) pushdown.Bounds) pushd
 	return simpler
 }
 
+func isFalse(e pushdown.Expr) bool { return e.Op == pushdown.Or && len(e.Args) == 0 }
+
 // filter is a simplified expression, ready to run. It either combines children,
 // or tests the one column of source.
 type filter struct {
@@ -76,8 +81,8 @@ func (r *reader) compile(e pushdown.Expr) *filter {
 	if columns := e.Columns(); len(columns) == 1 {
 		s := r.sourceAt(columns[0])
 		s.filtered = true
-		ifNull := e.MayMatch(func(pushdown.Path) pushdown.Bounds { return pushdown.Bounds{AllNull: true} })
-		return &filter{source: s, test: compileTest(e), ifNull: bit(ifNull)}
+		ifNull := simplify(e, func(pushdown.Path) pushdown.Bounds { return pushdown.Bounds{AllNull: true} })
+		return &filter{source: s, test: r.compileTest(e), ifNull: bit(!isFalse(ifNull))}
 	}
 	f := &filter{isOr: e.Op == pushdown.Or}
 	for _, part := range groupByColumn(e) {

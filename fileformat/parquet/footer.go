@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"encoding/binary"
+	"errors"
 	"io"
 	"math"
 	"slices"
@@ -30,6 +31,7 @@ type Footer struct {
 	dataEnd   int64 // where the footer starts
 	size      int64
 	untyped   bool // some leaf is
+	origin    origin
 	calendar  Calendar
 }
 
@@ -83,7 +85,9 @@ func refuseEncryption() {
 
 func parseFooter(encoded []byte, dataEnd int64) *Footer {
 	var meta fileMetadata
-	if _, err := decodeThrift(encoded, &meta); err != nil {
+	if _, err := decodeThrift(encoded, &meta); errors.Is(err, errThriftSize) {
+		fail(pushdown.ResourceExhausted, "the Parquet footer has over the limit of %d entries; split the file", maxThriftItems)
+	} else if err != nil {
 		damaged("the footer cannot be decoded: %v", err)
 	}
 	if meta.Encryption != nil {
@@ -91,7 +95,7 @@ func parseFooter(encoded []byte, dataEnd int64) *Footer {
 	}
 	root, leaves := parseSchema(meta.Schema)
 	judgeStatistics(leaves, &meta)
-	f := &Footer{root: root, schema: arrow.NewSchema(fieldsOf(root.children), nil), dataEnd: dataEnd}
+	f := &Footer{root: root, schema: arrow.NewSchema(fieldsOf(root.children), nil), dataEnd: dataEnd, origin: originOf(&meta)}
 	f.untyped = slices.ContainsFunc(leaves, func(l *leaf) bool { return l.untyped })
 	var rows int64
 	for _, group := range meta.Groups {

@@ -30,9 +30,11 @@ type groupReader struct {
 	rows, firstRow int64
 	indexes        window // page indexes and bloom filters
 	inputs         []*window
-	filter         *filter    // nil if every row matches
-	ranges         []rowRange // that may match
-	next           int64      // the first row not yet considered
+	remote         *remoteGroup  // nil unless the file is remote
+	condition      pushdown.Expr // what statistics leave of the filter
+	filter         *filter       // nil if every row matches
+	ranges         []rowRange    // that may match
+	next           int64         // the first row not yet considered
 	batchRows      int
 	counted        bool
 	peeking        bool // at the heads of dictionaries
@@ -40,33 +42,51 @@ type groupReader struct {
 
 func (r *reader) newGroup(index int) *groupReader {
 	f := r.footer
-	return &groupReader{
+	g := &groupReader{
 		reader: r, chunks: f.chunks[index], rows: f.groups[index].Rows, firstRow: f.firstRows[index],
 		indexes: window{file: r.file, end: f.dataEnd, limit: f.dataEnd, minRead: indexRead},
 	}
+	g.condition = simplify(r.filter, g.bounds)
+	if g.rows == 0 {
+		g.condition = pushdown.Predicate(pushdown.Or)
+	}
+	return g
 }
 
 // open rules out what it can, and readies a cursor for each source.
 func (g *groupReader) open() {
-	r := g.reader
-	remaining := simplify(r.filter, g.bounds)
+	r, remaining := g.reader, g.condition
 	switch {
-	case g.rows == 0 || !g.bloomAllows(remaining):
+	case !g.bloomAllows(remaining):
 		return
 	case len(remaining.Args) == 0:
 		g.ranges, g.peeking = []rowRange{{0, g.rows}}, r.remaining <= fewRows
 	default:
 		g.ranges, g.filter = g.candidateRanges(remaining), r.compile(remaining)
 	}
-	used := slices.DeleteFunc(slices.Clone(r.sources), func(s *source) bool {
-		return r.filterSources[s.from] == s && !s.filtered && !s.wanted
-	})
+	used := g.usedSources()
 	g.openCursors(used)
+	g.fetchCandidates()
 	var size float64
 	for _, s := range used {
 		size += float64(g.chunks[s.from.index].Meta.UncompressedSize)
 	}
 	g.setBatchRows(int(min(targetBatchBytes*float64(g.rows)/max(size, 1), pushdown.BatchRows)))
+}
+
+// usedSources leaves out those of filters that statistics have settled.
+func (g *groupReader) usedSources() []*source {
+	r, tested := g.reader, g.testedSources()
+	return slices.DeleteFunc(slices.Clone(r.sources), func(s *source) bool {
+		return r.filterSources[s.from] == s && !s.wanted && !slices.Contains(tested, s)
+	})
+}
+
+func (g *groupReader) testedSources() (tested []*source) {
+	for _, path := range g.condition.Columns() {
+		tested = append(tested, g.reader.sourceAt(path))
+	}
+	return tested
 }
 
 func (g *groupReader) bounds(path pushdown.Path) pushdown.Bounds {
@@ -90,6 +110,10 @@ func (g *groupReader) openCursors(sources []*source) {
 
 // inputFor takes chunks in file order.
 func (g *groupReader) inputFor(c *chunk) *window {
+	if g.remote != nil {
+		g.inputs = append(g.inputs, &window{file: g.fetchOf(c), offset: c.start(), end: c.end(), limit: g.indexes.limit})
+		return g.inputs[len(g.inputs)-1]
+	}
 	isSmall := c.Meta.CompressedSize <= smallChunk && (g.filter == nil || c.Meta.CompressedSize <= skippingRead)
 	if n := len(g.inputs); isSmall && n > 0 {
 		if last := g.inputs[n-1]; last.whole && c.start() <= last.end && c.end()-last.offset <= maxJoinedRead {
@@ -221,6 +245,7 @@ func (g *groupReader) close() {
 		input.release()
 	}
 	g.indexes.release()
+	g.remote.release(g.reader.err == nil && len(g.reader.groups) > 0)
 	if g.filter != nil {
 		g.filter.release()
 	}

@@ -63,6 +63,7 @@ type testFile struct {
 	reads, bytes, failAt int
 	batches              int
 	groupsRead           int64
+	remote               *remoteFile // if set, reads go through it
 }
 
 var errDisk = errors.New("the disk is gone")
@@ -120,7 +121,12 @@ func (f *testFile) try(t tester, request Request, dictionaries bool) (rows []str
 	defer allocator.AssertSize(t, 0)
 	options := pushdown.ReadOptions{Allocator: allocator, Counters: new(pushdown.Counters), Dictionaries: dictionaries}
 	f.reads, f.bytes, f.batches = 0, 0, 0
-	err = drain(f, f.footer, request, options, func(batch arrow.RecordBatch) {
+	var file io.ReaderAt = f
+	if f.remote != nil {
+		*f.remote = remoteFile{testFile: f, held: map[[2]int64]int{}}
+		file = f.remote
+	}
+	err = drain(file, f.footer, request, options, func(batch arrow.RecordBatch) {
 		f.batches++
 		for i, column := range batch.Columns() {
 			got := column.DataType()

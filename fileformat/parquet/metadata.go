@@ -16,6 +16,7 @@ type fileMetadata struct {
 	Schema       []format.SchemaElement `thrift:"2,required"`
 	Rows         int64                  `thrift:"3,required"`
 	Groups       []groupMetadata        `thrift:"4,required"`
+	Properties   []format.KeyValue      `thrift:"5,optional"`
 	CreatedBy    string                 `thrift:"6,optional"`
 	ColumnOrders []columnOrder          `thrift:"7,optional"`
 	Encryption   *struct{}              `thrift:"8,optional"`
@@ -49,6 +50,7 @@ type chunkMetadata struct {
 	DictionaryOffset int64                   `thrift:"11,optional"`
 	Statistics       statistics              `thrift:"12,optional"`
 	BloomOffset      int64                   `thrift:"14,optional"`
+	BloomLength      int32                   `thrift:"15,optional"`
 }
 
 type statistics struct {
@@ -97,10 +99,15 @@ func (c *chunk) end() int64 { return c.start() + c.Meta.CompressedSize }
 
 const (
 	maxThriftDepth = 32
-	maxThriftList  = 1 << 22
+	// maxThriftItems is for any list, and all lists of structs together. An item of a few bytes may
+	// decode to hundreds.
+	maxThriftItems = 1 << 21
 )
 
-var errThriftShape = errors.New("a list is too long or nested too deeply")
+var (
+	errThriftShape = errors.New("a list is too long or nested too deeply")
+	errThriftSize  = errors.New("the lists have too many items")
+)
 
 // guardedReader stops the Thrift decoder from allocating or recursing as far
 // as a damaged length tells it to.
@@ -108,6 +115,7 @@ type guardedReader struct {
 	thrift.BytesReader
 	decoder *thrift.Decoder
 	size    int
+	items   int
 	open    []int32 // structs yet to end, at each depth
 }
 
@@ -123,7 +131,7 @@ func decodeThrift(data []byte, into any) (int, error) {
 	defer guardedReaders.Put(r)
 	defer r.ResetBytes(nil)
 	r.ResetBytes(data)
-	r.size, r.open = len(data), r.open[:0]
+	r.size, r.items, r.open = len(data), 0, r.open[:0]
 	err := r.decoder.Decode(into)
 	return r.BytesRead(), err
 }
@@ -146,11 +154,16 @@ func (r *guardedReader) ReadField() (thrift.Field, error) {
 
 func (r *guardedReader) ReadList() (thrift.List, error) {
 	list, err := r.BytesReader.ReadList()
+	if list.Type == thrift.STRUCT {
+		r.items += int(list.Size)
+	}
 	switch {
 	case err != nil || list.Size == 0:
-	case int(list.Size) > min(r.size-r.BytesRead(), maxThriftList),
+	case list.Size < 0, int(list.Size) > r.size-r.BytesRead(),
 		list.Type == thrift.LIST, list.Type == thrift.SET, list.Type == thrift.MAP:
 		err = errThriftShape
+	case max(r.items, int(list.Size)) > maxThriftItems:
+		err = errThriftSize
 	case list.Type == thrift.STRUCT:
 		err = r.enter(list.Size)
 	}

@@ -19,10 +19,14 @@ type pageBounds struct {
 	pushdown.Bounds
 }
 
+func (g *groupReader) hasIndex(offset int64, length int32) bool {
+	return offset > 0 && length > 0 && length <= maxFooterBytes && int64(length) <= g.indexes.limit-offset
+}
+
 // readIndex reports whether the index exists and can be decoded. The data can
 // be read without it, so one that cannot is no error.
 func (g *groupReader) readIndex(offset int64, length int32, into any) bool {
-	if offset <= 0 || length <= 0 || length > maxFooterBytes || int64(length) > g.indexes.limit-offset {
+	if !g.hasIndex(offset, length) {
 		return false
 	}
 	_, err := decodeThrift(g.indexes.from(offset, int(length))[:length], into)
@@ -96,7 +100,7 @@ func (g *groupReader) candidateRanges(filter pushdown.Expr) (ranges []rowRange) 
 	slices.Sort(breaks)
 	breaks = slices.Compact(breaks)
 	for i, first := range breaks[:len(breaks)-1] {
-		mayMatch := filter.MayMatch(func(path pushdown.Path) pushdown.Bounds {
+		left := simplify(filter, func(path pushdown.Path) pushdown.Bounds {
 			index := indexes[g.reader.sourceAt(path)]
 			if index == nil {
 				return g.bounds(path)
@@ -104,7 +108,7 @@ func (g *groupReader) candidateRanges(filter pushdown.Expr) (ranges []rowRange) 
 			return index[sort.Search(len(index), func(i int) bool { return index[i].first > first })-1].Bounds
 		})
 		switch last := len(ranges) - 1; {
-		case !mayMatch:
+		case isFalse(left):
 		case last >= 0 && ranges[last].end == first:
 			ranges[last].end = breaks[i+1]
 		default:

@@ -145,6 +145,9 @@ func TestFiltersMatchRowByRow(t *testing.T) {
 		// The file lacks the last column.
 		file := open(t, write(t, table.stored[:3], randomLayout(t)...))
 		table.values[3] = slices.Repeat([]pushdown.Value{pushdown.NullValue(table.values[3][0].Type)}, rows)
+		if rapid.Bool().Draw(t, "remote") {
+			file.remote = new(remoteFile)
+		}
 		for range 4 {
 			table.checkQuery(t, file)
 		}
@@ -175,4 +178,7 @@ func (table *randomTable) checkQuery(t *rapid.T, file *testFile) {
 	got, err := file.try(t, request, rapid.Bool().Draw(t, "dictionaries"))
 	check(t, err)
 	expectRows(t, got, want...)
+	if file.remote != nil && file.remote.unannounced > 0 {
+		t.Fatalf("%d reads were not announced", file.remote.unannounced)
+	}
 }

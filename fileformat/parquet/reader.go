@@ -20,6 +20,7 @@ type reader struct {
 	options pushdown.ReadOptions
 
 	filter        pushdown.Expr
+	comparisons   map[*pushdown.Expr]test // by their first argument
 	sources       []*source
 	filterSources map[*leaf]*source
 	outputs       []*output
@@ -27,13 +28,17 @@ type reader struct {
 
 	groups    []int // not yet opened
 	group     *groupReader
-	remaining int64 // rows until the limit
-	current   *leaf // being decoded, for errors to name
-	err       error // ends the reading for good
+	ahead     *lookahead // nil unless the file is remote
+	remaining int64      // rows until the limit
+	current   *leaf      // being decoded, for errors to name
+	err       error      // ends the reading for good
 }
 
 // NewReader reads the rows that request describes from the file that footer
 // came from. It reads nothing until the first batch is asked for.
+//
+// If r has the method Prefetch(ranges [][2]int64), the reader first announces
+// the offsets and lengths it needs, then reads each such range once and whole.
 func NewReader(ctx context.Context, r io.ReaderAt, footer *Footer, request Request, options pushdown.ReadOptions) (pushdown.Reader, error) {
 	if options.Allocator == nil {
 		options.Allocator = memory.DefaultAllocator
@@ -42,6 +47,9 @@ func NewReader(ctx context.Context, r io.ReaderAt, footer *Footer, request Reque
 		ctx: ctx, file: r, footer: footer, options: options,
 		filter: pushdown.Predicate(pushdown.And, request.Filters...), filterSources: map[*leaf]*source{},
 		groups: request.RowGroups, remaining: math.MaxInt64,
+	}
+	if remote, ok := r.(prefetcher); ok {
+		opened.ahead = &lookahead{file: remote}
 	}
 	if request.Limit > 0 {
 		opened.remaining = request.Limit
@@ -62,6 +70,7 @@ func (r *reader) prepare(columns []Column) {
 	if !r.filter.IsSimple() {
 		fail(pushdown.Internal, "the Parquet reader was given a filter that it cannot evaluate")
 	}
+	r.filter, r.comparisons = sortLists(r.filter), map[*pushdown.Expr]test{}
 	r.planFilter(r.filter)
 	for _, column := range columns {
 		r.outputs = append(r.outputs, r.planOutput(column))
@@ -101,13 +110,14 @@ func (r *reader) advance() arrow.RecordBatch {
 	r.current = nil
 	r.checkContext()
 	if r.group == nil {
-		r.group, r.groups = r.newGroup(r.groups[0]), r.groups[1:]
+		r.group, r.groups = r.nextGroup(), r.groups[1:]
 		r.group.open()
 		return nil
 	}
 	picks := vector{width: 4}
 	defer picks.reset()
 	rows := r.group.nextRows(r.remaining, &picks)
+	r.group.fetchSurvivors(rows)
 	if rows.span == 0 {
 		r.closeGroup()
 		return nil

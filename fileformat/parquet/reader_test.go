@@ -47,13 +47,50 @@ func TestFieldsAreMatchedByName(t *testing.T) {
 func TestMismatchedTypesAreRefused(t *testing.T) {
 	file := nestedFile(t)
 	for want, request := range map[string]Request{
-		`"s.x" is INTEGER in this file, which cannot be read as the table's SMALLINT`: only("s.x", kind(pushdown.SmallInt).Field("x")),
-		`"s.y" is VARCHAR in this file, which cannot be read as the table's BIGINT`:   only("s", nested("s", arrow.StructOf(bigint.Field("y")))),
+		`"s.x" is INTEGER in this file, which cannot be read as the table's BOOLEAN`: only("s.x", kind(pushdown.Boolean).Field("x")),
+		`"s.y" is VARCHAR in this file, which cannot be read as the table's BIGINT`:  only("s", nested("s", arrow.StructOf(bigint.Field("y")))),
 		`"l" is list<`:     only("l", varchar.Field("l")),
 		`"s.x" is INTEGER`: {Filters: []pushdown.Expr{compare("s.x", pushdown.Equal, text("1"))}},
 	} {
 		_, err := file.try(t, request, false)
 		expectError(t, err, pushdown.FailedPrecondition, want)
+	}
+}
+
+func TestDeclaredIntegersMayBeSmaller(t *testing.T) {
+	file := open(t, write(t, oneColumn(integer, -128, nil, 127, 128), withBloom...))
+	small := kind(pushdown.SmallInt)
+	request := only("A", small.Field("A"))
+	expectRows(t, file.rows(t, request), "-128", "NULL", "127", "128")
+	request.Filters = []pushdown.Expr{compare("A", pushdown.Equal, pushdown.IntValue(small, -128))}
+	expectRows(t, file.rows(t, request), "-128")
+	expectRows(t, summary(file, 0, small), "-128", "128", "3")
+
+	tiny := kind(pushdown.TinyInt)
+	expectRows(t, summary(file, 0, tiny), "?", "?", "3")
+	_, err := file.try(t, only("a", tiny.Field("a")), false)
+	expectError(t, err, pushdown.OutOfRange, `column "a": a stored value does not fit the type TINYINT`)
+}
+
+func TestUntypedColumnsReadAsAnyType(t *testing.T) {
+	fields := func(leaf arrow.DataType) []arrow.Field {
+		return []arrow.Field{
+			nested("a", leaf), nested("s", arrow.StructOf(nested("x", leaf))),
+			nested("l", arrow.ListOf(leaf)), nested("m", arrow.MapOf(arrow.BinaryTypes.String, leaf)),
+		}
+	}
+	file := fromJSON(t, `[{"s": {}, "l": [null, null], "m": [{"key": "k"}]}, {"l": []}]`, fields(arrow.Null))
+	for i, field := range file.footer.MergeSchema().Fields() {
+		if want := fields(arrow.Null)[i]; !arrow.TypeEqual(field.Type, want.Type) {
+			t.Errorf("got %s, want %s", field, want)
+		}
+	}
+	for _, as := range []arrow.DataType{arrow.BinaryTypes.String, arrow.StructOf(bigint.Field("y")), arrow.ListOf(arrow.PrimitiveTypes.Int8)} {
+		request := everything(file.footer)
+		for i, field := range fields(as) {
+			request.Columns[i].Field = field
+		}
+		expectRows(t, file.rows(t, request), "NULL {NULL} [NULL NULL] [{k NULL}]", "NULL NULL [] NULL")
 	}
 }
 

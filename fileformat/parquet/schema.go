@@ -10,7 +10,12 @@ import (
 	"flightgate/pushdown"
 )
 
-const maxNesting = 64
+const (
+	maxNesting        = 64
+	maxSchemaElements = 100_000
+	// maxPrefix cuts the names in errors, which every field of a struct repeats.
+	maxPrefix = 256
+)
 
 // node is a column, field or list item, with the levels that encode it.
 type node struct {
@@ -58,6 +63,9 @@ type schemaParser struct {
 }
 
 func parseSchema(elements []format.SchemaElement) (*node, []*leaf) {
+	if len(elements) > maxSchemaElements {
+		fail(pushdown.ResourceExhausted, "the Parquet schema has over the limit of %d columns and fields", maxSchemaElements)
+	}
 	p := schemaParser{rest: elements}
 	root := p.tree("", 0)
 	if len(p.rest) > 0 {
@@ -77,7 +85,7 @@ func (p *schemaParser) tree(prefix string, nesting int) element {
 	p.rest = p.rest[1:]
 	if nesting > 0 {
 		e.path = prefix + e.Name
-		prefix = e.path + "."
+		prefix = e.path[:min(len(e.path), maxPrefix)] + "."
 	}
 	for range e.NumChildren.V {
 		// A group with no columns stores nothing, not even whether it is NULL.
@@ -142,13 +150,13 @@ func (p *schemaParser) value(e element, at position) *node {
 
 func (p *schemaParser) structOf(e element, at position) *node {
 	n := &node{def: at.def}
-	taken := make(map[string]bool, len(e.children))
+	uses := make(map[string]int, len(e.children))
 	for _, child := range e.children {
 		member := p.member(child, at)
-		for suffix := 1; taken[pushdown.FoldName(member.field.Name)]; suffix++ {
-			member.field.Name = fmt.Sprintf("%s_%d", child.Name, suffix)
+		for name := pushdown.FoldName(child.Name); uses[pushdown.FoldName(member.field.Name)] > 0; uses[name]++ {
+			member.field.Name = fmt.Sprintf("%s_%d", child.Name, uses[name])
 		}
-		taken[pushdown.FoldName(member.field.Name)] = true
+		uses[pushdown.FoldName(member.field.Name)]++
 		n.children = append(n.children, member)
 	}
 	n.field = arrow.Field{Name: e.Name, Type: arrow.StructOf(fieldsOf(n.children)...), Nullable: true}

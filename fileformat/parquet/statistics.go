@@ -120,7 +120,7 @@ func (f *Footer) conversionAt(path pushdown.Path, as pushdown.Type) (c *conversi
 	if found == nil || !ok || found.leaf == nil {
 		return nil, found == nil
 	}
-	return convert(found.leaf, as), false
+	return f.convert(found.leaf, as), false
 }
 
 func (l *leaf) nullCount(stats *statistics, rows int64) (int64, bool) {
@@ -167,6 +167,10 @@ func (c *conversion) decodeBound(raw []byte) *pushdown.Value {
 		from.physical == format.Boolean && raw[0] > 1 {
 		return nil
 	}
+	// Rebasing keeps the order of dates, but not of timestamps.
+	if c.rebase.mode != corrected && from.physical == format.Int64 && c.isAncient(int64(binary.LittleEndian.Uint64(raw))) {
+		return nil
+	}
 	if value, ok := c.asStored(raw); ok {
 		return &value
 	}
@@ -191,7 +195,7 @@ func (c *conversion) decodeBound(raw []byte) *pushdown.Value {
 // two for each row group.
 func (c *conversion) asStored(raw []byte) (pushdown.Value, bool) {
 	switch kind := c.to.Kind; {
-	case c.to != c.from.natural:
+	case c.to != c.from.natural || c.apply != nil:
 	case c.from.physical == format.Int64 && kind == pushdown.BigInt:
 		return pushdown.IntValue(c.to, int64(binary.LittleEndian.Uint64(raw))), true
 	case c.from.physical == format.Int32 && (kind == pushdown.Integer || kind == pushdown.Date):

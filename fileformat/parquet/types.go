@@ -21,6 +21,8 @@ type storedType struct {
 	decimal  bool
 	unsigned bool
 	untyped  bool
+	// instant timestamps count from midnight in UTC, whatever their natural type.
+	instant bool
 	// unordered types have no sort order that statistics could follow.
 	unordered bool
 }
@@ -82,7 +84,7 @@ func storedTypeOf(e element) storedType {
 	switch {
 	case !known:
 	case t.physical == format.Int96:
-		t.unit, t.unordered = time.Microsecond, true
+		t.unit, t.unordered, t.instant = time.Microsecond, true, true
 	case logical == nil && e.converted(deprecated.Decimal):
 		known = t.annotate(&format.DecimalType{Scale: e.Scale.V, Precision: e.Precision.V})
 	case e.converted(deprecated.Interval):
@@ -90,6 +92,8 @@ func storedTypeOf(e element) storedType {
 		known = t.width == 12
 	case logical != nil:
 		known = t.annotate(logical)
+		// The older annotation has no form for a wall clock.
+		t.instant = t.natural.Kind == pushdown.TimestampTZ || t.natural.Kind == pushdown.Timestamp && e.LogicalType.Value == nil
 	}
 	if !known {
 		damaged("column %q has an invalid type", e.path)
@@ -171,6 +175,22 @@ func (t *storedType) isInteger() bool {
 
 func (t *storedType) isBytes() bool {
 	return t.physical == format.ByteArray || t.physical == format.FixedLenByteArray
+}
+
+// readsAs reports whether the values can be given as type to. Beyond widening,
+// it allows what a metastore declares for files that older writers left vague.
+func (t *storedType) readsAs(to pushdown.Type) bool {
+	switch to.Kind {
+	case pushdown.TinyInt, pushdown.SmallInt: // each value is checked
+		if t.physical == format.Int32 && t.natural.Kind.IsInteger() {
+			return true
+		}
+	case pushdown.Timestamp, pushdown.TimestampTZ:
+		if t.instant {
+			return true
+		}
+	}
+	return widens(t.natural, to)
 }
 
 // widens reports whether every value of type from is also one of type to.

@@ -1,0 +1,320 @@
+package parquet
+
+import (
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/parquet-go/parquet-go/bloom"
+	"github.com/parquet-go/parquet-go/format"
+
+	"flightgate/pushdown"
+)
+
+const (
+	// aheadBytes bounds what is announced and not yet read. As much again may be
+	// read and not yet freed.
+	aheadBytes  = 32 << 20
+	aheadGroups = 32
+	minShare    = 256 << 10 // of aheadBytes, for each column
+	// A row group of up to smallGroup is cheaper to fetch whole than in steps.
+	smallGroup = 128 << 10
+	// With a survivor in every denseRows, nearly every page has one.
+	denseRows = 1024
+)
+
+// lookahead plans the reads of a remote file's next row groups.
+type lookahead struct {
+	file   prefetcher
+	groups []*groupReader // the first of those not yet opened
+	// The last filtered row group predicts the next: whether the page index ruled
+	// out nothing, and whether survivors were then everywhere.
+	unpruned, dense bool
+}
+
+// remoteGroup is what one row group has asked for.
+type remoteGroup struct {
+	used, tested []*source
+	bytes        int64 // of the used chunks
+	indexes      *fetch
+	chunks       map[*chunk]*fetch
+	all          []*fetch
+	probed       bool // a bloom filter may rule the group out
+	settled      bool // everything that it needs is wanted
+}
+
+// nextGroup returns the reader of the first row group not yet opened.
+func (r *reader) nextGroup() *groupReader {
+	a := r.ahead
+	if a == nil {
+		return r.newGroup(r.groups[0])
+	}
+	r.planAhead()
+	next := a.groups[0]
+	a.groups = a.groups[1:]
+	return next
+}
+
+// planAhead announces what the coming row groups are sure or likely to need.
+func (r *reader) planAhead() {
+	a := r.ahead
+	var bytes, rows int64
+	if r.group != nil {
+		bytes = r.group.remote.wanted()
+	}
+	for i := 0; i < min(len(r.groups), aheadGroups) && rows < r.remaining; i++ {
+		if i == len(a.groups) {
+			a.groups = append(a.groups, r.newRemoteGroup(r.groups[i]))
+		}
+		g := a.groups[i]
+		likely := g.likelySources(r.remaining - rows)
+		bytes += g.remote.indexes.wanted + g.bytesOf(likely)
+		if bytes > aheadBytes && (i > 0 || r.group != nil) {
+			break
+		}
+		g.wantIndexes(r.remaining - rows)
+		for _, s := range likely {
+			g.wantRows(s, nil)
+		}
+		if !isFalse(g.condition) {
+			rows += g.rows
+		}
+	}
+	r.announce()
+}
+
+func (r *reader) newRemoteGroup(index int) *groupReader {
+	g := r.newGroup(index)
+	indexes := &fetch{file: r.ahead.file, share: math.MaxInt64}
+	g.remote = &remoteGroup{indexes: indexes, all: []*fetch{indexes}, chunks: map[*chunk]*fetch{}}
+	g.indexes.file, g.indexes.minRead = indexes, 0
+	if !isFalse(g.condition) {
+		g.remote.used, g.remote.tested = g.usedSources(), g.testedSources()
+		g.remote.bytes = g.bytesOf(g.remote.used)
+		g.remote.probed = g.wantBloom(g.condition)
+	}
+	return g
+}
+
+// announce tells the file, in one step, of all that is newly wanted.
+func (r *reader) announce() {
+	var due [][2]int64
+	for _, g := range append([]*groupReader{r.group}, r.ahead.groups...) {
+		if g != nil {
+			for _, f := range g.remote.all {
+				due = f.appendDue(due)
+			}
+		}
+	}
+	if len(due) > 0 {
+		r.ahead.file.Prefetch(due)
+	}
+}
+
+func (g *groupReader) bytesOf(sources []*source) (total int64) {
+	for _, s := range sources {
+		total += g.chunks[s.from.index].Meta.CompressedSize
+	}
+	return total
+}
+
+// likelySources returns those to fetch whole without waiting for an index.
+func (g *groupReader) likelySources(limit int64) []*source {
+	a, remote := g.reader.ahead, g.remote
+	indexed := slices.ContainsFunc(remote.tested, func(s *source) bool { return g.chunks[s.from.index].ColumnIndexOffset > 0 })
+	switch {
+	case remote.bytes <= smallGroup, limit >= g.rows && (len(remote.tested) == 0 || a.dense && !remote.probed):
+		return remote.used
+	case !remote.probed && (!indexed || a.unpruned):
+		return remote.tested
+	}
+	return nil
+}
+
+// wantIndexes asks for the page indexes that could save reading a page.
+func (g *groupReader) wantIndexes(limit int64) {
+	if len(g.remote.tested) == 0 && (limit >= g.rows || g.remote.bytes <= smallGroup) {
+		return
+	}
+	for _, s := range g.remote.used {
+		c := &g.chunks[s.from.index]
+		prunes := c.ColumnIndexOffset > 0 && slices.Contains(g.remote.tested, s)
+		if prunes {
+			g.wantIndex(c.ColumnIndexOffset, c.ColumnIndexLength)
+		}
+		if prunes || g.mayFetchPages(s) {
+			g.wantIndex(c.OffsetIndexOffset, c.OffsetIndexLength)
+		}
+	}
+}
+
+func (g *groupReader) mayFetchPages(s *source) bool {
+	return s.from.maxRep == 0 && g.chunks[s.from.index].Meta.CompressedSize > skippingRead
+}
+
+func (g *groupReader) wantIndex(offset int64, length int32) {
+	if f := g.remote.indexes; g.hasIndex(offset, length) && f.wanted+int64(length) <= aheadBytes && f.find(offset) < 0 {
+		f.want(offset, offset+int64(length))
+	}
+}
+
+// wantBloom asks for the blocks that e will probe, and reports whether it will.
+func (g *groupReader) wantBloom(e pushdown.Expr) (probed bool) {
+	if e.Op == pushdown.And || e.Op == pushdown.Or {
+		for _, arg := range e.Args {
+			probed = g.wantBloom(arg) || probed
+		}
+		return probed
+	}
+	c, hashes := g.bloomProbes(e)
+	if c == nil {
+		return false
+	}
+	// The header is shorter than a block, so the length places every block. The
+	// first block is fetched with it.
+	offset, length := c.Meta.BloomOffset, int64(max(c.Meta.BloomLength, 0))
+	header := length % bloom.BlockSize
+	g.wantIndex(offset, int32(min(header+bloom.BlockSize, g.indexes.limit-offset)))
+	g.wantBloomBlocks(offset+header, length/bloom.BlockSize, hashes)
+	return true
+}
+
+func (g *groupReader) wantBloomBlocks(bitset, blocks int64, hashes []uint64) {
+	for _, hash := range hashes {
+		g.wantIndex(bloomBlock(bitset, blocks, hash), bloom.BlockSize)
+	}
+}
+
+func (g *groupReader) fetchOf(c *chunk) *fetch {
+	remote := g.remote
+	if remote.chunks[c] == nil {
+		share := aheadBytes * float64(c.Meta.CompressedSize) / float64(remote.bytes)
+		remote.chunks[c] = &fetch{file: g.reader.ahead.file, share: max(int64(share)+1, minShare)}
+		remote.all = append(remote.all, remote.chunks[c])
+	}
+	return remote.chunks[c]
+}
+
+// wantRows asks for the pages of a source that hold some rows, unless it has
+// been asked for already. Nil stands for all rows.
+func (g *groupReader) wantRows(s *source, rows []rowRange) {
+	c := &g.chunks[s.from.index]
+	f := g.fetchOf(c)
+	var locations []format.PageLocation
+	if rows != nil && f.wanted == 0 && g.mayFetchPages(s) {
+		locations = g.pageLocations(s.from)
+	}
+	if rows != nil {
+		s.cursor.locations, s.cursor.located = locations, true
+	}
+	switch {
+	case f.wanted > 0:
+	case len(locations) == 0:
+		f.want(c.start(), c.end())
+	default:
+		wantPages(f, c, locations, rows)
+	}
+}
+
+// wantPages asks for the dictionary, and each run of pages that hold some rows.
+// A header's length is not known beforehand, so a run reaches past its end.
+func wantPages(f *fetch, c *chunk, locations []format.PageLocation, rows []rowRange) {
+	pageAfter := func(row int64) int {
+		return sort.Search(len(locations), func(i int) bool { return locations[i].FirstRowIndex > row })
+	}
+	start, end := c.start(), c.start()
+	if first := locations[0].Offset; first > start {
+		end = min(first+headerGuess, c.end())
+	}
+	for _, r := range rows {
+		if first := locations[pageAfter(r.first)-1].Offset; first > end {
+			f.want(start, end)
+			start = first
+		}
+		end = c.end()
+		if next := pageAfter(r.end - 1); next < len(locations) {
+			end = min(locations[next].Offset+headerGuess, end)
+		}
+	}
+	f.want(start, end)
+}
+
+// fetchCandidates asks for the filters' columns in the rows that the page index
+// has left, or without a filter for every column.
+func (g *groupReader) fetchCandidates() {
+	if g.remote == nil {
+		return
+	}
+	r, sources, rows := g.reader, g.remote.tested, g.ranges
+	if g.filter == nil {
+		sources, rows = g.remote.used, []rowRange{{0, min(g.rows, r.remaining)}}
+		g.remote.settled = true
+	} else {
+		r.ahead.unpruned = len(rows) == 1 && rows[0] == rowRange{0, g.rows}
+		r.ahead.dense = r.ahead.dense && r.ahead.unpruned
+	}
+	if len(rows) > 0 {
+		g.fetchRows(sources, rows)
+	}
+}
+
+// fetchSurvivors asks for the other columns, given the group's first batch. If
+// that is not also its last, every candidate row after it may be needed.
+func (g *groupReader) fetchSurvivors(batch selection) {
+	if g.remote == nil || g.remote.settled {
+		return
+	}
+	g.remote.settled = true
+	a := g.reader.ahead
+	if a.dense = a.unpruned && int64(batch.count()) > g.next/denseRows; batch.span == 0 {
+		return
+	}
+	var rows []rowRange
+	if batch.picks == nil {
+		rows = append(rows, rowRange{batch.first, batch.first + int64(batch.span)})
+	}
+	for _, pick := range batch.picks {
+		rows = append(rows, rowRange{batch.first + int64(pick), batch.first + int64(pick) + 1})
+	}
+	for _, r := range g.ranges {
+		if r.end > g.next && int64(batch.count()) < g.reader.remaining {
+			rows = append(rows, rowRange{max(r.first, g.next), r.end})
+		}
+	}
+	others := slices.DeleteFunc(slices.Clone(g.remote.used), func(s *source) bool { return s.filtered })
+	g.fetchRows(others, rows)
+}
+
+func (g *groupReader) fetchRows(sources []*source, rows []rowRange) {
+	for _, s := range sources {
+		g.wantRows(s, rows)
+	}
+	if g.reader.remaining > g.rows {
+		g.reader.planAhead()
+	} else {
+		g.reader.announce()
+	}
+}
+
+func (r *remoteGroup) wanted() (total int64) {
+	for _, f := range r.all {
+		total += f.wanted
+	}
+	return total
+}
+
+// release frees what was read. With drain, it also takes what the file still
+// holds for the group, as the file stays open for more.
+func (r *remoteGroup) release(drain bool) {
+	if r == nil {
+		return
+	}
+	for _, f := range r.all {
+		for i := range f.pieces {
+			if drain {
+				f.discard(i)
+			}
+			drop(&f.pieces[i].data)
+		}
+	}
+}
