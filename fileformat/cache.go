@@ -51,6 +51,23 @@ func (c *cache[K, V]) put(key K, value V, bytes int64) {
 	c.insert(key, value, bytes)
 }
 
+func (c *cache[K, V]) drop(key K) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if element, ok := c.byKey[key]; ok {
+		c.remove(element)
+	}
+}
+
+func (c *cache[K, V]) values() (all []V) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, element := range c.byKey {
+		all = append(all, element.Value.(*cached[K, V]).value)
+	}
+	return all
+}
+
 func (c *cache[K, V]) touch(key K) (value V, ok bool) {
 	element, ok := c.byKey[key]
 	if !ok {

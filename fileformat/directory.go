@@ -3,7 +3,6 @@ package fileformat
 import (
 	"cmp"
 	"context"
-	"path"
 	"slices"
 	"strings"
 
@@ -16,10 +15,15 @@ const sniffsPerFolder = 100
 
 // location is where a table's files are.
 type location struct {
-	name   pushdown.TableName
+	name pushdown.TableName
+	// path is empty for a table that only its options define.
 	path   string
 	isFile bool
 	inside string // the format of a logged table that encloses the source
+	// options are nil unless the table is configured.
+	options *tableOptions
+	// definition spells out the [pushdown.Definition] that made the table, if any.
+	definition string
 }
 
 // directory is the tables of a source, sorted by name.
@@ -34,6 +38,9 @@ type directory struct {
 type survey struct {
 	*Source
 	directory
+	// unclaimed are paths that are no tables unless options name them.
+	unclaimed []location
+	inside    string // as in a location
 }
 
 func (s *Source) readDirectory(ctx context.Context) (*directory, error) {
@@ -42,14 +49,16 @@ func (s *Source) readDirectory(ctx context.Context) (*directory, error) {
 		return nil, pushdown.Errorf(pushdown.Unavailable, "source %q: %w", s.store.Name(), err)
 	}
 	v := survey{Source: s}
-	inside := s.enclosingFormat(ctx)
-	if inside != "" || top.format != "" || top.partitioned() || top.numbered() && !v.holdsParquet(ctx, top) {
-		v.add(mainSchema, s.store.Name(), location{path: storage.Root, inside: inside})
+	v.inside = s.enclosingFormat(ctx)
+	if v.inside != "" || top.format != "" || top.partitioned() || top.numbered() && !v.holdsData(ctx, top, false) {
+		v.add(mainSchema, s.store.Name(), location{path: storage.Root, inside: v.inside})
 	} else {
-		v.addFiles(ctx, top.files)
+		v.addFiles(ctx, mainSchema, top.files)
 		v.addTopFolders(ctx, top.folders)
 	}
 	v.settleNames()
+	v.applyOptions()
+	v.index()
 	return &v.directory, ctx.Err()
 }
 
@@ -60,67 +69,75 @@ func (v *survey) add(schema, name string, at location) {
 
 func (v *survey) skip(path, reason string) { v.skipped = append(v.skipped, Skipped{path, reason}) }
 
-func (v *survey) addFiles(ctx context.Context, files []storage.Entry) {
+// pass skips a path that options may still make a table of.
+func (v *survey) pass(schema string, entry storage.Entry, reason string) {
+	v.skip(entry.Path, reason)
+	name := pushdown.TableName{Schema: schema, Table: stem(entry.Name)}
+	v.unclaimed = append(v.unclaimed, location{name: name, path: entry.Path, isFile: !entry.Folder})
+}
+
+func (v *survey) addFiles(ctx context.Context, schema string, files []storage.Entry) {
 	for _, file := range files {
-		switch ok, err := v.isParquet(ctx, file); {
+		switch format, err := v.formatOf(ctx, file); {
 		case err != nil:
 			v.skip(file.Path, err.Error())
-		case ok:
-			v.add(mainSchema, file.Name, location{path: file.Path, isFile: true})
+		case format == "":
+			v.pass(schema, file, notData)
 		default:
-			v.skip(file.Path, notParquet)
+			v.add(schema, file.Name, location{path: file.Path, isFile: true})
 		}
 	}
 }
 
 func (v *survey) addTopFolders(ctx context.Context, folders []storage.Entry) {
 	var schemas []string
-	var members [][]storage.Entry
+	var members []contents
 	for _, folder := range folders {
 		held, err := v.list(ctx, folder.Path)
-		if err != nil || v.isTable(ctx, held) {
+		switch {
+		case err != nil || v.isTable(ctx, held):
 			v.add(mainSchema, folder.Name, location{path: folder.Path})
-			continue
+		case len(held.folders) == 0:
+			v.pass(mainSchema, folder, holdsNoData)
+		default:
+			schemas, members = append(schemas, folder.Name), append(members, held)
 		}
-		if len(held.folders) == 0 {
-			v.skip(folder.Path, "holds no Parquet files")
-			continue
-		}
-		for _, file := range held.files {
-			v.skip(file.Path, notParquet)
-		}
-		schemas, members = append(schemas, folder.Name), append(members, held.folders)
 	}
 	for i, schema := range shorten(schemas, schemas) {
 		v.addSchema(ctx, schema, members[i])
 	}
 }
 
-func (v *survey) addSchema(ctx context.Context, schema string, folders []storage.Entry) {
+func (v *survey) addSchema(ctx context.Context, schema string, members contents) {
 	if pushdown.SameName(schema, mainSchema) {
 		schema = mainSchema
 	}
-	for _, folder := range folders {
+	v.addFiles(ctx, schema, members.files)
+	for _, folder := range members.folders {
 		if held, err := v.list(ctx, folder.Path); err != nil || len(held.folders) > 0 || v.isTable(ctx, held) {
 			v.add(schema, folder.Name, location{path: folder.Path})
 		} else {
-			v.skip(folder.Path, "holds no Parquet files")
+			v.pass(schema, folder, holdsNoData)
 		}
 	}
 }
 
 func (v *survey) isTable(ctx context.Context, held contents) bool {
-	return held.format != "" || held.partitioned() || held.numbered() || v.holdsParquet(ctx, held)
+	return held.format != "" || held.partitioned() || held.numbered() || v.holdsData(ctx, held, len(held.folders) == 0)
 }
 
-func (v *survey) holdsParquet(ctx context.Context, held contents) bool {
-	return slices.ContainsFunc(held.files, namedParquet) ||
+// holdsData counts notes and manifests only if asked to.
+func (v *survey) holdsData(ctx context.Context, held contents, notesToo bool) bool {
+	named := func(file storage.Entry) bool {
+		return formatByName(file.Name) != "" && (notesToo || !mayBeNote(file.Name))
+	}
+	return slices.ContainsFunc(held.files, named) ||
 		slices.ContainsFunc(held.files[:min(len(held.files), sniffsPerFolder)], func(file storage.Entry) bool {
-			ok, err := v.isParquet(ctx, file)
+			format, err := v.formatOf(ctx, file)
 			if err != nil {
 				v.skip(file.Path, err.Error())
 			}
-			return ok
+			return format == formatParquet
 		})
 }
 
@@ -143,6 +160,9 @@ func (d *directory) settleNames() {
 			tables[i].name.Table = name
 		}
 	}
+}
+
+func (d *directory) index() {
 	slices.SortFunc(d.tables, func(a, b location) int {
 		return cmp.Or(strings.Compare(a.name.Schema, b.name.Schema), strings.Compare(a.name.Table, b.name.Table))
 	})
@@ -157,7 +177,7 @@ func (d *directory) settleNames() {
 func shorten(names, fallbacks []string) []string {
 	short := make([]string, len(names))
 	for i, name := range names {
-		short[i] = cmp.Or(strings.TrimSuffix(name, path.Ext(name)), name)
+		short[i] = stem(name)
 	}
 	for changed := true; changed; {
 		changed = false

@@ -3,68 +3,88 @@ package fileformat
 import (
 	"context"
 	"fmt"
-	"path"
 	"slices"
 
+	"flightgate/fileformat/delta"
 	"flightgate/internal/storage"
 	"flightgate/partitioning"
 	"flightgate/pushdown"
 )
 
-// maxDepth is how many folders deep a table's files may lie.
-const maxDepth = 64
+const (
+	// maxDepth is how many folders deep a table's files may lie.
+	maxDepth = 64
+	maxFiles = 2_000_000
+)
 
-// listing is a table's files, folder by folder. A file that cannot be read is
+// listing is a table's files, in order of path. A file that cannot be read is
 // among them, so that the queries which need it fail.
 type listing struct {
 	files   []storage.Entry
 	skipped []Skipped
+	format  string // of the files
+	rules   partitioning.Rules
+	delta   *delta.Snapshot // nil unless a log listed the files
+}
+
+// candidate is a file that may be part of a table.
+type candidate struct {
+	storage.Entry
+	besidePartitions bool
+	// chosen says that the user asked for it, by name or by a pattern of names.
+	chosen bool
 }
 
 // visit is a folder to list, with the way that led to it.
 type visit struct {
 	storage.Object
 	parent *visit
+	// positions are where a glob goes on from here.
+	positions []int
+	// logged says why no file here may be read, in a table with a log.
+	logged error
 }
 
 type visited struct {
-	listing
+	found []candidate
 	below []*visit
 }
 
-func (s *Source) listTable(ctx context.Context, at location) (listing, error) {
-	if at.inside != "" {
-		return listing{}, refuseFormat("the source lies inside", at.inside)
-	}
-	if at.isFile {
-		file, err := s.store.Stat(ctx, at.path)
-		return listing{files: []storage.Entry{file}}, err
-	}
-	var all listing
-	level := []*visit{{Object: storage.Object{Path: at.path}}}
+// descend lists the folders level by level, and those that look leads on to.
+func (s *Source) descend(ctx context.Context, level []*visit, look func(*visit, contents) (visited, error)) (all []candidate, err error) {
 	for depth := 0; len(level) > 0; depth++ {
 		if depth > maxDepth {
-			return all, pushdown.Errorf(pushdown.ResourceExhausted, "%q is more than %d folders deep", level[0].Path, maxDepth)
+			return nil, pushdown.Errorf(pushdown.ResourceExhausted, "%q is more than %d folders deep", level[0].Path, maxDepth)
 		}
-		results, err := inParallel(ctx, level, func(folder *visit) (visited, error) { return s.visit(ctx, folder) })
+		results, err := inParallel(ctx, level, func(folder *visit) (visited, error) { return s.visit(ctx, folder, look) })
 		if err != nil {
-			return all, err
+			return nil, err
 		}
 		level = nil
 		count := 0
 		for _, result := range results {
-			count += len(result.files)
-		}
-		all.files = slices.Grow(all.files, count)
-		for _, result := range results {
-			all.files, all.skipped = append(all.files, result.files...), append(all.skipped, result.skipped...)
+			count += len(result.found)
 			level = append(level, result.below...)
+		}
+		if err := checkCount(len(all) + count + len(level)); err != nil {
+			return nil, err
+		}
+		all = slices.Grow(all, count)
+		for _, result := range results {
+			all = append(all, result.found...)
 		}
 	}
 	return all, nil
 }
 
-func (s *Source) visit(ctx context.Context, folder *visit) (result visited, err error) {
+func checkCount(paths int) error {
+	if paths > maxFiles {
+		return pushdown.Errorf(pushdown.ResourceExhausted, "there are more than %d files and folders; compact them, or read a part", maxFiles)
+	}
+	return nil
+}
+
+func (s *Source) visit(ctx context.Context, folder *visit, look func(*visit, contents) (visited, error)) (result visited, err error) {
 	for above := folder.parent; above != nil && folder.Version != ""; above = above.parent {
 		if above.Version == folder.Version {
 			return result, pushdown.Errorf(pushdown.FailedPrecondition,
@@ -77,39 +97,31 @@ func (s *Source) visit(ctx context.Context, folder *visit) (result visited, err 
 		return result, nil // removed since its parent was listed
 	case err != nil:
 		return result, err
-	case held.format != "":
-		return result, refuseFormat(fmt.Sprintf("folder %q is", path.Clean(folder.Path)), held.format)
+	}
+	return look(folder, held)
+}
+
+// everything takes all of a folder's files, and goes into all of its folders.
+func everything(folder *visit, held contents) (result visited, err error) {
+	if held.format != "" {
+		return result, refuseFormat(fmt.Sprintf("folder %q is", folder.Path), held.format)
 	}
 	for _, below := range held.folders {
-		result.below = append(result.below, &visit{below.Object, folder})
+		result.below = append(result.below, &visit{Object: below.Object, parent: folder})
 	}
 	besidePartitions := held.partitioned()
-	result.files = held.files[:0]
-	for _, file := range held.files {
-		if file.Err != nil && (besidePartitions && !namedParquet(file) || partitioning.IsPartition(file.Name)) {
+	result.found = make([]candidate, len(held.files))
+	for i, file := range held.files {
+		if file.Err != nil && formatByName(file.Name) == "" && (besidePartitions || partitioning.IsPartition(file.Name)) {
 			return result, file.Err // it may stand for any number of partitions
 		}
-		if s.belongs(ctx, file, besidePartitions) {
-			result.files = append(result.files, file)
-		} else {
-			result.skipped = append(result.skipped, Skipped{file.Path, notParquet})
-		}
+		result.found[i] = candidate{Entry: file, besidePartitions: besidePartitions}
 	}
 	return result, nil
 }
 
-// belongs reports whether a file is part of the table around it. In doubt it
-// is: a query that fails by name is better than rows that go missing.
-func (s *Source) belongs(ctx context.Context, file storage.Entry, besidePartitions bool) bool {
-	if !besidePartitions && namedData(file.Name) {
-		return true
-	}
-	ok, err := s.isParquet(ctx, file)
-	return ok || err != nil
-}
-
 func (l listing) sameFiles(other listing) bool {
-	return slices.EqualFunc(l.files, other.files, func(a, b storage.Entry) bool {
-		return a.Path == b.Path && a.Version == b.Version
+	return l.delta == other.delta && slices.EqualFunc(l.files, other.files, func(a, b storage.Entry) bool {
+		return a.Path == b.Path && a.Version == b.Version && (a.Err == nil) == (b.Err == nil)
 	})
 }

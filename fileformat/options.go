@@ -46,8 +46,10 @@ type tableOptions struct {
 	// as day=2024-01-02/region=eu.
 	partitions   map[string]string
 	noPartitions bool
-	mergeSchema  string
-	schema       []arrow.Field
+	// wholePath makes columns of the key=value folders above a path, too.
+	wholePath   bool
+	mergeSchema string
+	schema      []arrow.Field
 	// bucketBy is spelt as the user wrote it, and is nil if buckets is zero.
 	bucketBy []string
 	buckets  int
@@ -78,13 +80,23 @@ var setters = map[string]setter{
 	},
 	"hive_partitioning": func(o *tableOptions, v string) error {
 		on, err := parseSwitch(v)
-		o.noPartitions = !on
+		o.noPartitions, o.wholePath = o.noPartitions || !on, on
 		return err
 	},
-	"union_by_name": func(_ *tableOptions, v string) error { _, err := parseSwitch(v); return err },
-	"merge_schema":  func(o *tableOptions, v string) (err error) { o.mergeSchema, err = parseMerge(v); return err },
-	"schema":        func(o *tableOptions, v string) (err error) { o.schema, err = text.ParseColumns(v); return err },
-	"bucket_by":     func(o *tableOptions, v string) (err error) { o.bucketBy, err = parseList(v); return err },
+	"union_by_name": func(_ *tableOptions, v string) error {
+		if on, _ := parseSwitch(v); !on {
+			return errors.New("must be true, as columns are always matched by name; merge_schema = off keeps to the first file's")
+		}
+		return nil
+	},
+	"recursive_file_lookup": func(o *tableOptions, v string) error {
+		on, err := parseSwitch(v)
+		o.noPartitions = o.noPartitions || on
+		return err
+	},
+	"merge_schema": func(o *tableOptions, v string) (err error) { o.mergeSchema, err = parseMerge(v); return err },
+	"schema":       func(o *tableOptions, v string) (err error) { o.schema, err = text.ParseColumns(v); return err },
+	"bucket_by":    func(o *tableOptions, v string) (err error) { o.bucketBy, err = parseList(v); return err },
 	"buckets": func(o *tableOptions, v string) (err error) {
 		if o.buckets, err = strconv.Atoi(v); err != nil || o.buckets < 1 || o.buckets > maxBuckets {
 			return errors.New("must be a number from 1 to 100000")
@@ -149,12 +161,42 @@ func (o *tableOptions) check() error {
 	return nil
 }
 
+// defines reports whether the options say where a table is.
+func (o *tableOptions) defines() bool { return len(o.paths)+len(o.partitions) > 0 }
+
+// suit refuses an option that a table of this format would ignore.
+func (o *tableOptions) suit(format string) error {
+	parquetFiles := format == formatParquet || format == formatDelta
+	unsuited := map[string]bool{
+		"base_path": o.basePath != "", "null_marker": o.nullMarker != "", "partitions": o.partitions != nil,
+		"schema": o.schema != nil, "bucket_by": o.buckets > 0,
+	}
+	if format != formatDelta {
+		unsuited = map[string]bool{}
+	}
+	for name := range o.text {
+		unsuited[name] = parquetFiles
+	}
+	unsuited["datetime_rebase"] = !parquetFiles && o.datetimeRebase != ""
+	unsuited["int96_rebase"] = !parquetFiles && o.int96Rebase != ""
+	unsuited["int96_timezone"] = !parquetFiles && o.int96Timezone != nil
+	for _, name := range slices.Sorted(maps.Keys(unsuited)) {
+		if unsuited[name] {
+			return invalidOption("the option %s does not apply to the format %s", name, format)
+		}
+	}
+	return nil
+}
+
 func invalidOption(format string, args ...any) error {
 	return pushdown.Errorf(pushdown.InvalidArgument, format, args...)
 }
 
 func unknownOption(name string) error {
 	wanted := squeeze(name[:min(len(name), 64)])
+	if wanted == "filename" || wanted == "filerownumber" {
+		return invalidOption("there is no table option %q; select _metadata.file_path or _metadata.row_index", name)
+	}
 	distance := func(to string) int { return levenshtein.ComputeDistance(wanted, squeeze(to)) }
 	known := append(slices.Sorted(maps.Keys(setters)), text.OptionNames()...)
 	nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })

@@ -1,49 +1,97 @@
 package fileformat
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"path"
 	"slices"
 	"strings"
+	"unicode"
 
+	"flightgate/fileformat/delta"
+	"flightgate/fileformat/text"
 	"flightgate/internal/storage"
 	"flightgate/partitioning"
 	"flightgate/pushdown"
 )
 
-const notParquet = "not a Parquet file"
+const (
+	notData     = "not a Parquet, CSV, JSON or text file; a table with the option format can read it"
+	holdsNoData = "holds no Parquet, CSV, JSON or text files"
+)
 
 var (
 	parquetExtensions = []string{".parquet", ".parq", ".pq", ".pqt"}
-	// otherData marks rows that a table would lose if the file were passed over.
-	otherData = []string{".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".orc", ".avro", ".arrow", ".feather",
-		".gz", ".zst", ".bz2", ".snappy", ".deflate", ".lz4"}
-	documents = []string{"readme", "license", "licence", "notice", "changelog", "makefile"}
+	compressions      = []string{".gz", ".gzip", ".zst", ".zstd"}
+	// unreadData marks rows that a table would lose if the file were passed over.
+	unreadData = []string{".orc", ".avro", ".arrow", ".feather", ".bz2", ".xz", ".snappy", ".deflate", ".lz4", ".lzo", ".zip"}
+	documents  = []string{"readme", "license", "licence", "notice", "changelog", "makefile", "requirements"}
+	// noteWords are in the names of text and JSON files that describe data.
+	noteWords = []string{"manifest", "metadata", "meta", "schema", "info", "config", "state", "stats", "summary",
+		"datapackage", "note", "notes", "checksums"}
 )
 
 func extension(name string) string { return strings.ToLower(path.Ext(name)) }
 
-func namedParquet(file storage.Entry) bool {
-	return !file.Folder && slices.Contains(parquetExtensions, extension(file.Name))
+// stem is a name without its extension, or two of them as in .csv.gz.
+func stem(name string) string {
+	short := strings.TrimSuffix(name, path.Ext(name))
+	if slices.Contains(compressions, extension(name)) && formatByName(name) != "" {
+		short = strings.TrimSuffix(short, path.Ext(short))
+	}
+	return cmp.Or(short, name)
 }
 
-// namedData reports whether a name alone says that a file holds rows. Hive
-// gives its files no extension.
-func namedData(name string) bool {
-	if ext := extension(name); ext != "" {
-		return slices.Contains(otherData, ext)
-	}
-	return !slices.Contains(documents, strings.ToLower(name))
+func isDocument(name string) bool {
+	ext := extension(name)
+	return ext == ".md" || (ext == "" || ext == ".txt") && slices.Contains(documents, strings.ToLower(stem(name)))
 }
 
-// isParquet goes by the name, so that a broken file is still known, and then
-// by the first bytes.
-func (s *Source) isParquet(ctx context.Context, file storage.Entry) (bool, error) {
-	if namedParquet(file) || file.Err != nil {
-		return file.Err == nil, file.Err
+// isBare reports whether a name says nothing of its format, as Hive's do not.
+func isBare(name string) bool {
+	if slices.Contains(compressions, extension(name)) {
+		name = strings.TrimSuffix(name, path.Ext(name))
 	}
+	return extension(name) == "" && !isDocument(name)
+}
+
+// namedNote reports whether a name is that of a note or a manifest.
+func namedNote(name string) bool {
+	words := strings.FieldsFunc(strings.ToLower(stem(name)), func(r rune) bool { return !unicode.IsLetter(r) })
+	return (extension(name) == ".txt" || extension(name) == ".json") &&
+		slices.ContainsFunc(words, func(word string) bool { return slices.Contains(noteWords, word) })
+}
+
+// mayBeNote also takes in any .txt file but a writer's part.
+func mayBeNote(name string) bool {
+	return namedNote(name) || extension(name) == ".txt" && !strings.HasPrefix(name, "part-")
+}
+
+func formatByName(name string) string {
+	if slices.Contains(parquetExtensions, extension(name)) {
+		return formatParquet
+	}
+	if format, ok := text.FormatOf(name); ok && !isDocument(name) {
+		return format
+	}
+	return ""
+}
+
+// formatOf goes by the name, so that a broken file is still known, and then by
+// the first bytes. It returns "" if neither tells.
+func (s *Source) formatOf(ctx context.Context, file storage.Entry) (string, error) {
+	if format := formatByName(file.Name); format != "" || file.Err != nil {
+		return format, file.Err
+	}
+	if ok, err := s.startsAsParquet(ctx, file); !ok {
+		return "", err
+	}
+	return formatParquet, nil
+}
+
+func (s *Source) startsAsParquet(ctx context.Context, file storage.Entry) (bool, error) {
 	if known, ok := s.sniffed.get(versionOf(file.Object)); ok {
 		return known, nil
 	}
@@ -68,8 +116,10 @@ type tableLog struct {
 	proof func(name string) bool
 }
 
+const deltaTable = "a Delta Lake table"
+
 var tableLogs = []tableLog{
-	{folder: "_delta_log", format: "a Delta Lake table"},
+	{folder: delta.LogFolder, format: deltaTable},
 	{folder: ".hoodie", format: "a Hudi table"},
 	{folder: "_spark_metadata", format: "a Spark streaming output (_spark_metadata)"},
 	{folder: "metadata", format: "an Iceberg table", proof: func(name string) bool {
@@ -78,6 +128,11 @@ var tableLogs = []tableLog{
 }
 
 func refuseFormat(subject, format string) error {
+	if format == deltaTable {
+		return pushdown.Errorf(pushdown.FailedPrecondition,
+			"%s %s: read as plain files it could return deleted or uncommitted rows; "+
+				"read that table's own folder, with the format delta", subject, format)
+	}
 	return pushdown.Errorf(pushdown.Unimplemented,
 		"%s %s, which is not supported: read as plain files it could return deleted or uncommitted rows; "+
 			"export it to plain Parquet", subject, format)
@@ -93,6 +148,24 @@ func (s *Source) enclosingFormat(ctx context.Context) string {
 	return ""
 }
 
+// logIn names the format of a folder's table log without listing the folder.
+func (s *Source) logIn(ctx context.Context, folder string) (string, error) {
+	formats, err := inParallel(ctx, tableLogs, func(log tableLog) (string, error) {
+		entry, err := s.store.Stat(ctx, path.Join(folder, log.folder))
+		switch pushdown.CodeOf(err) {
+		case pushdown.NotFound, pushdown.PermissionDenied:
+			return "", nil
+		case pushdown.FailedPrecondition: // it is there, though it cannot be read
+			err = nil
+		}
+		if entry.Name = log.folder; err != nil {
+			return "", err
+		}
+		return s.logFormat(ctx, entry), nil
+	})
+	return cmp.Or(formats...), err
+}
+
 // contents is the visible entries of one folder.
 type contents struct {
 	files, folders []storage.Entry
@@ -103,9 +176,7 @@ func (s *Source) list(ctx context.Context, folder string) (contents, error) {
 	entries, err := s.store.List(ctx, folder)
 	found := contents{files: entries[:0]}
 	for _, entry := range entries {
-		if format := s.logFormat(ctx, entry); format != "" {
-			found.format = format
-		}
+		found.format = cmp.Or(found.format, s.logFormat(ctx, entry))
 		switch {
 		case partitioning.Hidden(entry.Name):
 		case entry.Folder:

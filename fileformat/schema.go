@@ -113,6 +113,16 @@ func storedFields(schema *arrow.Schema, layout partitioning.Layout) []arrow.Fiel
 	return fields
 }
 
+// withKeys appends the partition columns that the files lack.
+func withKeys(fields []arrow.Field, layout partitioning.Layout) []arrow.Field {
+	for _, column := range layout.Columns {
+		if indexOf(fields, column.Name) < 0 {
+			fields = append(slices.Clip(fields), column.Type.Field(column.Name))
+		}
+	}
+	return fields
+}
+
 // mergeSample returns the table's columns, the partitions' last.
 func mergeSample(sample []sampled, layout partitioning.Layout) ([]arrow.Field, error) {
 	var fields []arrow.Field
@@ -127,12 +137,7 @@ func mergeSample(sample []sampled, layout partitioning.Layout) ([]arrow.Field, e
 			return nil, blame(sample[:i], file, failed, layout)
 		}
 	}
-	for _, column := range layout.Columns {
-		if indexOf(fields, column.Name) < 0 {
-			fields = append(fields, column.Type.Field(column.Name))
-		}
-	}
-	return settleUntyped(fields), nil
+	return withKeys(fields, layout), nil
 }
 
 // blame finds the earlier file that a file conflicts with.
@@ -146,32 +151,51 @@ func blame(earlier []sampled, file sampled, failed *clash, layout partitioning.L
 		}
 	}
 	return pushdown.Errorf(pushdown.FailedPrecondition,
-		"column %q is %s in %q but %s in %q, and no type holds both; rewrite or remove one of the files",
+		"column %q is %s in %q but %s in %q, and no type holds both; rewrite or remove one of the files, "+
+			"or leave the column out of a declared schema",
 		failed.column.String(), failed.left, other.Path, failed.right, file.Path)
 }
 
-// checkFit fails if a file from outside the sample has a column that the
-// table's schema cannot carry. One that only needs the schema to grow joins
-// the sample.
+// checkFit fails if a file has a column that the table's schema cannot carry.
 func (t *table) checkFit(path string, read *footer) error {
 	if _, ok := t.fitting.Load(read.shape); ok {
 		return nil
 	}
-	fields := t.schema.Fields()
-	merged, failed := mergeFields(fields, storedFields(read.schema, t.layout))
+	check := t.checkMerges
+	if t.merged == nil {
+		check = t.checkConverts
+	}
+	err := check(path, read)
+	if err == nil {
+		t.fitting.Store(read.shape, nil)
+	}
+	return err
+}
+
+// checkConverts is for a fixed schema, which ignores a file's other columns.
+func (t *table) checkConverts(path string, read *footer) error {
+	stored := slices.DeleteFunc(t.schema.Fields(), func(field arrow.Field) bool { return slices.Contains(t.keys, field.Name) })
+	if err := checkReadable(read, stored); err != nil {
+		return pushdown.Errorf(pushdown.FailedPrecondition, "file %q does not fit the table's schema (%s): %w", path, t.schemaNote, err)
+	}
+	return nil
+}
+
+// checkMerges adds to the sample a file that only needs the schema to grow.
+func (t *table) checkMerges(path string, read *footer) error {
+	merged, failed := mergeFields(t.merged, storedFields(read.schema, t.layout))
 	if failed != nil {
 		return pushdown.Errorf(pushdown.FailedPrecondition,
 			"column %q is %s in %q but %s in the table; rewrite or remove the file",
 			failed.column.String(), failed.right, path, failed.left)
 	}
-	for i, field := range merged {
-		if i >= len(fields) || !arrow.TypeEqual(field.Type, fields[i].Type) {
+	for i, field := range settleUntyped(merged) {
+		if i >= t.schema.NumFields() || !arrow.TypeEqual(field.Type, t.schema.Field(i).Type) {
 			t.tracker.addToSample(path)
 			return pushdown.Errorf(pushdown.FailedPrecondition,
 				"column %q of %q does not fit the table's schema, which was taken from other files; "+
-					"the schema will now include it, so run the query again", field.Name, path)
+					"the schema will now include it, so run the query again, or set merge_schema = all", field.Name, path)
 		}
 	}
-	t.fitting.Store(read.shape, nil)
 	return nil
 }

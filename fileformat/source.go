@@ -3,6 +3,8 @@ package fileformat
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -32,6 +34,11 @@ type Options struct {
 	// SchemaFiles is the most footers that are merged into a table's schema:
 	// 1,000 if zero or less.
 	SchemaFiles int
+	// Tables holds the options of tables, by table or by schema.table. Options
+	// with a path define a new table.
+	Tables map[string]map[string]string
+	// S3 applies to an s3:// location.
+	S3 S3Options
 	// OnRead, if set, is called with zero when a file is opened and with the
 	// size of each read, from any goroutine. The path is relative to the source.
 	OnRead func(path string, bytes int)
@@ -39,13 +46,16 @@ type Options struct {
 
 // Source is the tables in one directory, or in one file.
 type Source struct {
-	options    Options
-	store      storage.Store
-	background *background
-	names      *refreshed[*directory]
-	tables     *cache[location, *tracker]
-	footers    *cache[fileVersion, *footer]
-	sniffed    *cache[fileVersion, bool]
+	options     Options
+	store       storage.Store
+	roots       roots
+	configured  map[string]*tableOptions // by the keys of Options.Tables
+	background  *background
+	connections io.Closer // of a remote store
+	names       *refreshed[*directory]
+	tables      *cache[location, *tracker]
+	footers     *cache[fileVersion, *footer]
+	sniffed     *cache[fileVersion, bool]
 }
 
 // Skipped is a path that gives no rows to any table, and why.
@@ -53,25 +63,31 @@ type Skipped struct{ Path, Reason string }
 
 // Open returns the source at a location. It reads nothing yet.
 func Open(location string, options Options) (*Source, error) {
-	store, err := storage.Open(location)
+	store, err := openStore(location, options)
 	if err != nil {
 		return nil, err
 	}
 	options.Refresh = cmp.Or(options.Refresh, defaultRefresh)
 	options.CacheBytes = cmp.Or(options.CacheBytes, defaultCacheBytes)
 	options.SchemaFiles = cmp.Or(max(options.SchemaFiles, 0), defaultSchemaFiles)
-	return newSource(store, options), nil
+	source := newSource(store, options)
+	source.roots = rootsOf(location)
+	if err := source.configure(); err != nil {
+		return nil, errors.Join(err, source.Close())
+	}
+	return source, nil
 }
 
 func newSource(store storage.Store, options Options) *Source {
 	s := &Source{
 		options:    options,
-		store:      store,
+		store:      loggedStore{store},
 		background: newBackground(),
 		tables:     newCache[location, *tracker](options.CacheBytes),
 		footers:    newCache[fileVersion, *footer](options.CacheBytes),
 		sniffed:    newCache[fileVersion, bool](options.CacheBytes / 16),
 	}
+	s.adapt(store)
 	s.names = newRefreshed(s.background, options.Refresh, s.readDirectory)
 	return s
 }
@@ -106,12 +122,23 @@ func (s *Source) Table(ctx context.Context, name pushdown.TableName) (pushdown.T
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := s.tables.obtain(at, func() *tracker { return newTracker(s, at) }).snapshots.get(ctx)
+	snapshot, err := s.snapshot(ctx, s.tables.obtain(at, func() *tracker { return newTracker(s, at, at.options) }))
 	if err != nil {
 		s.names.expire()
-		return nil, pushdown.Errorf(pushdown.CodeOf(err), "table %q: %w", at.name.Table, err)
+	}
+	return snapshot, err
+}
+
+func (s *Source) snapshot(ctx context.Context, of *tracker) (pushdown.Table, error) {
+	snapshot, err := of.snapshots.get(ctx)
+	if err != nil {
+		return nil, inTable(of.at.name.Table, err)
 	}
 	return snapshot, nil
+}
+
+func inTable(name string, err error) error {
+	return pushdown.Errorf(pushdown.CodeOf(err), "table %q: %w", name, err)
 }
 
 // Skipped lists what is not served, hidden names aside, in order of path.
@@ -122,9 +149,9 @@ func (s *Source) Skipped(ctx context.Context) ([]Skipped, error) {
 	}
 	skipped := slices.Clone(found.skipped)
 	for _, at := range found.tables {
-		listed, err := s.listTable(ctx, at)
+		listed, err := newTracker(s, at, at.options).list(ctx)
 		if err != nil {
-			skipped = append(skipped, Skipped{at.path, err.Error()})
+			skipped = append(skipped, Skipped{cmp.Or(at.path, at.name.Table), err.Error()})
 			continue
 		}
 		skipped = append(skipped, listed.skipped...)
@@ -141,5 +168,5 @@ func (s *Source) Skipped(ctx context.Context) ([]Skipped, error) {
 // Close stops any listing in progress and waits for it.
 func (s *Source) Close() error {
 	s.background.close()
-	return nil
+	return s.disconnect()
 }

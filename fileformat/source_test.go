@@ -38,9 +38,9 @@ func TestTableNames(t *testing.T) {
 	}
 	source := l.serve(".", Options{})
 	tables, skipped := l.names(source)
-	l.equal(tables, "[main:empty main:hive main:logs main:magic main:main/one main:one.parquet main:spark main:t "+
+	l.equal(tables, "[main:empty main:hive main:logs main:magic main:main/one main:notes main:one.parquet main:spark main:t "+
 		"main:twin main:twin.parquet sales:orders]")
-	l.equal(skipped, "[docs hive/README notes.txt t/manifest.json]")
+	l.equal(skipped, "[docs hive/README t/manifest.json]")
 	table, err := source.Table(t.Context(), pushdown.TableName{Schema: "SALES", Table: "Orders"})
 	l.must(err)
 	l.equal(table.Name(), "{sales orders}")
@@ -58,7 +58,7 @@ func TestTableNames(t *testing.T) {
 
 func TestLoggedTablesAreRefused(t *testing.T) {
 	for log, format := range map[string]string{
-		"_delta_log/0.json": "Delta", ".hoodie/hoodie.properties": "Hudi",
+		".hoodie/hoodie.properties": "Hudi",
 		"_spark_metadata/0": "_spark_metadata", "metadata/v1.metadata.json": "Iceberg",
 	} {
 		l := newLake(t)
@@ -86,11 +86,13 @@ func TestBadFilesFailOnlyTheirPartitions(t *testing.T) {
 	l.must(os.Symlink(l.path("../outside.parquet"), l.path("t/day=5/link.parquet")))
 	source := l.serve(".", Options{})
 	l.equal(l.rows(l.scan(source, is(day, pushdown.Equal, 1))), "[10/1 11/1 12/1 13/1]")
-	for d, name := range map[int64]string{2: "half.parquet", 3: "000000_0", 4: "rows.csv"} {
+	for d, name := range map[int64]string{2: "half.parquet", 3: "000000_0"} {
 		_, err := l.try(l.scan(source, is(day, pushdown.Equal, d)), pushdown.PlanOptions{})
 		l.fails(err, pushdown.DataLoss, name)
 	}
-	_, err := l.try(l.scan(source, is(day, pushdown.Equal, 5)), pushdown.PlanOptions{})
+	_, err := l.try(l.scan(source, is(day, pushdown.Equal, 4)), pushdown.PlanOptions{})
+	l.fails(err, pushdown.FailedPrecondition, "mixes formats", "t/day=1/f.parquet", "t/day=4/rows.csv")
+	_, err = l.try(l.scan(source, is(day, pushdown.Equal, 5)), pushdown.PlanOptions{})
 	l.fails(err, pushdown.FailedPrecondition, "link.parquet", "leaves")
 }
 

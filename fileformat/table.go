@@ -1,14 +1,16 @@
 package fileformat
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"path"
 	"slices"
-	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/rs/zerolog"
 
 	"flightgate/fileformat/text"
 	"flightgate/internal/storage"
@@ -20,8 +22,14 @@ import (
 type tracker struct {
 	source    *Source
 	at        location
+	key       location // in the source's cache
+	options   *tableOptions
 	snapshots *refreshed[*table]
-	latest    *table // used by one load at a time
+	// latest and reported are used by one load at a time.
+	latest   *table
+	reported int // how many skipped files the log last spoke of
+	// distrust makes the next load read every footer again.
+	distrust atomic.Bool
 
 	mu     sync.Mutex
 	wanted map[string]bool // files that the schema's sample must include
@@ -45,15 +53,13 @@ type table struct {
 	schema     *arrow.Schema
 	keys       []string // the partition columns as the schema spells them
 	sample     []sampled
-	wanted     int      // how many files the tracker wanted in the sample
-	fitting    sync.Map // the shapes of files known to fit the schema
-}
-
-// loggedFile is a file's statistics from a log.
-type loggedFile struct {
-	rows int64 // negative if unknown
-	// bounds have the table's types, and are only for pruning.
-	bounds func(pushdown.Path) pushdown.Bounds
+	// merged is the schema with its open types unsettled, or nil if it is fixed.
+	merged []arrow.Field
+	// schemaNote is for EXPLAIN, unless every file went into the schema.
+	schemaNote string
+	wanted     int                   // how many files the tracker wanted in the sample
+	analyzed   atomic.Pointer[int64] // the count of rows, after ANALYZE
+	fitting    sync.Map              // the shapes of files known to fit the schema
 }
 
 // partition is the files beneath one set of key=value folders.
@@ -63,8 +69,8 @@ type partition struct {
 	files  []storage.Entry
 }
 
-func newTracker(source *Source, at location) *tracker {
-	t := &tracker{source: source, at: at, wanted: map[string]bool{}}
+func newTracker(source *Source, at location, options *tableOptions) *tracker {
+	t := &tracker{source: source, at: at, key: at, options: cmp.Or(options, &tableOptions{}), wanted: map[string]bool{}}
 	t.snapshots = newRefreshed(source.background, source.options.Refresh, t.load)
 	return t
 }
@@ -76,45 +82,79 @@ func (t *tracker) addToSample(path string) {
 }
 
 func (t *tracker) load(ctx context.Context) (*table, error) {
-	listed, err := t.source.listTable(ctx, t.at)
+	before := t.latest
+	if t.distrust.Swap(false) && before != nil {
+		t.latest = nil
+		for _, file := range before.listing.files {
+			t.source.footers.drop(versionOf(file.Object))
+		}
+	}
+	listed, err := t.list(ctx)
 	if err != nil {
 		return nil, err
-	}
-	if len(listed.files) == 0 {
-		return nil, pushdown.Errorf(pushdown.FailedPrecondition, "%q holds no Parquet files, so its columns are not known", t.at.path)
 	}
 	t.mu.Lock()
 	wanted := maps.Clone(t.wanted)
 	t.mu.Unlock()
-	// The order of paths keeps each partition's files together.
-	slices.SortFunc(listed.files, func(a, b storage.Entry) int { return strings.Compare(a.Path, b.Path) })
 	if t.latest != nil && t.latest.wanted == len(wanted) && t.latest.listing.sameFiles(listed) {
+		t.latest.reportSkipped(listed)
 		return t.latest, nil
 	}
-	next := &table{tracker: t, options: &tableOptions{}, format: formatParquet, listing: listed, wanted: len(wanted), layout: partitioning.Layout{Base: t.at.path}}
-	if err := next.findPartitions(); err != nil {
+	next := &table{tracker: t, options: t.options, format: listed.format, listing: listed, wanted: len(wanted)}
+	if err := next.discover(ctx, wanted, t.latest); err != nil {
 		return nil, err
 	}
-	if err := next.findSchema(ctx, wanted, t.latest); err != nil {
-		return nil, err
+	if before != nil && before.listing.sameFiles(listed) {
+		next.analyzed.Store(before.analyzed.Load())
 	}
+	next.reportSkipped(listed)
 	t.latest = next
-	t.source.tables.put(t.at, t, int64(len(listed.files)+len(next.partitions)+len(next.sample))*entryBytes)
+	t.source.tables.put(t.key, t, next.memory())
 	return next, nil
 }
 
-func (t *table) findPartitions() (err error) {
-	files := t.listing.files
-	var firsts []string
-	for start, end := 0, 0; start < len(files); start = end {
-		name := t.layout.Partition(files[start].Path)
-		for end = start; end < len(files) && t.layout.Partition(files[end].Path) == name; end++ {
-			t.bytes += files[end].Size
-		}
-		t.partitions = append(t.partitions, partition{name: name, files: files[start:end]})
-		firsts = append(firsts, files[start].Path)
+func (t *table) discover(ctx context.Context, wanted map[string]bool, previous *table) error {
+	format := t.format
+	if t.listing.delta != nil {
+		format, t.logged = formatDelta, loggedFiles(t.listing.delta)
 	}
-	if t.layout, err = partitioning.Discover(t.layout.Base, firsts); err != nil {
+	if err := t.options.suit(format); err != nil {
+		return err
+	}
+	if err := t.findPartitions(); err != nil {
+		return err
+	}
+	return t.findSchema(ctx, wanted, previous)
+}
+
+// reportSkipped logs the files that are passed over, whenever they change.
+func (t *table) reportSkipped(listed listing) {
+	if t.tracker.reported != len(listed.skipped) && len(listed.skipped) > 0 {
+		t.log().Int("files", len(listed.skipped)).Str("first", listed.skipped[0].Path).Msg("skipped files that are not of the table's format")
+	}
+	t.tracker.reported = len(listed.skipped)
+}
+
+func (t *table) log() *zerolog.Event {
+	return t.tracker.source.options.Log.Info().Str("table", path.Join(t.Name().Schema, t.Name().Table))
+}
+
+// memory is roughly the bytes that a snapshot holds.
+func (t *table) memory() int64 {
+	const parsedStatistics = 8 // times the size of their text
+	bytes := (len(t.listing.files)+len(t.partitions)+len(t.sample)+len(t.layout.Roots))*entryBytes + len(t.tracker.at.definition)
+	if snapshot := t.listing.delta; snapshot != nil {
+		bytes += (len(snapshot.Files) + len(snapshot.Removed)) * 2 * entryBytes
+		for _, file := range snapshot.Files {
+			bytes += parsedStatistics * len(file.Statistics)
+		}
+	}
+	return int64(bytes)
+}
+
+func (t *table) findPartitions() (err error) {
+	firsts := t.groupFiles()
+	if t.layout, err = partitioning.Discover(t.listing.rules, firsts); err != nil {
 		return err
 	}
 	for i, first := range firsts {
@@ -129,6 +169,26 @@ func (t *table) findPartitions() (err error) {
 	return nil
 }
 
+// groupFiles makes the partitions, and returns the first file of each. Most are
+// one run of the listing.
+func (t *table) groupFiles() (firsts []string) {
+	files, rules, known := t.listing.files, t.listing.rules, map[string]int{}
+	for start, end := 0, 0; start < len(files); start = end {
+		name := rules.Partition(files[start].Path)
+		for end = start; end < len(files) && rules.Partition(files[end].Path) == name; end++ {
+			t.bytes += files[end].Size
+		}
+		if at, ok := known[name]; ok {
+			t.partitions[at].files = append(t.partitions[at].files, files[start:end]...)
+			continue
+		}
+		known[name] = len(t.partitions)
+		t.partitions = append(t.partitions, partition{name: name, files: files[start:end:end]})
+		firsts = append(firsts, files[start].Path)
+	}
+	return firsts
+}
+
 func nullsLast(a, b pushdown.Value) int {
 	switch {
 	case a.Null == b.Null:
@@ -139,27 +199,18 @@ func nullsLast(a, b pushdown.Value) int {
 	return -1
 }
 
-func (t *table) findSchema(ctx context.Context, wanted map[string]bool, previous *table) (err error) {
-	source, files := t.tracker.source, t.listing.files
-	var earlier []sampled
-	if previous != nil {
-		earlier = previous.sample
+var _ pushdown.Refresher = (*table)(nil)
+
+// Refresh implements [pushdown.Refresher]. Any table may share these files, so
+// every listing expires.
+func (t *table) Refresh(context.Context) error {
+	source := t.tracker.source
+	source.names.expire()
+	if current, ok := source.tables.get(t.tracker.key); ok {
+		current.distrust.Store(true)
 	}
-	sample := chooseSample(files, source.options.SchemaFiles, wanted)
-	if t.sample, err = source.readSample(ctx, sample, files, earlier); err != nil {
-		return err
-	}
-	fields, err := mergeSample(t.sample, t.layout)
-	if err != nil {
-		return err
-	}
-	t.schema = arrow.NewSchema(fields, nil)
-	for _, column := range t.layout.Columns {
-		t.keys = append(t.keys, fields[indexOf(fields, column.Name)].Name)
-	}
-	if previous == nil && len(sample) < len(files) {
-		source.options.Log.Info().Str("table", path.Join(t.Name().Schema, t.Name().Table)).
-			Int("files", len(files)).Int("sampled", len(sample)).Msg("schema merged from a sample of the files")
+	for _, each := range source.tables.values() {
+		each.snapshots.expire()
 	}
 	return nil
 }

@@ -1,52 +1,80 @@
 package fileformat
 
 import (
+	"context"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"flightgate/fileformat/parquet"
 	"flightgate/pushdown"
 )
 
-// A writer that saw only NULLs in a column, as pandas often does, gives it no
-// type. Such a column is arrow.Null while schemas merge, so that it yields to
-// any other type, and INTEGER if no file gives it one.
-var untypedAs = pushdown.Type{Kind: pushdown.Integer}
+// Some writers leave a type open. While schemas merge it yields to another
+// file's, and it is settled afterwards if none had one.
+var (
+	// A column that held only NULLs, as pandas often writes, is arrow.Null.
+	untypedAs = pushdown.Type{Kind: pushdown.Integer}
+	// An INT96 timestamp goes as well with a zone as without.
+	eitherZone = &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: "either"}
+	wallClock  = pushdown.Type{Kind: pushdown.Timestamp}
+	instant    = pushdown.Type{Kind: pushdown.TimestampTZ}
+)
 
-// markUntyped relies on the footer counting no bytes for an untyped column.
+// markUntyped returns a file's schema with its open types marked.
 func markUntyped(read *footer) *arrow.Schema {
-	return arrow.NewSchema(mapLeaves(read.Schema().Fields(), nil, func(field arrow.Field, path pushdown.Path) arrow.DataType {
-		if pushdown.TypeOf(field) != untypedAs {
-			return field.Type
+	fields := read.MergeSchema().Fields()
+	for i, field := range fields {
+		zoned := replaceType(field, wallClock.Field("").Type, instant.Field("").Type)
+		if !arrow.TypeEqual(zoned.Type, field.Type) && checkReadable(read, settleUntyped([]arrow.Field{zoned})) == nil {
+			fields[i] = replaceType(field, wallClock.Field("").Type, eitherZone)
 		}
-		for group := range read.groups {
-			if read.ColumnBytes(group, path) > 0 {
-				return field.Type
-			}
-		}
-		return arrow.Null
-	}), nil)
+	}
+	return arrow.NewSchema(fields, nil)
+}
+
+// checkReadable asks the reader whether a file's columns convert to fields.
+func checkReadable(read *footer, fields []arrow.Field) error {
+	var request parquet.Request
+	for _, field := range fields {
+		request.Columns = append(request.Columns, parquet.Column{Path: pushdown.Path{field.Name}, Field: field})
+	}
+	reader, err := parquet.NewReader(context.Background(), nil, read.Footer, request, pushdown.ReadOptions{})
+	if err != nil {
+		return err
+	}
+	return reader.Close()
 }
 
 func settleUntyped(fields []arrow.Field) []arrow.Field {
-	return mapLeaves(fields, nil, func(field arrow.Field, _ pushdown.Path) arrow.DataType {
-		if field.Type.ID() == arrow.NULL {
-			return untypedAs.Field("").Type
-		}
-		return field.Type
-	})
-}
-
-// mapLeaves retypes every field that is not a struct, within structs too.
-func mapLeaves(fields []arrow.Field, above pushdown.Path, retype func(arrow.Field, pushdown.Path) arrow.DataType) []arrow.Field {
 	fields = slices.Clone(fields)
 	for i, field := range fields {
-		path := append(slices.Clip(above), field.Name)
-		if nested, ok := field.Type.(*arrow.StructType); ok {
-			fields[i].Type = arrow.StructOf(mapLeaves(nested.Fields(), path, retype)...)
-		} else {
-			fields[i].Type = retype(field, path)
-		}
+		fields[i] = settleZone(replaceType(field, arrow.Null, untypedAs.Field("").Type))
 	}
 	return fields
+}
+
+func settleZone(field arrow.Field) arrow.Field {
+	return replaceType(field, eitherZone, wallClock.Field("").Type)
+}
+
+// replaceType swaps one scalar type for another, at any depth.
+func replaceType(field arrow.Field, from, to arrow.DataType) arrow.Field {
+	switch nested := field.Type.(type) {
+	case *arrow.StructType:
+		members := nested.Fields()
+		for i := range members {
+			members[i] = replaceType(members[i], from, to)
+		}
+		field.Type = arrow.StructOf(members...)
+	case *arrow.MapType:
+		field.Type = arrow.MapOfFields(replaceType(nested.KeyField(), from, to), replaceType(nested.ItemField(), from, to))
+	case *arrow.ListType:
+		field.Type = arrow.ListOfField(replaceType(nested.ElemField(), from, to))
+	default:
+		if arrow.TypeEqual(field.Type, from) {
+			field.Type = to
+		}
+	}
+	return field
 }

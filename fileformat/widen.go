@@ -48,7 +48,9 @@ func mergeField(left, right arrow.Field) (merged arrow.Field, failed *clash) {
 	switch {
 	case right.Type.ID() == arrow.NULL:
 		return left, nil
-	case left.Type.ID() == arrow.NULL:
+	case right.Type == eitherZone && (left.Type == eitherZone || pushdown.TypeOf(left) == instant):
+		return left, nil
+	case left.Type.ID() == arrow.NULL, left.Type == eitherZone && pushdown.TypeOf(right) == instant:
 		right.Name = left.Name
 		return right, nil
 	case left.Type.ID() == right.Type.ID():
@@ -65,14 +67,15 @@ func mergeField(left, right arrow.Field) (merged arrow.Field, failed *clash) {
 			return mergeMaps(left, nested, right.Type.(*arrow.MapType))
 		}
 	}
+	left, right = settleZone(left), settleZone(right)
 	wider, ok := widen(pushdown.TypeOf(left), pushdown.TypeOf(right))
 	if !ok {
 		return left, &clash{left: typeName(left), right: typeName(right)}
 	}
 	if wider != pushdown.TypeOf(left) {
-		merged = wider.Field(left.Name)
+		return wider.Field(left.Name), nil
 	}
-	return merged, nil
+	return left, nil
 }
 
 func mergeMaps(field arrow.Field, left, right *arrow.MapType) (arrow.Field, *clash) {

@@ -1,6 +1,7 @@
 package partitioning
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -14,27 +15,43 @@ type Column struct {
 	Type pushdown.Type
 }
 
+// Rules say which folders of a path give columns, and how to read them.
+type Rules struct {
+	// Base is the table's own folder, or ".". Names in it and above it are no
+	// columns.
+	Base string
+	// Roots are folders or files that take the place of Base for what lies in
+	// them; the nearest applies. Each has the partition that it stands for, as
+	// [Name] writes it, or "" for none.
+	Roots map[string]string
+	// Off says that no folder gives a column.
+	Off bool
+	// NullMarker replaces __HIVE_DEFAULT_PARTITION__.
+	NullMarker string
+	// Declared types are used in place of inferred ones.
+	Declared []Column
+}
+
 // Layout is a table's partition columns, outermost first.
 type Layout struct {
-	// Base is the table's own folder. Names in it and above it are no columns.
-	Base    string
+	Rules
 	Columns []Column
 }
 
 // folders is what the path of one file says.
 type folders struct {
-	names, values []string
+	names  []string
+	values []*string // nil for NULL
 	// lead is the plain folders above the first partition, numbered ones aside.
 	lead string
 }
 
-// Discover infers the layout of the files beneath base, which is "." or a
-// prefix of every path. One file from each folder is enough.
-func Discover(base string, files []string) (Layout, error) {
-	layout := Layout{Base: base}
+// Discover infers the layout of some files. One from each partition is enough.
+func Discover(rules Rules, files []string) (Layout, error) {
+	layout := Layout{Rules: rules}
 	var first folders
 	for i, file := range files {
-		found, err := layout.parse(file)
+		found, err := rules.parse(file)
 		if err != nil {
 			return Layout{}, err
 		}
@@ -49,16 +66,50 @@ func Discover(base string, files []string) (Layout, error) {
 				"conflicting partition layouts: %q %s, but %q %s; move one of them, or hide it with a leading underscore",
 				files[0], first, file, found)
 		}
-		for c, value := range found.values {
-			layout.Columns[c].Type = widen(layout.Columns[c].Type, infer(value))
+		if err := layout.admit(file, found.values); err != nil {
+			return Layout{}, err
 		}
 	}
 	for c, column := range layout.Columns {
-		if column.Type.Kind == pushdown.Other {
+		if declared, ok := rules.declared(column.Name); ok {
+			layout.Columns[c].Type = declared
+		} else if column.Type.Kind == pushdown.Other {
 			layout.Columns[c].Type = text
 		}
 	}
 	return layout, nil
+}
+
+// admit widens the inferred types to a file's values, and holds those values to
+// the declared ones.
+func (l Layout) admit(file string, values []*string) error {
+	for c, value := range values {
+		column := &l.Columns[c]
+		declared, ok := l.declared(column.Name)
+		switch {
+		case ok && !readable(declared):
+			return pushdown.Errorf(pushdown.InvalidArgument, "the partition column %q cannot have its declared type; declare it as VARCHAR", column.Name)
+		case value == nil:
+		case !ok:
+			column.Type = widen(column.Type, infer(*value))
+		default:
+			if _, fits := convert(*value, declared); !fits {
+				return pushdown.Errorf(pushdown.FailedPrecondition,
+					"the partition column %q is declared %s, but is %q for %q; declare another type, or set null_marker",
+					column.Name, declared, *value, file)
+			}
+		}
+	}
+	return nil
+}
+
+func (r Rules) declared(name string) (pushdown.Type, bool) {
+	for _, column := range r.Declared {
+		if pushdown.SameName(column.Name, name) {
+			return column.Type, true
+		}
+	}
+	return pushdown.Type{}, false
 }
 
 // Values returns a file's value for each column.
@@ -70,7 +121,9 @@ func (l Layout) Values(file string) ([]pushdown.Value, error) {
 	values := make([]pushdown.Value, len(l.Columns))
 	ok := l.has(found.names)
 	for c := 0; ok && c < len(values); c++ {
-		values[c], ok = convert(found.values[c], l.Columns[c].Type)
+		if values[c] = pushdown.NullValue(l.Columns[c].Type); found.values[c] != nil {
+			values[c], ok = convert(*found.values[c], l.Columns[c].Type)
+		}
 	}
 	if !ok {
 		return nil, pushdown.Errorf(pushdown.FailedPrecondition,
@@ -79,30 +132,59 @@ func (l Layout) Values(file string) ([]pushdown.Value, error) {
 	return values, nil
 }
 
-// Partition returns a file's path down to its last key=value folder, or "".
-func (l Layout) Partition(file string) string {
-	for folder := path.Dir(file); len(folder) > len(l.prefix()) && folder != "." && folder != "/"; folder = path.Dir(folder) {
-		if IsPartition(path.Base(folder)) {
-			return folder
-		}
-	}
-	return ""
+// Partition names a file's partition, or returns "". Unless a root stands for
+// the partition, the name is the path down to the last key=value folder.
+func (r Rules) Partition(file string) string {
+	name, _ := r.locate(file)
+	return name
 }
 
-func (l Layout) prefix() string {
-	if l.Base == "." {
-		return ""
+// locate also returns the part of the name that gives columns.
+func (r Rules) locate(file string) (name, columns string) {
+	if r.Off {
+		return "", ""
 	}
-	return l.Base + "/"
+	root, stands := r.root(file)
+	start := len(root) + 1
+	if root == "." {
+		start = 0
+	}
+	for end := strings.LastIndexByte(file, '/'); end > start; end = strings.LastIndexByte(file[:end], '/') {
+		if IsPartition(path.Base(file[:end])) {
+			name, columns = file[:end], file[start:end]
+			break
+		}
+	}
+	if stands != "" {
+		name = strings.TrimSuffix(stands+"/"+columns, "/")
+		return name, name
+	}
+	return name, columns
+}
+
+func (r Rules) root(file string) (root, stands string) {
+	for end := len(file); end > 0 && len(r.Roots) > 0; end = strings.LastIndexByte(file[:end], '/') {
+		if stands, ok := r.Roots[file[:end]]; ok {
+			return file[:end], stands
+		}
+	}
+	if stands, ok := r.Roots["."]; ok {
+		return ".", stands
+	}
+	if r.Base != "." && !strings.HasPrefix(file, r.Base+"/") {
+		return file, "" // no longer a file of the table
+	}
+	return r.Base, ""
 }
 
 func (l Layout) has(names []string) bool {
 	return slices.EqualFunc(l.Columns, names, func(c Column, name string) bool { return pushdown.SameName(c.Name, name) })
 }
 
-func (l Layout) parse(file string) (folders, error) {
+func (r Rules) parse(file string) (folders, error) {
 	var found folders
-	for folder := range strings.SplitSeq(strings.TrimPrefix(l.Partition(file), l.prefix()), "/") {
+	_, columns := r.locate(file)
+	for folder := range strings.SplitSeq(columns, "/") {
 		name, value, isPartition := strings.Cut(folder, "=")
 		if !isPartition {
 			if found.names == nil && !IsNumbered(folder) {
@@ -115,10 +197,30 @@ func (l Layout) parse(file string) (folders, error) {
 			return found, pushdown.Errorf(pushdown.FailedPrecondition,
 				"in %q, the folder %q needs a column name of its own before the equals sign", file, folder)
 		}
-		found.names, found.values = append(found.names, name), append(found.values, unescape(value))
+		found.names, found.values = append(found.names, name), append(found.values, r.value(value))
 	}
 	return found, nil
 }
+
+func (r Rules) value(escaped string) *string {
+	value := unescape(escaped)
+	if r.NullMarker == "" && escaped == nullMarker || r.NullMarker != "" && value == r.NullMarker {
+		return nil
+	}
+	return &value
+}
+
+// Name writes a partition as the folders that would hold it. A column with an
+// empty value, or none, is NULL.
+func Name(columns []string, values map[string]string) string {
+	parts := make([]string, len(columns))
+	for i, column := range columns {
+		parts[i] = escaper.Replace(column) + "=" + cmp.Or(escaper.Replace(values[column]), nullMarker)
+	}
+	return strings.Join(parts, "/")
+}
+
+var escaper = strings.NewReplacer("%", "%25", "/", "%2F", "=", "%3D", nullMarker, "%5F"+nullMarker[1:])
 
 func (f folders) String() string {
 	if f.names == nil {

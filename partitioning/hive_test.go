@@ -34,7 +34,7 @@ func TestInference(t *testing.T) {
 		for folder := range strings.SplitSeq(c.folders, "|") {
 			files = append(files, "t/p="+folder+"/f")
 		}
-		layout, err := Discover("t", files)
+		layout, err := Discover(Rules{Base: "t"}, files)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -65,7 +65,7 @@ func TestLayouts(t *testing.T) {
 		{"t", "t/2024/h=1/f t/2025/h=2/f", "h INTEGER"},
 		{"t", "t/a%3Db=1/f", "a=b INTEGER"},
 	} {
-		layout, err := Discover(c.base, strings.Fields(c.files))
+		layout, err := Discover(Rules{Base: c.base}, strings.Fields(c.files))
 		var columns []string
 		for _, column := range layout.Columns {
 			columns = append(columns, column.Name+" "+column.Type.String())
@@ -81,7 +81,7 @@ func TestBadLayoutsNameTheirPaths(t *testing.T) {
 		"a=1/f b=1/f", "a=1/f a=2/b=1/f", "a=1/b=1/f b=1/a=1/f", "a=1/f stray", "x/a=1/f y/a=1/f", "=1/f", "a=1/A=2/f",
 	} {
 		paths := strings.Fields(files)
-		_, err := Discover(".", paths)
+		_, err := Discover(Rules{Base: "."}, paths)
 		if err == nil || slices.ContainsFunc(paths, func(path string) bool { return !strings.Contains(err.Error(), path) }) {
 			t.Errorf("%s gave %v", files, err)
 		}

@@ -125,16 +125,15 @@ func (s *Source) readOptions(keys mapping, dir string) error {
 }
 
 func (s *Source) readTable(named entry) error {
-	var table Table
-	known := table.options(s.Kind)
-	if len(known) == 0 {
-		return errorAt(named.key, errors.New("only the tables of a database take options"))
+	if s.Kind == Files {
+		return s.readFileTable(named)
 	}
+	var table Table
 	keys, err := mappingOf(named.value, "a table's options")
 	if err != nil {
 		return err
 	}
-	if err := keys.apply(known); err != nil {
+	if err := keys.apply(table.options(s.Kind)); err != nil {
 		return err
 	}
 	if err := s.addTable(named.key.Value, table); err != nil {

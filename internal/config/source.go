@@ -25,7 +25,7 @@ const (
 type Source struct {
 	Name string
 	Kind Kind
-	// Location is a path for Files and SQLite. Otherwise it is a URL, without
+	// Location is a path for local Files and SQLite. Otherwise it is a URL, without
 	// its password and the parameters that are the gateway's own.
 	Location string
 	// Database is the one that a URL names, if any.
@@ -33,8 +33,11 @@ type Source struct {
 	Password       string
 	MaxConnections int
 	MaxSnapshots   int
+	S3             S3
 	// Tables is keyed by table or by schema.table.
 	Tables map[string]Table
+	// FileTables takes the place of Tables for Files.
+	FileTables map[string]map[string]string
 }
 
 // Table holds one table's options.
@@ -56,6 +59,9 @@ func (s *Source) options(dir string) options {
 	all := options{}
 	if s.Kind != Files {
 		all["max_connections"] = count(&s.MaxConnections, maxConnections)
+	}
+	if strings.HasPrefix(s.Location, s3Scheme) {
+		s.S3.addOptions(all, dir)
 	}
 	if s.Kind == Postgres {
 		all["max_snapshots"] = count(&s.MaxSnapshots, maxConnections)
