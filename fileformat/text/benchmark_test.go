@@ -1,0 +1,63 @@
+package text
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+
+	_ "github.com/duckdb/duckdb-go/v2"
+
+	"flightgate/pushdown"
+)
+
+// BenchmarkLineitem reads 1.5 million rows of TPC-H as CSV, and has DuckDB read
+// the same file in parallel.
+func BenchmarkLineitem(b *testing.B) {
+	path := filepath.Join(b.TempDir(), "lineitem.csv")
+	db, err := sql.Open("duckdb", "?autoinstall_known_extensions=false")
+	must(b, err)
+	defer func() { must(b, db.Close()) }()
+	_, err = db.Exec("CALL dbgen(sf = 0.025); COPY (SELECT lineitem.* FROM range(10), lineitem) TO " + textSQL(path))
+	must(b, err)
+	info, err := os.Stat(path)
+	must(b, err)
+	file := File{path, info.Size(), func(context.Context) (Content, error) { return os.Open(path) }}
+
+	b.Run("duckdb", func(b *testing.B) {
+		for b.Loop() {
+			_, err := db.Exec("SELECT count(COLUMNS(*)) FROM read_csv(" + textSQL(path) + ")")
+			must(b, err)
+		}
+	})
+	b.Run("sniff", func(b *testing.B) {
+		for b.Loop() {
+			_, err := Sniff(b.Context(), formatCSV, []File{file}, nil, nil)
+			must(b, err)
+		}
+	})
+	b.Run("reader", func(b *testing.B) { benchmarkReading(b, file) })
+}
+
+func BenchmarkSmallFile(b *testing.B) { benchmarkReading(b, fileOf("small.csv", clean)) }
+
+func benchmarkReading(b *testing.B, file File) {
+	layout, err := Sniff(b.Context(), formatCSV, []File{file}, nil, nil)
+	must(b, err)
+	var request Request
+	for _, field := range layout.Schema().Fields() {
+		request.Columns = append(request.Columns, field.Name)
+	}
+	for b.Loop() {
+		reader, err := NewReader(b.Context(), file, layout, request, pushdown.ReadOptions{})
+		must(b, err)
+		for batch, err := reader.Next(); !errors.Is(err, io.EOF); batch, err = reader.Next() {
+			must(b, err)
+			batch.Release()
+		}
+		must(b, reader.Close())
+	}
+}

@@ -1,0 +1,90 @@
+package text
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"flightgate/internal/engine"
+	"flightgate/pushdown"
+)
+
+// block is a run of whole records, each ending in LF.
+type block struct {
+	data []byte
+	// lines has the line on which each record starts in the file.
+	lines []int
+	last  bool
+}
+
+// openFile is a file of some format, read block by block. Blocks are filled in
+// turn, and may be converted side by side.
+type openFile interface {
+	newBlock(buffer []byte) *block
+	// fill adds the next record if it is a row, or returns io.EOF.
+	fill(b *block) error
+	sample(ctx context.Context, b *block) (*sample, error)
+	convert(ctx context.Context, b *block, out *batcher) error
+	close() error
+}
+
+func (l *Layout) open(ctx context.Context, file File) (opened openFile, err error) {
+	source, err := openStream(ctx, file, l.settings)
+	if err != nil {
+		return nil, err
+	}
+	switch l.format {
+	case formatText:
+		opened, err = openLines(source, l)
+	case formatJSON:
+		opened, err = openJSON(source, l)
+	default:
+		opened, err = openCSV(ctx, source, l)
+	}
+	if err != nil {
+		return nil, errors.Join(err, source.close())
+	}
+	return opened, nil
+}
+
+// nextBlock stops at a number of bytes or of rows.
+func nextBlock(file openFile, buffer []byte, size, rows int) (*block, error) {
+	b := file.newBlock(buffer)
+	for len(b.data) < size && len(b.lines) < rows {
+		if err := file.fill(b); err != nil {
+			if b.last = err == io.EOF; !b.last { //nolint:errorlint // an error that wraps it is not the end
+				return nil, err
+			}
+			break
+		}
+	}
+	return b, nil
+}
+
+// rowVisitor is given a row of cells, and the index of its record in the block.
+type rowVisitor func(cells []engine.Texts, row, index int) error
+
+// parse runs a query that gives one row for each record.
+func (b *block) parse(ctx context.Context, name string, query func(path string) string, visit rowVisitor) error {
+	if len(b.lines) == 0 {
+		return nil
+	}
+	var done int
+	var refusal error
+	err := engine.Parse(ctx, b.data, query, func(cells []engine.Texts, rows int) error {
+		for row := 0; row < rows && done+row < len(b.lines) && refusal == nil; row++ {
+			refusal = visit(cells, row, done+row)
+		}
+		done += rows
+		return refusal
+	})
+	switch {
+	case refusal != nil || ctx.Err() != nil:
+		return err
+	case err == nil && done != len(b.lines):
+		err = pushdown.Errorf(pushdown.Internal, "%d records were parsed as %d rows", len(b.lines), done)
+	case err == nil:
+		return nil
+	}
+	return pushdown.Errorf(pushdown.CodeOf(err), "file %q, lines %d to %d: %w", name, b.lines[0], b.lines[len(b.lines)-1], err)
+}

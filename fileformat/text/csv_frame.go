@@ -1,0 +1,147 @@
+package text
+
+import "bytes"
+
+// dialect is how a CSV file marks its fields. A zero quote is none.
+type dialect struct {
+	separator     []byte
+	quote, escape byte
+	comment       []byte
+	// preamble is how many lines are still to be taken as they stand.
+	preamble int
+}
+
+const (
+	flawAfterQuote = `text follows a closing quote; set the option escape if quotes are written as \", or quote = '' if fields are not quoted`
+	flawEscape     = `an escape character is followed by neither a quote nor itself; check the option escape`
+)
+
+// frame follows DuckDB's rules: a quote opens a field only at its start or
+// after one space, and only spaces may follow the closing one.
+func (d *dialect) frame(data []byte, atEOF bool) (found record, size, lines int, err error) {
+	end, at := lineEnd(data), 0
+	found.fields, lines = 1, 1
+	literal := d.quote == 0 || d.preamble > 0 || d.isComment(data)
+	for !literal {
+		opening := d.openingQuote(data[:end], at)
+		if opening < 0 {
+			break
+		}
+		found.fields += bytes.Count(data[at:opening], d.separator)
+		if at = d.pastClosingQuote(data, opening+1, &found); at < 0 {
+			if atEOF {
+				err = invalid("a quote is never closed, as in a file that was cut short; set the option quote = '' if fields are not quoted")
+			}
+			return record{}, 0, 0, err
+		}
+		if at > end {
+			lines += countLines(data[end:at])
+			end = at + lineEnd(data[at:])
+		}
+		if !d.endsField(data[at:end]) {
+			found.flaw = flawAfterQuote
+		}
+	}
+	if size = pastLineEnd(data, end, atEOF); size < 0 {
+		return record{}, 0, 0, nil
+	}
+	found.text, found.fields = data[:end], found.fields+bytes.Count(data[at:end], d.separator)
+	d.preamble = max(0, d.preamble-1)
+	return found, size, lines, nil
+}
+
+func (d *dialect) isComment(line []byte) bool {
+	return len(d.comment) > 0 && bytes.HasPrefix(line, d.comment)
+}
+
+func (d *dialect) openingQuote(line []byte, from int) int {
+	for {
+		next := bytes.IndexByte(line[from:], d.quote)
+		if next < 0 {
+			return -1
+		}
+		if from += next; d.startsField(line[:from]) || line[from-1] == ' ' && d.startsField(line[:from-1]) {
+			return from
+		}
+		from++
+	}
+}
+
+func (d *dialect) startsField(before []byte) bool {
+	return len(before) == 0 || bytes.HasSuffix(before, d.separator)
+}
+
+func (d *dialect) endsField(after []byte) bool {
+	for ; len(after) > 0 && !bytes.HasPrefix(after, d.separator); after = after[1:] {
+		if after[0] != ' ' {
+			return false
+		}
+	}
+	return true
+}
+
+// pastClosingQuote returns -1 if data ends first.
+func (d *dialect) pastClosingQuote(data []byte, at int, found *record) int {
+	for d.escape == d.quote {
+		next := bytes.IndexByte(data[at:], d.quote)
+		if next < 0 {
+			return -1
+		}
+		if at += next + 1; at == len(data) || data[at] != d.quote {
+			return at
+		}
+		at++
+	}
+	for ; at < len(data); at++ {
+		switch data[at] {
+		case d.quote:
+			return at + 1
+		case d.escape:
+			if at++; at < len(data) && data[at] != d.quote && data[at] != d.escape {
+				found.flaw = flawEscape
+			}
+		}
+	}
+	return -1
+}
+
+// trimmed drops empty fields from a record's end, down to a number of fields.
+func (d *dialect) trimmed(r record, fields int) record {
+	for r.fields > fields {
+		text, ok := bytes.CutSuffix(r.text, d.separator)
+		if !ok {
+			if text, ok = bytes.CutSuffix(bytes.TrimRight(r.text, " "), d.separator); !ok {
+				break
+			}
+		}
+		r.text, r.fields = text, r.fields-1
+	}
+	return r
+}
+
+// isEmpty reports whether a record has only separators and spaces.
+func (d *dialect) isEmpty(r record) bool {
+	if len(r.text) > 0 && r.text[0] > ' ' && r.text[0] != d.separator[0] {
+		return false
+	}
+	return len(bytes.TrimSpace(d.trimmed(r, 1).text)) == 0
+}
+
+// scan frames the start of a text, leaving out empty rows and comments.
+func (d dialect) scan(head []byte, whole bool, most int) (found []record) {
+	for line := 1; len(found) < most; {
+		passed := d.preamble > 0
+		r, size, lines, err := d.frame(head, whole)
+		if err != nil {
+			return append(found, record{line: line, flaw: err.Error()})
+		}
+		if r.text == nil {
+			break
+		}
+		if r.line = line; !passed && !d.isEmpty(r) && !d.isComment(r.text) {
+			found = append(found, r)
+		}
+		head, line = head[size:], line+lines
+	}
+	return found
+}

@@ -1,0 +1,183 @@
+package text
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/tidwall/gjson"
+
+	"flightgate/internal/engine"
+	"flightgate/pushdown"
+)
+
+// jsonFile is an open file of JSON or JSON Lines.
+type jsonFile struct {
+	*Layout
+	*records
+	framing *jsonFraming
+}
+
+func openJSON(source *stream, l *Layout) (*jsonFile, error) {
+	head, err := peek(source.Reader, headBytes)
+	framing := newJSONFraming(head)
+	return &jsonFile{l, newRecords(source, framing), framing}, err
+}
+
+func (*jsonFile) newBlock(buffer []byte) *block { return &block{data: buffer} }
+
+func (f *jsonFile) fill(b *block) error {
+	r, err := f.next()
+	if err != nil || bytes.HasPrefix(r.text, []byte("```")) || bytes.HasPrefix(r.text, []byte("//")) {
+		return err
+	}
+	start := len(b.data)
+	b.data = append(b.data, r.text...)
+	if !f.framing.byLine {
+		for i, c := range b.data[start:] {
+			if c == '\n' {
+				b.data[start+i] = ' '
+			}
+		}
+	}
+	b.data, b.lines = append(b.data, '\n'), append(b.lines, r.line)
+	return nil
+}
+
+// parse has DuckDB judge each record. Values are then picked from its text,
+// since DuckDB's conversion rounds numbers and passes over unknown keys.
+func (f *jsonFile) parse(ctx context.Context, b *block, visit func(row gjson.Result, line int) error) error {
+	return b.parse(ctx, f.name, func(path string) string {
+		return fmt.Sprintf(`SELECT json FROM read_json_objects(%s, format = 'newline_delimited', ignore_errors = true,
+			maximum_object_size = %d, compression = 'none', hive_partitioning = false)`, path, len(b.data)+1024)
+	}, func(cells []engine.Texts, row, index int) error {
+		text := cells[0].At(row)
+		switch {
+		case len(text) == 0 && f.settings.drop:
+			return nil
+		case len(text) == 0:
+			return faultAt(f.name, b.lines[index], invalid("%s is not valid JSON; mend it, or leave such records out with the option ignore_errors",
+				excerpt(bytes.SplitN(b.data, []byte("\n"), index+2)[index])))
+		case text[0] != '{':
+			return visit(gjson.Parse(`{"`+valueColumn+`":`+string(text)+"}"), b.lines[index])
+		}
+		return visit(gjson.Parse(string(text)), b.lines[index])
+	})
+}
+
+// each is ForEach with an error.
+func each(container gjson.Result, visit func(key string, value gjson.Result) error) (err error) {
+	container.ForEach(func(key, value gjson.Result) bool {
+		err = visit(key.Str, value)
+		return err == nil
+	})
+	return err
+}
+
+func (f *jsonFile) sample(ctx context.Context, b *block) (*sample, error) {
+	root := &sample{file: f.name}
+	return root, f.parse(ctx, b, func(row gjson.Result, line int) error {
+		if root.addJSON(row, line); len(root.members) > maxColumns && !f.declared {
+			return faultAt(f.name, line, tooManyColumns())
+		}
+		return nil
+	})
+}
+
+func (s *sample) addJSON(value gjson.Result, line int) {
+	switch {
+	case value.IsObject():
+		s.shapes |= object
+		value.ForEach(func(key, member gjson.Result) bool { s.member(key.Str).addJSON(member, line); return true })
+	case value.IsArray():
+		if s.shapes |= list; s.element == nil {
+			s.element = &sample{}
+		}
+		value.ForEach(func(_, element gjson.Result) bool { s.element.addJSON(element, line); return true })
+	case value.Type == gjson.String:
+		s.add(quoted, value.Str, line)
+	case value.Type != gjson.Null:
+		s.add(bare, value.Raw, line)
+	}
+}
+
+func (f *jsonFile) convert(ctx context.Context, b *block, out *batcher) error {
+	return f.parse(ctx, b, func(row gjson.Result, line int) error {
+		if err := out.root.addMembers(row); err != nil {
+			return out.reject(line, err)
+		}
+		out.endRow()
+		return nil
+	})
+}
+
+func (c *column) addJSON(value gjson.Result) error {
+	switch id := c.field.Type.ID(); {
+	case value.Type == gjson.Null:
+		c.addNull()
+	case c.kind == pushdown.JSON:
+		c.addBytes([]byte(strings.TrimSpace(value.Raw)))
+	case id == arrow.STRUCT && value.IsObject():
+		defer c.endValue()
+		return c.addMembers(value)
+	case id == arrow.LIST && value.IsArray():
+		defer c.endList()
+		return each(value, func(_ string, element gjson.Result) error { return c.children[0].addJSON(element) })
+	case id == arrow.MAP && value.IsObject():
+		defer c.endList()
+		return each(value, c.children[0].addEntry)
+	case len(c.children) > 0:
+		return c.misfit([]byte(value.Raw))
+	case value.Type == gjson.String:
+		return c.addCell([]byte(value.Str))
+	default:
+		return c.addCell([]byte(value.Raw))
+	}
+	return nil
+}
+
+func (c *column) addEntry(key string, value gjson.Result) error {
+	defer c.endValue()
+	keys := c.children[0]
+	if err := keys.addCell([]byte(key)); err != nil {
+		return err
+	}
+	if !keys.valid[len(keys.valid)-1] {
+		return keys.misfit([]byte(key))
+	}
+	return c.children[1].addJSON(value)
+}
+
+// addMembers gives each of a struct's members one value.
+func (c *column) addMembers(object gjson.Result) error {
+	row := len(c.valid)
+	err := each(object, func(key string, value gjson.Result) error {
+		member, known := c.byName[key]
+		if !known {
+			member, known = c.byName[foldName(key)]
+		}
+		switch {
+		case !known && !c.declared && value.Type != gjson.Null:
+			return unknownKey{invalid("key %s was not in the sample that gave the table its columns; list them with the option schema",
+				excerpt(strings.TrimPrefix(c.path+"."+key, ".")))}
+		case member == nil:
+			return nil
+		case len(member.valid) > row:
+			return invalid("key %s comes twice in one object, ignoring case; leave such records out with the option ignore_errors", excerpt(member.path))
+		}
+		return member.addJSON(value)
+	})
+	for _, member := range c.children {
+		if len(member.valid) == row {
+			member.addNull()
+		}
+	}
+	return err
+}
+
+// unknownKey is a fault of the schema, so its record is not one to leave out.
+type unknownKey struct{ error }
+
+func (e unknownKey) Unwrap() error { return e.error }

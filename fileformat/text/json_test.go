@@ -1,0 +1,48 @@
+package text
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"flightgate/pushdown"
+)
+
+func TestJSONAsPeopleSaveIt(t *testing.T) {
+	const one, two = `{"id":1,"day":"2024-01-15","o":{"x":[1,2.5]}}`, `{"id":2,"day":"2024-02-03","o":null}`
+	const want = `id BIGINT, day DATE, o STRUCT("x" DOUBLE[])` + "\n1|2024-01-15|{\"x\":[1,2.5]}\n2|2024-02-03|∅"
+	pretty := strings.NewReplacer("{", "{\r\n ", ",", ",\r\n ", "}", "\r\n}")
+	for _, content := range []string{
+		one + "\n" + two, "\ufeff" + one + "\r\n \r\n" + two + "\r\n", one + "\r" + two, one + two, "// note\n" + one + ",\n" + two,
+		"[" + one + "," + two + "]", "[\n" + one + ",\n" + two + ",\n]\n", pretty.Replace("[" + one + "," + two + "]"), pretty.Replace(one + two),
+		encode(t, utf16LE, "\ufeff"+one+two), one + `{"DAY":"2024-02-03","Id":2}`,
+		strings.NewReplacer("2024-01-15", "15/01/2024", "2024-02-03", "03/02/2024").Replace(one + two),
+	} {
+		jsonTable(content).expect(t, want)
+	}
+}
+
+func TestJSONTypes(t *testing.T) {
+	jsonTable(`{"a":"1","b":1,"c":[1],"d":null,"e":""}`, `{"a":"02","b":"x","c":{"k":1},"f":true}`).
+		expect(t, "a VARCHAR, b VARCHAR, c JSON, d VARCHAR, e VARCHAR, f BOOLEAN\n1|1|[1]|∅||∅\n02|x|{\"k\":1}|∅|∅|true")
+	jsonTable(`[1, 2]`).expect(t, "value BIGINT\n1\n2")
+	jsonTable(`[]`, "").expect(t, "value VARCHAR")
+	jsonTable(`{"d":0.12345678901234567890123,"m":{"k":"7"},"other":1}`).as("d DECIMAL(30,23), m MAP<STRING, INT>").
+		expect(t, "d DECIMAL(30,23), m MAP(VARCHAR, INTEGER)\n0.12345678901234567890123|[{\"key\":\"k\",\"value\":7}]")
+	jsonTable("{\"a\":[1],\"b\":1}\n{\"a\":[2,\n{\"a\":[3,4.5]}\n{\"a\":[5],\"b\":\"x\"}\n{\"a\":[6]}\n").with("ignore_errors", "true").as("a INT[], b INT").
+		expect(t, "a INTEGER[], b INTEGER\n[1]|1\n[6]|∅")
+}
+
+func TestJSONFaults(t *testing.T) {
+	row := `{"a":1,"o":{"x":"` + strings.Repeat("x", 1000) + "\"}}\n"
+	rows := sampleFileBytes/len(row) + 10
+	for late, words := range map[string]string{
+		`{"a":1.5}`: `"1.5" does not fit column "a"`, `{"b":1}`: `key "b"`, `{"o":{"y":1}}`: `key "o.y"`,
+		`{"o":[]}`: `column "o"`, `{"a":1,"A":2}`: "twice", `{"a":`: "not valid JSON",
+	} {
+		jsonTable(strings.Repeat(row, rows)+late).refuse(t, bad, fmt.Sprintf(`"a.json", line %d:`, rows+1), words)
+	}
+	jsonTable("[{\"a\":1},\n{\"a\":2}").refuse(t, pushdown.DataLoss, "line 2", "cut short")
+	jsonTable("[{\"a\":1},\n{\"a\":").refuse(t, pushdown.DataLoss, "line 2", "cut short")
+	jsonTable(strings.Repeat(`{"a":`, 100000)).refuse(t, pushdown.ResourceExhausted, "limit of 64")
+}

@@ -1,0 +1,241 @@
+package text
+
+import (
+	"bytes"
+	"encoding/hex"
+	"encoding/json"
+	"math"
+	"math/big"
+	"strconv"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+	"github.com/google/uuid"
+
+	"flightgate/pushdown"
+)
+
+// valueReader gives a value's bits, or false if the text is not exactly a value
+// of its type. The same readers choose a column's type and fill it.
+type valueReader func(text []byte) (decimal128.Num, bool)
+
+func isNumber(kind pushdown.Kind) bool {
+	return kind.IsInteger() || kind.IsFloat() || kind == pushdown.Decimal
+}
+
+func (s spelling) reader(t pushdown.Type) valueReader {
+	switch {
+	case t.Kind == pushdown.Boolean:
+		return s.readBoolean
+	case t.Kind.IsFloat():
+		return s.floatReader(t.Kind == pushdown.Float)
+	case isNumber(t.Kind):
+		return s.exactReader(t)
+	}
+	return s.timeReader(t)
+}
+
+func (s spelling) readBoolean(text []byte) (decimal128.Num, bool) {
+	word := strings.ToLower(string(text))
+	switch {
+	case word == "true", s.lenient && (word == "t" || word == "1" || word == "yes" || word == "y"):
+		return decimal128.FromI64(1), true
+	case word == "false", s.lenient && (word == "f" || word == "0" || word == "no" || word == "n"):
+		return decimal128.Num{}, true
+	}
+	return decimal128.Num{}, false
+}
+
+// shortNumber reads the usual numbers: an optional minus, up to 15 digits with
+// no zero in front, and perhaps a decimal mark among them.
+func shortNumber(text []byte, mark byte) (digits int64, scale int, ok bool) {
+	negative := len(text) > 0 && text[0] == '-'
+	if negative {
+		text = text[1:]
+	}
+	if len(text) == 0 || len(text) > 15 || text[0] == '0' && len(text) > 1 && text[1] != mark {
+		return 0, 0, false
+	}
+	for i, b := range text {
+		if b-'0' <= 9 {
+			digits = digits*10 + int64(b-'0')
+		} else if b != mark || scale > 0 || i == 0 || i == len(text)-1 {
+			return 0, 0, false
+		} else {
+			scale = len(text) - i - 1
+		}
+	}
+	if negative {
+		return -digits, scale, digits != 0
+	}
+	return digits, scale, true
+}
+
+func (s spelling) floatReader(single bool) valueReader {
+	mark := s.decimalMark()
+	return func(text []byte) (decimal128.Num, bool) {
+		if digits, scale, ok := shortNumber(text, mark); ok && !single {
+			// Both are exact, so the quotient is rounded once.
+			return decimal128.FromU64(math.Float64bits(float64(digits) / math.Pow10(scale))), true
+		}
+		plain, ok := s.plainNumber(string(text))
+		if single {
+			value, err := strconv.ParseFloat(plain, 32)
+			return decimal128.FromU64(uint64(math.Float32bits(float32(value)))), ok && err == nil
+		}
+		value, err := strconv.ParseFloat(plain, 64)
+		if !s.lenient && math.Abs(value) >= 1<<53 && allDigits(strings.TrimPrefix(plain, "-")) {
+			ok = ok && strconv.FormatFloat(value, 'f', 0, 64) == plain // an identifier must keep its digits
+		}
+		if math.IsNaN(value) {
+			return decimal128.FromU64(quietNaN), ok
+		}
+		return decimal128.FromU64(math.Float64bits(value)), ok && err == nil
+	}
+}
+
+const quietNaN = 0x7ff8 << 48
+
+// exactReader is for integers and decimals.
+func (s spelling) exactReader(t pushdown.Type) valueReader {
+	least, most := rangeOf(t)
+	mark := s.decimalMark()
+	return func(text []byte) (value decimal128.Num, ok bool) {
+		digits, scale, ok := shortNumber(text, mark)
+		switch missing := t.Scale - int32(scale); {
+		case ok && missing == 0:
+			value = decimal128.FromI64(digits)
+		case ok && missing > 0 && missing < 20:
+			value = decimal128.FromI64(digits).IncreaseScaleBy(missing)
+		default:
+			value, ok = s.scaled(string(text), t.Scale)
+		}
+		return value, ok && !value.Less(least) && !most.Less(value)
+	}
+}
+
+func rangeOf(t pushdown.Type) (least, most decimal128.Num) {
+	dataType := t.Field("").Type
+	if decimal, ok := dataType.(*arrow.Decimal128Type); ok {
+		most = decimal128.GetMaxValue(decimal.Precision)
+		return most.Negate(), most
+	}
+	unused := 64 - dataType.(arrow.FixedWidthDataType).BitWidth()
+	if arrow.IsUnsignedInteger(dataType.ID()) {
+		return least, decimal128.FromU64(math.MaxUint64 >> unused)
+	}
+	return decimal128.FromI64(math.MinInt64 >> unused), decimal128.FromI64(math.MaxInt64 >> unused)
+}
+
+func (s spelling) scaled(text string, scale int32) (decimal128.Num, bool) {
+	const longest, longestExponent = 100, 4 // beyond these, big.Rat would take long to refuse
+	plain, ok := s.plainNumber(text)
+	if whole, err := strconv.ParseInt(plain, 10, 64); ok && err == nil && scale == 0 {
+		return decimal128.FromI64(whole), true
+	}
+	if _, exponent, _ := strings.Cut(plain, "e"); !ok || len(plain) > longest || len(exponent) > longestExponent {
+		return decimal128.Num{}, false
+	}
+	value, ok := new(big.Rat).SetString(plain)
+	if !ok || !value.Mul(value, new(big.Rat).SetInt(decimal128.GetScaleMultiplier(int(scale)).BigInt())).IsInt() || value.Num().BitLen() > 127 {
+		return decimal128.Num{}, false
+	}
+	return decimal128.FromBigInt(value.Num()), true
+}
+
+func allDigits(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r < '0' || r > '9' })
+}
+
+// plainNumber respells a number as Go writes it. Unless the type was declared,
+// 007 and +44 are not numbers, since they would not print back the same.
+func (s spelling) plainNumber(text string) (string, bool) {
+	sign, text := s.cutSign(strings.ToLower(text))
+	switch text {
+	case "nan":
+		return text, true
+	case "inf", "infinity":
+		return sign + text, true
+	}
+	text, exponent, hasExponent := strings.Cut(text, "e")
+	whole, fraction, hasFraction := strings.Cut(text, string(rune(s.decimalMark())))
+	whole, ok := s.ungrouped(whole, hasFraction)
+	if !ok || !allDigits(fraction) || whole+fraction == "" ||
+		!s.lenient && (len(whole) > 1 && whole[0] == '0' || sign == "+" && !hasFraction) {
+		return "", false
+	}
+	if hasFraction {
+		whole += "." + fraction
+	}
+	if hasExponent {
+		_, err := strconv.ParseInt(exponent, 10, 16)
+		whole, ok = whole+"e"+exponent, err == nil
+	}
+	return sign + whole, ok
+}
+
+// cutSign also knows the minus of typographers, and those of accountants on
+// amounts with decimals.
+func (s spelling) cutSign(text string) (sign, rest string) {
+	if rest, ok := strings.CutPrefix(text, "+"); ok {
+		return "+", rest
+	}
+	amount := s.lenient || strings.IndexByte(text, s.decimalMark()) >= 0
+	for _, minus := range [][2]string{{"-", ""}, {"−", ""}, {"(", ")"}, {"", "-"}} {
+		rest, before := strings.CutPrefix(text, minus[0])
+		if rest, after := strings.CutSuffix(rest, minus[1]); before && after && (amount || minus[1] == "") {
+			return "-", rest
+		}
+	}
+	return "", text
+}
+
+// ungrouped removes the marks between thousands, if they are where they belong.
+func (s spelling) ungrouped(whole string, hasFraction bool) (string, bool) {
+	if allDigits(whole) || s.convention == 0 {
+		return whole, allDigits(whole)
+	}
+	marks := []string{".", ",", "\u00a0", "\u202f", "'", "’"}
+	if hasFraction || s.spaced { // else it may be a telephone number
+		marks = append(marks, " ")
+	}
+	for _, mark := range marks {
+		groups := strings.Split(whole, mark)
+		if len(groups) == 1 {
+			continue
+		}
+		for i, group := range groups {
+			if len(group) != 3 && (i > 0 || len(group) > 3 || group == "") || i == 0 && group[0] == '0' || !allDigits(group) {
+				return "", false
+			}
+		}
+		return strings.Join(groups, ""), true
+	}
+	return "", false
+}
+
+// decoders check and convert the types that are held as bytes.
+var decoders = map[pushdown.Kind]func([]byte) ([]byte, bool){
+	pushdown.JSON: func(text []byte) ([]byte, bool) { return text, json.Valid(text) },
+	pushdown.UUID: func(text []byte) ([]byte, bool) {
+		id, err := uuid.ParseBytes(text)
+		return []byte(id.String()), err == nil
+	},
+	pushdown.Blob: unescapeBlob,
+}
+
+// unescapeBlob reads \xFF, as DuckDB writes it.
+func unescapeBlob(text []byte) (value []byte, ok bool) {
+	for {
+		before, after, found := bytes.Cut(text, []byte(`\x`))
+		if value = append(value, before...); !found {
+			return value, true
+		}
+		var err error
+		if value, err = hex.AppendDecode(value, after[:min(2, len(after))]); err != nil || len(after) < 2 {
+			return nil, false
+		}
+		text = after[2:]
+	}
+}
