@@ -51,3 +51,4 @@ linter:
 
 services:
 	@scripts/install-databases $(CACHE)/services
+	@scripts/install-s3 $(CACHE)/services

@@ -1,3 +1,3 @@
-// Package storage lists and reads the files of one source. Every read is pinned
-// to the version that was listed, and no path leads outside the source.
+// Package storage lists and reads the files of one source, local or in S3. Every
+// read is pinned to the version that was listed, and no path leads outside the source.
 package storage

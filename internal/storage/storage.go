@@ -47,22 +47,23 @@ type Store interface {
 	List(ctx context.Context, folder string) ([]Entry, error)
 	// Stat describes one path, or returns a NotFound error.
 	Stat(ctx context.Context, path string) (Entry, error)
-	// Open fails with FailedPrecondition if the object has changed or is gone.
+	// Open, or else each read, fails with FailedPrecondition if the object has
+	// changed or is gone.
 	Open(ctx context.Context, object Object) (File, error)
-	// Check fails as Open would. Called after the last read, it proves that
-	// all reads saw one version.
+	// Check, called after the last read, fails in that way unless all reads saw
+	// one version.
 	Check(ctx context.Context, object Object) error
 	// Above looks in each folder that encloses the store for a folder of this
 	// name, and returns the names in the nearest.
 	Above(ctx context.Context, name string) (names []string, found bool)
 }
 
-// Open returns the store at a location. A single file is a store whose root
+// Open returns the store at a local path. A single file is a store whose root
 // holds only that file.
 func Open(location string) (Store, error) {
 	if scheme, _, ok := strings.Cut(location, "://"); ok && !strings.Contains(scheme, "/") {
 		return nil, pushdown.Errorf(pushdown.Unimplemented,
-			"files cannot be read from %s:// locations; give a local path", scheme)
+			"files cannot be read from %s:// locations; give a local path or an s3:// URL", scheme)
 	}
 	return openLocal(location)
 }

@@ -1,0 +1,175 @@
+package storage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"net/url"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go/logging"
+
+	"flightgate/pushdown"
+)
+
+const (
+	maxAttempts     = 5
+	firstBackoff    = 100 * time.Millisecond // doubled at each retry
+	dialTimeout     = 3 * time.Second
+	stallTimeout    = 20 * time.Second
+	idleConnections = 256
+	defaultRegion   = "us-east-1"
+)
+
+// connection sends the requests for one bucket.
+type connection struct {
+	bucket    string
+	client    func() (*s3.Client, error) // made on first use, as that may ask the network
+	transport atomic.Pointer[http.Transport]
+	region    atomic.Pointer[string] // where the bucket turned out to be
+	stall     time.Duration
+}
+
+func newConnection(bucket string, options S3Options) (*connection, error) {
+	if (options.AccessKeyID == "") != (options.SecretAccessKey == "") || options.SessionToken != "" && options.AccessKeyID == "" {
+		return nil, pushdown.Errorf(pushdown.InvalidArgument, "give both access_key_id and secret_access_key, or no keys at all")
+	}
+	if options.Endpoint != "" && !isEndpoint(options.Endpoint) {
+		return nil, errEndpoint
+	}
+	c := &connection{bucket: bucket, stall: stallTimeout}
+	c.client = sync.OnceValues(func() (*s3.Client, error) { return c.newClient(options) })
+	return c, nil
+}
+
+func isEndpoint(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.User == nil && u.RawQuery == ""
+}
+
+func (c *connection) newClient(options S3Options) (*s3.Client, error) {
+	var keys aws.CredentialsProvider
+	if options.Anonymous {
+		keys = aws.AnonymousCredentials{}
+	} else if options.AccessKeyID != "" {
+		keys = credentials.NewStaticCredentialsProvider(options.AccessKeyID, options.SecretAccessKey, options.SessionToken)
+	}
+	found, err := config.LoadDefaultConfig(context.Background(), config.WithCredentialsProvider(keys),
+		config.WithRegion(options.Region), config.WithSharedConfigProfile(options.Profile), config.WithLogger(logging.Nop{}))
+	if err != nil {
+		return nil, pushdown.Errorf(pushdown.FailedPrecondition, "the AWS settings cannot be loaded: %w", err)
+	}
+	client := s3.NewFromConfig(found, func(o *s3.Options) {
+		if options.Endpoint != "" {
+			o.BaseEndpoint = &options.Endpoint
+		}
+		if !options.Anonymous {
+			o.Credentials = discreet{o.Credentials}
+		}
+		o.UsePathStyle = *cmp.Or(options.PathStyle, new(o.BaseEndpoint != nil))
+		o.Region = cmp.Or(o.Region, defaultRegion)
+		o.HTTPClient = c.newHTTPClient(found.HTTPClient)
+		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 // the SDK's retries do not cover a body
+		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+	})
+	if endpoint := client.Options().BaseEndpoint; endpoint != nil && !isEndpoint(*endpoint) {
+		return nil, errEndpoint
+	}
+	return client, nil
+}
+
+// newHTTPClient keeps what the settings gave the SDK's own, such as a CA bundle.
+func (c *connection) newHTTPClient(configured aws.HTTPClient) *http.Client {
+	base, ok := configured.(*awshttp.BuildableClient)
+	if !ok {
+		base = awshttp.NewBuildableClient()
+	}
+	transport := base.GetTransport()
+	transport.DialContext = (&net.Dialer{Timeout: dialTimeout}).DialContext
+	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = idleConnections, idleConnections
+	transport.DisableCompression = true
+	c.transport.Store(transport)
+	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+}
+
+// discreet drops a provider's error, which may quote a credential process's output.
+type discreet struct{ aws.CredentialsProvider }
+
+func (d discreet) Retrieve(ctx context.Context) (aws.Credentials, error) {
+	keys, err := d.CredentialsProvider.Retrieve(ctx)
+	if err != nil {
+		return keys, errNoCredentials
+	}
+	return keys, nil
+}
+
+// Close drops the idle connections.
+func (c *connection) Close() error {
+	if transport := c.transport.Load(); transport != nil {
+		transport.CloseIdleConnections()
+	}
+	return nil
+}
+
+func (c *connection) url(key string) string { return "s3://" + c.bucket + "/" + key }
+
+// attempt is one try of a request. It is cancelled if it stalls.
+type attempt struct {
+	ctx      context.Context
+	client   *s3.Client
+	options  func(*s3.Options)
+	progress func()
+}
+
+// retrying repeats a request whose failure may pass.
+func (c *connection) retrying(ctx context.Context, request func(attempt) error) error {
+	for tries, backoff := 1, firstBackoff; ; tries, backoff = tries+1, backoff*2 {
+		region := c.region.Load()
+		err := c.try(ctx, region, request)
+		if err == nil || tries == maxAttempts || ctx.Err() != nil {
+			return err
+		}
+		if actual := regionIn(err); actual != "" && actual != aws.ToString(region) {
+			c.region.Store(&actual)
+			continue
+		}
+		if !mayPass(err) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(backoff/2 + rand.N(backoff/2)): //nolint:gosec // jitter
+		}
+	}
+}
+
+func (c *connection) try(ctx context.Context, region *string, request func(attempt) error) error {
+	client, err := c.client()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	watchdog := time.AfterFunc(c.stall, func() { cancel(errStalled) })
+	defer watchdog.Stop()
+	err = request(attempt{
+		ctx: ctx, client: client,
+		options:  func(o *s3.Options) { o.Region = *cmp.Or(region, &o.Region) },
+		progress: func() { watchdog.Reset(c.stall) },
+	})
+	if err != nil && !errors.Is(err, errNoCredentials) && errors.Is(context.Cause(ctx), errStalled) {
+		return errStalled
+	}
+	return err
+}
