@@ -23,6 +23,13 @@ var outcomes = map[pushdown.Op][3]byte{
 	pushdown.Greater: {0, 0, 1}, pushdown.GreaterEqual: {0, 1, 1},
 }
 
+// comparison identifies a test of the reader's filter.
+type comparison struct {
+	op    pushdown.Op
+	args  *pushdown.Expr
+	count int
+}
+
 // compileTest takes a simple filter on one column.
 func (r *reader) compileTest(e pushdown.Expr) test {
 	switch e.Op {
@@ -45,7 +52,7 @@ func (r *reader) compileTest(e pushdown.Expr) test {
 		}
 	}
 	// A long list is worth keeping for the next row group.
-	key := &e.Args[0]
+	key := comparison{e.Op, &e.Args[0], len(e.Args)}
 	if r.comparisons[key] == nil {
 		r.comparisons[key] = compileComparison(e)
 	}
@@ -111,9 +118,11 @@ func compareWide(outcome [3]byte, constants []pushdown.Value) test {
 func compareKeys(outcome [3]byte, constants []pushdown.Value, kind pushdown.Kind) test {
 	wanted := make([]int64, len(constants))
 	for i, constant := range constants {
-		v := vectorOf(constant)
-		wanted[i] = sortKeys(wanted[i:i+1], &v, kind)[0]
-		v.reset()
+		if wanted[i] = constant.Int(); kind.IsFloat() || kind == pushdown.UBigInt {
+			v := vectorOf(constant)
+			sortKeys(wanted[i:i+1], &v, kind)
+			v.reset()
+		}
 	}
 	var set keySet
 	if len(wanted) > 1 {

@@ -102,9 +102,9 @@ func (c *cursor) readPicked(dst *column, rows selection) {
 		at := picks[0]
 		c.seek(rows.first + int64(at))
 		count, _ := slices.BinarySearch(picks, at+int32(min(c.left, stepRows)))
-		local := view[int32](scratch)[:count]
-		for i, pick := range picks[:count] {
-			local[i] = pick - at
+		local := picks[:count]
+		if at > 0 {
+			local = shifted(view[int32](scratch), local, -at)
 		}
 		n := int(local[count-1]) + 1
 		if n == count {
@@ -113,6 +113,15 @@ func (c *cursor) readPicked(dst *column, rows selection) {
 		c.readEntries(dst, n, local)
 		picks = picks[count:]
 	}
+}
+
+//go:noinline
+func shifted(dst, positions []int32, by int32) []int32 {
+	dst = dst[:len(positions)]
+	for i, position := range positions {
+		dst[i] = position + by
+	}
+	return dst
 }
 
 // readEntries consumes n rows of the page, in a column that is not repeated.

@@ -4,6 +4,8 @@ import (
 	"io"
 	"slices"
 	"sync"
+
+	"github.com/parquet-go/parquet-go/format"
 )
 
 // maxPiece is the most that must arrive before decoding can begin.
@@ -31,6 +33,8 @@ type fetch struct {
 	// share bounds the bytes announced past the piece being read, and those
 	// kept before it.
 	share int64
+	// locations is the chunk's offset index, if only some pages are wanted.
+	locations []format.PageLocation
 
 	mu        sync.Mutex // two cursors may have the same chunk
 	pieces    []piece

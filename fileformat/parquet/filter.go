@@ -78,7 +78,7 @@ type filter struct {
 }
 
 func (r *reader) compile(e pushdown.Expr) *filter {
-	if columns := e.Columns(); len(columns) == 1 {
+	if columns := columnsOf(e); len(columns) == 1 {
 		s := r.sourceAt(columns[0])
 		s.filtered = true
 		ifNull := simplify(e, func(pushdown.Path) pushdown.Bounds { return pushdown.Bounds{AllNull: true} })
@@ -95,9 +95,9 @@ func (r *reader) compile(e pushdown.Expr) *filter {
 // that a range costs one pass.
 func groupByColumn(e pushdown.Expr) (parts []pushdown.Expr) {
 	for _, arg := range e.Args {
-		columns := arg.Columns()
+		columns := columnsOf(arg)
 		same := slices.IndexFunc(parts, func(part pushdown.Expr) bool {
-			return len(columns) == 1 && slices.EqualFunc(part.Columns(), columns, slices.Equal)
+			return len(columns) == 1 && slices.EqualFunc(columnsOf(part), columns, slices.Equal)
 		})
 		if same < 0 {
 			parts = append(parts, arg)

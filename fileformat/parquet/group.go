@@ -83,7 +83,7 @@ func (g *groupReader) usedSources() []*source {
 }
 
 func (g *groupReader) testedSources() (tested []*source) {
-	for _, path := range g.condition.Columns() {
+	for _, path := range columnsOf(g.condition) {
 		tested = append(tested, g.reader.sourceAt(path))
 	}
 	return tested
@@ -226,10 +226,7 @@ func (g *groupReader) filterWindow(picks *vector, window selection, shift int32,
 		}
 		s.window.clear()
 	}
-	shifted := view[int32](picks.extend(len(survivors)))
-	for i, survivor := range survivors {
-		shifted[i] = survivor + shift
-	}
+	shifted(view[int32](picks.extend(len(survivors))), survivors, shift)
 }
 
 func (g *groupReader) close() {

@@ -13,10 +13,10 @@ import (
 
 func compareConstants(a, b pushdown.Expr) int { return a.Value.Compare(b.Value) }
 
-// sortLists returns a copy of e in which every test has arguments of its own.
+// sortLists returns e with its lists in order, and leaves e as it is.
 func sortLists(e pushdown.Expr) pushdown.Expr {
-	e.Args = slices.Clone(e.Args)
 	if e.Op == pushdown.And || e.Op == pushdown.Or {
+		e.Args = slices.Clone(e.Args)
 		for i, arg := range e.Args {
 			e.Args[i] = sortLists(arg)
 		}
@@ -36,6 +36,21 @@ func sortLists(e pushdown.Expr) pushdown.Expr {
 		}
 	}
 	return e
+}
+
+// columnsOf is e.Columns without the walk over each list.
+func columnsOf(e pushdown.Expr) (paths []pushdown.Path) {
+	if e.Op != pushdown.And && e.Op != pushdown.Or {
+		return []pushdown.Path{e.Args[0].Path}
+	}
+	for _, arg := range e.Args {
+		for _, path := range columnsOf(arg) {
+			if !slices.ContainsFunc(paths, func(known pushdown.Path) bool { return slices.Equal(known, path) }) {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
 }
 
 // shortenList keeps the constants that decide a test for the given bounds: the

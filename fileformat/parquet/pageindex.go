@@ -90,7 +90,7 @@ func (g *groupReader) readPageBounds(c *conversion) []pageBounds {
 func (g *groupReader) candidateRanges(filter pushdown.Expr) (ranges []rowRange) {
 	indexes := map[*source][]pageBounds{}
 	breaks := []int64{0, g.rows}
-	for _, path := range filter.Columns() {
+	for _, path := range columnsOf(filter) {
 		s := g.reader.sourceAt(path)
 		indexes[s] = g.readPageBounds(s.conversion)
 		for _, page := range indexes[s] {

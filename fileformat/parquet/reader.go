@@ -20,7 +20,7 @@ type reader struct {
 	options pushdown.ReadOptions
 
 	filter        pushdown.Expr
-	comparisons   map[*pushdown.Expr]test // by their first argument
+	comparisons   map[comparison]test
 	sources       []*source
 	filterSources map[*leaf]*source
 	outputs       []*output
@@ -70,7 +70,7 @@ func (r *reader) prepare(columns []Column) {
 	if !r.filter.IsSimple() {
 		fail(pushdown.Internal, "the Parquet reader was given a filter that it cannot evaluate")
 	}
-	r.filter, r.comparisons = sortLists(r.filter), map[*pushdown.Expr]test{}
+	r.filter, r.comparisons = sortLists(r.filter), map[comparison]test{}
 	r.planFilter(r.filter)
 	for _, column := range columns {
 		r.outputs = append(r.outputs, r.planOutput(column))

@@ -84,6 +84,7 @@ func TestRemoteReadsTakeFewRounds(t *testing.T) {
 		{"half of the rows", indexed, where("b", pushdown.Less, 80_000), 0, 80_000, 3, 100},
 	} {
 		request := everything(c.file.footer, c.filters...)
+		request.Columns = append(request.Columns, request.Columns[0]) // two cursors on one chunk
 		request.Limit, c.file.remote = c.limit, nil
 		local := c.file.rows(t, request)
 		remote := new(remoteFile)
