@@ -35,13 +35,23 @@ func (p *partials) due(last bool) bool {
 
 func (p *partials) take() arrow.RecordBatch { return p.builder.NewRecordBatch() }
 
-// answer adds a row group's partial row if the footer gives it.
-func (p *partials) answer(f fileScan, group int) bool {
-	row, ok := f.summarize(group)
-	if ok {
-		p.add(row)
+// appendPartial merges a partial row into the last one if their keys are equal.
+func appendPartial(rows [][]pushdown.Value, row []pushdown.Value, aggregate *pushdown.Aggregate) [][]pushdown.Value {
+	keys := len(aggregate.Keys)
+	same := func(a, b pushdown.Value) bool { return a.Null == b.Null && a.Compare(b) == 0 }
+	if len(rows) == 0 || !slices.EqualFunc(rows[len(rows)-1][:keys], row[:keys], same) {
+		return append(rows, row)
 	}
-	return ok
+	for i, measure := range aggregate.Measures {
+		switch total, own := &rows[len(rows)-1][keys+i], row[keys+i]; {
+		case measure.Func == pushdown.Count:
+			*total = pushdown.IntValue(measure.Type, total.Int()+own.Int())
+		case own.Null:
+		case total.Null, (measure.Func == pushdown.Min) == (own.Compare(*total) < 0):
+			*total = own
+		}
+	}
+	return rows
 }
 
 // summarize returns a row group's partial row, if statistics prove it.
@@ -72,7 +82,7 @@ func (f fileScan) summarize(group int) ([]pushdown.Value, bool) {
 }
 
 func (s *scan) isStored(measure pushdown.Measure) bool {
-	return measure.Arg != nil && s.table.keyOf(measure.Arg.Path) < 0
+	return measure.Arg != nil && s.table.isStored(measure.Arg.Path)
 }
 
 // counted returns the partial row for so many rows of the file, but for the
@@ -80,12 +90,13 @@ func (s *scan) isStored(measure pushdown.Measure) bool {
 func (f fileScan) counted(rows int64) []pushdown.Value {
 	row := make([]pushdown.Value, 0, f.schema.NumFields())
 	for _, key := range f.aggregate.Keys {
-		row = append(row, f.values[f.table.keyOf(key.Path)])
+		value, _ := f.constant(key.Path)
+		row = append(row, value)
 	}
 	for _, measure := range f.aggregate.Measures {
 		value := pushdown.IntValue(measure.Type, rows)
 		if measure.Arg != nil && !f.isStored(measure) {
-			if own := f.values[f.table.keyOf(measure.Arg.Path)]; measure.Func != pushdown.Count {
+			if own, _ := f.constant(measure.Arg.Path); measure.Func != pushdown.Count {
 				value = own
 			} else if own.Null {
 				value = pushdown.IntValue(measure.Type, 0)

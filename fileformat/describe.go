@@ -8,44 +8,56 @@ import (
 	"flightgate/pushdown"
 )
 
-// footersGroup is the Group of splits that footers answer.
-const footersGroup = "footers"
-
 func (s *scan) Describe(splits []pushdown.Split) pushdown.Description {
-	details := s.describePartitions()
-	reader := "columnar"
-	if len(splits) > 0 && splits[0].Group == footersGroup { // such splits are listed last
-		reader = "footers only"
-	} else if len(splits) > 0 && splits[len(splits)-1].Group == footersGroup {
-		reader = "columnar, and footers where they suffice"
-	}
-	details = append(details, pushdown.Detail{Name: "reader", Text: reader})
-	if files := len(s.table.listing.files); files > s.source.options.SchemaFiles {
-		details = append(details, pushdown.Detail{
-			Name: "schema", Text: fmt.Sprintf("merged from a sample of %d of %d files", len(s.table.sample), files),
-		})
+	details := append(s.describePruning(), pushdown.Detail{Name: "reader", Text: s.describeReader(splits)})
+	if s.table.schemaNote != "" {
+		details = append(details, pushdown.Detail{Name: "schema", Text: s.table.schemaNote})
 	}
 	return pushdown.Description{Repeatable: true, Details: details}
 }
 
-func (s *scan) describePartitions() (details []pushdown.Detail) {
-	if len(s.table.keys) == 0 {
-		return nil
+func (s *scan) describeReader(splits []pushdown.Split) string {
+	switch {
+	case s.table.isText():
+		return s.table.text.Describe()
+	case len(splits) > 0 && splits[0].Group == footersGroup:
+		return "footers only"
+	case len(splits) > 0 && splits[len(splits)-1].Group == footersGroup:
+		return "columnar, and footers where they suffice"
 	}
-	var filters []string
-	for _, filter := range slices.Concat(s.filters, s.evaluated) {
-		if slices.ContainsFunc(filter.Columns(), func(column pushdown.Path) bool { return s.table.keyOf(column) >= 0 }) {
-			filters = append(filters, filter.String())
+	return "columnar"
+}
+
+func (s *scan) describePruning() (details []pushdown.Detail) {
+	add := func(name, text string) {
+		if text != "" {
+			details = append(details, pushdown.Detail{Name: name, Text: text})
 		}
-	}
-	if len(filters) > 0 {
-		details = append(details, pushdown.Detail{Name: "partition filters", Text: strings.Join(filters, ", ")})
 	}
 	s.kept.mu.Lock()
 	defer s.kept.mu.Unlock()
-	kept := s.kept.partitions
+	kept := s.kept.files
 	if !s.kept.known {
 		kept = s.matchSimple()
 	}
-	return append(details, pushdown.Detail{Name: "partitions", Text: fmt.Sprintf("%d of %d", len(kept), len(s.table.partitions))})
+	add("partition filters", s.filtersOn(s.table.isKey))
+	if len(s.table.keys) > 0 {
+		add("partitions", fmt.Sprintf("%d of %d", partitionsOf(kept), len(s.table.partitions)))
+	}
+	add("file filters", s.filtersOn(s.table.isMetadata))
+	add("buckets", s.buckets().note)
+	if s.table.logged != nil || s.buckets().wanted != nil || s.filtersOn(s.table.isMetadata) != "" {
+		add("files", fmt.Sprintf("%d of %d", len(kept), len(s.table.listing.files)))
+	}
+	return details
+}
+
+func (s *scan) filtersOn(columns func(pushdown.Path) bool) string {
+	var filters []string
+	for _, filter := range slices.Concat(s.filters, s.evaluated) {
+		if reads(columns, filter) {
+			filters = append(filters, filter.String())
+		}
+	}
+	return strings.Join(filters, ", ")
 }

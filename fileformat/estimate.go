@@ -3,7 +3,9 @@ package fileformat
 import (
 	"context"
 	"math"
+	"path"
 
+	"flightgate/internal/storage"
 	"flightgate/pushdown"
 )
 
@@ -13,16 +15,20 @@ const (
 	// The shares of rows that filters are taken to keep when bounds say nothing.
 	equalShare = 0.1
 	rangeShare = 0.3
+	// What a value is taken to fill in a file whose rows were not counted, and
+	// how much smaller compression makes text.
+	valueBytes  = 8
+	compression = 4
 )
 
 // Estimate opens no file: it uses cached footers, or else sizes.
 func (s *scan) Estimate(ctx context.Context, options pushdown.PlanOptions) (pushdown.Estimate, error) {
-	partitions, err := s.partitions(ctx, options.Evaluate)
+	files, err := s.files(ctx, options.Evaluate)
 	if err != nil {
 		return pushdown.Estimate{}, err
 	}
-	tableRows, _ := s.table.size()
-	files, stored := filesOf(partitions), s.storedColumns()
+	tableRows, counted := s.table.rows()
+	stored := s.storedColumns()
 	var rows, bytes, seen, total float64
 	for i, file := range files {
 		if total += float64(file.Size); i%(len(files)/estimateFiles+1) == 0 {
@@ -32,7 +38,10 @@ func (s *scan) Estimate(ctx context.Context, options pushdown.PlanOptions) (push
 	}
 	scale := total / max(seen, 1)
 	estimate := pushdown.Estimate{
-		Rows: int64(math.Ceil(rows * scale)), Bytes: int64(bytes * scale), TableRows: int64(math.Round(tableRows)),
+		Rows: int64(math.Ceil(rows * scale)), Bytes: int64(bytes * scale), TableRows: int64(math.Round(tableRows)), Counted: counted,
+	}
+	if counted && len(s.filters)+len(s.evaluated) == 0 && s.sample == nil {
+		estimate.Rows = estimate.TableRows
 	}
 	if s.aggregate != nil {
 		estimate.Rows = min(estimate.Rows, int64(len(files)))
@@ -44,28 +53,68 @@ func (s *scan) Estimate(ctx context.Context, options pushdown.PlanOptions) (push
 }
 
 func (s *scan) estimateFile(file plannedFile, stored []pushdown.Path, tableRows float64) (rows, bytes float64) {
-	pending, _ := s.remaining(file.partition.values)
-	filter := pushdown.Predicate(pushdown.And, pending...)
+	f, filter := s.on(file), pushdown.Predicate(pushdown.And, file.pending...)
 	read, ok := s.source.footers.get(versionOf(file.Object))
-	if !ok {
+	if !ok || s.table.isText() {
 		size := float64(file.Size)
 		if s.sample != nil {
 			size *= s.sample.Percent / 100
 		}
-		share := selectivity(filter, func(pushdown.Path) pushdown.Bounds { return pushdown.Bounds{} })
-		return tableRows * size / float64(s.table.bytes) * share, size * float64(len(stored)) / float64(s.table.schema.NumFields())
+		rows = tableRows * size / float64(max(s.table.bytes, 1)) * selectivity(filter, f.unopenedBounds)
+		if s.table.isText() {
+			return rows, size
+		}
+		return rows, size * float64(len(stored)) / float64(s.table.schema.NumFields())
 	}
-	f := fileScan{s, file.Path, read, file.partition.values, pending}
+	f.footer = s.table.view(read)
 	for i, group := range read.groups {
 		if !f.wants(i) {
 			continue
 		}
-		rows += float64(group.Rows) * selectivity(filter, f.statistics(i, filter))
+		rows += float64(group.Rows) * selectivity(filter, f.boundsIn(i))
 		if _, answered := f.summarize(i); !answered {
 			bytes += float64(columnBytes(read, i, stored))
 		}
 	}
 	return rows, bytes
+}
+
+// rows returns how many the whole table has, or else a guess.
+func (t *table) rows() (rows float64, counted bool) {
+	if analyzed := t.analyzed.Load(); analyzed != nil {
+		return float64(*analyzed), true
+	}
+	if t.logged == nil && !t.isText() && len(t.sample) > 0 {
+		rows, _ = t.size()
+		return rows, false
+	}
+	for _, file := range t.listing.files {
+		rows += t.guessRows(file.Object)
+	}
+	return rows, false
+}
+
+func (t *table) guessRows(file storage.Object) float64 {
+	if logged := t.logged[file.Path]; logged != nil && logged.rows >= 0 {
+		return float64(logged.rows)
+	}
+	rows := math.Ceil(float64(file.Size) / float64(valueBytes*max(1, t.schema.NumFields()-len(t.keys))))
+	if ending := path.Ext(file.Path); ending == ".gz" || ending == ".zst" {
+		return rows * compression
+	}
+	return rows
+}
+
+// rowGroups guesses how many the whole table has.
+func (t *table) rowGroups() float64 {
+	switch {
+	case t.isText():
+		return 0
+	case len(t.sample) == 0:
+		return float64(len(t.listing.files))
+	}
+	_, rowGroups := t.size()
+	return rowGroups
 }
 
 // selectivity guesses the share of rows that a simple filter keeps, taking

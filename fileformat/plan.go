@@ -16,32 +16,30 @@ const (
 	schemaFiles     pushdown.Metric = "schema_files"
 )
 
-// footerWindow is how many footers are fetched, and held, at a time.
-const footerWindow = 256
-
-// plannedFile is a file of a partition that the filters keep.
-type plannedFile struct {
-	*storage.Entry
-	partition *partition
-}
+const (
+	// footerWindow is how many footers are fetched, and held, at a time.
+	footerWindow = 256
+	// checkedFiles is the most files that are looked at again when their footers
+	// give an answer. For more, that costs as much as a listing, so the answer is
+	// as of the last one.
+	checkedFiles = 256
+)
 
 // planner lists one scan's splits.
 type planner struct {
 	*scan
-	options pushdown.PlanOptions
-	stored  []pushdown.Path // the columns that are read from files
-	// reads holds the row groups to decode, and footers those that a footer answers.
-	reads, footers packer
-	certain        int64 // rows known to match so far
+	options  pushdown.PlanOptions
+	stored   []pushdown.Path // the columns that are read from files
+	reads    packer
+	answers  [][]pushdown.Value // partial rows that footers gave
+	answered []*storage.Entry   // whose footers those were
+	certain  int64              // rows known to match so far
 }
 
 func (s *scan) Splits(ctx context.Context, options pushdown.PlanOptions) iter.Seq2[pushdown.Split, error] {
 	return func(yield func(pushdown.Split, error) bool) {
-		data := splitData{Evaluated: len(s.evaluated)}
-		p := planner{
-			scan: s, options: options, stored: s.storedColumns(),
-			reads: packer{maxFiles: splitFiles, data: data}, footers: packer{maxFiles: footerSplitFiles, data: data},
-		}
+		p := planner{scan: s, options: options, stored: s.storedColumns()}
+		p.reads.data.Evaluated, p.reads.withTimes = len(s.evaluated), s.usesModified()
 		if err := p.run(ctx, yield); err != nil {
 			yield(pushdown.Split{}, err)
 		}
@@ -50,16 +48,19 @@ func (s *scan) Splits(ctx context.Context, options pushdown.PlanOptions) iter.Se
 
 func (p *planner) run(ctx context.Context, yield func(pushdown.Split, error) bool) error {
 	p.countTotals()
-	partitions, err := p.partitions(ctx, p.options.Evaluate)
+	files, err := p.files(ctx, p.options.Evaluate)
 	if err != nil {
 		return err
 	}
-	window := footerWindow
-	if p.limit > 0 && !p.filtersFiles() {
+	add, window := p.addFiles, footerWindow
+	switch {
+	case len(p.order) > 0 && !p.options.FiltersLater:
+		add, window = p.addFirst, max(1, len(files))
+	case p.limit > 0 && !p.filtersFiles():
 		window = 1 // each footer may be the last that is needed
 	}
-	for files := range slices.Chunk(filesOf(partitions), window) {
-		if err := p.addFiles(ctx, files); err != nil {
+	for files := range slices.Chunk(files, window) {
+		if err := add(ctx, files); err != nil {
 			return p.table.failed(ctx, err)
 		}
 		if !p.reads.drain(yield) {
@@ -69,10 +70,24 @@ func (p *planner) run(ctx context.Context, yield func(pushdown.Split, error) boo
 			break
 		}
 	}
+	if err := p.checkAnswered(ctx); err != nil {
+		return p.table.failed(ctx, err)
+	}
 	p.reads.flush()
-	p.footers.flush()
-	_ = p.reads.drain(yield) && p.footers.drain(yield)
+	p.reads.addAnswers(p.answers)
+	p.reads.drain(yield)
 	return nil
+}
+
+func (p *planner) checkAnswered(ctx context.Context) error {
+	files := slices.Compact(p.answered)
+	if len(files) > checkedFiles {
+		return nil
+	}
+	_, err := inParallel(ctx, files, func(file *storage.Entry) (struct{}, error) {
+		return struct{}{}, p.source.conclude(ctx, file.Object, nil)
+	})
+	return err
 }
 
 func (p *planner) countTotals() {
@@ -80,112 +95,165 @@ func (p *planner) countTotals() {
 	counters.Add(pushdown.FilesTotal, int64(len(p.table.listing.files)))
 	counters.Add(partitionsTotal, int64(len(p.table.partitions)))
 	counters.Add(schemaFiles, int64(len(p.table.sample)))
-	for _, metric := range []pushdown.Metric{
-		pushdown.FilesRead, pushdown.RowGroupsTotal, pushdown.RowGroupsRead, pushdown.BytesRead, partitionsRead,
-	} {
+	metrics := []pushdown.Metric{pushdown.FilesRead, pushdown.BytesRead, partitionsRead}
+	if !p.table.isText() {
+		metrics = append(metrics, pushdown.RowGroupsTotal, pushdown.RowGroupsRead)
+	}
+	for _, metric := range metrics {
 		counters.Add(metric, 0)
 	}
-}
-
-func filesOf(partitions []*partition) (files []plannedFile) {
-	for _, partition := range partitions {
-		for i := range partition.files {
-			files = append(files, plannedFile{&partition.files[i], partition})
-		}
-	}
-	return files
 }
 
 func (p *planner) enough() bool { return p.limit > 0 && p.certain >= p.limit }
 
 func (p *planner) addFiles(ctx context.Context, files []plannedFile) error {
-	footers, err := inParallel(ctx, files, func(file plannedFile) (*footer, error) { return p.footerOf(ctx, file) })
-	if err != nil {
-		return err
-	}
-	for i, file := range files {
-		if footers[i] == nil {
+	footers, err := p.footersOf(ctx, files)
+	for i := 0; err == nil && i < len(files) && !p.enough(); i++ {
+		switch file := files[i]; {
+		case p.table.isText():
+			p.reads.add(piece{file: file, stored: file.Size, bytes: file.Size, rows: int64(p.table.guessRows(file.Object))})
+		case footers[i] == nil:
 			p.addRanges(file)
-		} else if !p.enough() {
+		default:
 			p.addRowGroups(file, footers[i])
 		}
 	}
-	return nil
+	return err
 }
 
-// footerOf returns nil for a file that is better left unopened for now.
-func (p *planner) footerOf(ctx context.Context, file plannedFile) (*footer, error) {
-	if file.Err != nil {
-		return nil, file.Err
+// footersOf gives nil for a file that has none, or is better left unopened.
+func (p *planner) footersOf(ctx context.Context, files []plannedFile) ([]*footer, error) {
+	footers := make([]*footer, len(files))
+	var missing []int
+	for i, file := range files {
+		if file.Err != nil {
+			return nil, file.Err
+		}
+		if known, ok := p.source.footers.get(versionOf(file.Object)); ok && !p.table.isText() && p.table.checkFit(file.Path, known) == nil {
+			footers[i] = p.table.view(known)
+		} else if !p.options.FiltersLater && !p.table.isText() {
+			missing = append(missing, i)
+		}
 	}
-	if !p.options.FiltersLater {
-		return p.fittingFooter(ctx, file.Object, p.options.Counters)
-	}
-	if known, ok := p.source.footers.get(versionOf(file.Object)); ok && p.table.checkFit(file.Path, known) == nil {
-		return known, nil
-	}
-	return nil, nil
-}
-
-func (s *scan) fittingFooter(ctx context.Context, object storage.Object, counters *pushdown.Counters) (*footer, error) {
-	read, err := s.source.footer(ctx, object, counters)
-	if err != nil {
-		return nil, err
-	}
-	return read, s.table.checkFit(object.Path, read)
-}
-
-func (s *scan) countFile(counters *pushdown.Counters, path string) {
-	if counters != nil {
-		counters.AddOnce(pushdown.FilesRead, path)
-		counters.AddOnce(partitionsRead, s.table.layout.Partition(path))
-	}
+	_, err := inParallel(ctx, missing, func(i int) (_ struct{}, err error) {
+		footers[i], err = p.fittingFooter(ctx, files[i].Object, p.options.Counters)
+		return struct{}{}, err
+	})
+	return footers, err
 }
 
 func (p *planner) addRanges(file plannedFile) {
 	for from := int64(0); from == 0 || from < file.Size; from += splitBytes {
-		next := piece{part: partOf(file.Object), stored: min(splitBytes, file.Size-from)}
-		next.From, next.bytes = from, next.stored
+		next := piece{file: file, from: from, stored: min(splitBytes, file.Size-from)}
+		next.bytes = next.stored
 		if from+splitBytes < file.Size {
-			next.To = from + splitBytes
+			next.to = from + splitBytes
 		}
-		p.reads.add(file.partition.name, next)
+		p.reads.add(next)
+	}
+}
+
+// open counts a file whose footer serves the plan.
+func (p *planner) open(file plannedFile, read *footer) fileScan {
+	f := p.on(file)
+	f.footer = read
+	if !p.options.FiltersLater { // later filters may yet rule the file out
+		f.count(p.options.Counters)
+	}
+	p.options.Counters.Add(pushdown.RowGroupsTotal, int64(len(read.groups)))
+	return f
+}
+
+func (p *planner) pieceOf(file plannedFile, read *footer, group int) piece {
+	return piece{
+		file: file, groups: []int{group},
+		rows: read.groups[group].Rows, stored: read.groups[group].Bytes, bytes: columnBytes(read, group, p.stored),
 	}
 }
 
 func (p *planner) addRowGroups(file plannedFile, read *footer) {
-	pending, _ := p.remaining(file.partition.values)
-	f := fileScan{p.scan, file.Path, read, file.partition.values, pending}
-	if !p.options.FiltersLater { // later filters may yet rule the file out
-		p.countFile(p.options.Counters, file.Path)
-	}
-	p.options.Counters.Add(pushdown.RowGroupsTotal, int64(len(read.groups)))
+	f := p.open(file, read)
 	for i, group := range read.groups {
 		if p.enough() || !f.wants(i) {
 			continue
 		}
-		next := piece{part: partOf(file.Object), rows: group.Rows}
-		next.Groups = []int{i}
-		if _, ok := f.summarize(i); ok {
-			next.rows = 1
-			p.footers.add(footersGroup, next)
+		if row, ok := f.summarize(i); ok {
+			p.answers, p.answered = appendPartial(p.answers, row, p.aggregate), append(p.answered, file.Entry)
 			continue
 		}
-		next.stored, next.bytes = group.Bytes, columnBytes(read, i, p.stored)
-		p.reads.add(file.partition.name, next)
+		p.reads.add(p.pieceOf(file, read, i))
 		if p.limit > 0 && f.wantsAll(i) {
 			p.certain += group.Rows
 		}
 	}
 }
 
-// storedColumns returns the columns that the scan reads from files.
-func (s *scan) storedColumns() []pushdown.Path {
+// ranked is something whose rows sort no earlier than first.
+type ranked[T any] struct {
+	item  T
+	first rank
+}
+
+// addFirst adds the row groups that may hold the first rows of the scan's
+// order. It opens the most promising files first, and so may leave the others.
+func (p *planner) addFirst(ctx context.Context, files []plannedFile) error {
+	top := topN{keys: p.order, rows: p.first}
+	waiting := make([]ranked[plannedFile], len(files))
+	for i, file := range files {
+		waiting[i].item = file
+		waiting[i].first, _ = top.span(p.on(file).unopenedBounds)
+	}
+	slices.SortStableFunc(waiting, func(a, b ranked[plannedFile]) int { return top.compare(a.first, b.first) })
+	window := 1
+	if top.compare(waiting[0].first, waiting[len(waiting)-1].first) == 0 {
+		window = footerWindow
+	}
+	var pieces []ranked[piece]
+	for ; len(waiting) > 0 && !top.excludes(waiting[0].first); window = min(2*window, footerWindow) {
+		var next []plannedFile
+		for ; len(next) < window && len(waiting) > 0 && !top.excludes(waiting[0].first); waiting = waiting[1:] {
+			next = append(next, waiting[0].item)
+		}
+		footers, err := p.footersOf(ctx, next)
+		if err != nil {
+			return err
+		}
+		for i, file := range next {
+			f := p.open(file, footers[i])
+			for group := range f.footer.groups {
+				if f.wants(group) {
+					pieces = append(pieces, ranked[piece]{p.pieceOf(file, f.footer, group), top.observe(f, group)})
+				}
+			}
+		}
+	}
+	for _, next := range pieces {
+		if !top.excludes(next.first) {
+			p.reads.add(next.item)
+		}
+	}
+	return nil
+}
+
+// used returns the columns that the scan gives or filters by.
+func (s *scan) used() []pushdown.Path {
 	used := pushdown.Expr{Args: slices.Clone(s.filters)}
 	for _, path := range s.outputs() {
 		used.Args = append(used.Args, pushdown.ColumnExpr(pushdown.Type{}, path...))
 	}
-	return slices.DeleteFunc(used.Columns(), func(path pushdown.Path) bool { return s.table.keyOf(path) >= 0 })
+	return used.Columns()
+}
+
+// storedColumns returns the columns that the scan reads from files.
+func (s *scan) storedColumns() []pushdown.Path {
+	return slices.DeleteFunc(s.used(), func(path pushdown.Path) bool { return !s.table.isStored(path) })
+}
+
+func (s *scan) usesModified() bool {
+	is := func(path pushdown.Path) bool {
+		return s.table.isMetadata(path) && (len(path) == 1 || path[1] == modifiedName)
+	}
+	return reads(is, s.filters...) || slices.ContainsFunc(s.outputs(), is)
 }
 
 func columnBytes(read *footer, group int, columns []pushdown.Path) (bytes int64) {

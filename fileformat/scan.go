@@ -9,9 +9,15 @@ import (
 	"flightgate/pushdown"
 )
 
-// sampleRowGroups is the fewest row groups that a sample must expect to draw.
-// With fewer, its size would be far from the share asked for.
-const sampleRowGroups = 10
+const (
+	// sampleRowGroups is the fewest row groups that a sample must expect to draw.
+	// With fewer, its size would be far from the share asked for.
+	sampleRowGroups = 10
+	// The most keys that are wanted from a join, for a partition column and for
+	// each bucket. More keys than that would name every bucket.
+	partitionKeys = 100_000
+	keysPerBucket = 4
+)
 
 // scan is a table and the work taken over for it. With-methods copy it.
 type scan struct {
@@ -21,10 +27,13 @@ type scan struct {
 
 	sample    *pushdown.Sample
 	filters   []pushdown.Expr // simple ones, on any columns
-	evaluated []pushdown.Expr // others, on partition columns alone
+	evaluated []pushdown.Expr // others, on columns that are constant in a file
 	aggregate *pushdown.Aggregate
 	limit     int64           // zero for none
 	columns   []pushdown.Path // nil for all
+	// Only the first rows of order are needed, if there is one.
+	order []pushdown.SortKey
+	first int64
 
 	kept *keptPartitions
 }
@@ -33,6 +42,7 @@ var _ interface {
 	pushdown.Scan
 	pushdown.Sampler
 	pushdown.Filterer
+	pushdown.KeyFilterer
 	pushdown.Aggregator
 	pushdown.Limiter
 	pushdown.Projector
@@ -43,11 +53,10 @@ var _ interface {
 func (s *scan) Schema() *arrow.Schema { return s.schema }
 
 // reduced reports whether the scan's rows are no longer simply the table's.
-func (s *scan) reduced() bool { return s.aggregate != nil || s.limit > 0 }
+func (s *scan) reduced() bool { return s.aggregate != nil || s.limit > 0 || s.first > 0 }
 
 func (s *scan) WithSample(sample pushdown.Sample) (pushdown.Scan, bool) {
-	_, rowGroups := s.table.size()
-	if !sample.System || s.sample != nil || s.reduced() || rowGroups*sample.Percent/100 < sampleRowGroups {
+	if !sample.System || s.sample != nil || s.reduced() || s.table.rowGroups()*sample.Percent/100 < sampleRowGroups {
 		return s, false
 	}
 	next := *s
@@ -64,14 +73,37 @@ func (s *scan) WithFilters(filters []pushdown.Expr) (pushdown.Scan, []pushdown.F
 	next.filters, next.evaluated, next.kept = slices.Clip(s.filters), slices.Clip(s.evaluated), &keptPartitions{}
 	for i, filter := range filters {
 		filter, ok := s.onTable(filter)
-		switch {
-		case ok && filter.IsSimple():
+		if !ok || reads(s.table.isPositional, filter) {
+			continue
+		}
+		constant, stored := reads(s.table.isConstant, filter), reads(s.table.isStored, filter)
+		switch simple := filter.IsSimple(); {
+		case simple && (constant || !s.table.isText()):
+			sortLists(filter)
 			next.filters, fits[i] = append(next.filters, filter), pushdown.Exact
-		case ok && len(filter.Columns()) > 0 && s.table.onlyKeys(filter):
+			if stored && s.table.isText() {
+				fits[i] = pushdown.Superset // it prunes files, but not their rows
+			}
+		case !simple && constant && !stored:
 			next.evaluated, fits[i] = append(next.evaluated, filter), pushdown.Exact
 		}
 	}
 	return &next, fits
+}
+
+// WantsKeys asks for keys only where they leave files unopened. On other
+// columns, running the join's small side first costs more than the keys save.
+func (s *scan) WantsKeys(key pushdown.Expr) int {
+	key, ok := s.onTable(key)
+	isKey := func(column pushdown.Expr) bool { return slices.Equal(column.Path, key.Path) }
+	switch {
+	case !ok || s.reduced() || !s.isColumn(key):
+	case s.table.isKey(key.Path):
+		return partitionKeys
+	case slices.ContainsFunc(s.table.bucketColumns(), isKey):
+		return keysPerBucket * s.table.options.buckets
+	}
+	return 0
 }
 
 // onTable restates an expression over the table's columns. It fails if one is
@@ -79,7 +111,7 @@ func (s *scan) WithFilters(filters []pushdown.Expr) (pushdown.Scan, []pushdown.F
 func (s *scan) onTable(e pushdown.Expr) (pushdown.Expr, bool) {
 	if e.Op == pushdown.Column {
 		e.Path = s.tablePath(e.Path)
-		field, ok := e.Path.Find(s.table.schema.Fields())
+		field, ok := s.table.find(e.Path)
 		return e, ok && pushdown.TypeOf(field) == e.Type
 	}
 	e.Args = slices.Clone(e.Args)
@@ -103,11 +135,11 @@ func (s *scan) tablePath(path pushdown.Path) pushdown.Path {
 func (s *scan) WithColumns(columns []pushdown.Path) pushdown.Scan {
 	next := *s
 	next.columns = make([]pushdown.Path, len(columns))
-	all, fields := s.table.schema.Fields(), make([]arrow.Field, len(columns))
+	fields := make([]arrow.Field, len(columns))
 	for i, column := range columns {
 		var ok bool
 		next.columns[i] = s.tablePath(column)
-		if fields[i], ok = next.columns[i].Find(all); !ok {
+		if fields[i], ok = s.table.find(next.columns[i]); !ok {
 			fields[i].Type = arrow.Null // Open reports it
 		}
 		fields[i].Name, fields[i].Nullable = next.columns[i].String(), true
@@ -117,17 +149,31 @@ func (s *scan) WithColumns(columns []pushdown.Path) pushdown.Scan {
 }
 
 func (s *scan) WithLimit(limit pushdown.Limit) (pushdown.Scan, pushdown.Fit) {
-	if len(limit.Order) > 0 || s.reduced() || limit.Rows <= 0 || limit.Offset > math.MaxInt64-limit.Rows {
+	if s.reduced() || limit.Rows <= 0 || limit.Offset > math.MaxInt64-limit.Rows {
 		return s, pushdown.Declined
 	}
 	next := *s
-	next.limit = limit.Rows + limit.Offset
+	if len(limit.Order) == 0 {
+		next.limit = limit.Rows + limit.Offset
+		return &next, pushdown.Superset
+	}
+	for _, key := range limit.Order {
+		var ok bool
+		if key.Expr, ok = s.onTable(key.Expr); !ok || !s.isColumn(key.Expr) {
+			break // the keys before it still rule out rows
+		}
+		next.order = append(next.order, key)
+	}
+	if len(next.order) == 0 || s.table.isText() {
+		return s, pushdown.Declined
+	}
+	next.first = limit.Rows + limit.Offset
 	return &next, pushdown.Superset
 }
 
 func (s *scan) WithAggregate(aggregate pushdown.Aggregate) (pushdown.Scan, pushdown.Fit) {
 	if s.reduced() || len(aggregate.Keys)+len(aggregate.Measures) == 0 ||
-		slices.ContainsFunc(aggregate.Keys, func(key pushdown.Expr) bool { return !s.isColumn(key) || !s.table.onlyKeys(key) }) ||
+		slices.ContainsFunc(aggregate.Keys, func(key pushdown.Expr) bool { return !s.isColumn(key) || !s.table.isConstant(key.Path) }) ||
 		slices.ContainsFunc(aggregate.Measures, func(measure pushdown.Measure) bool { return !s.takes(measure) }) {
 		return s, pushdown.Declined
 	}
@@ -148,30 +194,31 @@ func (s *scan) takes(measure pushdown.Measure) bool {
 	switch {
 	case !s.isColumn(arg):
 		return false
-	case s.table.onlyKeys(arg):
+	case s.table.isConstant(arg.Path):
 		return counts || picks
 	}
-	return !s.filtersFiles() && (counts || picks && !arg.Type.Kind.IsFloat())
+	return !s.table.isText() && !s.filtersFiles() && (counts || picks && !arg.Type.Kind.IsFloat())
 }
 
-// isColumn reports whether e is a scalar column of the table.
+// isColumn reports whether e is a scalar column that has bounds.
 func (s *scan) isColumn(e pushdown.Expr) bool {
 	if e.Op != pushdown.Column || e.Type.Kind == pushdown.Other || e.Type.Kind == pushdown.Interval {
 		return false
 	}
 	restated, ok := s.onTable(e)
-	return ok && slices.Equal(restated.Path, e.Path)
+	return ok && slices.Equal(restated.Path, e.Path) && !s.table.isPositional(e.Path)
 }
 
 // filtersFiles reports whether any filter reads a column stored in the files.
-func (s *scan) filtersFiles() bool {
-	return slices.ContainsFunc(s.filters, func(filter pushdown.Expr) bool { return !s.table.onlyKeys(filter) })
-}
+func (s *scan) filtersFiles() bool { return reads(s.table.isStored, s.filters...) }
 
 // outputs returns the path of each column that the scan returns or aggregates.
 func (s *scan) outputs() (paths []pushdown.Path) {
 	switch {
 	case s.aggregate != nil:
+		for _, key := range s.aggregate.Keys {
+			paths = append(paths, key.Path)
+		}
 		for _, measure := range s.aggregate.Measures {
 			if measure.Arg != nil {
 				paths = append(paths, measure.Arg.Path)

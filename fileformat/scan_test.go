@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	arrowparquet "github.com/apache/arrow-go/v18/parquet"
 
+	"flightgate/internal/storage"
 	"flightgate/pushdown"
 )
 
@@ -111,7 +112,7 @@ func TestByteRangesHoldEachRowOnce(t *testing.T) {
 	for cut := int64(1); cut < whole.Size; cut += 7 {
 		head, tail := whole, whole
 		head.To, tail.From = cut, cut
-		data, err := json.Marshal(splitData{Parts: []part{head, tail}})
+		data, err := json.Marshal(splitData{Parts: []part{head, tail}, Values: s.table.partitions[0].values})
 		l.must(err)
 		rows, err := l.read(s, []pushdown.Split{{Data: data}}, nil)
 		l.equal(fmt.Sprint(rows, err), "[10/1 11/1 12/1 13/1] <nil>")
@@ -119,9 +120,9 @@ func TestByteRangesHoldEachRowOnce(t *testing.T) {
 }
 
 func TestPackingIntoRanges(t *testing.T) {
-	p := packer{maxFiles: splitFiles}
+	p, file := packer{}, plannedFile{Entry: &storage.Entry{Object: storage.Object{Path: "f"}}, partition: &partition{}}
 	for group := range 40 {
-		p.add("", piece{part: part{Path: "f", Groups: []int{group}}, stored: splitBytes / 2})
+		p.add(piece{file: file, groups: []int{group}, stored: splitBytes / 2})
 	}
 	p.flush()
 	got := fmt.Sprintf("%d, %s, %s, %s", len(p.ready), p.ready[7].Group, p.ready[8].Group, p.ready[1].Data)
@@ -137,7 +138,7 @@ func TestAggregates(t *testing.T) {
 	source, keys := l.serve(".", Options{}), []pushdown.Expr{day}
 	all := l.aggregated(l.scan(source), keys, countRows, measure(pushdown.Count, id),
 		measure(pushdown.Min, id), measure(pushdown.Max, id), measure(pushdown.Max, day))
-	l.equal(slices.Sorted(slices.Values(l.rows(all))), "[1/2/2/10/11/1 1/2/2/12/13/1 2/2/0/(null)/(null)/2 2/2/1/7/7/2 "+
+	l.equal(slices.Sorted(slices.Values(l.rows(all))), "[1/4/4/10/13/1 2/4/1/7/7/2 "+
 		"3/1/0/(null)/(null)/3 3/1/1/30/30/3]")
 	l.equal(l.takeOpened(), "[t/day=3/f.parquet]")
 

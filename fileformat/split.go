@@ -3,6 +3,8 @@ package fileformat
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
+	"time"
 	"unicode/utf8"
 
 	"flightgate/internal/storage"
@@ -14,24 +16,31 @@ const (
 	splitFiles = 32
 	// rangeBytes is the size of a Group in a table without partitions.
 	rangeBytes = 96 << 20
-	// footerSplitFiles is how many files share a split when only their footers are read.
-	footerSplitFiles = 1024
+	// splitAnswers is how many partial rows from footers share a split.
+	splitAnswers = 1024
+	// footersGroup is the Group of such splits, which are listed last.
+	footersGroup = "footers"
 )
 
 // splitData is a split as a ticket holds it.
 type splitData struct {
-	Parts []part `json:"parts"`
+	Parts []part `json:"parts,omitempty"`
+	// Values are those of the parts' partition.
+	Values []pushdown.Value `json:"values,omitempty"`
+	// Answers are an aggregate's partial rows, taken from footers.
+	Answers [][]pushdown.Value `json:"answers,omitempty"`
 	// Evaluated counts the filters that went to the evaluator when it was listed.
 	Evaluated int `json:"evaluated,omitempty"`
 }
 
-// part is some row groups of one version of a file. Its partition values are
-// in its path.
+// part is some row groups of one version of a file, or all of a text file.
 type part struct {
 	Path    string `json:"path,omitempty"`
 	RawPath []byte `json:"raw,omitempty"` // in place of a path that JSON would mangle
 	Size    int64  `json:"size"`
 	Version string `json:"version"`
+	// Modified is in Unix milliseconds, and is there only if the scan uses it.
+	Modified *int64 `json:"modified,omitempty"`
 	// Groups lists the row groups. Without it the part has those whose middle
 	// lies from byte From up to To, where a zero To is the end of the file.
 	Groups []int `json:"groups,omitempty"`
@@ -47,7 +56,11 @@ func partOf(object storage.Object) part {
 }
 
 func (p part) object() storage.Object {
-	return storage.Object{Path: p.Path + string(p.RawPath), Size: p.Size, Version: p.Version}
+	object := storage.Object{Path: p.Path + string(p.RawPath), Size: p.Size, Version: p.Version}
+	if p.Modified != nil {
+		object.Modified = time.UnixMilli(*p.Modified)
+	}
+	return object
 }
 
 // rowGroups returns the part's row groups in a file with this footer.
@@ -64,36 +77,51 @@ func (p part) rowGroups(read *footer) []int {
 	return groups
 }
 
-// piece is the least that a split can hold: one row group or one byte range.
+// piece is the least that a split can hold: one row group, or one byte range.
 type piece struct {
-	part
+	file        plannedFile
+	groups      []int
+	from, to    int64
 	stored      int64 // its bytes in the file
 	rows, bytes int64 // the estimate of what is read
 }
 
-// packer gathers consecutive pieces into splits.
+// packer gathers consecutive pieces of a partition into splits.
 type packer struct {
-	maxFiles int
-	data     splitData
-	split    pushdown.Split
-	stored   int64 // in the open split
+	withTimes bool
+	data      splitData
+	split     pushdown.Split
+	last      plannedFile
+	stored    int64 // in the open split
 	// ranges and inRange place the splits of a table without partitions.
 	ranges, inRange int64
 	ready           []pushdown.Split
 }
 
-// add puts a piece in a group's splits. An empty group means numbered ranges.
-func (p *packer) add(group string, next piece) {
-	if p.split.Group != group || p.stored+next.stored > splitBytes || len(p.data.Parts) == p.maxFiles {
+func (p *packer) add(next piece) {
+	file := next.file
+	if file.partition != p.last.partition || p.stored+next.stored > splitBytes || len(p.data.Parts) == splitFiles {
 		p.flush()
 	}
-	p.split.Group, p.stored = group, p.stored+next.stored
+	p.split.Group, p.data.Values, p.stored = file.partition.name, file.partition.values, p.stored+next.stored
 	p.split.Rows, p.split.Bytes = p.split.Rows+next.rows, p.split.Bytes+next.bytes
-	if n := len(p.data.Parts); n > 0 && next.Groups != nil && p.data.Parts[n-1].object() == next.object() {
-		p.data.Parts[n-1].Groups = append(p.data.Parts[n-1].Groups, next.Groups...)
+	if n := len(p.data.Parts); n > 0 && next.groups != nil && file.Entry == p.last.Entry {
+		p.data.Parts[n-1].Groups = append(p.data.Parts[n-1].Groups, next.groups...)
 		return
 	}
-	p.data.Parts = append(p.data.Parts, next.part)
+	added := partOf(file.Object)
+	added.Groups, added.From, added.To = next.groups, next.from, next.to
+	if p.withTimes {
+		added.Modified = new(file.Modified.UnixMilli())
+	}
+	p.data.Parts, p.last = append(p.data.Parts, added), file
+}
+
+func (p *packer) addAnswers(rows [][]pushdown.Value) {
+	for rows := range slices.Chunk(rows, splitAnswers) {
+		data, _ := json.Marshal(splitData{Answers: rows, Evaluated: p.data.Evaluated}) // as in flush
+		p.ready = append(p.ready, pushdown.Split{Group: footersGroup, Rows: int64(len(rows)), Data: data})
+	}
 }
 
 func (p *packer) flush() {

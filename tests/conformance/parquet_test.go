@@ -60,7 +60,7 @@ func (m *meter) fixture(write writer) conformance.Fixture {
 		Claims: conformance.Claims{
 			Equality: exact, Range: exact, In: exact, IsNull: exact,
 			TextEquality: exact, TextRange: exact, TextPrefix: exact,
-			Count: partial, MinMax: partial, Limit: true, Columns: true,
+			Count: partial, MinMax: partial, Limit: true, TopN: true, Columns: true,
 		},
 	}
 }
@@ -160,4 +160,21 @@ func TestIndexesSaveReads(t *testing.T) {
 			g.CheckAll(t, "FROM t WHERE "+c.filter)
 		})
 	}
+}
+
+func TestJoinsOpenOnlyMatchingPartitions(t *testing.T) {
+	native, m := conformance.NewNative(t), new(meter)
+	native.Exec(t, days)
+	native.Exec(t, "CREATE TABLE calendar AS SELECT DISTINCT day, dayname(day) AS weekday FROM t")
+	g := conformance.Serve(t, native, m.fixture(asWritten).Store(t, native, []conformance.Table{byDay, {Name: "calendar"}}))
+	g.Rows(t, "DESCRIBE t", nil)
+	const query = "SELECT id FROM t JOIN calendar USING (day) WHERE weekday IN ('Saturday', 'Tuesday')"
+	_, paths := m.during(t, g, query)
+	for _, day := range []string{"2023-12-30", "2023-12-31", "2024-01-01", "2024-01-02"} {
+		opened := strings.Contains(strings.Join(paths, " "), day)
+		if want := day == "2023-12-30" || day == "2024-01-02"; opened != want {
+			t.Errorf("partition %s opened: %v", day, opened)
+		}
+	}
+	g.CheckAll(t, query)
 }
