@@ -102,6 +102,21 @@ def _in_process(stage: Stage) -> Iterator[Running]:
         yield Running(query, time.process_time, lambda: None)
 
 
+@contextmanager
+def restarting(name: str, stage: Stage) -> Iterator[Running]:
+    """A contestant that is started for each query."""
+    cpu_seconds, peaks = 0.0, [0]
+
+    def query(sql: str) -> Iterator[pa.RecordBatch]:
+        nonlocal cpu_seconds
+        with CONTESTANTS[name](stage) as server:
+            yield from server.query(sql)
+            cpu_seconds += server.cpu_seconds()
+            peaks.append(server.peak_bytes() or 0)
+
+    yield Running(query, lambda: cpu_seconds, lambda: max(peaks))
+
+
 GATEWAY = "flightgate"
 IN_PROCESS = "in-process"
 LIMIT = "limit"

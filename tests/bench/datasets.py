@@ -6,12 +6,16 @@ import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import partial
 from pathlib import Path
 
 import duckdb
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 BATCH_ROWS = 8192
+EVENT_DAYS, FILES_A_DAY, ROWS_A_FILE = 1000, 10, 100
 
 
 def tool(name: str) -> str:
@@ -107,7 +111,28 @@ def _make_pg(data: Path, out: Path) -> None:
         database.execute(f"COPY ({keys}) TO {literal(out / 'wanted' / 'keys.parquet')}")
 
 
+def event_day(number: int) -> date:
+    return date(2000, 1, 1) + timedelta(number)
+
+
+def _make_events(days: int, _data: Path, out: Path) -> None:
+    for file in range(days * FILES_A_DAY):
+        day, part = divmod(file, FILES_A_DAY)
+        folder = out / "events" / f"day={event_day(day)}"
+        folder.mkdir(parents=True, exist_ok=True)
+        ids = range(file * ROWS_A_FILE, (file + 1) * ROWS_A_FILE)
+        columns = {
+            "id": pa.array(ids, pa.int64()),
+            "kind": [("view", "click", "buy")[i % 3] for i in ids],
+            "amount": [i * 7919 % 10_000 / 100 for i in ids],
+        }
+        pq.write_table(pa.table(columns), folder / f"part-{part}.parquet")
+
+
 TPCH = Dataset("tpch", _make_tpch)
 BY_YEAR = Dataset("by_year", _make_by_year, (("ship_year", "Int32"),))
 TENFOLD = Dataset("tenfold", _make_tenfold)
+_BY_DAY = (("day", "Date32"),)
+EVENTS = Dataset("events", partial(_make_events, EVENT_DAYS), _BY_DAY)
+MORE_EVENTS = Dataset("more_events", partial(_make_events, 10 * EVENT_DAYS), _BY_DAY)
 PG = Dataset("pg", _make_pg, in_postgres=True)

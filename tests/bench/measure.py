@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from .checksum import Answer
-from .contestants import CONTESTANTS, Stage
+from .contestants import CONTESTANTS, Stage, restarting
 from .datasets import duckdb_over
 from .servers import Running
 from .targets import Score
@@ -40,8 +40,9 @@ class Entry:
         except Exception as error:  # any failure goes in the table
             self.failure = f"{self._place}: {error}"
 
-    def start(self, name: str, stage: Stage, stack: ExitStack) -> None:
-        self.server = stack.enter_context(CONTESTANTS[name](stage))
+    def start(self, name: str, stage: Stage, stack: ExitStack, cold: bool) -> None:
+        contestant = restarting(name, stage) if cold else CONTESTANTS[name](stage)
+        self.server = stack.enter_context(contestant)
 
     def _drain(self, number: int, sql: str) -> float:
         self._place = f"query {number}"
@@ -103,7 +104,8 @@ def measure(
         for name, entry in entries.items():
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             stage = Stage(binary, folder, tables, scratch, postgres)
-            entry.attempt(partial(Entry.start, name=name, stage=stage, stack=stack))
+            start = partial(Entry.start, name=name, stage=stage, stack=stack, cold=workload.cold)
+            entry.attempt(start)
         for step in steps:
             for entry in entries.values():
                 entry.attempt(step)

@@ -41,7 +41,7 @@ def _divide(a: float | None, b: float | None) -> float | None:
     return a / b if a and b else None
 
 
-def faster(first: float, goal: float, peers: tuple[str, ...] = PEERS) -> Target:
+def faster(first: float, goal: float | None, peers: tuple[str, ...] = PEERS) -> Target:
     """The fastest of the peers takes at least so many times as long."""
 
     def ratio(scores: Scores, workload: str) -> float | None:
@@ -50,7 +50,7 @@ def faster(first: float, goal: float, peers: tuple[str, ...] = PEERS) -> Target:
         return _divide(best, _figure(scores, workload, GATEWAY, False))
 
     text = "speed over " + ("peers" if peers == PEERS else " and ".join(peers))
-    return Target(text, ratio, (first, float("inf")), (goal, float("inf")))
+    return Target(text, ratio, (first, float("inf")), (goal, float("inf")) if goal else None)
 
 
 def within(who: str, first: float | None, goal: float, memory: bool = False) -> Target:
@@ -71,6 +71,16 @@ def memory_under(megabytes: int) -> Target:
         return _divide(_figure(scores, workload, GATEWAY, True), megabytes * 1e6)
 
     return Target(f"memory of {megabytes} MB", ratio, (0, 1), None)
+
+
+def time_of(other: str, first: float, goal: float) -> Target:
+    """The gateway takes at most so many times as long as on another workload."""
+
+    def ratio(scores: Scores, workload: str) -> float | None:
+        own, base = (_figure(scores, w, GATEWAY, False) for w in (workload, other))
+        return _divide(own, base)
+
+    return Target(f"time of {other}", ratio, (0, first), (0, goal))
 
 
 def same_memory_as(other: str, margin: float) -> Target:

@@ -17,8 +17,20 @@ from .contestants import (
     PEERS,
     SELECT_ONE,
 )
-from .datasets import BY_YEAR, PG, TENFOLD, TPCH, Dataset
-from .targets import Target, faster, memory_under, same_memory_as, within
+from .datasets import (
+    BY_YEAR,
+    EVENT_DAYS,
+    EVENTS,
+    FILES_A_DAY,
+    MORE_EVENTS,
+    PG,
+    ROWS_A_FILE,
+    TENFOLD,
+    TPCH,
+    Dataset,
+    event_day,
+)
+from .targets import Target, faster, memory_under, same_memory_as, time_of, within
 
 SMALL_RUNS = 40
 
@@ -32,6 +44,7 @@ class Workload:
     contestants: tuple[str, ...] = (GATEWAY, *PEERS)
     runs: int = 5
     any_rows: bool = False  # the query does not fix which rows it gives
+    cold: bool = False  # each run starts the server, and that is timed too
     also_in: str = ""  # another name that selects it
 
     def selected_by(self, name: str) -> bool:
@@ -44,6 +57,14 @@ def _sql(template: str, orders: int = 1_500_000) -> Callable[[int], list[str]]:
     return lambda n: [template.format(n=n, key=(n * 4567 + 1000) % (orders // 8) * 32 + 1)]
 
 
+def _events(template: str) -> Callable[[int], list[str]]:
+    """Fill in {n}, the run's number, and a {day} and an {id} that differ with it."""
+    rows = EVENT_DAYS * FILES_A_DAY * ROWS_A_FILE
+    return lambda n: [
+        template.format(n=n, day=event_day((n * 37 + 500) % EVENT_DAYS), id=(n + 1) * 24_593 % rows)
+    ]
+
+
 @cache
 def _tpch_queries() -> list[str]:
     command = ["go", "run", "./tpchqueries"]
@@ -51,6 +72,7 @@ def _tpch_queries() -> list[str]:
     return [query.strip().removesuffix(";") for query in queries]
 
 
+_ONE_DAY = _events("SELECT * FROM events WHERE day = DATE '{day}'")
 _STREAMING = (GATEWAY, *PEERS, LIMIT)
 _FULL_SCAN = (
     faster(1.25, 1.75),
@@ -140,6 +162,31 @@ WORKLOADS = (
         (faster(1.0, 1.75, ("sail", "roapi")), within(IN_PROCESS, 1.8, 1.05)),
         (GATEWAY, *PEERS, IN_PROCESS),
     ),
+    Workload("P4a", EVENTS, _ONE_DAY, (faster(1.0, 1.5),), runs=SMALL_RUNS),
+    Workload(
+        "P4b count",
+        EVENTS,
+        _events("SELECT count(*) FROM events WHERE {n} = {n}"),
+        (faster(3.0, 10.0),),
+        runs=SMALL_RUNS,
+    ),
+    Workload(
+        "P4b key",
+        EVENTS,
+        _events("SELECT * FROM events WHERE id = {id}"),
+        (faster(3.0, 10.0),),
+        runs=SMALL_RUNS,
+    ),
+    Workload("P4c", EVENTS, _events("SELECT * FROM events"), (faster(1.5, 3.0),)),
+    Workload(
+        "P4d tenfold",
+        MORE_EVENTS,
+        _ONE_DAY,
+        (time_of("P4a", 2.0, 1.2),),
+        (GATEWAY,),
+        runs=SMALL_RUNS,
+    ),
+    Workload("P4d first", EVENTS, _ONE_DAY, (faster(1.0, None),), cold=True),
     Workload(
         "D1",
         PG,
