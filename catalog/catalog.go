@@ -17,6 +17,8 @@ import (
 type Mount struct {
 	Name   string
 	Source pushdown.Source
+	// Writable allows writes to a source that takes them.
+	Writable bool
 }
 
 // Catalog is the set of mounted sources.

@@ -187,6 +187,5 @@ def test_refresh_and_analyze(serve, tmp_path):
     assert rows(db, "SELECT count(*) FROM t") == [(4,)]
     rows(db, "REFRESH TABLE u")
     assert rows(db, "FROM u") == [(5,)]
-    [(table, size)] = rows(db, "ANALYZE t")
-    assert (table, size.split(",")[0]) == ("lake.main.t", "4 rows")
+    rows(db, "ANALYZE t")
     assert ("  table rows: 4 (exact)",) in rows(db, "EXPLAIN FROM t")

@@ -1,0 +1,52 @@
+package catalog
+
+import (
+	"cmp"
+
+	"flightgate/internal/auth"
+	"flightgate/pushdown"
+)
+
+// Target is a table that may be written, whether or not it exists yet.
+type Target struct {
+	Catalog string
+	Name    pushdown.TableName
+	Source  pushdown.Writable
+}
+
+func (t Target) String() string { return t.Catalog + "." + t.Name.Schema + "." + t.Name.Table }
+
+// Target finds where a write to this name goes. The first of two parts is a
+// catalog if there is one of that name, and otherwise a schema.
+func (c *Catalog) Target(who auth.Principal, from Place, parts ...string) (Target, error) {
+	place, name := from, parts[len(parts)-1]
+	switch other, isCatalog := c.find(parts[0]); {
+	case len(parts) == 3:
+		place = Place{parts[0], parts[1]}
+	case len(parts) == 2 && !isCatalog:
+		place.Schema = parts[0]
+	case len(parts) == 2 && !pushdown.SameName(other.Name, from.Catalog):
+		place = Place{Catalog: other.Name}
+	}
+	mount, err := c.mount(who, place.Catalog)
+	if err != nil {
+		return Target{}, err
+	}
+	place = Place{mount.Name, cmp.Or(place.Schema, mount.Source.DefaultSchema())}
+	target := Target{Catalog: mount.Name, Name: pushdown.TableName{Schema: place.Schema, Table: name}}
+	view, err := c.view(place, name, len(parts) == 1)
+	source, canWrite := mount.Source.(pushdown.Writable)
+	switch {
+	case err != nil:
+	case !canWrite:
+		err = pushdown.Errorf(pushdown.Unimplemented, "source %s is of a kind that cannot be written", mount.Name)
+	case !mount.Writable:
+		err = pushdown.Errorf(pushdown.PermissionDenied,
+			"source %[1]s is read-only; to allow writes, serve it with --writable %[1]s, or with \"writable: true\" in the configuration file", mount.Name)
+	case view != nil || pushdown.SameName(place.Schema, informationSchema):
+		err = pushdown.Errorf(pushdown.InvalidArgument, "%s is a view, not a table", target)
+	default:
+		target.Source = source
+	}
+	return target, err
+}

@@ -1,0 +1,64 @@
+package pushdown
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+// WriteMode says what a write does to the table and the rows it has.
+type WriteMode int
+
+// The modes. The first two define the table; the others need it to exist.
+const (
+	// Create makes the table, or fails with AlreadyExists.
+	Create WriteMode = iota
+	// Replace makes the table, in place of any that has the name.
+	Replace
+	// Append adds rows.
+	Append
+	// Overwrite replaces the rows that match Write.Where, or all of them.
+	Overwrite
+	// OverwriteWritten replaces the partitions that the new rows fall in.
+	OverwriteWritten
+)
+
+// Write is one statement's change to a table.
+type Write struct {
+	Table TableName
+	Mode  WriteMode
+	// Schema is that of the batches. For a table that exists it has some of the
+	// table's columns, with their names and types and in their order. The others
+	// get their default, or NULL.
+	Schema *arrow.Schema
+	// PartitionBy names columns of Schema. It partitions a new table; for
+	// OverwriteWritten it is the columns that the statement named.
+	PartitionBy []string
+	// Where gives partition columns a value each, which may be NULL. Every
+	// batch has those values.
+	Where map[string]Value
+	// Options are a new table's, with lower-case names.
+	Options map[string]string
+}
+
+// Writable is a Source whose tables can be changed.
+type Writable interface {
+	// BeginWrite starts a write that no reader sees before its commit. The rows
+	// may come from a query on the same table, which is read meanwhile.
+	// Cancelling ctx makes the write fail.
+	BeginWrite(ctx context.Context, write Write, options ReadOptions) (Writer, error)
+	// DropTable removes a table, or fails with NotFound. Without purge it
+	// deletes no file of a table that the gateway did not create.
+	DropTable(ctx context.Context, table TableName, purge bool) error
+}
+
+// Writer takes one write's rows. One goroutine uses it at a time.
+type Writer interface {
+	// Write borrows a batch, and retains it to keep it.
+	Write(batch arrow.RecordBatch) error
+	// Commit makes all of the write visible and durable, or none of it. A
+	// concurrent change that it cannot follow is an Aborted error.
+	Commit() error
+	// Close frees the writer, and undoes the write unless it was committed.
+	Close() error
+}
