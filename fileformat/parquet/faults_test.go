@@ -83,7 +83,7 @@ func TestHugeFootersTakeLittleMemory(t *testing.T) {
 		return patch(t, good, func(m *format.FileMetaData, _ *[]byte) {
 			chain := slices.Repeat([]format.SchemaElement{{Name: name, NumChildren: thrift.New[int32](1)}}, parents)
 			chain[parents-1].NumChildren = thrift.New(int32(leaves))
-			m.Schema = append(chain, slices.Repeat(m.Schema[1:], leaves)...)
+			m.Schema = slices.Concat(chain, slices.Repeat(m.Schema[1:], leaves))
 		})
 	}
 	deep, namesakes := withSchema(90_000, 1, "g"), withSchema(2, 10_000, strings.Repeat("g", 1<<20))
