@@ -59,7 +59,7 @@ func TestTableNames(t *testing.T) {
 func TestLoggedTablesAreRefused(t *testing.T) {
 	for log, format := range map[string]string{
 		".hoodie/hoodie.properties": "Hudi",
-		"_spark_metadata/0": "_spark_metadata", "metadata/v1.metadata.json": "Iceberg",
+		"_spark_metadata/0":         "_spark_metadata", "metadata/v1.metadata.json": "Iceberg",
 	} {
 		l := newLake(t)
 		l.ids("t/data/f.parquet", 1)

@@ -39,7 +39,10 @@ func openSource(source config.Source, log zerolog.Logger) (pushdown.Source, erro
 	case config.SQLite:
 		return sqlite.Open("sqlite:"+source.Location, databaseOptions(source, log))
 	default:
-		return fileformat.Open(source.Location, fileformat.Options{S3: fileformat.S3Options(source.S3), Log: log, Tables: source.FileTables})
+		return fileformat.Open(source.Location, fileformat.Options{
+			S3: fileformat.S3Options(source.S3), Log: log, Tables: source.FileTables,
+			Refresh: source.Refresh, CacheBytes: int64(source.CacheMiB) << 20,
+		})
 	}
 }
 

@@ -3,6 +3,7 @@ package delta
 import (
 	"encoding/json"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -56,7 +57,7 @@ func ParseStatistics(encoded string, columns []arrow.Field) Statistics {
 func (s Statistics) add(above pushdown.Path, fields []arrow.Field, least, most, nulls object) {
 	for _, field := range fields {
 		name, as := field.Name, pushdown.TypeOf(field)
-		path := append(above[:len(above):len(above)], name)
+		path := append(slices.Clip(above), name)
 		if nested, ok := field.Type.(*arrow.StructType); ok {
 			inside := func(outer object) object { inner, _ := outer[name].(object); return inner }
 			s.add(path, nested.Fields(), inside(least), inside(most), inside(nulls))

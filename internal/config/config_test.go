@@ -76,7 +76,7 @@ func TestBadFilesAreRefusedByLine(t *testing.T) {
 		"sources:\n  mysql://u:secret@localhost: x":            "line 2: a source's name",
 		"sources:\n  a: mysql://u:x/secret@h":                  "line 2: a is not usable: the URL is malformed",
 		"sources:\n  a: {url: x, tables: {t: {paths: [[x]]}}}": "line 2: an item of paths must be a single value",
-		"sources:\n  a: {url: x, password: secret}":            `unknown key "password"; the keys here are tables, url`,
+		"sources:\n  a: {url: x, password: secret}":            `unknown key "password"; the keys here are cache_mib, refresh, tables, url`,
 		"sources: {}\n---\nsources: {}":                        "a second document",
 		"sources:\n\ta: b":                                     "line 2: found character",
 		pg + "pasword: secret":                                 `line 4: unknown key "pasword"; did you mean "password"?`,

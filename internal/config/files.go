@@ -2,12 +2,26 @@ package config
 
 import (
 	"encoding/json"
+	"errors"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v4"
 
 	"flightgate/pushdown"
 )
+
+const maxCacheMiB = 1 << 20
+
+func (s *Source) setRefresh(value string) (err error) {
+	if s.Refresh, err = time.ParseDuration(value); err != nil || s.Refresh < 0 {
+		return errors.New("must be a duration such as 30s or 5m, or 0")
+	}
+	if s.Refresh == 0 {
+		s.Refresh = -1
+	}
+	return nil
+}
 
 // readFileTable keeps a file table's options as text, for their source to judge.
 func (s *Source) readFileTable(named entry) error {

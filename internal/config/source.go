@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Kind says what reads a source.
@@ -34,6 +35,9 @@ type Source struct {
 	MaxConnections int
 	MaxSnapshots   int
 	S3             S3
+	// Refresh is how long a listing of files is trusted; negative for never.
+	Refresh  time.Duration
+	CacheMiB int
 	// Tables is keyed by table or by schema.table.
 	Tables map[string]Table
 	// FileTables takes the place of Tables for Files.
@@ -57,7 +61,9 @@ type options map[string]func(value string) error
 // options lists what a source of this kind takes. Paths are relative to dir.
 func (s *Source) options(dir string) options {
 	all := options{}
-	if s.Kind != Files {
+	if s.Kind == Files {
+		all["refresh"], all["cache_mib"] = s.setRefresh, count(&s.CacheMiB, maxCacheMiB)
+	} else {
 		all["max_connections"] = count(&s.MaxConnections, maxConnections)
 	}
 	if strings.HasPrefix(s.Location, s3Scheme) {

@@ -1,0 +1,85 @@
+package delta
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"flightgate/internal/storage"
+	"flightgate/pushdown"
+)
+
+const created = `{"protocol":{"minReaderVersion":1}}
+{"metaData":{"partitionColumns":["p"],"schemaString":"{\"type\":\"struct\",\"fields\":[{\"name\":\"p\",\"type\":\"decimal(5, 2)\"}]}"}}
+`
+
+func add(path string) string {
+	return fmt.Sprintf(`{"add":{"path":%q,"partitionValues":{"P":null}}}`+"\n", path)
+}
+
+func load(t *testing.T, commits ...string) (*Snapshot, error) {
+	table, content := Table{MaxFiles: 2, Locate: func(path string) (string, error) { return path, nil }}, map[string]string{}
+	for version, text := range commits {
+		name := commitName(int64(version))
+		content[name] = text
+		table.Log = append(table.Log, storage.Entry{Name: name, Object: storage.Object{Size: int64(len(text))}})
+	}
+	table.Read = func(_ context.Context, file storage.Entry, use func(io.ReaderAt) error) error {
+		return use(strings.NewReader(content[file.Name]))
+	}
+	return Load(t.Context(), table, nil)
+}
+
+func TestReplay(t *testing.T) {
+	snapshot, err := load(t, created+add("a%20b")+add("c+d"), `{"remove":{"path":"a b"}}`, `{"remove":{"path":"c+d"}}`, add("c%2Bd"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := fmt.Sprintln(snapshot.Version, len(snapshot.Files), snapshot.Files[0].Path, len(snapshot.Removed), snapshot.Removed[0].Path)
+	if got != "3 1 c+d 1 a b\n" {
+		t.Error(got)
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	for word, commit := range map[string]string{
+		"version 4":       `{"protocol":{"minReaderVersion":4}}`,
+		"somethingNew":    `{"protocol":{"minReaderVersion":3,"readerFeatures":["timestampNtz","somethingNew"]}}`,
+		"deletionVectors": `{"add":{"path":"a","deletionVector":{"storageType":"u"}}}`,
+		"no value":        `{"add":{"path":"a"}}`,
+		"malformed path":  add("100%"),
+		"more than 2":     add("a") + add("b") + add("c"),
+		"line 2":          add("a") + `{"add":`,
+	} {
+		if _, err := load(t, created, commit); err == nil || !strings.Contains(err.Error(), word) {
+			t.Errorf("got %v, want %q", err, word)
+		}
+	}
+}
+
+func TestBoundsEncloseWhatWritersCut(t *testing.T) {
+	text, moment := pushdown.Type{Kind: pushdown.Varchar}, pushdown.Type{Kind: pushdown.TimestampTZ}
+	float, money := pushdown.Type{Kind: pushdown.Float}, pushdown.Type{Kind: pushdown.Decimal, Precision: 9, Scale: 2}
+	for _, c := range []struct {
+		stored          string
+		inside, outside pushdown.Value
+	}{
+		{`"ab\ufffd"`, pushdown.BytesValue(text, []byte("ab😀")), pushdown.BytesValue(text, []byte("ac"))},
+		{`"1970-01-01T01:00:00.001+01:00"`, pushdown.IntValue(moment, 1999), pushdown.IntValue(moment, 3000)},
+		{`0.1`, pushdown.FloatValue(float, float64(float32(0.1))), pushdown.FloatValue(float, 0.5)},
+		{`1.1500000000000001`, pushdown.IntValue(money, 115), pushdown.IntValue(money, 116)},
+	} {
+		encoded := fmt.Sprintf(`{"numRecords":1,"minValues":{"s":{"c":%s}},"maxValues":{"s":{"c":%[1]s}}}`, c.stored)
+		statistics := ParseStatistics(encoded, []arrow.Field{{Name: "s", Type: arrow.StructOf(c.inside.Type.Field("c"))}})
+		may := func(value pushdown.Value) bool {
+			return pushdown.Predicate(pushdown.Equal, pushdown.ColumnExpr(value.Type, "s", "c"), pushdown.LiteralExpr(value)).MayMatch(statistics.Bounds)
+		}
+		if !may(c.inside) || may(c.outside) {
+			t.Errorf("%s admits the stored value: %v, and another: %v", c.stored, may(c.inside), may(c.outside))
+		}
+	}
+}
