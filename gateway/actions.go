@@ -27,6 +27,17 @@ var actions = map[string]action{
 	flight.SetSessionOptionsActionType:          {"Change the session's settings", (*service).setOptions},
 	flight.GetSessionOptionsActionType:          {"List the session's settings", (*service).getOptions},
 	flight.CloseSessionActionType:               {"Forget the session's settings", (*service).closeSession},
+	flight.CancelFlightInfoActionType:           {"Stop a query's streams", (*service).cancelFlightInfo},
+	flightsql.CancelQueryActionType:             {"Stop a query's streams, for older clients", (*service).cancelQuery},
+}
+
+// refusedActions are those of Flight SQL that have a better answer than "unknown".
+var refusedActions = map[string]error{
+	flightsql.BeginTransactionActionType:            errNoTransactions,
+	flightsql.EndTransactionActionType:              errNoTransactions,
+	flightsql.BeginSavepointActionType:              errNoTransactions,
+	flightsql.EndSavepointActionType:                errNoTransactions,
+	flightsql.CreatePreparedSubstraitPlanActionType: errNoSubstrait,
 }
 
 // ListActions lists what DoAction does.
@@ -41,6 +52,9 @@ func (*service) ListActions(_ *flight.Empty, stream flight.FlightService_ListAct
 
 // DoAction runs one of the actions.
 func (s *service) DoAction(request *flight.Action, stream flight.FlightService_DoActionServer) error {
+	if err := refusedActions[request.GetType()]; err != nil {
+		return err
+	}
 	action, ok := actions[request.GetType()]
 	if !ok {
 		return pushdown.Errorf(pushdown.Unimplemented, "the action %.60q is not supported; ListActions lists those that are", request.GetType())

@@ -42,6 +42,10 @@ type Options struct {
 	// DefaultEndpoints is the setting "endpoints" for clients that are not
 	// known to read them all: "auto" or a maximum. Empty means 1.
 	DefaultEndpoints string
+	// Locations are the addresses of replicas that share this server's key and
+	// sources, such as grpc://host:32010. Every endpoint of a query lists them
+	// all, each starting at the next. With none, clients read from this server.
+	Locations []string
 }
 
 const (
@@ -96,6 +100,10 @@ func newService(options Options, folder *state.Folder) (*service, error) {
 	if err != nil {
 		return nil, err
 	}
+	replicas, err := newReplicas(options.Locations)
+	if err != nil {
+		return nil, err
+	}
 	if options.Catalog, err = options.Catalog.WithState(folder); err != nil {
 		return nil, err
 	}
@@ -114,7 +122,7 @@ func newService(options Options, folder *state.Folder) (*service, error) {
 	}
 	return &service{
 		catalog: options.Catalog, queries: queries, sessions: sessions, seals: seals,
-		tickets: ticketOffice{seals, folder, lifetime},
+		tickets: ticketOffice{seals, folder, lifetime, replicas},
 		log:     options.Log, version: options.Version,
 	}, nil
 }

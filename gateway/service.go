@@ -28,15 +28,16 @@ var heap = memory.NewGoAllocator()
 type service struct {
 	flight.BaseFlightServer
 
-	catalog  *catalog.Catalog
-	queries  *query.Service
-	sessions *session.Manager
-	seals    *sealer
-	tickets  ticketOffice
-	bindings recentBindings
-	lines    lines
-	log      zerolog.Logger
-	version  string
+	catalog       *catalog.Catalog
+	queries       *query.Service
+	sessions      *session.Manager
+	seals         *sealer
+	tickets       ticketOffice
+	bindings      recentBindings
+	lines         lines
+	cancellations cancellations
+	log           zerolog.Logger
+	version       string
 }
 
 // unpack returns the Flight SQL message in data, or nil if it holds none.
@@ -55,12 +56,15 @@ func unpack(data []byte) (proto.Message, error) {
 	return message, nil
 }
 
-var errNoTransactions = pushdown.Errorf(pushdown.Unimplemented, "transactions are not supported; turn on autocommit in the client")
+var (
+	errNoTransactions = pushdown.Errorf(pushdown.Unimplemented, "transactions are not supported; turn on autocommit in the client")
+	errNoSubstrait    = pushdown.Errorf(pushdown.Unimplemented, "Substrait plans are not supported; send SQL")
+)
 
-// commandOf reads a descriptor. Bytes that are not Flight SQL are plain SQL.
+// commandOf reads a descriptor. A path is a table, and bytes that are not Flight SQL are plain SQL.
 func commandOf(descriptor *flight.FlightDescriptor) (proto.Message, error) {
 	if descriptor.GetType() == flight.DescriptorPATH {
-		return nil, pushdown.Errorf(pushdown.Unimplemented, "path descriptors are not supported; send SQL as the command")
+		return commandForPath(descriptor.GetPath())
 	}
 	command, err := unpack(descriptor.GetCmd())
 	switch {
@@ -73,6 +77,9 @@ func commandOf(descriptor *flight.FlightDescriptor) (proto.Message, error) {
 }
 
 func unsupported(command proto.Message) error {
+	if _, ok := command.(*pb.CommandStatementSubstraitPlan); ok {
+		return errNoSubstrait
+	}
 	return pushdown.Errorf(pushdown.Unimplemented, "%s is not supported in this call; send SQL",
 		command.ProtoReflect().Descriptor().Name())
 }
@@ -118,18 +125,20 @@ func (s *service) GetSchema(ctx context.Context, descriptor *flight.FlightDescri
 	})
 }
 
-// DoGet streams one endpoint of a result, or a listing.
+// DoGet streams one endpoint of a result, a listing, or the whole result of plain SQL.
 func (s *service) DoGet(ticket *flight.Ticket, stream flight.FlightService_DoGetServer) error {
 	ctx, sink := stream.Context(), newStreamSink(stream)
 	if isSealed(ticket.GetTicket()) {
 		return s.read(ctx, principalOf(ctx), ticket.GetTicket(), sink)
 	}
-	command, _ := unpack(ticket.GetTicket())
-	listing, ok := s.listingFor(command)
-	if !ok {
-		return sealedTicket.forged()
+	command, _ := commandOf(&flight.FlightDescriptor{Cmd: ticket.GetTicket()})
+	if listing, ok := s.listingFor(command); ok {
+		return listing.send(ctx, s.sessions.Open(clientOf(ctx)), sink)
 	}
-	return listing.send(ctx, s.sessions.Open(clientOf(ctx)), sink)
+	if statement, ok := command.(*pb.CommandStatementQuery); ok {
+		return s.runTicket(ctx, request{sql: statement.GetQuery()}, sink)
+	}
+	return sealedTicket.forged()
 }
 
 // maxEchoedBytes bounds the command that FlightInfo repeats, since it has to

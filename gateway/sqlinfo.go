@@ -41,7 +41,7 @@ var sqlInfo = map[pb.SqlInfo]any{
 	pb.SqlInfo_FLIGHT_SQL_SERVER_SQL:                           true,
 	pb.SqlInfo_FLIGHT_SQL_SERVER_SUBSTRAIT:                     false,
 	pb.SqlInfo_FLIGHT_SQL_SERVER_TRANSACTION:                   int32(pb.SqlSupportedTransaction_SQL_SUPPORTED_TRANSACTION_NONE),
-	pb.SqlInfo_FLIGHT_SQL_SERVER_CANCEL:                        false,
+	pb.SqlInfo_FLIGHT_SQL_SERVER_CANCEL:                        true,
 	pb.SqlInfo_FLIGHT_SQL_SERVER_BULK_INGESTION:                false,
 	pb.SqlInfo_FLIGHT_SQL_SERVER_INGEST_TRANSACTIONS_SUPPORTED: false,
 	pb.SqlInfo_FLIGHT_SQL_SERVER_STATEMENT_TIMEOUT:             none,

@@ -74,7 +74,7 @@ func (s *service) plan(ctx context.Context, client *session.Session, r request, 
 		if err != nil {
 			return nil, err
 		}
-		endpoints, err := s.tickets.issue(a.who, a.id, plan.Endpoints)
+		endpoints, err := s.tickets.issue(a.who, a.id, plan)
 		if err != nil {
 			return nil, err
 		}
@@ -110,11 +110,13 @@ func (s *service) describe(ctx context.Context, client *session.Session, r reque
 
 func (s *service) read(ctx context.Context, who auth.Principal, ticket []byte, sink *streamSink) error {
 	a := newAttempt(who)
-	at, endpoint, err := s.tickets.redeem(who, ticket)
-	if a.id = at.query; err == nil {
-		inTurn, leave := s.lines.join(ctx, at, sink)
-		defer leave()
-		err = s.queries.Read(ctx, who, endpoint, inTurn)
+	opened, err := s.tickets.redeem(who, ticket)
+	if a.id, sink.compression = opened.query, opened.compression; err == nil {
+		err = s.cancellations.during(ctx, opened.query, func(ctx context.Context) error {
+			inTurn, leave := s.lines.join(ctx, opened.place, sink)
+			defer leave()
+			return s.queries.Read(ctx, who, opened.endpoint, inTurn)
+		})
 	}
 	a.line(&s.log, zerolog.DebugLevel, err).Int64("rows", sink.rows).Int64("bytes", sink.bytes).Msg("stream")
 	return err

@@ -96,9 +96,25 @@ func (s *service) tableRows(ctx context.Context, client *session.Session, comman
 	if err != nil {
 		return nil, err
 	}
-	who, types := client.Principal(), command.GetTableTypes()
-	schemas, names := newPattern(command.DbSchemaFilterPattern), newPattern(command.TableNameFilterPattern)
-	for _, catalogName := range s.catalogsNamed(who, command.Catalog) {
+	for _, table := range s.tablesMatching(ctx, client, command) {
+		values := row{table.name[0], table.name[1], table.name[2], table.kind}
+		if command.GetIncludeSchema() && ctx.Err() == nil {
+			values = append(values, serialize(s.columnsOf(ctx, client, settings, table.name...)))
+		}
+		rows = append(rows, values)
+	}
+	return rows, ctx.Err()
+}
+
+type listedTable struct {
+	name []string // catalog, schema and table
+	kind string
+}
+
+func (s *service) tablesMatching(ctx context.Context, client *session.Session, filter *pb.CommandGetTables) (tables []listedTable) {
+	types := filter.GetTableTypes()
+	schemas, names := newPattern(filter.DbSchemaFilterPattern), newPattern(filter.TableNameFilterPattern)
+	for _, catalogName := range s.catalogsNamed(client.Principal(), filter.Catalog) {
 		for _, table := range s.tablesIn(ctx, client, catalogName) {
 			kind := tableType
 			if table.IsView {
@@ -106,17 +122,12 @@ func (s *service) tableRows(ctx context.Context, client *session.Session, comman
 			}
 			// information_schema calls a table BASE TABLE.
 			isWanted := len(types) == 0 || slices.Contains(types, kind) || !table.IsView && slices.Contains(types, "BASE TABLE")
-			if !isWanted || !schemas.matches(table.Schema) || !names.matches(table.Table) || ctx.Err() != nil {
-				continue
+			if isWanted && schemas.matches(table.Schema) && names.matches(table.Table) {
+				tables = append(tables, listedTable{[]string{catalogName, table.Schema, table.Table}, kind})
 			}
-			values := row{catalogName, table.Schema, table.Table, kind}
-			if command.GetIncludeSchema() {
-				values = append(values, serialize(s.columnsOf(ctx, client, settings, catalogName, table.Schema, table.Table)))
-			}
-			rows = append(rows, values)
 		}
 	}
-	return rows, ctx.Err()
+	return tables
 }
 
 // columnsOf gives no columns for a table that cannot be read.

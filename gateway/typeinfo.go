@@ -3,6 +3,7 @@ package gateway
 import (
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
 
+	"flightgate/internal/query"
 	"flightgate/pushdown"
 )
 
@@ -10,8 +11,6 @@ import (
 type xdbcType struct {
 	code     pb.XdbcDataType
 	kind     pushdown.Kind
-	size     int32
-	scale    int32 // the largest
 	radix    int32
 	unsigned bool
 	prefix   string // of a literal, before its opening quote
@@ -19,32 +18,32 @@ type xdbcType struct {
 
 // xdbcTypes is ordered by code and name, as the protocol asks.
 var xdbcTypes = []xdbcType{
-	{code: pb.XdbcDataType_XDBC_BIT, kind: pushdown.Boolean, size: 1},
-	{code: pb.XdbcDataType_XDBC_TINYINT, kind: pushdown.TinyInt, size: 3, radix: 10},
-	{code: pb.XdbcDataType_XDBC_TINYINT, kind: pushdown.UTinyInt, size: 3, radix: 10, unsigned: true},
-	{code: pb.XdbcDataType_XDBC_BIGINT, kind: pushdown.BigInt, size: 19, radix: 10},
-	{code: pb.XdbcDataType_XDBC_BIGINT, kind: pushdown.UBigInt, size: 20, radix: 10, unsigned: true},
+	{code: pb.XdbcDataType_XDBC_BIT, kind: pushdown.Boolean},
+	{code: pb.XdbcDataType_XDBC_TINYINT, kind: pushdown.TinyInt, radix: 10},
+	{code: pb.XdbcDataType_XDBC_TINYINT, kind: pushdown.UTinyInt, radix: 10, unsigned: true},
+	{code: pb.XdbcDataType_XDBC_BIGINT, kind: pushdown.BigInt, radix: 10},
+	{code: pb.XdbcDataType_XDBC_BIGINT, kind: pushdown.UBigInt, radix: 10, unsigned: true},
 	{code: pb.XdbcDataType_XDBC_VARBINARY, kind: pushdown.Blob, prefix: "BLOB "},
-	{code: pb.XdbcDataType_XDBC_DECIMAL, kind: pushdown.Decimal, size: 38, scale: 38, radix: 10},
-	{code: pb.XdbcDataType_XDBC_DECIMAL, kind: pushdown.HugeInt, size: 38, radix: 10},
-	{code: pb.XdbcDataType_XDBC_INTEGER, kind: pushdown.Integer, size: 10, radix: 10},
-	{code: pb.XdbcDataType_XDBC_INTEGER, kind: pushdown.UInteger, size: 10, radix: 10, unsigned: true},
-	{code: pb.XdbcDataType_XDBC_SMALLINT, kind: pushdown.SmallInt, size: 5, radix: 10},
-	{code: pb.XdbcDataType_XDBC_SMALLINT, kind: pushdown.USmallInt, size: 5, radix: 10, unsigned: true},
-	{code: pb.XdbcDataType_XDBC_REAL, kind: pushdown.Float, size: 24, radix: 2},
-	{code: pb.XdbcDataType_XDBC_DOUBLE, kind: pushdown.Double, size: 53, radix: 2},
+	{code: pb.XdbcDataType_XDBC_DECIMAL, kind: pushdown.Decimal, radix: 10},
+	{code: pb.XdbcDataType_XDBC_DECIMAL, kind: pushdown.HugeInt, radix: 10},
+	{code: pb.XdbcDataType_XDBC_INTEGER, kind: pushdown.Integer, radix: 10},
+	{code: pb.XdbcDataType_XDBC_INTEGER, kind: pushdown.UInteger, radix: 10, unsigned: true},
+	{code: pb.XdbcDataType_XDBC_SMALLINT, kind: pushdown.SmallInt, radix: 10},
+	{code: pb.XdbcDataType_XDBC_SMALLINT, kind: pushdown.USmallInt, radix: 10, unsigned: true},
+	{code: pb.XdbcDataType_XDBC_REAL, kind: pushdown.Float, radix: 2},
+	{code: pb.XdbcDataType_XDBC_DOUBLE, kind: pushdown.Double, radix: 2},
 	{code: pb.XdbcDataType_XDBC_INTERVAL, kind: pushdown.Interval, prefix: "INTERVAL "},
 	{code: pb.XdbcDataType_XDBC_VARCHAR, kind: pushdown.JSON, prefix: "JSON "},
-	{code: pb.XdbcDataType_XDBC_VARCHAR, kind: pushdown.UUID, size: 36, prefix: "UUID "},
+	{code: pb.XdbcDataType_XDBC_VARCHAR, kind: pushdown.UUID, prefix: "UUID "},
 	{code: pb.XdbcDataType_XDBC_VARCHAR, kind: pushdown.Varchar},
-	{code: pb.XdbcDataType_XDBC_DATE, kind: pushdown.Date, size: 10, prefix: "DATE "},
-	{code: pb.XdbcDataType_XDBC_TIME, kind: pushdown.Time, size: 15, scale: 6, prefix: "TIME "},
-	{code: pb.XdbcDataType_XDBC_TIME, kind: pushdown.TimeNS, size: 18, scale: 9, prefix: "TIME_NS "},
-	{code: pb.XdbcDataType_XDBC_TIMESTAMP, kind: pushdown.Timestamp, size: 26, scale: 6, prefix: "TIMESTAMP "},
-	{code: pb.XdbcDataType_XDBC_TIMESTAMP, kind: pushdown.TimestampTZ, size: 32, scale: 6, prefix: "TIMESTAMPTZ "},
-	{code: pb.XdbcDataType_XDBC_TIMESTAMP, kind: pushdown.TimestampMS, size: 23, scale: 3, prefix: "TIMESTAMP_MS "},
-	{code: pb.XdbcDataType_XDBC_TIMESTAMP, kind: pushdown.TimestampNS, size: 29, scale: 9, prefix: "TIMESTAMP_NS "},
-	{code: pb.XdbcDataType_XDBC_TIMESTAMP, kind: pushdown.TimestampS, size: 19, prefix: "TIMESTAMP_S "},
+	{code: pb.XdbcDataType_XDBC_DATE, kind: pushdown.Date, prefix: "DATE "},
+	{code: pb.XdbcDataType_XDBC_TIME, kind: pushdown.Time, prefix: "TIME "},
+	{code: pb.XdbcDataType_XDBC_TIME, kind: pushdown.TimeNS, prefix: "TIME_NS "},
+	{code: pb.XdbcDataType_XDBC_TIMESTAMP, kind: pushdown.Timestamp, prefix: "TIMESTAMP "},
+	{code: pb.XdbcDataType_XDBC_TIMESTAMP, kind: pushdown.TimestampTZ, prefix: "TIMESTAMPTZ "},
+	{code: pb.XdbcDataType_XDBC_TIMESTAMP, kind: pushdown.TimestampMS, prefix: "TIMESTAMP_MS "},
+	{code: pb.XdbcDataType_XDBC_TIMESTAMP, kind: pushdown.TimestampNS, prefix: "TIMESTAMP_NS "},
+	{code: pb.XdbcDataType_XDBC_TIMESTAMP, kind: pushdown.TimestampS, prefix: "TIMESTAMP_S "},
 }
 
 var datetimeSubcodes = map[pb.XdbcDataType]pb.XdbcDatetimeSubcode{
@@ -70,17 +69,18 @@ func (t xdbcType) row() row {
 	if isText {
 		searchable = pb.Searchable_SEARCHABLE_FULL
 	}
+	size, scale := query.TypeSize(t.kind)
 	general := t.code
 	subcode, isDatetime := datetimeSubcodes[t.code]
 	if isDatetime {
 		general = pb.XdbcDataType_XDBC_DATETIME
 	}
 	return row{
-		t.kind, t.code, when(t.size != 0, t.size), when(isQuoted, t.prefix+"'"), when(isQuoted, "'"),
+		t.kind, t.code, when(size != 0, size), when(isQuoted, t.prefix+"'"), when(isQuoted, "'"),
 		when(t.kind == pushdown.Decimal, []string{"precision", "scale"}),
 		pb.Nullable_NULLABILITY_NULLABLE, isText, searchable, when(isNumber, t.unsigned),
 		false, when(isNumber, false), // no fixed scale, no auto-increment
-		t.kind, when(t.scale != 0, 0), when(t.scale != 0, t.scale),
+		t.kind, when(scale != 0, 0), when(scale != 0, scale),
 		general, when(isDatetime, subcode), when(isNumber, t.radix), nil,
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"flightgate/internal/session"
 	"flightgate/pushdown"
 )
 
@@ -83,6 +84,8 @@ func framing(metadata []byte, body int) []byte {
 	return append(head[:len(head)+padded-len(metadata)], bodyTag...)
 }
 
+var compressors = map[session.Compression][]ipc.Option{session.LZ4: {ipc.WithLZ4()}, session.Zstandard: {ipc.WithZstd()}}
+
 // lendAbove is the size up to which copying a body is cheaper than lending it.
 const lendAbove = 16 << 10
 
@@ -95,6 +98,7 @@ type streamSink struct {
 	stream      grpc.ServerStream
 	schema      *arrow.Schema
 	loans       *ledger
+	compression session.Compression
 	rows, bytes int64
 }
 
@@ -103,7 +107,11 @@ func newStreamSink(stream grpc.ServerStream) *streamSink {
 }
 
 // Start sends the schema at once: JDBC waits for it before opening the next endpoint.
+// Further endpoints on the same stream send no other.
 func (s *streamSink) Start(schema *arrow.Schema) error {
+	if s.schema != nil {
+		return nil
+	}
 	s.schema = schema
 	payload := ipc.GetSchemaPayload(schema, heap)
 	return s.send(&payload, nil)
@@ -115,7 +123,7 @@ func (s *streamSink) Write(batch arrow.RecordBatch) error {
 	if !batch.Schema().Equal(s.schema) {
 		return pushdown.Errorf(pushdown.Internal, "internal error: a batch has %v, but the result has %v", batch.Schema(), s.schema)
 	}
-	payload, err := ipc.GetRecordBatchPayload(batch, ipc.WithAllocator(heap))
+	payload, err := ipc.GetRecordBatchPayload(batch, append(compressors[s.compression], ipc.WithAllocator(heap))...)
 	if err != nil {
 		return err
 	}

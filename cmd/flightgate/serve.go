@@ -11,7 +11,8 @@ import (
 type serveCommand struct {
 	sourceFlags `embed:""`
 	serverFlags `embed:""`
-	Endpoints   string `placeholder:"auto|N" help:"Endpoints for clients that do not ask and are not known to read them all (default 1)."`
+	Endpoints   string   `placeholder:"auto|N" help:"Endpoints for clients that do not ask and are not known to read them all (default 1)."`
+	Advertise   []string `placeholder:"URL" sep:"none" help:"Address of a replica, such as grpc://host:32010, for clients to read endpoints from. Repeat it for each, this server included."`
 }
 
 func (s *serveCommand) Run(ctx context.Context, c console) error {
@@ -21,7 +22,7 @@ func (s *serveCommand) Run(ctx context.Context, c console) error {
 	if err != nil {
 		return err
 	}
-	options := gateway.Options{StateDir: s.State, Log: c.logger(zerolog.InfoLevel), DefaultEndpoints: s.Endpoints}
+	options := gateway.Options{StateDir: s.State, Log: c.logger(zerolog.InfoLevel), DefaultEndpoints: s.Endpoints, Locations: s.Advertise}
 	if options.StateDir == "" {
 		if options.StateDir, err = defaultStateDir(sources); err != nil {
 			return err

@@ -2,29 +2,34 @@ package query
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/bitutil"
-	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"flightgate/pushdown"
 )
 
-// conformer gives one column's arrays the type that resultField promised. Only
-// HUGEINT values are converted; the rest is relabelled.
+// conformer gives one column's arrays the type that resultField promised. Most
+// are only relabelled.
 type conformer struct {
 	allocator memory.Allocator
 	name      string
+	zone      func() (*time.Location, error)
 }
 
 func (c conformer) conform(data arrow.ArrayData, from arrow.Field, to arrow.DataType) (arrow.ArrayData, error) {
-	if data.DataType().ID() != from.Type.ID() {
+	if data.DataType().ID() != from.Type.ID() || len(data.Children()) == 0 && !arrow.TypeEqual(data.DataType(), from.Type) {
 		return nil, fmt.Errorf("a source gave %s for column %q of type %s", data.DataType(), c.name, from.Type)
 	}
-	if from.HasMetadata() && pushdown.TypeOf(from).Kind == pushdown.HugeInt {
+	switch id := from.Type.ID(); {
+	case id == arrow.DECIMAL128 && pushdown.TypeOf(from).Kind == pushdown.HugeInt:
 		return c.hugeInts(data, to)
+	case arrow.IsUnsignedInteger(id) && to.ID() != id:
+		return c.signed(data, to)
+	case isZoned(from.Type) && !isZoned(to):
+		return c.wallClocks(data, to.(*arrow.TimestampType))
 	}
 	var children []arrow.ArrayData
 	defer func() {
@@ -39,41 +44,10 @@ func (c conformer) conform(data arrow.ArrayData, from arrow.Field, to arrow.Data
 		}
 		children = append(children, conformed)
 	}
-	if len(children) == 0 && !arrow.TypeEqual(data.DataType(), from.Type) {
-		return nil, fmt.Errorf("a source gave %s for column %q of type %s", data.DataType(), c.name, from.Type)
-	}
 	return array.NewData(to, data.Len(), data.Buffers(), children, data.NullN(), data.Offset()), nil
 }
 
-func (c conformer) hugeInts(data arrow.ArrayData, to arrow.DataType) (arrow.ArrayData, error) {
-	buffers := []*memory.Buffer{data.Buffers()[0], data.Buffers()[1]}
-	var narrow []int64
-	if to.ID() == arrow.INT64 {
-		buffers[1] = memory.NewResizableBuffer(c.allocator)
-		defer buffers[1].Release()
-		buffers[1].Resize((data.Offset() + data.Len()) * arrow.Int64SizeBytes)
-		narrow = arrow.GetData[int64](buffers[1].Bytes())
-	}
-	for row := data.Offset(); row < data.Offset()+data.Len(); row++ {
-		if nulls := buffers[0]; nulls != nil && nulls.Len() > 0 && bitutil.BitIsNotSet(nulls.Bytes(), row) {
-			continue
-		}
-		value := arrow.GetData[decimal128.Num](data.Buffers()[1].Bytes())[row]
-		switch low := int64(value.LowBits()); {
-		case narrow == nil && !fitsDecimal(value):
-			return nil, pushdown.Errorf(pushdown.OutOfRange,
-				"column %q holds %s, which overflows the 38 digits that hugeint = decimal gives; cast it to VARCHAR or DOUBLE", c.name, value.BigInt())
-		case narrow != nil && value.HighBits() != low>>63:
-			return nil, pushdown.Errorf(pushdown.OutOfRange,
-				"column %q holds %s, which overflows int64; SET hugeint = decimal to receive it", c.name, value.BigInt())
-		case narrow != nil:
-			narrow[row] = low
-		}
-	}
-	return array.NewData(to, data.Len(), buffers, nil, data.NullN(), data.Offset()), nil
-}
-
-func fitsDecimal(value decimal128.Num) bool {
-	largest := decimal128.GetMaxValue(decimal128.MaxPrecision)
-	return value.LessEqual(largest) && value.GreaterEqual(largest.Negate())
+func isZoned(dataType arrow.DataType) bool {
+	timestamp, ok := dataType.(*arrow.TimestampType)
+	return ok && timestamp.TimeZone != ""
 }

@@ -56,7 +56,7 @@ func (s *Service) Describe(ctx context.Context, request Request) (_ Description,
 	if err != nil {
 		return Description{}, err
 	}
-	description := Description{resultSchema(shape.Columns, request.Settings), parameterSchema(shape.Parameters)}
+	description := Description{resultSchema(shape.Columns, request.Settings), parameterSchema(shape.Parameters, request.Settings)}
 	switch request.Mode {
 	case Explain:
 		description.Schema = resultSchema(explainSchema.Fields(), request.Settings)

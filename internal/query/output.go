@@ -1,6 +1,7 @@
 package query
 
 import (
+	"sync"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -25,6 +26,7 @@ type output struct {
 	allocator memory.Allocator
 	columns   []arrow.Field // as they arrive
 	schema    *arrow.Schema // as they leave
+	zone      func() (*time.Location, error)
 
 	held                []arrow.RecordBatch
 	heldRows, heldBytes int64
@@ -33,7 +35,8 @@ type output struct {
 
 func newOutput(sink Sink, allocator memory.Allocator, columns *arrow.Schema, settings Settings) *output {
 	fields := columns.Fields()
-	return &output{sink: sink, allocator: allocator, columns: fields, schema: resultSchema(fields, settings)}
+	zone := sync.OnceValues(func() (*time.Location, error) { return time.LoadLocation(settings.TimeZone) })
+	return &output{sink: sink, allocator: allocator, columns: fields, schema: resultSchema(fields, settings), zone: zone}
 }
 
 // write borrows columns.
@@ -42,7 +45,7 @@ func (o *output) write(columns []arrow.Array, rows int64) error {
 		return nil
 	}
 	batch, err := o.build(rows, func(i int, field arrow.Field) (arrow.Array, error) {
-		data, err := conformer{o.allocator, field.Name}.conform(columns[i].Data(), o.columns[i], field.Type)
+		data, err := conformer{o.allocator, field.Name, o.zone}.conform(columns[i].Data(), o.columns[i], field.Type)
 		if err != nil {
 			return nil, err
 		}

@@ -168,13 +168,20 @@ func parameterValue(column arrow.Array, row int) (pushdown.Value, error) {
 
 // parameterSchema advertises types that every client can bind. JDBC writes
 // milliseconds whatever the unit.
-func parameterSchema(parameters []arrow.Field) *arrow.Schema {
+func parameterSchema(parameters []arrow.Field, settings Settings) *arrow.Schema {
 	fields := make([]arrow.Field, len(parameters))
 	for i, parameter := range parameters {
-		fields[i] = resultField(parameter, Settings{})
+		fields[i] = resultField(parameter, Settings{WidenUnsigned: settings.WidenUnsigned})
 		switch dataType := parameter.Type.(type) {
 		case *arrow.TimestampType:
 			fields[i].Type = &arrow.TimestampType{Unit: arrow.Millisecond, TimeZone: dataType.TimeZone}
+			if settings.PlainTimestamps {
+				fields[i].Type = &arrow.TimestampType{Unit: arrow.Millisecond}
+			}
+		case *arrow.Uint64Type:
+			if settings.WidenUnsigned { // a decimal would take only a BigDecimal
+				fields[i].Type = arrow.PrimitiveTypes.Int64
+			}
 		case *arrow.Time64Type:
 			fields[i].Type = arrow.FixedWidthTypes.Time32ms
 		}

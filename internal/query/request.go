@@ -17,7 +17,11 @@ type Settings struct {
 	MaxEndpoints     int
 	TimeZone         string
 	HugeintAsDecimal bool
-	Place            catalog.Place
+	// PlainTimestamps sends zoned timestamps as TimeZone's wall clock.
+	PlainTimestamps bool
+	// WidenUnsigned sends unsigned integers as the next larger signed type.
+	WidenUnsigned bool
+	Place         catalog.Place
 }
 
 // Mode says what a request wants to know about its query.

@@ -3,7 +3,6 @@ package query
 import (
 	"cmp"
 	"fmt"
-	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -11,11 +10,13 @@ import (
 	"flightgate/pushdown"
 )
 
-const flightSQLKey = "ARROW:FLIGHT:SQL:"
-
 // TableSchema is the schema that SELECT * from a table gives.
 func TableSchema(entry catalog.Entry, settings Settings) *arrow.Schema {
-	return resultSchema(entry.Table.Schema().Fields(), settings)
+	columns := entry.Table.Schema().Fields()
+	for i, column := range columns {
+		columns[i] = withOrigin(column, entry.FullName())
+	}
+	return resultSchema(columns, settings)
 }
 
 // resultSchema is how columns of DuckDB's types go out to a client. Duplicate
@@ -27,7 +28,8 @@ func resultSchema(columns []arrow.Field, settings Settings) *arrow.Schema {
 	}
 	fields := make([]arrow.Field, len(columns))
 	for i, column := range columns {
-		fields[i] = withColumnMetadata(resultField(column, settings), column, settings)
+		fields[i] = resultField(column, settings)
+		fields[i].Metadata = columnMetadata(asSent(column, fields[i], settings), len(columns) <= maxDetailedColumns)
 		name := column.Name
 		for n := 1; taken[pushdown.FoldName(name)] || name != column.Name && own[pushdown.FoldName(name)]; n++ {
 			name = fmt.Sprint(column.Name, "_", n)
@@ -35,6 +37,17 @@ func resultSchema(columns []arrow.Field, settings Settings) *arrow.Schema {
 		fields[i].Name, taken[pushdown.FoldName(name)] = name, true
 	}
 	return arrow.NewSchema(fields, nil)
+}
+
+// asSent gives a scalar column the type that a setting turns it into.
+func asSent(column, sent arrow.Field, settings Settings) arrow.Field {
+	switch kind := pushdown.TypeOf(column).Kind; {
+	case kind == pushdown.HugeInt && !settings.HugeintAsDecimal:
+		return sent
+	case kind.IsInteger(), kind == pushdown.TimestampTZ && settings.PlainTimestamps:
+		column.Type = sent.Type
+	}
+	return column
 }
 
 // resultField applies the client's settings to a type, at any depth.
@@ -60,27 +73,19 @@ func resultField(column arrow.Field, settings Settings) arrow.Field {
 		}
 		field.Type = arrow.StructOf(members...)
 	case *arrow.TimestampType:
-		if dataType.TimeZone != "" {
+		if settings.PlainTimestamps {
+			field.Type = &arrow.TimestampType{Unit: dataType.Unit}
+		} else if dataType.TimeZone != "" {
 			field.Type = &arrow.TimestampType{Unit: dataType.Unit, TimeZone: cmp.Or(settings.TimeZone, "UTC")}
 		}
 	case *arrow.Decimal128Type:
 		if pushdown.TypeOf(column).Kind == pushdown.HugeInt && !settings.HugeintAsDecimal {
 			field.Type = arrow.PrimitiveTypes.Int64
 		}
+	default:
+		if signed := signedTypes[dataType.ID()]; signed != nil && settings.WidenUnsigned {
+			field.Type = signed
+		}
 	}
-	return field
-}
-
-// withColumnMetadata adds what JDBC takes a column's type and size from.
-func withColumnMetadata(field, column arrow.Field, settings Settings) arrow.Field {
-	if pushdown.TypeOf(column).Kind == pushdown.HugeInt && !settings.HugeintAsDecimal {
-		column = field
-	}
-	keys, values := []string{flightSQLKey + "TYPE_NAME"}, []string{pushdown.TypeName(column)}
-	if decimal, ok := field.Type.(*arrow.Decimal128Type); ok {
-		keys = append(keys, flightSQLKey+"PRECISION", flightSQLKey+"SCALE")
-		values = append(values, strconv.Itoa(int(decimal.Precision)), strconv.Itoa(int(decimal.Scale)))
-	}
-	field.Metadata = arrow.NewMetadata(keys, values)
 	return field
 }

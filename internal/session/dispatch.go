@@ -58,15 +58,28 @@ func (s *Session) Describe(ctx context.Context, stmt Statement, parameters arrow
 	return query.Description{Schema: changedSchema, Parameters: noParameters}, nil
 }
 
+// Plan is a result ready to be read, and how to send it.
+type Plan struct {
+	query.Plan
+	Compression Compression
+}
+
 // Plan plans a query. Any other statement runs now, and the plan holds its answer.
-func (s *Session) Plan(ctx context.Context, stmt Statement, parameters arrow.RecordBatch) (query.Plan, error) {
-	if parsed, ok := stmt.parsed.(statement.Query); ok {
-		request, err := s.request(ctx, parsed, parameters)
-		if err != nil {
-			return query.Plan{}, err
-		}
-		return s.manager.queries.Plan(ctx, request)
+func (s *Session) Plan(ctx context.Context, stmt Statement, parameters arrow.RecordBatch) (Plan, error) {
+	parsed, ok := stmt.parsed.(statement.Query)
+	if !ok {
+		plan, err := s.answer(ctx, stmt, parameters)
+		return Plan{plan, Uncompressed}, err
 	}
+	current, err := s.current(ctx)
+	if err != nil {
+		return Plan{}, err
+	}
+	plan, err := s.manager.queries.Plan(ctx, s.requestWith(current, parsed, parameters))
+	return Plan{plan, Compression(current[compressionSetting])}, err
+}
+
+func (s *Session) answer(ctx context.Context, stmt Statement, parameters arrow.RecordBatch) (query.Plan, error) {
 	answer, err := s.run(ctx, stmt, parameters)
 	if err != nil {
 		return query.Plan{}, err
@@ -91,14 +104,18 @@ func (s *Session) Update(ctx context.Context, stmt Statement, parameters arrow.R
 }
 
 func (s *Session) request(ctx context.Context, parsed statement.Query, parameters arrow.RecordBatch) (query.Request, error) {
-	settings, err := s.Settings(ctx)
-	request := query.Request{Principal: s.Principal(), Settings: settings, SQL: parsed.SQL, Parameters: parameters, Views: s.temporaryViews()}
+	current, err := s.current(ctx)
+	return s.requestWith(current, parsed, parameters), err
+}
+
+func (s *Session) requestWith(current values, parsed statement.Query, parameters arrow.RecordBatch) query.Request {
+	request := query.Request{Principal: s.Principal(), Settings: current.settings(), SQL: parsed.SQL, Parameters: parameters, Views: s.temporaryViews()}
 	if parsed.Analyze {
 		request.Mode = query.ExplainAnalyze
 	} else if parsed.Explain {
 		request.Mode = query.Explain
 	}
-	return request, err
+	return request
 }
 
 // run carries out any statement but a query.

@@ -111,6 +111,9 @@ func (s *Session) current(ctx context.Context) (values, error) {
 		return nil, errLost
 	}
 	current := defaults(s.defaultEndpoints())
+	if strings.Contains(s.client.UserAgent, javaAgent) {
+		current[unsignedSetting] = widen
+	}
 	// In order, because a schema is looked up in the catalog.
 	for _, name := range slices.Sorted(maps.Keys(s.client.Headers)) {
 		changes, err := s.check(ctx, current, name, s.client.Headers[name])
@@ -125,6 +128,10 @@ func (s *Session) current(ctx context.Context) (values, error) {
 
 var errLost = pushdown.Errorf(pushdown.FailedPrecondition,
 	"the session has expired or belongs to another server, so its settings are gone; connect again and repeat them")
+
+// javaAgent is in the user agent of every JDBC driver. Java has no unsigned
+// integers, and would show large ones as negative.
+const javaAgent = "grpc-java"
 
 // readersOfAllEndpoints are user agents. Some other clients read only the
 // first endpoint, and would lose rows without noticing.

@@ -12,19 +12,42 @@ import (
 )
 
 const (
-	catalogSetting   = "catalog"
-	endpointsSetting = "endpoints"
-	hugeintSetting   = "hugeint"
-	pushdownSetting  = "pushdown"
-	schemaSetting    = "schema"
-	timezoneSetting  = "timezone"
+	catalogSetting     = "catalog"
+	compressionSetting = "compression"
+	endpointsSetting   = "endpoints"
+	hugeintSetting     = "hugeint"
+	pushdownSetting    = "pushdown"
+	schemaSetting      = "schema"
+	timestamptzSetting = "timestamptz"
+	timezoneSetting    = "timezone"
+	unsignedSetting    = "unsigned"
 
 	auto         = "auto"
+	widen        = "widen"
 	maxEndpoints = 10_000
 )
 
+// Compression says how a result's batches are compressed.
+type Compression string
+
+// The values of the setting "compression".
+const (
+	Uncompressed Compression = "none"
+	LZ4          Compression = "lz4"
+	Zstandard    Compression = "zstd"
+)
+
 var settingNames = []string{
-	catalogSetting, endpointsSetting, hugeintSetting, pushdownSetting, schemaSetting, timezoneSetting,
+	catalogSetting, compressionSetting, endpointsSetting, hugeintSetting, pushdownSetting,
+	schemaSetting, timestamptzSetting, timezoneSetting, unsignedSetting,
+}
+
+// choices lists the values of the settings that have only a few, the default first.
+var choices = map[string][]string{
+	compressionSetting: {string(Uncompressed), string(LZ4), string(Zstandard)},
+	hugeintSetting:     {"int64", "decimal"},
+	timestamptzSetting: {"zoned", "plain"},
+	unsignedSetting:    {"keep", widen},
 }
 
 // IsSetting reports whether a setting has this lower-case name.
@@ -45,7 +68,11 @@ func affectedBy(name string) []string {
 type values map[string]string
 
 func defaults(endpoints string) values {
-	return values{endpointsSetting: endpoints, hugeintSetting: "int64", pushdownSetting: "on", timezoneSetting: "UTC"}
+	all := values{endpointsSetting: endpoints, pushdownSetting: "on", timezoneSetting: "UTC"}
+	for name, allowed := range choices {
+		all[name] = allowed[0]
+	}
+	return all
 }
 
 func placeValues(place catalog.Place) values {
@@ -66,6 +93,8 @@ func (v values) settings() query.Settings {
 		MaxEndpoints:     endpoints,
 		TimeZone:         v[timezoneSetting],
 		HugeintAsDecimal: v[hugeintSetting] == "decimal",
+		PlainTimestamps:  v[timestamptzSetting] == "plain",
+		WidenUnsigned:    v[unsignedSetting] == widen,
 		Place:            v.place(),
 	}
 }
@@ -85,14 +114,12 @@ func (s *Session) check(ctx context.Context, current values, name, value string)
 		return placeValues(place), err
 	case endpointsSetting:
 		value, err = checkEndpoints(value)
-	case hugeintSetting:
-		value, err = checkHugeint(value)
 	case pushdownSetting:
 		value, err = checkPushdown(value)
 	case timezoneSetting:
 		value, err = s.manager.queries.TimeZone(ctx, value)
 	default:
-		err = unknownSetting(name)
+		value, err = checkChoice(name, value)
 	}
 	return values{name: value}, err
 }
@@ -107,13 +134,15 @@ func checkEndpoints(value string) (string, error) {
 	return "", badValue(endpointsSetting, value, "auto or a number from 1 to "+strconv.Itoa(maxEndpoints))
 }
 
-func checkHugeint(value string) (string, error) {
-	for _, choice := range []string{"int64", "decimal"} {
-		if strings.EqualFold(value, choice) {
-			return choice, nil
-		}
+func checkChoice(name, value string) (string, error) {
+	allowed, ok := choices[name]
+	if !ok {
+		return "", unknownSetting(name)
 	}
-	return "", badValue(hugeintSetting, value, "int64 or decimal")
+	if lower := strings.ToLower(value); slices.Contains(allowed, lower) {
+		return lower, nil
+	}
+	return "", badValue(name, value, strings.Join(allowed, " or "))
 }
 
 func checkPushdown(value string) (string, error) {
@@ -126,8 +155,8 @@ func checkPushdown(value string) (string, error) {
 	return "", badValue(pushdownSetting, value, "on or off")
 }
 
-func badValue(name, value, choices string) error {
-	return pushdown.Errorf(pushdown.InvalidArgument, "the setting %s cannot be %.60q; it takes %s", name, value, choices)
+func badValue(name, value, allowed string) error {
+	return pushdown.Errorf(pushdown.InvalidArgument, "the setting %s cannot be %.60q; it takes %s", name, value, allowed)
 }
 
 func unknownSetting(name string) error {

@@ -1,0 +1,62 @@
+package gateway
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
+	"github.com/rs/zerolog"
+	"google.golang.org/protobuf/proto"
+
+	"flightgate/internal/query"
+	"flightgate/internal/session"
+)
+
+// commandForPath reads a whole table, named as SQL would name it.
+func commandForPath(path []string) (proto.Message, error) {
+	if len(path) < 1 || len(path) > 3 {
+		return nil, invalid("a path names a table in one to three parts, such as lake, main, events; this one has %d", len(path))
+	}
+	return &pb.CommandStatementQuery{Query: query.SelectAll(path...)}, nil
+}
+
+// ListFlights lists the tables and views whose names match the criteria, a
+// pattern. It plans nothing: each one's ticket is plain SQL.
+func (s *service) ListFlights(criteria *flight.Criteria, stream flight.FlightService_ListFlightsServer) error {
+	ctx, filter := stream.Context(), &pb.CommandGetTables{}
+	if len(criteria.GetExpression()) > 0 {
+		filter.TableNameFilterPattern = new(string(criteria.GetExpression()))
+	}
+	client := s.sessions.Open(clientOf(ctx))
+	settings, err := client.Settings(ctx)
+	if err != nil {
+		return err
+	}
+	for _, table := range s.tablesMatching(ctx, client, filter) {
+		if err := stream.Send(flightInfo(
+			&flight.FlightDescriptor{Type: flight.DescriptorPATH, Path: table.name},
+			s.columnsOf(ctx, client, settings, table.name...),
+			&flight.FlightEndpoint{Ticket: &flight.Ticket{Ticket: []byte(query.SelectAll(table.name...))}},
+		)); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// runTicket plans and reads, in one call, a statement that was sent as a ticket.
+func (s *service) runTicket(ctx context.Context, r request, sink *streamSink) error {
+	a := newAttempt(principalOf(ctx))
+	plan, err := inSession(ctx, s.sessions, func(client *session.Session) (session.Plan, error) {
+		return run(a, r, func(stmt session.Statement, parameters arrow.RecordBatch) (session.Plan, error) {
+			return client.Plan(ctx, stmt, parameters)
+		})
+	})
+	sink.compression = plan.Compression
+	for i := 0; i < len(plan.Endpoints) && err == nil; i++ {
+		err = s.queries.Read(ctx, a.who, plan.Endpoints[i], sink)
+	}
+	a.line(&s.log, zerolog.InfoLevel, err).Int64("rows", sink.rows).Int64("bytes", sink.bytes).Msg("query")
+	return err
+}
