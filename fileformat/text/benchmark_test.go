@@ -27,9 +27,15 @@ func BenchmarkLineitem(b *testing.B) {
 	must(b, err)
 	file := File{path, info.Size(), func(context.Context) (Content, error) { return os.Open(path) }}
 
-	b.Run("duckdb", func(b *testing.B) {
+	b.Run("duckdb counting", func(b *testing.B) {
 		for b.Loop() {
 			_, err := db.Exec("SELECT count(COLUMNS(*)) FROM read_csv(" + textSQL(path) + ")")
+			must(b, err)
+		}
+	})
+	b.Run("duckdb keeping rows", func(b *testing.B) {
+		for b.Loop() {
+			_, err := db.Exec("CREATE OR REPLACE TEMP TABLE parsed AS FROM read_csv(" + textSQL(path) + ")")
 			must(b, err)
 		}
 	})

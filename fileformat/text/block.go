@@ -61,21 +61,30 @@ func nextBlock(file openFile, buffer []byte, size, rows int) (*block, error) {
 	return b, nil
 }
 
-// rowVisitor is given a row of cells, and the index of its record in the block.
-type rowVisitor func(cells []engine.Texts, row, index int) error
+// visitor is given some rows of cells, and the index in the block of the first.
+type visitor func(cells []engine.Texts, rows, first int) error
 
-// parse runs a query that gives one row for each record.
-func (b *block) parse(ctx context.Context, name string, query func(path string) string, visit rowVisitor) error {
+// eachRow makes a visitor of a function for one row.
+func eachRow(visit func(cells []engine.Texts, row, index int) error) visitor {
+	return func(cells []engine.Texts, rows, first int) (err error) {
+		for row := 0; row < rows && err == nil; row++ {
+			err = visit(cells, row, first+row)
+		}
+		return err
+	}
+}
+
+// parse calls a table function that gives one row for each record.
+func (b *block) parse(ctx context.Context, name, columns string, call func(path string) string, visit visitor) error {
 	if len(b.lines) == 0 {
 		return nil
 	}
 	var done int
 	var refusal error
-	err := engine.Parse(ctx, b.data, query, func(cells []engine.Texts, rows int) error {
-		for row := 0; row < rows && done+row < len(b.lines) && refusal == nil; row++ {
-			refusal = visit(cells, row, done+row)
+	err := engine.Parse(ctx, b.data, columns, call, func(cells []engine.Texts, rows int) error {
+		if done += rows; done <= len(b.lines) {
+			refusal = visit(cells, rows, done-rows)
 		}
-		done += rows
 		return refusal
 	})
 	switch {

@@ -4,15 +4,16 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/tidwall/gjson"
 
+	"flightgate/internal/engine"
 	"flightgate/pushdown"
 )
 
@@ -67,6 +68,55 @@ func memberPath(parent, name string) string {
 
 func (c *column) endValue() { c.valid = append(c.valid, true) }
 
+func (c *column) endValues(count int) {
+	valid := slices.Grow(c.valid, count)
+	for range count {
+		valid = append(valid, true)
+	}
+	c.valid = valid
+}
+
+// addUsual is addCell for a run of cells, in a loop that keeps to registers. It
+// returns the first row that is empty or needs more care.
+func (c *column) addUsual(cells *engine.Texts, from, to int) int {
+	row, data := from, c.data
+	if c.kind == pushdown.Varchar {
+		offsets := c.offsets
+		for ; row < to; row++ {
+			text := cells.At(row)
+			if len(text) == 0 {
+				break
+			}
+			data = append(data, text...)
+			offsets = append(offsets, int32(len(data)))
+		}
+		c.offsets = offsets
+	} else if read, width := c.read, c.width; read != nil {
+		for ; row < to; row++ {
+			text := cells.At(row)
+			if len(text) == 0 {
+				break
+			}
+			value, ok := read(text)
+			if !ok {
+				break
+			}
+			data = appendFixed(data, value, width)
+		}
+	}
+	c.data = data
+	c.endValues(row - from)
+	return row
+}
+
+func appendFixed(data []byte, value decimal128.Num, width int) []byte {
+	end := len(data) + width
+	if data = binary.LittleEndian.AppendUint64(data, value.LowBits()); width > 8 {
+		data = binary.LittleEndian.AppendUint64(data, uint64(value.HighBits()))
+	}
+	return data[:end]
+}
+
 func (c *column) endList() {
 	c.offsets = append(c.offsets, int32(len(c.children[0].valid)))
 	c.endValue()
@@ -107,8 +157,7 @@ func (c *column) addCell(text []byte) error {
 	switch {
 	case c.read != nil:
 		if value, ok := c.read(text); ok {
-			end := len(c.data) + c.width
-			c.data = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(c.data, value.LowBits()), uint64(value.HighBits()))[:end]
+			c.data = appendFixed(c.data, value, c.width)
 			c.endValue()
 			return nil
 		}
@@ -188,49 +237,4 @@ func (c *column) export(allocator memory.Allocator) arrow.ArrayData {
 		children = append(children, child.export(allocator))
 	}
 	return array.NewData(c.field.Type, len(c.valid), buffers, children, nulls, 0)
-}
-
-// batcher gathers one block's rows into batches.
-type batcher struct {
-	name string
-	// root is a struct with at least the columns of schema.
-	root      *column
-	schema    *arrow.Schema
-	drop      bool
-	allocator memory.Allocator
-	batches   []arrow.RecordBatch
-}
-
-func (b *batcher) endRow() {
-	if b.root.endValue(); len(b.root.valid) == pushdown.BatchRows {
-		b.flush()
-	}
-}
-
-// reject leaves out the row being added, or fails the read.
-func (b *batcher) reject(line int, err error) error {
-	if !b.drop || errors.As(err, new(unknownKey)) {
-		return faultAt(b.name, line, err)
-	}
-	b.root.truncate(len(b.root.valid))
-	return nil
-}
-
-func (b *batcher) flush() {
-	if len(b.root.valid) == 0 {
-		return
-	}
-	var columns []arrow.Array
-	defer func() {
-		for _, column := range columns {
-			column.Release()
-		}
-	}()
-	for _, field := range b.schema.Fields() {
-		data := b.root.byName[foldName(field.Name)].export(b.allocator)
-		columns = append(columns, array.MakeFromData(data))
-		data.Release()
-	}
-	b.batches = append(b.batches, array.NewRecordBatch(b.schema, columns, int64(len(b.root.valid))))
-	b.root.truncate(0)
 }

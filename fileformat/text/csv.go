@@ -139,19 +139,22 @@ func textSQL(text string) string { return "'" + strings.ReplaceAll(text, "'", "'
 
 // parse has DuckDB cut a block into text, since its casts would round 1.5 to an
 // integer and drop the time from a date.
-func (f *csvFile) parse(ctx context.Context, b *block, width int, wanted []int, visit rowVisitor) error {
+func (f *csvFile) parse(ctx context.Context, b *block, width int, wanted []int, visit visitor) error {
+	if width == 0 {
+		return nil
+	}
 	var selected, columns strings.Builder
 	for _, i := range wanted {
-		fmt.Fprintf(&selected, "c%d,", i)
+		fmt.Fprintf(&selected, ",c%d", i)
 	}
 	for i := range width {
 		fmt.Fprintf(&columns, "c%d:'VARCHAR',", i)
 	}
-	return b.parse(ctx, f.name, func(path string) string {
+	return b.parse(ctx, f.name, selected.String()[1:], func(path string) string {
 		size := len(b.data) + 1024
-		return fmt.Sprintf(`SELECT %s FROM read_csv(%s, columns = {%s}, delim = %s, quote = %s, escape = %s, max_line_size = %d,
+		return fmt.Sprintf(`read_csv(%s, columns = {%s}, delim = %s, quote = %s, escape = %s, max_line_size = %d,
 			buffer_size = %d, auto_detect = false, header = false, skip = 1, new_line = '\n', parallel = false,
-			compression = 'none', hive_partitioning = false)`, &selected, path, &columns,
+			compression = 'none', hive_partitioning = false)`, path, &columns,
 			textSQL(string(f.dialect.separator)), markSQL(f.dialect.quote), markSQL(f.dialect.escape), size, size+1)
 	}, visit)
 }
@@ -170,7 +173,7 @@ func (f *csvFile) sample(ctx context.Context, b *block) (*sample, error) {
 		root.member(name)
 	}
 	last := make([]string, len(f.names))
-	err := f.parse(ctx, b, len(f.names), upTo(len(f.names)), func(cells []engine.Texts, row, index int) error {
+	err := f.parse(ctx, b, len(f.names), upTo(len(f.names)), eachRow(func(cells []engine.Texts, row, index int) error {
 		for i, column := range root.members {
 			cell, ok := f.value(cells[i].At(row))
 			if last[i] = string(cell); ok {
@@ -178,7 +181,7 @@ func (f *csvFile) sample(ctx context.Context, b *block) (*sample, error) {
 			}
 		}
 		return nil
-	})
+	}))
 	if err == nil && b.last && len(b.lines) > 2 {
 		err = f.checkTotalsRow(last, b.lines[len(b.lines)-1])
 	}
@@ -201,18 +204,46 @@ func (f *csvFile) convert(ctx context.Context, b *block, out *batcher) error {
 	if len(wanted) == 0 {
 		wanted = []int{0}
 	}
-	return f.parse(ctx, b, len(f.names), wanted, func(cells []engine.Texts, row, index int) error {
-		for _, c := range absent {
-			c.addNull()
+	return f.parse(ctx, b, len(f.names), wanted, func(cells []engine.Texts, rows, first int) error {
+		step := rows
+		if f.settings.drop {
+			step = 1
 		}
-		for i, c := range present {
+		for from := 0; from < rows; from += step {
+			if row, err := f.addRows(present, cells, from, from+step); err != nil {
+				if err := out.reject(b.lines[first+row], err); err != nil {
+					return err
+				}
+				continue
+			}
+			for _, c := range absent {
+				for range step {
+					c.addNull()
+				}
+			}
+			out.endRows(step)
+		}
+		return nil
+	})
+}
+
+// addRows goes column by column, which is several times faster than row by row.
+// It returns the first row with a value that does not fit.
+func (f *csvFile) addRows(columns []*column, cells []engine.Texts, from, to int) (failed int, failure error) {
+	plain := !f.padded && f.settings.null == ""
+	for i, c := range columns {
+		for row := from; row < to; row++ {
+			if plain {
+				if row = c.addUsual(&cells[i], row, to); row == to {
+					break
+				}
+			}
 			if cell, ok := f.value(cells[i].At(row)); !ok {
 				c.addNull()
 			} else if err := c.addCell(cell); err != nil {
-				return out.reject(b.lines[index], err)
+				failed, failure, to = row, err, row
 			}
 		}
-		out.endRow()
-		return nil
-	})
+	}
+	return failed, failure
 }

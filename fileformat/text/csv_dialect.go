@@ -111,10 +111,10 @@ func (d *dialect) chooseSeparator(ctx context.Context, head []byte, likely []str
 		sample = append(append(sample, bytes.ToValidUTF8(r.text, []byte("?"))...), '\n')
 	}
 	query := func(path string) string {
-		return "SELECT Delimiter FROM sniff_csv(" + path + ", all_varchar = true, ignore_errors = true, comment = '', quote = " + markSQL(d.quote) + ")"
+		return "sniff_csv(" + path + ", all_varchar = true, ignore_errors = true, comment = '', quote = " + markSQL(d.quote) + ")"
 	}
 	// If the sniffer fails, the first is tried and the row that refutes it is named.
-	_ = engine.Parse(ctx, sample, query, func(columns []engine.Texts, _ int) error {
+	_ = engine.Parse(ctx, sample, "Delimiter", query, func(columns []engine.Texts, _ int) error {
 		if found := string(columns[0].At(0)); slices.Contains(likely, found) {
 			d.separator = []byte(found)
 		}

@@ -42,12 +42,12 @@ func (f *csvFile) parseTop(ctx context.Context, found []record) ([]topRow, error
 		}
 		f.add(b, r, width)
 	}
-	return rows, f.parse(ctx, b, width, upTo(width), func(cells []engine.Texts, row, index int) error {
+	return rows, f.parse(ctx, b, width, upTo(width), eachRow(func(cells []engine.Texts, row, index int) error {
 		for i := range cells {
 			rows[index].cells = append(rows[index].cells, strings.TrimSpace(string(cells[i].At(row))))
 		}
 		return nil
-	})
+	}))
 }
 
 func upTo(n int) []int {
@@ -132,7 +132,8 @@ func (f *csvFile) titleRows(rows []topRow) int {
 		}
 	}
 	header := rows[fullest]
-	if fullest == 0 || header.filled() < widest-1 {
+	fitsBelow := fullest+1 == len(rows) || rows[fullest+1].fields >= header.filled()
+	if fullest == 0 || header.filled() < widest-1 || !fitsBelow {
 		return 0
 	}
 	for _, title := range rows[:fullest] {
@@ -178,7 +179,10 @@ func (f *csvFile) startsWithHeader(rows []topRow) bool {
 		return *f.settings.header
 	}
 	if f.schema != nil && (f.declared || f.headerless || f.knowsAny(rows[0].cells)) {
-		return f.knowsAny(rows[0].cells)
+		// A row of data may happen to hold a column's name.
+		others := slices.DeleteFunc(slices.Clone(rows[0].cells), func(cell string) bool { return f.positions[foldName(cell)] > 0 })
+		known := len(rows[0].cells) - len(others)
+		return known > 1 || known == 1 && (!f.declared && !f.headerless || !slices.ContainsFunc(others, isTyped))
 	}
 	first := topRow{cells: slices.Clone(rows[0].cells)}
 	for i, cell := range first.cells {

@@ -120,6 +120,7 @@ func TestFilesShareOneSchema(t *testing.T) {
 	csvTable("d\n13/01/2024\n", "d\n01/02/2024\n").expect(t, "d DATE\n2024-01-13\n2024-02-01")
 	csvTable("d\n13/01/2024\n", "d\n01/13/2024\n", "d\n01/02/2024\n").refuse(t, bad, `"c.csv", line 2`, "dateformat")
 	csvTable("a,b\n1,2\n", "x,y\n1,2\n").refuse(t, bad, "b.csv", "a.csv")
+	csvTable("a,b\nx,y,z\n1,2\n").with("ignore_errors", "true").expect(t, "a BIGINT, b BIGINT\n1|2")
 	csvTable("").expect(t, "column0 VARCHAR")
 	csvTable("a,,A\n").expect(t, "a VARCHAR, column1 VARCHAR, A_1 VARCHAR")
 	csvTable("1,x\n2,y\n").expect(t, "column0 BIGINT, column1 VARCHAR\n1|x\n2|y")
@@ -136,6 +137,7 @@ func TestFilesShareOneSchema(t *testing.T) {
 func TestDeclaredColumns(t *testing.T) {
 	csvTable("B,x,a\n1.50,?,007\n", "8,2\n").as("a INT, b DECIMAL(4,1)").expect(t, "a INTEGER, b DECIMAL(4,1)\n7|1.5\n8|2")
 	csvTable("a,b\nNA,\n").with("nullvalue", "NA").as("a INT, b STRING").expect(t, "a INTEGER, b VARCHAR\n∅|")
+	csvTable("1,name\n").as("id INT, name TEXT").expect(t, "id INTEGER, name VARCHAR\n1|name")
 	csvTable("a\n20240102\n").with("dateformat", "yyyyMMdd").as("a DATE").expect(t, "a DATE\n2024-01-02")
 	for ddl, value := range map[string]string{
 		"TINYINT": "128", "UBIGINT": "-1", "DECIMAL(4,1)": "1.55", "DECIMAL(2,1)": "10", "FLOAT": "1e39",

@@ -49,10 +49,10 @@ func (f *jsonFile) fill(b *block) error {
 // parse has DuckDB judge each record. Values are then picked from its text,
 // since DuckDB's conversion rounds numbers and passes over unknown keys.
 func (f *jsonFile) parse(ctx context.Context, b *block, visit func(row gjson.Result, line int) error) error {
-	return b.parse(ctx, f.name, func(path string) string {
-		return fmt.Sprintf(`SELECT json FROM read_json_objects(%s, format = 'newline_delimited', ignore_errors = true,
+	return b.parse(ctx, f.name, "CAST(json AS VARCHAR)", func(path string) string {
+		return fmt.Sprintf(`read_json_objects(%s, format = 'newline_delimited', ignore_errors = true,
 			maximum_object_size = %d, compression = 'none', hive_partitioning = false)`, path, len(b.data)+1024)
-	}, func(cells []engine.Texts, row, index int) error {
+	}, eachRow(func(cells []engine.Texts, row, index int) error {
 		text := cells[0].At(row)
 		switch {
 		case len(text) == 0 && f.settings.drop:
@@ -64,16 +64,44 @@ func (f *jsonFile) parse(ctx context.Context, b *block, visit func(row gjson.Res
 			return visit(gjson.Parse(`{"`+valueColumn+`":`+string(text)+"}"), b.lines[index])
 		}
 		return visit(gjson.Parse(string(text)), b.lines[index])
-	})
+	}))
 }
 
-// each is ForEach with an error.
-func each(container gjson.Result, visit func(key string, value gjson.Result) error) (err error) {
-	container.ForEach(func(key, value gjson.Result) bool {
-		err = visit(key.Str, value)
-		return err == nil
-	})
-	return err
+// each visits the members or elements of a valid container. It stands in for
+// ForEach, which passes over the NaN and Infinity that Python and DuckDB write.
+func each(container gjson.Result, visit func(key string, value gjson.Result) error) error {
+	const punctuation = " \t\r\n,:"
+	keyed, rest := container.IsObject(), container.Raw[1:]
+	next := func() gjson.Result {
+		value := firstValue(strings.TrimLeft(rest, punctuation))
+		rest = strings.TrimLeft(rest, punctuation)[len(value.Raw):]
+		return value
+	}
+	for {
+		var key gjson.Result
+		if keyed {
+			key = next()
+		}
+		value := next()
+		if value.Raw == "" {
+			return nil
+		}
+		if err := visit(key.Str, value); err != nil {
+			return err
+		}
+	}
+}
+
+// firstValue has no text at the end of a container.
+func firstValue(text string) gjson.Result {
+	if strings.IndexByte(`"{[`, firstByte(text[:min(1, len(text))])) >= 0 {
+		return gjson.Get(text, "..0") // the first of a series
+	}
+	word := text[:max(0, strings.IndexAny(text, " \t\r\n,]}"))]
+	if word == "null" {
+		return gjson.Result{Type: gjson.Null, Raw: word}
+	}
+	return gjson.Result{Type: gjson.Number, Raw: word}
 }
 
 func (f *jsonFile) sample(ctx context.Context, b *block) (*sample, error) {
@@ -90,12 +118,12 @@ func (s *sample) addJSON(value gjson.Result, line int) {
 	switch {
 	case value.IsObject():
 		s.shapes |= object
-		value.ForEach(func(key, member gjson.Result) bool { s.member(key.Str).addJSON(member, line); return true })
+		_ = each(value, func(key string, member gjson.Result) error { s.member(key).addJSON(member, line); return nil })
 	case value.IsArray():
 		if s.shapes |= list; s.element == nil {
 			s.element = &sample{}
 		}
-		value.ForEach(func(_, element gjson.Result) bool { s.element.addJSON(element, line); return true })
+		_ = each(value, func(_ string, element gjson.Result) error { s.element.addJSON(element, line); return nil })
 	case value.Type == gjson.String:
 		s.add(quoted, value.Str, line)
 	case value.Type != gjson.Null:
@@ -108,7 +136,7 @@ func (f *jsonFile) convert(ctx context.Context, b *block, out *batcher) error {
 		if err := out.root.addMembers(row); err != nil {
 			return out.reject(line, err)
 		}
-		out.endRow()
+		out.endRows(1)
 		return nil
 	})
 }

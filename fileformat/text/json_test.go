@@ -25,6 +25,8 @@ func TestJSONAsPeopleSaveIt(t *testing.T) {
 func TestJSONTypes(t *testing.T) {
 	jsonTable(`{"a":"1","b":1,"c":[1],"d":null,"e":""}`, `{"a":"02","b":"x","c":{"k":1},"f":true}`).
 		expect(t, "a VARCHAR, b VARCHAR, c JSON, d VARCHAR, e VARCHAR, f BOOLEAN\n1|1|[1]|∅||∅\n02|x|{\"k\":1}|∅|∅|true")
+	jsonTable(`{"a": NaN, "b":Infinity,"c":-inf, "d":"x\"]", "e":[ [], [true] ], "f":nan}`).
+		expect(t, "a DOUBLE, b DOUBLE, c DOUBLE, d VARCHAR, e BOOLEAN[][], f DOUBLE\nNaN|+Inf|-Inf|x\"]|[[],[true]]|NaN")
 	jsonTable(`[1, 2]`).expect(t, "value BIGINT\n1\n2")
 	jsonTable(`[]`, "").expect(t, "value VARCHAR")
 	jsonTable(`{"d":0.12345678901234567890123,"m":{"k":"7"},"other":1}`).as("d DECIMAL(30,23), m MAP<STRING, INT>").

@@ -19,7 +19,7 @@ const (
 	sampleFiles     = 32
 	sampleBytes     = 4 << 20
 	sampleFileBytes = 2 << 20
-	sampleCells     = 400_000
+	sampleRows      = 400_000
 )
 
 // Layout is what a table's files share. How each was saved is found anew as it
@@ -132,7 +132,7 @@ func (l *Layout) survey(ctx context.Context, file File, size int) (_ *sample, er
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, opened.close()) }()
-	b, err := nextBlock(opened, nil, size, sampleCells)
+	b, err := nextBlock(opened, nil, size, sampleRows)
 	if err != nil {
 		return nil, err
 	}

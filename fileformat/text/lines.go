@@ -51,7 +51,7 @@ func (linesFile) convert(_ context.Context, b *block, out *batcher) error {
 			err = c.addCell(line)
 		}
 		if err == nil {
-			out.endRow()
+			out.endRows(1)
 		} else if err = out.reject(number, err); err != nil {
 			return err
 		}

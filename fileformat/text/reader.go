@@ -20,7 +20,7 @@ import (
 // opened and left, or wants few rows, has done and holds little.
 const (
 	firstBlockBytes = 16 << 10
-	blockBytes      = 2 << 20
+	blockBytes      = 4 << 20
 	// blockCells bounds a block of short records under a wide schema.
 	blockCells = 1 << 20
 	mostAhead  = 4

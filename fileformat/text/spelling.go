@@ -3,6 +3,7 @@ package text
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -74,6 +75,11 @@ func (s *settings) numbers() family {
 
 func (s *settings) moments() family {
 	f := family{dateSpellings, func(s spelling, text string) (any, bool) {
+		if len(text) == len(time.DateOnly) && !strings.HasPrefix(s.layout, "2006-2") && s.fullLayout == "" {
+			if _, ok := isoDays([]byte(text)); ok {
+				return "", true // the same in every spelling
+			}
+		}
 		m, ok := s.readMoment(text)
 		return m.Unix(), ok
 	}, "may have the day or the month first; set the option dateformat, as in '%d/%m/%Y' or '%m/%d/%Y'"}

@@ -77,7 +77,7 @@ func (s spelling) floatReader(single bool) valueReader {
 	return func(text []byte) (decimal128.Num, bool) {
 		if digits, scale, ok := shortNumber(text, mark); ok && !single {
 			// Both are exact, so the quotient is rounded once.
-			return decimal128.FromU64(math.Float64bits(float64(digits) / math.Pow10(scale))), true
+			return decimal128.FromU64(math.Float64bits(float64(digits) / powersOfTen[scale])), true
 		}
 		plain, ok := s.plainNumber(string(text))
 		if single {
@@ -94,6 +94,8 @@ func (s spelling) floatReader(single bool) valueReader {
 		return decimal128.FromU64(math.Float64bits(value)), ok && err == nil
 	}
 }
+
+var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14}
 
 const quietNaN = 0x7ff8 << 48
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -20,10 +21,11 @@ type parser struct {
 	conn     *connection
 	scratch  *os.File
 	path     string // as SQL
+	visitor  visitor
 }
 
 // keptScratchBytes is the most that an idle parser's file holds.
-const keptScratchBytes = 4 << 20
+const keptScratchBytes = 8 << 20
 
 // Parsers belong to the process, since they hold nothing of a source or query.
 var (
@@ -49,6 +51,9 @@ func newParser() (_ *parser, err error) {
 		return nil, err
 	}
 	if p.conn, err = p.instance.connect(); err != nil {
+		return nil, err
+	}
+	if err := registerVisitFunction(p.conn, &p.visitor); err != nil {
 		return nil, err
 	}
 	if err := p.conn.exec("SET allowed_paths = [" + p.path + "]"); err != nil {
@@ -103,26 +108,12 @@ func (p *parser) load(data []byte) error {
 	return nil
 }
 
-// Texts is a column of strings in DuckDB's memory.
-type Texts struct {
-	valid validity
-	cells []stringCell
-}
-
-// At returns a value, which is empty for NULL.
-func (t *Texts) At(row int) []byte {
-	if !t.valid.has(row) {
-		return nil
-	}
-	return t.cells[row].bytes()
-}
-
-// Parse runs the gateway's own query over data, and lends visit the result
-// piece by piece, in order. The query is made from a path, quoted as SQL, at
-// which DuckDB finds data and nothing else. Its columns are all VARCHAR.
+// Parse reads data with one of DuckDB's table functions, and lends visit some
+// columns as text, piece by piece and in order. The call is the gateway's own
+// SQL, made from a quoted path at which DuckDB finds data and nothing else.
 //
 // Only a few calls run at once, so visit must not wait for anything.
-func Parse(ctx context.Context, data []byte, query func(path string) string, visit func(columns []Texts, rows int) error) error {
+func Parse(ctx context.Context, data []byte, columns string, call func(path string) string, visit func([]Texts, int) error) error {
 	return withParser(ctx, func(p *parser) error {
 		if len(data) > keptScratchBytes {
 			defer func() { _ = p.load(nil) }() // the next use reports a failure
@@ -130,33 +121,10 @@ func Parse(ctx context.Context, data []byte, query func(path string) string, vis
 		if err := p.load(data); err != nil {
 			return err
 		}
-		statement, err := p.conn.prepare(query(p.path))
-		if err != nil {
-			return err
-		}
-		defer duckdb.DestroyPrepare(&statement)
-		return visitTexts(statement, visit)
-	})
-}
-
-func visitTexts(statement duckdb.PreparedStatement, visit func([]Texts, int) error) error {
-	var result duckdb.Result
-	defer duckdb.DestroyResult(&result)
-	if duckdb.ExecutePreparedStreaming(statement, &result) == duckdb.StateError {
-		return classify(duckdb.ResultError(&result))
-	}
-	columns := make([]Texts, duckdb.ColumnCount(&result))
-	for i := range columns {
-		if duckdb.ColumnType(&result, duckdb.IdxT(i)) != duckdb.TypeVarchar {
-			return pushdown.Errorf(pushdown.Internal, "parsed column %d is not text", i+1)
-		}
-	}
-	return eachChunk(&result, func(chunk duckdb.DataChunk, rows int) error {
-		for i := range columns {
-			vector := duckdb.DataChunkGetVector(chunk, duckdb.IdxT(i))
-			columns[i] = Texts{validityOf(vector, rows), vectorData[stringCell](vector, rows)}
-		}
-		return visit(columns, rows)
+		p.visitor.visit = visit
+		defer func() { p.visitor = visitor{} }()
+		err := p.conn.exec("SELECT count(" + visitFunction + "(" + columns + ")) FROM " + call(p.path))
+		return cmp.Or(p.visitor.failure, err)
 	})
 }
 
