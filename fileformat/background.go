@@ -60,7 +60,7 @@ func inParallel[T, R any](ctx context.Context, items []T, work func(T) (R, error
 		}
 	}
 	var workers sync.WaitGroup
-	for range min(ioWorkers, len(items)) - 1 {
+	for range min(workersFor(ctx), len(items)) - 1 {
 		workers.Go(worker)
 	}
 	worker()

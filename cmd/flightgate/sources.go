@@ -15,7 +15,7 @@ import (
 
 // sourceFlags name the sources of a command that needs some.
 type sourceFlags struct {
-	Sources []string `arg:"" optional:"" name:"source" sep:"none" help:"[NAME=]SOURCE: a folder, a file or a database's URL, served as the catalog NAME."`
+	Sources []string `arg:"" optional:"" name:"source" sep:"none" help:"[NAME=]SOURCE: a folder, a file, or the URL of a bucket or a database, served as the catalog NAME."`
 	Config  string   `placeholder:"FILE" help:"A YAML file of sources, which come before those on the command line."`
 }
 

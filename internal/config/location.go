@@ -17,7 +17,7 @@ var schemes = map[string]Kind{
 
 const (
 	sqliteMagic = "SQLite format 3\x00"
-	supported   = "give a path, sqlite:PATH, or a postgres://, mysql:// or mariadb:// URL"
+	supported   = "give a path, sqlite:PATH, or an s3://, postgres://, mysql:// or mariadb:// URL"
 )
 
 var errMalformedURL = errors.New("the URL is malformed; write SCHEME://USER:PASSWORD@HOST:PORT/DATABASE?NAME=VALUE, " +
@@ -36,6 +36,8 @@ func Locate(location, dir string) (Source, error) {
 		err = source.readSQLite(rest, dir, isURL)
 	case !isURL || !IsWord(scheme, "+-."):
 		return locatePath(location, dir)
+	case scheme == "s3" || scheme == "s3a":
+		return locateS3(rest, dir)
 	case source.Kind == "":
 		err = fmt.Errorf("%s: URLs are not supported; %s", scheme, supported)
 	default:
@@ -62,7 +64,8 @@ func locatePath(location, dir string) (Source, error) {
 func MayHoldPassword(text string) bool {
 	_, afterColon, _ := strings.Cut(text, ":")
 	lower := strings.ToLower(strings.ReplaceAll(text, " ", ""))
-	return strings.Contains(afterColon, "@") || strings.Contains(lower, "password=") || strings.Contains(lower, "pwd=")
+	return strings.Contains(afterColon, "@") || strings.Contains(lower, "password=") || strings.Contains(lower, "pwd=") ||
+		strings.Contains(lower, "secret_access_key=") || strings.Contains(lower, "session_token=")
 }
 
 // IsWord reports whether text has only letters, digits and this punctuation.

@@ -168,7 +168,7 @@ func (c *connection) try(ctx context.Context, region *string, request func(attem
 		options:  func(o *s3.Options) { o.Region = *cmp.Or(region, &o.Region) },
 		progress: func() { watchdog.Reset(c.stall) },
 	})
-	if err != nil && !errors.Is(err, errNoCredentials) && errors.Is(context.Cause(ctx), errStalled) {
+	if err != nil && errors.Is(context.Cause(ctx), errStalled) {
 		return errStalled
 	}
 	return err

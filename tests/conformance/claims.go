@@ -15,6 +15,8 @@ type Claims struct {
 	// For aggregates, Exact is complete and Superset is partial.
 	Count, MinMax, Sum, GroupBy pushdown.Fit
 	Limit, TopN, Columns        bool
+	// WholeRows says that fewer columns cost no fewer bytes, as in a text file.
+	WholeRows bool
 }
 
 // ladder is sorted on every filtered column, so that any index or statistic helps.
@@ -52,6 +54,9 @@ func fitIf(pushed bool) pushdown.Fit {
 }
 
 var fitNames = map[pushdown.Fit]string{pushdown.Declined: "Declined", pushdown.Superset: "Superset", pushdown.Exact: "Exact"}
+
+// RunClaims checks only what a source claims to push.
+func RunClaims(t *testing.T, f Fixture) { f.checkClaims(t) }
 
 func (f Fixture) checkClaims(t *testing.T) {
 	native := NewNative(t)
@@ -92,7 +97,8 @@ func (f Fixture) checkClaims(t *testing.T) {
 			if plan := g.Explain(t, probe.query); probe.fit(plan) != probe.claim {
 				t.Errorf("claimed %s, but the plan says %s:\n%v", fitNames[probe.claim], fitNames[probe.fit(plan)], plan)
 			}
-			if spent := cost(t, probe.query, nil); probe.claim != pushdown.Declined && spent > whole/2 {
+			saves := probe.claim != pushdown.Declined && (probe.name != "Columns" || !c.WholeRows)
+			if spent := cost(t, probe.query, nil); saves && spent > whole/2 {
 				t.Errorf("%s cost %d, and a full scan %d", probe.query, spent, whole)
 			}
 			g.CheckAll(t, probe.query)

@@ -40,7 +40,7 @@ func (s *Server) confine(cmd *exec.Cmd) *exec.Cmd {
 	cmd.Env = []string{"PATH=/usr/bin:/bin", "LD_LIBRARY_PATH=" + s.unpackedLibraries()}
 	cmd.SysProcAttr = &syscall.SysProcAttr{}
 	signalWhenOrphaned(cmd.SysProcAttr, s.stopSignal)
-	if os.Geteuid() == 0 {
+	if os.Geteuid() == 0 && !s.mayBeRoot {
 		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
 	}
 	return cmd

@@ -27,9 +27,11 @@ type product struct {
 	initialize func(*Server) error
 	command    func(*Server) *exec.Cmd
 	open       func(s *Server, database string) (*sql.DB, error)
-	create     string // makes the database %s
-	statements string // the file that statements are logged to
-	ordersAB   string // true under a collation that is not bytewise
+	create     string                               // makes the database %s
+	statements string                               // the file that statements are logged to
+	ordersAB   string                               // true under a collation that is not bytewise
+	ping       func(context.Context, *Server) error // for a server without SQL
+	mayBeRoot  bool
 }
 
 // A Server is one database server with data of its own.
@@ -37,15 +39,16 @@ type Server struct {
 	product
 	path, dir, port, password string
 	logStatements             bool
+	leftovers                 []string // files that it makes outside dir
 	process                   *os.Process
 	exited                    chan struct{}
 }
 
-// Launch starts an empty "postgres" or "mariadb" server that logs no statements.
+// Launch starts an empty "postgres", "mariadb" or "s3" server that logs no statements.
 func Launch(name string) (*Server, error) {
-	p, ok := map[string]product{"postgres": postgres, "mariadb": mariadb}[name]
+	p, ok := map[string]product{"postgres": postgres, "mariadb": mariadb, "s3": seaweedfs}[name]
 	if !ok {
-		return nil, fmt.Errorf("unknown server %q: choose postgres or mariadb", name)
+		return nil, fmt.Errorf("unknown server %q: choose postgres, mariadb or s3", name)
 	}
 	return launch(p, false)
 }
@@ -113,7 +116,7 @@ func (s *Server) awaitReady() error {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	for {
-		err := s.admin(ctx, "SELECT 1")
+		err := s.answers(ctx)
 		if err == nil {
 			return nil
 		}
@@ -127,6 +130,13 @@ func (s *Server) awaitReady() error {
 	}
 }
 
+func (s *Server) answers(ctx context.Context) error {
+	if s.ping != nil {
+		return s.ping(ctx, s)
+	}
+	return s.admin(ctx, "SELECT 1")
+}
+
 func (s *Server) admin(ctx context.Context, statement string) error {
 	db, err := s.open(s, s.adminDB)
 	if err != nil {
@@ -137,7 +147,11 @@ func (s *Server) admin(ctx context.Context, statement string) error {
 }
 
 // CreateDatabase makes an empty database whose default collation is not bytewise, and returns its URL.
+// On an S3 server it makes a bucket.
 func (s *Server) CreateDatabase(name string) (string, error) {
+	if s.scheme == seaweedfs.scheme {
+		return s.bucketURL(name, s.endpoint()), s.createBucket(context.Background(), name)
+	}
 	return s.url(s.address(), name), s.admin(context.Background(), fmt.Sprintf(s.create, name))
 }
 
@@ -161,5 +175,9 @@ func (s *Server) Stop() error {
 
 // Close stops the server and deletes its data.
 func (s *Server) Close() error {
-	return errors.Join(s.Stop(), os.RemoveAll(s.dir))
+	err := s.Stop()
+	for _, path := range append(s.leftovers, s.dir) {
+		err = errors.Join(err, os.RemoveAll(path))
+	}
+	return err
 }

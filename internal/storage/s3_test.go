@@ -1,0 +1,109 @@
+package storage
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"flightgate/pushdown"
+)
+
+// These tests cover what the real server of the S3 tests never does.
+
+func mockStore(t *testing.T, handler http.HandlerFunc) *bucketStore {
+	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	store, err := OpenS3("s3://bucket", S3Options{Endpoint: server.URL, Region: "us-east-1", AccessKeyID: "id", SecretAccessKey: "secret"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return store.(*bucketStore)
+}
+
+func mockFile(t *testing.T, store *bucketStore, size int64) *remoteFile {
+	file := newRemoteFile(t.Context(), &pinned{connection: store.connection, key: "f", object: Object{Path: "f", Size: size, Version: "v1"}}, &store.held)
+	t.Cleanup(func() { _ = file.Close() })
+	return file
+}
+
+func serveDigits(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("ETag", `"v1"`)
+	http.ServeContent(w, r, "", time.Time{}, strings.NewReader("0123456789"))
+}
+
+func TestServersThatMisbehave(t *testing.T) {
+	for name, c := range map[string]struct {
+		handler http.HandlerFunc
+		text    string // of the error, if one is due
+	}{
+		"ignores If-Match": {func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("ETag", `"v2"`) }, `"f" changed`},
+		"ignores Range": {func(w http.ResponseWriter, r *http.Request) {
+			r.Header.Del("Range")
+			serveDigits(w, r)
+		}, "does not answer as S3"},
+		"is in another region": {func(w http.ResponseWriter, r *http.Request) {
+			if strings.Contains(r.Header.Get("Authorization"), "/eu-west-3/") {
+				serveDigits(w, r)
+				return
+			}
+			w.Header().Set("X-Amz-Bucket-Region", "eu-west-3")
+			w.WriteHeader(http.StatusMovedPermanently)
+		}, ""},
+		"never answers": {func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }, "stopped answering"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			store, got := mockStore(t, c.handler), make([]byte, 3)
+			if name == "never answers" {
+				store.stall = time.Millisecond
+			}
+			_, err := mockFile(t, store, 10).ReadAt(got, 2)
+			if c.text == "" && (err != nil || string(got) != "234") || !strings.Contains(fmt.Sprint(err), c.text) {
+				t.Errorf("read %q: %v", got, err)
+			}
+		})
+	}
+}
+
+func TestAWebPageIsNoEmptyListing(t *testing.T) {
+	store := mockStore(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "<html></html>") })
+	if _, err := store.List(t.Context(), Root); pushdown.CodeOf(err) != pushdown.FailedPrecondition {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestPrefetchedMemoryIsBoundedAndFreed(t *testing.T) {
+	store := mockStore(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	file := mockFile(t, store, 4*maxHeld)
+	if file.Prefetch([][2]int64{{0, 4 * maxHeld}}); store.held.Load() != maxHeld {
+		t.Errorf("%d bytes are held, want %d", store.held.Load(), maxHeld)
+	}
+	if err := file.Close(); err != nil || store.held.Load() != 0 {
+		t.Errorf("%d bytes are held after Close: %v", store.held.Load(), err)
+	}
+	if _, err := file.ReadAt(make([]byte, 1), 0); pushdown.CodeOf(err) != pushdown.CodeOf(context.Canceled) {
+		t.Errorf("a read after Close: %v", err)
+	}
+}
+
+func TestKeysThatAreNoPaths(t *testing.T) {
+	folders := tree{}
+	for key, size := range map[string]int64{"d": 0, "d/f": 1, "empty": 0, "/x": 1, "/y": 1, "../z": 1} {
+		folders.add("t", key, types.Object{Size: &size, ETag: new("v")})
+	}
+	entries, _ := folders.entries("t")
+	var got []string
+	for _, entry := range entries {
+		got = append(got, fmt.Sprint(entry.Path, " ", entry.Folder, " ", entry.Err != nil))
+	}
+	if want := []string{"t// false true", "t/../ false true", "t/d true false", "t/empty false false"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
