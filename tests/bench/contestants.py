@@ -26,6 +26,7 @@ class Stage:
     tables: list[Table]
     scratch: Path
     postgres: str  # a URL, if the data set is there
+    lake: str = ""  # a URL that the gateway serves in place of the folder
 
 
 def _address(port: int) -> str:
@@ -35,7 +36,7 @@ def _address(port: int) -> str:
 def _gateway(stage: Stage) -> AbstractContextManager[Running]:
     port = free_port()
     databases = [f"pg={stage.postgres}"] if stage.postgres else []
-    command = [str(stage.binary), "serve", *databases, f"lake={stage.folder}"]
+    command = [str(stage.binary), "serve", *databases, f"lake={stage.lake or stage.folder}"]
     command += ["--listen", _address(port), "--http", _address(free_port())]
     command += ["--state", str(stage.scratch / "state")]
     return flight_server(command, port, stage.scratch)
@@ -118,6 +119,7 @@ def restarting(name: str, stage: Stage) -> Iterator[Running]:
 
 
 GATEWAY = "flightgate"
+LOCAL = "flightgate-local"
 IN_PROCESS = "in-process"
 LIMIT = "limit"
 COPY_LIMIT = "copy-limit"
@@ -128,6 +130,7 @@ PEERS = ("duckdb", "sail", "roapi")
 
 CONTESTANTS: dict[str, Callable[[Stage], AbstractContextManager[Running]]] = {
     GATEWAY: _gateway,
+    LOCAL: _gateway,
     "duckdb": partial(_flight_peer, "run"),
     "sail": _sail,
     "roapi": _roapi,

@@ -73,8 +73,9 @@ def duckdb_over(folder: Path) -> duckdb.DuckDBPyConnection:
     database = open_duckdb()
     database.execute("SET GLOBAL parquet_metadata_cache = true")
     for path in folder.iterdir():
-        files = literal(path / "**" / "*.parquet")
-        database.execute(f'CREATE VIEW "{path.name}" AS FROM read_parquet({files})')
+        kind = "csv" if any(path.glob("*.csv")) else "parquet"
+        files = literal(path / "**" / f"*.{kind}")
+        database.execute(f'CREATE VIEW "{path.name}" AS FROM read_{kind}({files})')
     return database
 
 
@@ -111,6 +112,12 @@ def _make_pg(data: Path, out: Path) -> None:
         database.execute(f"COPY ({keys}) TO {literal(out / 'wanted' / 'keys.parquet')}")
 
 
+def _make_csv(data: Path, out: Path) -> None:
+    (out / "lineitem").mkdir()
+    part, file = min((TPCH.folder(data) / "lineitem").iterdir()), out / "lineitem" / "part.csv"
+    open_duckdb().execute(f"COPY (FROM {literal(part)}) TO {literal(file)}")
+
+
 def event_day(number: int) -> date:
     return date(2000, 1, 1) + timedelta(number)
 
@@ -135,4 +142,5 @@ TENFOLD = Dataset("tenfold", _make_tenfold)
 _BY_DAY = (("day", "Date32"),)
 EVENTS = Dataset("events", partial(_make_events, EVENT_DAYS), _BY_DAY)
 MORE_EVENTS = Dataset("more_events", partial(_make_events, 10 * EVENT_DAYS), _BY_DAY)
+CSV = Dataset("csv", _make_csv)
 PG = Dataset("pg", _make_pg, in_postgres=True)

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from .checksum import Answer
-from .contestants import CONTESTANTS, Stage, restarting
+from .contestants import CONTESTANTS, GATEWAY, Stage, restarting
 from .datasets import duckdb_over
 from .servers import Running
 from .targets import Score
@@ -40,8 +40,9 @@ class Entry:
         except Exception as error:  # any failure goes in the table
             self.failure = f"{self._place}: {error}"
 
-    def start(self, name: str, stage: Stage, stack: ExitStack, cold: bool) -> None:
-        contestant = restarting(name, stage) if cold else CONTESTANTS[name](stage)
+    def start(self, name: str, stage: Stage, stack: ExitStack, workload: Workload) -> None:
+        usual = workload.gateway if name == GATEWAY else CONTESTANTS[name]
+        contestant = restarting(name, stage) if workload.cold else usual(stage)
         self.server = stack.enter_context(contestant)
 
     def _drain(self, number: int, sql: str) -> float:
@@ -73,7 +74,7 @@ class Entry:
         if self.failure:
             return self.failure
         runs, median = len(self.times), statistics.median(map(sum, self.times))
-        return Score(runs, median, self.cpu_seconds / runs, self.peak_bytes)
+        return Score(runs, median, self.cpu_seconds / runs, self.peak_bytes, self.server.counts())
 
     def progress(self) -> str:
         """Return each query's median in milliseconds."""
@@ -104,7 +105,7 @@ def measure(
         for name, entry in entries.items():
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             stage = Stage(binary, folder, tables, scratch, postgres)
-            start = partial(Entry.start, name=name, stage=stage, stack=stack, cold=workload.cold)
+            start = partial(Entry.start, name=name, stage=stage, stack=stack, workload=workload)
             entry.attempt(start)
         for step in steps:
             for entry in entries.values():

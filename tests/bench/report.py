@@ -27,7 +27,7 @@ def _verdict(target: Target, ratio: float | None, bounds: tuple[float, float]) -
     elif high == float("inf"):
         wanted = f"≥ {low:g}"
     outcome = "met" if low <= ratio <= high else "**missed**"
-    return f"{target.text} {ratio:.2f}x ({wanted}): {outcome}"
+    return f"{target.text} {ratio:.2f}{target.unit} ({wanted}): {outcome}"
 
 
 def _verdicts(workload: Workload, scores: Scores) -> list[str]:

@@ -27,6 +27,7 @@ class Running:
     cpu_seconds: Callable[[], float]
     peak_bytes: Callable[[], int | None]
     answers: bool = True  # false for a yardstick that does not give the query's rows
+    counts: Callable[[], dict[str, float]] = dict  # figures other than time and memory
 
 
 def batches(client: Connection, sql: str) -> Iterator[pa.RecordBatch]:

@@ -14,6 +14,7 @@ class Score:
     seconds: float  # median
     cpu_seconds: float  # mean
     peak_bytes: int | None
+    counts: dict[str, float]
 
 
 # By workload and contestant. Text says why a contestant failed.
@@ -28,6 +29,7 @@ class Target:
     ratio: Callable[[Scores, str], float | None]
     first: tuple[float, float] | None
     goal: tuple[float, float] | None
+    unit: str = "x"
 
 
 def _figure(scores: Scores, workload: str, who: str, memory: bool) -> float | None:
@@ -81,6 +83,16 @@ def time_of(other: str, first: float, goal: float) -> Target:
         return _divide(own, base)
 
     return Target(f"time of {other}", ratio, (0, first), (0, goal))
+
+
+def at_most(count: str, first: float, goal: float | None) -> Target:
+    """One of the gateway's counts is no more than a fixed number."""
+
+    def ratio(scores: Scores, workload: str) -> float | None:
+        score = scores.get((workload, GATEWAY))
+        return score.counts[count] if isinstance(score, Score) else None
+
+    return Target(count, ratio, (0, first), (0, goal) if goal else None, unit="")
 
 
 def same_memory_as(other: str, margin: float) -> Target:

@@ -3,22 +3,27 @@
 import json
 import subprocess
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from .contestants import (
+    CONTESTANTS,
     COPY_LIMIT,
     DIRECT,
     DIRECT_READERS,
     GATEWAY,
     IN_PROCESS,
     LIMIT,
+    LOCAL,
     PEERS,
     SELECT_ONE,
+    Stage,
 )
 from .datasets import (
     BY_YEAR,
+    CSV,
     EVENT_DAYS,
     EVENTS,
     FILES_A_DAY,
@@ -30,7 +35,9 @@ from .datasets import (
     Dataset,
     event_day,
 )
-from .targets import Target, faster, memory_under, same_memory_as, time_of, within
+from .s3 import ROUND_TRIPS, SHARE_OF_BYTES, from_s3, from_slow_s3
+from .servers import Running
+from .targets import Target, at_most, faster, memory_under, same_memory_as, time_of, within
 
 SMALL_RUNS = 40
 
@@ -46,6 +53,7 @@ class Workload:
     any_rows: bool = False  # the query does not fix which rows it gives
     cold: bool = False  # each run starts the server, and that is timed too
     also_in: str = ""  # another name that selects it
+    gateway: Callable[[Stage], AbstractContextManager[Running]] = CONTESTANTS[GATEWAY]
 
     def selected_by(self, name: str) -> bool:
         return self.name.startswith(name) or self.also_in == name
@@ -187,6 +195,30 @@ WORKLOADS = (
         runs=SMALL_RUNS,
     ),
     Workload("P4d first", EVENTS, _ONE_DAY, (faster(1.0, None),), cold=True),
+    Workload(
+        "P5a",
+        TPCH,
+        _sql("SELECT * FROM lineitem"),
+        (within(LOCAL, 1.6, 1.25),),
+        (GATEWAY, LOCAL),
+        gateway=from_s3,
+    ),
+    Workload(
+        "P5b",
+        TPCH,
+        _sql("SELECT * FROM lineitem WHERE l_orderkey = {key}"),
+        (at_most(ROUND_TRIPS, 3, 2), at_most(SHARE_OF_BYTES, 2, None)),
+        (GATEWAY,),
+        runs=SMALL_RUNS,
+        gateway=from_slow_s3,
+    ),
+    Workload(
+        "P5c",
+        CSV,
+        _sql("SELECT * FROM lineitem"),
+        (within("duckdb", 1.3, 1.0),),
+        (GATEWAY, "duckdb", IN_PROCESS),
+    ),
     Workload(
         "D1",
         PG,
