@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"slices"
 
 	"flightgate/internal/auth"
 	"flightgate/pushdown"
@@ -49,4 +50,9 @@ func (c *Catalog) Target(who auth.Principal, from Place, parts ...string) (Targe
 		target.Source = source
 	}
 	return target, err
+}
+
+// HasWritable reports whether any source takes writes.
+func (c *Catalog) HasWritable() bool {
+	return slices.ContainsFunc(c.mounts, func(mount Mount) bool { return mount.Writable })
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -30,6 +31,11 @@ type upload struct {
 	first               *flight.FlightData
 	rest                flight.DataStreamReader
 	received, allocated int
+	// unlimited is set for rows that are used as they come.
+	unlimited bool
+	// ended says that the client closed the stream; failure, that it broke.
+	ended   bool
+	failure error
 }
 
 // Recv returns the next message that holds Arrow data.
@@ -38,6 +44,9 @@ func (u *upload) Recv() (*flight.FlightData, error) {
 		data, err := u.first, error(nil)
 		if u.first = nil; data == nil {
 			data, err = u.rest.Recv()
+		}
+		if u.ended = errors.Is(err, io.EOF); !u.ended {
+			u.failure = err
 		}
 		if u.received += len(data.GetDataHeader()) + len(data.GetDataBody()); u.tooLarge() {
 			return nil, errParametersTooLarge
@@ -49,7 +58,7 @@ func (u *upload) Recv() (*flight.FlightData, error) {
 }
 
 func (u *upload) tooLarge() bool {
-	return u.received > maxParameterBytes || u.allocated > 2*maxParameterBytes
+	return !u.unlimited && (u.received > maxParameterBytes || u.allocated > 2*maxParameterBytes)
 }
 
 func (u *upload) Allocate(size int) []byte { return u.Reallocate(size, nil) }
@@ -105,11 +114,11 @@ func receiveBatches(data *upload) (batches []arrow.RecordBatch, err error) {
 	return batches, reader.Err()
 }
 
-// validate passes over the null type and whatever may contain it, because
+// validate passes over the null type and whatever contains it, because
 // Arrow's check refuses the null arrays that its own reader makes.
 func validate(batch arrow.RecordBatch) error {
 	for _, column := range batch.Columns() {
-		if _, nested := column.DataType().(arrow.NestedType); nested || column.DataType().ID() == arrow.NULL {
+		if holdsNullType(arrow.Field{Type: column.DataType()}) {
 			continue
 		}
 		if err := array.ValidateFull(column); err != nil {
@@ -117,6 +126,11 @@ func validate(batch arrow.RecordBatch) error {
 		}
 	}
 	return nil
+}
+
+func holdsNullType(field arrow.Field) bool {
+	nested, ok := field.Type.(arrow.NestedType)
+	return field.Type.ID() == arrow.NULL || ok && slices.ContainsFunc(nested.Fields(), holdsNullType)
 }
 
 func encodeAsOne(batches []arrow.RecordBatch) ([]byte, error) {

@@ -131,8 +131,18 @@ func (s *service) put(ctx context.Context, client *session.Session, data *upload
 		}
 		s.bindings.put(r)
 		return &pb.DoPutPreparedStatementResult{PreparedStatementHandle: s.handleOf(client.Principal(), r)}, nil
+	case *pb.CommandStatementIngest:
+		rows, err := s.ingest(ctx, client, command, data)
+		return &pb.DoPutUpdateResult{RecordCount: rows}, err
 	case *pb.CommandPreparedStatementUpdate:
-		if r, err = s.bind(client.Principal(), command.GetPreparedStatementHandle(), data); err != nil {
+		if r, err = s.openHandle(client.Principal(), command.GetPreparedStatementHandle()); err != nil {
+			return nil, err
+		}
+		if stmt, err := session.Parse(r.sql); err == nil && stmt.IsWrite() {
+			rows, err := s.write(ctx, client, r, data)
+			return &pb.DoPutUpdateResult{RecordCount: rows}, err
+		}
+		if r.parameters, err = receiveParameters(data); err != nil {
 			return nil, err
 		}
 	case *pb.CommandStatementUpdate:

@@ -37,19 +37,16 @@ var (
 var sqlInfo = map[pb.SqlInfo]any{
 	pb.SqlInfo_FLIGHT_SQL_SERVER_NAME:                          "Flightgate",
 	pb.SqlInfo_FLIGHT_SQL_SERVER_ARROW_VERSION:                 arrow.PkgVersion,
-	pb.SqlInfo_FLIGHT_SQL_SERVER_READ_ONLY:                     true,
 	pb.SqlInfo_FLIGHT_SQL_SERVER_SQL:                           true,
 	pb.SqlInfo_FLIGHT_SQL_SERVER_SUBSTRAIT:                     false,
 	pb.SqlInfo_FLIGHT_SQL_SERVER_TRANSACTION:                   int32(pb.SqlSupportedTransaction_SQL_SUPPORTED_TRANSACTION_NONE),
 	pb.SqlInfo_FLIGHT_SQL_SERVER_CANCEL:                        true,
-	pb.SqlInfo_FLIGHT_SQL_SERVER_BULK_INGESTION:                false,
 	pb.SqlInfo_FLIGHT_SQL_SERVER_INGEST_TRANSACTIONS_SUPPORTED: false,
 	pb.SqlInfo_FLIGHT_SQL_SERVER_STATEMENT_TIMEOUT:             none,
 	pb.SqlInfo_FLIGHT_SQL_SERVER_TRANSACTION_TIMEOUT:           none,
 
 	pb.SqlInfo_SQL_DDL_CATALOG:               false,
 	pb.SqlInfo_SQL_DDL_SCHEMA:                false,
-	pb.SqlInfo_SQL_DDL_TABLE:                 false,
 	pb.SqlInfo_SQL_IDENTIFIER_CASE:           ignoresCase,
 	pb.SqlInfo_SQL_IDENTIFIER_QUOTE_CHAR:     `"`,
 	pb.SqlInfo_SQL_QUOTED_IDENTIFIER_CASE:    ignoresCase,
@@ -118,7 +115,6 @@ var sqlInfo = map[pb.SqlInfo]any{
 	pb.SqlInfo_SQL_DATA_DEFINITION_CAUSES_TRANSACTION_COMMIT:    false,
 	pb.SqlInfo_SQL_DATA_DEFINITIONS_IN_TRANSACTIONS_IGNORED:     false,
 	pb.SqlInfo_SQL_SUPPORTED_RESULT_SET_TYPES:                   int32(0b10), // forward only
-	pb.SqlInfo_SQL_BATCH_UPDATES_SUPPORTED:                      false,
 	pb.SqlInfo_SQL_SAVEPOINTS_SUPPORTED:                         false,
 	pb.SqlInfo_SQL_NAMED_PARAMETERS_SUPPORTED:                   false,
 	pb.SqlInfo_SQL_LOCATORS_UPDATE_COPY:                         false,
@@ -131,9 +127,12 @@ var sqlInfo = map[pb.SqlInfo]any{
 }
 
 // sqlInfoRows answers the ids it knows, or with none given lists them.
-func sqlInfoRows(version string, ids []uint32) (rows []row) {
+func sqlInfoRows(version string, writable bool, ids []uint32) (rows []row) {
 	known := maps.Clone(sqlInfo)
 	known[pb.SqlInfo_FLIGHT_SQL_SERVER_VERSION] = version
+	known[pb.SqlInfo_FLIGHT_SQL_SERVER_READ_ONLY] = !writable
+	known[pb.SqlInfo_FLIGHT_SQL_SERVER_BULK_INGESTION] = writable
+	known[pb.SqlInfo_SQL_DDL_TABLE], known[pb.SqlInfo_SQL_BATCH_UPDATES_SUPPORTED] = writable, writable
 	if len(ids) == 0 {
 		// Older JDBC drivers fail on an id that is newer than they are.
 		delete(known, pb.SqlInfo_FLIGHT_SQL_SERVER_BULK_INGESTION)

@@ -23,7 +23,7 @@ func openSources(sources []config.Source, log zerolog.Logger) ([]catalog.Mount, 
 		if err != nil {
 			return nil, errors.Join(fmt.Errorf("source %s: %w", source.Name, err), closeSources(mounts))
 		}
-		mounts = append(mounts, catalog.Mount{Name: source.Name, Source: opened})
+		mounts = append(mounts, catalog.Mount{Name: source.Name, Source: opened, Writable: source.Writable})
 	}
 	return mounts, nil
 }

@@ -20,12 +20,13 @@ import (
 const inProcessBuffer = 4 << 20
 
 type queryCommand struct {
-	Server string   `xor:"source,config" placeholder:"grpc://HOST:PORT" help:"The server to ask (default grpc://${listen})."`
-	Source []string `xor:"source" sep:"none" placeholder:"[NAME=]SOURCE" help:"Query this folder, file or database without a server. Repeatable."`
-	Config string   `xor:"config" placeholder:"FILE" help:"Query the sources in this YAML file without a server."`
-	Format string   `short:"f" enum:"table,csv,json,jsonl,parquet,arrow," default:"" placeholder:"FORMAT" help:"table, csv, json, jsonl, parquet or arrow (default: by the extension of --output, else table)."`
-	Output string   `short:"o" placeholder:"FILE" help:"Write the result here. The file appears only if the query succeeds."`
-	SQL    *string  `arg:"" optional:"" name:"sql" help:"Statements to run. Without them, standard input is read: a shell on a terminal."`
+	Server   string   `xor:"source,config" placeholder:"grpc://HOST:PORT" help:"The server to ask (default grpc://${listen})."`
+	Source   []string `xor:"source" sep:"none" placeholder:"[NAME=]SOURCE" help:"Query this folder, file or database without a server. Repeatable."`
+	Config   string   `xor:"config" placeholder:"FILE" help:"Query the sources in this YAML file without a server."`
+	Writable []string `placeholder:"NAME" sep:"none" help:"Allow writes to this source, when there is no server."`
+	Format   string   `short:"f" enum:"table,csv,json,jsonl,parquet,arrow," default:"" placeholder:"FORMAT" help:"table, csv, json, jsonl, parquet or arrow (default: by the extension of --output, else table)."`
+	Output   string   `short:"o" placeholder:"FILE" help:"Write the result here. The file appears only if the query succeeds."`
+	SQL      *string  `arg:"" optional:"" name:"sql" help:"Statements to run. Without them, standard input is read: a shell on a terminal."`
 }
 
 func (q *queryCommand) Run(ctx context.Context, c console) error {
@@ -65,7 +66,7 @@ func (q *queryCommand) connect(ctx context.Context, r *runner, work func() error
 	if len(q.Source) == 0 && q.Config == "" {
 		return r.withSession(ctx, cmp.Or(q.Server, "grpc://"+defaultListen), work)
 	}
-	sources, err := sourceFlags{Sources: q.Source, Config: q.Config}.read()
+	sources, err := sourceFlags{Sources: q.Source, Config: q.Config, Writable: q.Writable}.read()
 	if err != nil {
 		return err
 	}

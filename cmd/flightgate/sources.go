@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -15,8 +16,9 @@ import (
 
 // sourceFlags name the sources of a command that needs some.
 type sourceFlags struct {
-	Sources []string `arg:"" optional:"" name:"source" sep:"none" help:"[NAME=]SOURCE: a folder, a file, or the URL of a bucket or a database, served as the catalog NAME."`
-	Config  string   `placeholder:"FILE" help:"A YAML file of sources, which come before those on the command line."`
+	Sources  []string `arg:"" optional:"" name:"source" sep:"none" help:"[NAME=]SOURCE: a folder, a file, or the URL of a bucket or a database, served as the catalog NAME."`
+	Config   string   `placeholder:"FILE" help:"A YAML file of sources, which come before those on the command line."`
+	Writable []string `placeholder:"NAME" sep:"none" help:"Allow writes to this source. Repeat it for each."`
 }
 
 func (f sourceFlags) read() ([]config.Source, error) {
@@ -37,6 +39,13 @@ func (f sourceFlags) read() ([]config.Source, error) {
 	}
 	if len(sources) == 0 {
 		return nil, errors.New(`there is no source; give a path or a URL, or --config with a file that has "sources"`)
+	}
+	for _, name := range f.Writable {
+		at := slices.IndexFunc(sources, func(source config.Source) bool { return strings.EqualFold(source.Name, name) })
+		if at < 0 {
+			return nil, fmt.Errorf("--writable %s: no source has that name; name one with NAME=SOURCE", name)
+		}
+		sources[at].Writable = true
 	}
 	return sources, nil
 }

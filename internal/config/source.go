@@ -34,6 +34,7 @@ type Source struct {
 	Password       string
 	MaxConnections int
 	MaxSnapshots   int
+	Writable       bool
 	S3             S3
 	// Refresh is how long a listing of files is trusted; negative for never.
 	Refresh  time.Duration
@@ -60,7 +61,7 @@ type options map[string]func(value string) error
 
 // options lists what a source of this kind takes. Paths are relative to dir.
 func (s *Source) options(dir string) options {
-	all := options{}
+	all := options{"writable": flag(&s.Writable)}
 	if s.Kind == Files {
 		all["refresh"], all["cache_mib"] = s.setRefresh, count(&s.CacheMiB, maxCacheMiB)
 	} else {

@@ -44,7 +44,7 @@ func (o *output) write(columns []arrow.Array, rows int64) error {
 	if rows == 0 {
 		return nil
 	}
-	batch, err := o.build(rows, func(i int, field arrow.Field) (arrow.Array, error) {
+	batch, err := buildBatch(o.schema, rows, func(i int, field arrow.Field) (arrow.Array, error) {
 		data, err := conformer{o.allocator, field.Name, o.zone}.conform(columns[i].Data(), o.columns[i], field.Type)
 		if err != nil {
 			return nil, err
@@ -73,21 +73,21 @@ func (o *output) write(columns []arrow.Array, rows int64) error {
 	return nil
 }
 
-func (o *output) build(rows int64, column func(int, arrow.Field) (arrow.Array, error)) (arrow.RecordBatch, error) {
-	columns := make([]arrow.Array, 0, o.schema.NumFields())
+func buildBatch(schema *arrow.Schema, rows int64, column func(int, arrow.Field) (arrow.Array, error)) (arrow.RecordBatch, error) {
+	columns := make([]arrow.Array, 0, schema.NumFields())
 	defer func() {
 		for _, built := range columns {
 			built.Release()
 		}
 	}()
-	for i := range o.schema.NumFields() {
-		built, err := column(i, o.schema.Field(i))
+	for i := range schema.NumFields() {
+		built, err := column(i, schema.Field(i))
 		if err != nil {
 			return nil, err
 		}
 		columns = append(columns, built)
 	}
-	return array.NewRecordBatch(o.schema, columns, rows), nil
+	return array.NewRecordBatch(schema, columns, rows), nil
 }
 
 // flush sends the batches that are held, as one.
@@ -100,7 +100,7 @@ func (o *output) flush() error {
 		return o.send(o.held[0])
 	}
 	pieces := make([]arrow.Array, len(o.held))
-	joined, err := o.build(o.heldRows, func(i int, _ arrow.Field) (arrow.Array, error) {
+	joined, err := buildBatch(o.schema, o.heldRows, func(i int, _ arrow.Field) (arrow.Array, error) {
 		for k, batch := range o.held {
 			pieces[k] = batch.Column(i)
 		}

@@ -55,6 +55,9 @@ func (s *Session) Describe(ctx context.Context, stmt Statement, parameters arrow
 	case statement.Show:
 		return query.Description{Schema: textSchema(parsed.Name), Parameters: noParameters}, nil
 	}
+	if stmt.IsWrite() {
+		return s.describeWrite(ctx, stmt)
+	}
 	return query.Description{Schema: changedSchema, Parameters: noParameters}, nil
 }
 
@@ -80,6 +83,9 @@ func (s *Session) Plan(ctx context.Context, stmt Statement, parameters arrow.Rec
 }
 
 func (s *Session) answer(ctx context.Context, stmt Statement, parameters arrow.RecordBatch) (query.Plan, error) {
+	if stmt.IsWrite() {
+		return s.planWrite(ctx, stmt, parameters)
+	}
 	answer, err := s.run(ctx, stmt, parameters)
 	if err != nil {
 		return query.Plan{}, err
@@ -91,7 +97,11 @@ func (s *Session) answer(ctx context.Context, stmt Statement, parameters arrow.R
 }
 
 // Update runs a statement for its effect and returns how many rows it changed.
+// A write with parameters goes to [Session.Write] instead.
 func (s *Session) Update(ctx context.Context, stmt Statement, parameters arrow.RecordBatch) (int64, error) {
+	if stmt.IsWrite() {
+		return s.Write(ctx, stmt, nil)
+	}
 	if !stmt.IsUpdate() {
 		// A syntax error is the more useful one.
 		if _, err := s.Describe(ctx, stmt, nil); err != nil {

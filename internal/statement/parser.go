@@ -41,6 +41,9 @@ func Parse(sql string) (Statement, error) {
 	case p.acceptAnalyze():
 		return p.analyze()
 	}
+	if write, ok, err := p.write(); ok {
+		return write, err
+	}
 	if view, ok := p.acceptCreateView(); ok {
 		return p.createView(view)
 	}

@@ -70,7 +70,7 @@ func TestParseRefuses(t *testing.T) {
 		{"EXPLAIN (FORMAT json) SELECT 1", pushdown.Unimplemented, "FORMAT TEXT"},
 		{"SET GLOBAL threads = 1", pushdown.PermissionDenied, "GLOBAL"},
 		{"SET VARIABLE v = 1", pushdown.Unimplemented, "VARIABLE"},
-		{"/**/insert into t values (1)", pushdown.Unimplemented, "INSERT"},
+		{"/**/update t set a = 1", pushdown.Unimplemented, "UPDATE"},
 		{"EXPLAIN ANALYZE COPY t TO 'f'", pushdown.PermissionDenied, "COPY"},
 		{"BEGIN", pushdown.Unimplemented, "autocommit"},
 	} {

@@ -14,7 +14,7 @@ var refusals = []struct {
 }{
 	{
 		[]string{"INSERT", "UPDATE", "DELETE", "MERGE", "TRUNCATE", "CREATE", "DROP", "ALTER", "COMMENT"},
-		pushdown.Unimplemented, "is not supported: the gateway is read-only; change the data at its source",
+		pushdown.Unimplemented, "is not supported here; the statements that write are CREATE TABLE, INSERT INTO, INSERT OVERWRITE and DROP TABLE",
 	},
 	{
 		[]string{"BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT", "SAVEPOINT", "RELEASE"},

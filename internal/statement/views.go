@@ -75,7 +75,7 @@ func (p *parser) createView(view CreateView) (_ Statement, err error) {
 			return nil, err
 		}
 		return p.finish(view, viewUsage)
-	case !p.accept("AS") || p.atEnd():
+	case !p.accept("AS"):
 		return nil, p.unexpected(viewUsage)
 	}
 	if declared != "" {
@@ -83,11 +83,8 @@ func (p *parser) createView(view CreateView) (_ Statement, err error) {
 			return nil, err
 		}
 	}
-	statements, rest := Split(p.tokens.sql[p.current.start:])
-	if view.SQL = append(statements, rest)[0]; len(statements) > 0 && OneLine(strings.Join(statements[1:], "")+rest) != "" {
-		return nil, invalid("there are several statements; send one at a time")
-	}
-	return view, refusal(p.current)
+	view.SQL, err = p.query(viewUsage)
+	return view, err
 }
 
 // parenthesized returns the text within the next parentheses, if any come next.
@@ -109,16 +106,11 @@ func (p *parser) parenthesized(usage string) (string, error) {
 }
 
 func (p *parser) nameList(usage string) (names []string, err error) {
-	for more := p.accept("("); more; more = p.accept(",") {
-		if !p.at(word, quotedName) {
-			return nil, p.unexpected(usage)
-		}
+	err = p.terms(usage, func() error {
 		names = append(names, p.advance().value)
-	}
-	if !p.accept(")") {
-		return nil, p.unexpected(usage)
-	}
-	return names, nil
+		return nil
+	})
+	return names, err
 }
 
 func (p *parser) using(declaredColumns string) (*pushdown.Definition, error) {

@@ -1,0 +1,257 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+
+	"flightgate/catalog"
+	"flightgate/internal/carrier"
+	"flightgate/internal/engine"
+	"flightgate/pushdown"
+)
+
+// loader is a Sink that puts rows into a table, in the table's columns and types.
+type loader struct {
+	ctx     context.Context
+	service *Service
+	request Request
+	write   Write
+	target  catalog.Target
+	// existing is the table's columns, unless the write defines it.
+	existing []arrow.Field
+	caster
+
+	// These are set by the first Start.
+	writer  pushdown.Writer
+	schema  *arrow.Schema
+	sources []int // for each field, a column of the rows, or -1 for a constant
+	where   map[string]pushdown.Value
+	rows    int64
+}
+
+func (s *Service) newLoader(ctx context.Context, request Request, write Write) (*loader, error) {
+	target, err := s.catalog.WithTemporary(request.Views).Target(request.Principal, request.Settings.Place, write.Table...)
+	if err != nil {
+		return nil, err
+	}
+	l := &loader{ctx: ctx, service: s, request: request, write: write, target: target}
+	l.caster = caster{engine: s.engine, allocator: &budget{Allocator: s.allocator, limit: s.memoryLimit}, timeZone: request.Settings.TimeZone}
+	creates := write.Mode == pushdown.Create || write.Mode == pushdown.Replace
+	if creates && write.IfExists == Fail {
+		return l, nil
+	}
+	entry, err := s.catalog.Resolve(ctx, request.Principal, catalog.Place{}, target.Catalog, target.Name.Schema, target.Name.Table)
+	switch {
+	case err == nil:
+		if l.target.Name, l.existing = entry.Name, entry.Table.Schema().Fields(); creates {
+			l.write.Mode, l.write.PartitionBy = pushdown.Append, nil
+		}
+	case !creates || pushdown.CodeOf(err) != pushdown.NotFound:
+		return nil, err
+	}
+	return l, nil
+}
+
+func (l *loader) close() {
+	if l.writer != nil {
+		_ = l.writer.Close() // what it cannot undo now, the next write does
+	}
+	l.caster.close()
+}
+
+func (l *loader) invalid(format string, args ...any) error {
+	return pushdown.Errorf(pushdown.InvalidArgument, "table %s: "+format, append([]any{l.target}, args...)...)
+}
+
+// column finds a column among fields, or names those there are.
+func (l *loader) column(fields []arrow.Field, name string) (arrow.Field, error) {
+	if at := indexOfName(fields, name); at >= 0 {
+		return fields[at], nil
+	}
+	return arrow.Field{}, l.invalid("there is no column %q; the columns are %s", name, quotedNames(fields))
+}
+
+// indexOfName prefers an exact spelling.
+func indexOfName(fields []arrow.Field, name string) int {
+	if at := slices.IndexFunc(fields, func(f arrow.Field) bool { return f.Name == name }); at >= 0 {
+		return at
+	}
+	return slices.IndexFunc(fields, func(f arrow.Field) bool { return pushdown.SameName(f.Name, name) })
+}
+
+// destinations returns the table's column for each of the rows' columns.
+func (l *loader) destinations(incoming []arrow.Field) (fields []arrow.Field, err error) {
+	names := l.write.Columns
+	switch {
+	case l.existing == nil && l.write.Declared == nil:
+		fields = incoming
+	case l.existing == nil:
+		if fields, err = l.service.declaredFields(l.ctx, l.request, l.write.Declared); len(incoming) == 0 {
+			incoming = fields
+		}
+	case l.write.ByName:
+		names = nil
+		for _, field := range incoming {
+			names = append(names, field.Name)
+		}
+	case names == nil:
+		fields = slices.DeleteFunc(slices.Clone(l.existing), l.isFixed)
+	}
+	for _, name := range names {
+		field, missing := l.column(l.existing, name)
+		fields, err = append(fields, field), errors.Join(err, missing)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(fields) != len(incoming) {
+		return nil, l.invalid("%d columns are given for the %d columns %s", len(incoming), len(fields), quotedNames(fields))
+	}
+	for i, field := range fields {
+		if indexOfName(fields, field.Name) != i || l.existing == nil && indexOfName(fields[:i], field.Name) >= 0 || l.isFixed(field) {
+			return nil, l.invalid("column %q is given twice", field.Name)
+		}
+	}
+	return fields, nil
+}
+
+// isFixed reports whether the PARTITION clause gives a column its value.
+func (l *loader) isFixed(field arrow.Field) bool {
+	return slices.ContainsFunc(l.write.Partition, func(p PartitionValue) bool { return p.SQL != "" && pushdown.SameName(p.Column, field.Name) })
+}
+
+// Start begins the write. With several rows of parameters it is called for each.
+func (l *loader) Start(schema *arrow.Schema) error {
+	if l.writer != nil {
+		return nil
+	}
+	destinations, err := l.destinations(schema.Fields())
+	if err != nil {
+		return err
+	}
+	write := pushdown.Write{Table: l.target.Name, Mode: l.write.Mode, Options: l.write.Options}
+	if l.existing == nil {
+		err = l.define(&write, destinations)
+	} else {
+		err = l.match(&write, destinations)
+	}
+	if err != nil {
+		return err
+	}
+	l.schema, l.where = write.Schema, write.Where
+	if write.Mode == pushdown.Append {
+		write.Where, write.PartitionBy = nil, nil
+	}
+	l.writer, err = l.target.Source.BeginWrite(l.ctx, write, pushdown.ReadOptions{Allocator: l.allocator, SpillDir: l.service.spillDir})
+	return err
+}
+
+func (l *loader) define(write *pushdown.Write, columns []arrow.Field) error {
+	if len(columns) == 0 {
+		return l.invalid("a table needs a column")
+	}
+	fields := make([]arrow.Field, len(columns))
+	for i, column := range columns {
+		field, err := carrier.OfResult(column)
+		if err != nil {
+			return l.invalid("column %q: %w", column.Name, err)
+		}
+		if pushdown.TypeOf(field).Kind == pushdown.HugeInt { // which no store has
+			field = pushdown.Type{Kind: pushdown.Decimal, Precision: decimal128.MaxPrecision}.Field(field.Name)
+		}
+		fields[i], l.sources = field, append(l.sources, i)
+	}
+	for _, name := range l.write.PartitionBy {
+		field, err := l.column(fields, name)
+		if err != nil {
+			return err
+		}
+		write.PartitionBy = append(write.PartitionBy, field.Name)
+	}
+	write.Schema = arrow.NewSchema(fields, nil)
+	return nil
+}
+
+func (l *loader) match(write *pushdown.Write, destinations []arrow.Field) error {
+	write.Where = map[string]pushdown.Value{}
+	for _, partition := range l.write.Partition {
+		field, err := l.column(l.existing, partition.Column)
+		if err != nil {
+			return err
+		}
+		write.PartitionBy = append(write.PartitionBy, field.Name)
+		if partition.SQL != "" {
+			if write.Where[field.Name], err = l.constant(partition.SQL, field); err != nil {
+				return err
+			}
+		} else if write.Mode == pushdown.Overwrite {
+			write.Mode = pushdown.OverwriteWritten
+		}
+	}
+	var fields []arrow.Field
+	for _, field := range l.existing {
+		from := slices.IndexFunc(destinations, func(f arrow.Field) bool { return f.Name == field.Name })
+		if from >= 0 || l.isFixed(field) {
+			fields, l.sources = append(fields, field), append(l.sources, from)
+		}
+	}
+	write.Schema = arrow.NewSchema(fields, nil)
+	return nil
+}
+
+// firstValue is a Sink that keeps a result's one value.
+type firstValue struct {
+	*loader
+	field arrow.Field
+	value *pushdown.Value
+}
+
+func (firstValue) Start(*arrow.Schema) error { return nil }
+
+func (f firstValue) Write(batch arrow.RecordBatch) error {
+	column, err := f.cast(f.ctx, batch.Schema().Field(0), batch.Column(0), f.field)
+	if err == nil {
+		defer column.Release()
+		*f.value = pushdown.ValueAt(pushdown.TypeOf(f.field), column, 0)
+	}
+	return err
+}
+
+func (l *loader) constant(sql string, field arrow.Field) (value pushdown.Value, err error) {
+	if kind := pushdown.TypeOf(field).Kind; kind == pushdown.Other || kind == pushdown.Interval {
+		return value, l.invalid("column %q cannot be a partition column", field.Name)
+	}
+	request := l.request
+	request.SQL, request.Parameters = strings.Join([]string{"SELECT (", sql, ")"}, "\n"), nil
+	return value, engine.WithoutSQL(l.service.run(l.ctx, request, firstValue{l, field, &value}))
+}
+
+// Write gives a batch the table's columns and types, and hands it on.
+func (l *loader) Write(batch arrow.RecordBatch) error {
+	if err := context.Cause(l.ctx); err != nil || batch.NumRows() == 0 {
+		return err
+	}
+	fitted, err := buildBatch(l.schema, batch.NumRows(), func(i int, field arrow.Field) (arrow.Array, error) {
+		if from := l.sources[i]; from >= 0 {
+			return l.cast(l.ctx, batch.Schema().Field(from), batch.Column(from), field)
+		}
+		builder := array.NewBuilder(l.allocator, field.Type)
+		defer builder.Release()
+		for range batch.NumRows() {
+			l.where[field.Name].AppendTo(builder)
+		}
+		return builder.NewArray(), nil
+	})
+	if err != nil {
+		return err
+	}
+	defer fitted.Release()
+	l.rows += batch.NumRows()
+	return l.writer.Write(fitted)
+}

@@ -1,0 +1,228 @@
+package query
+
+import (
+	"context"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"flightgate/catalog"
+	"flightgate/internal/engine"
+	"flightgate/pushdown"
+)
+
+// Conflict says what a write that creates a table does if it exists.
+type Conflict int
+
+// The choices.
+const (
+	Fail Conflict = iota
+	Skip
+	AppendInstead
+)
+
+// PartitionValue names a partition column and, unless the rows decide, its
+// value as SQL.
+type PartitionValue struct{ Column, SQL string }
+
+// Write is a change to a table. Its rows come from the request's SQL, or without
+// any from Stream. A table that is only declared has neither.
+type Write struct {
+	Table []string
+	// Mode is Create, Replace, Append or Overwrite.
+	Mode     pushdown.WriteMode
+	IfExists Conflict
+
+	// These define a new table. Without Declared, the rows do.
+	Declared    []catalog.Column
+	PartitionBy []string
+	Options     map[string]string
+
+	// These say where the rows' columns go in a table that exists. A stream's
+	// always go by name.
+	Partition []PartitionValue
+	Columns   []string
+	ByName    bool
+
+	// Stream holds the rows or, if there is SQL, rows of parameters for it.
+	Stream array.RecordReader
+}
+
+// Write makes a change, all of it or none, and returns the rows written.
+func (s *Service) Write(ctx context.Context, request Request, write Write) (rows int64, err error) {
+	defer pushdown.Recover(&err)
+	request = request.forWriting()
+	l, err := s.newLoader(ctx, request, write)
+	if err != nil || l.existing != nil && write.IfExists == Skip {
+		return 0, err
+	}
+	defer l.close()
+	switch {
+	case request.SQL != "":
+		err = l.loadQuery()
+	case write.Stream != nil:
+		l.strict, l.write.ByName = true, true
+		err = copyStream(write.Stream, l)
+	default:
+		err = l.Start(arrow.NewSchema(nil, nil))
+	}
+	if err != nil || l.writer == nil { // which is so for no rows of parameters
+		return 0, err
+	}
+	return l.rows, l.writer.Commit()
+}
+
+// forWriting leaves out the settings that only shape rows for a client.
+func (r Request) forWriting() Request {
+	given := r.Settings
+	r.Settings = Settings{NoPushdown: given.NoPushdown, TimeZone: given.TimeZone, HugeintAsDecimal: given.HugeintAsDecimal, Place: given.Place}
+	return r
+}
+
+func copyStream(stream array.RecordReader, sink Sink) error {
+	if err := sink.Start(stream.Schema()); err != nil {
+		return err
+	}
+	for stream.Next() {
+		if err := sink.Write(stream.RecordBatch()); err != nil {
+			return err
+		}
+	}
+	return stream.Err()
+}
+
+// loadQuery runs the query once, or once for each row of parameters.
+func (l *loader) loadQuery() error {
+	stream := l.write.Stream
+	if stream == nil {
+		return l.service.run(l.ctx, l.request, l)
+	}
+	layout, err := l.service.valuesLayout(l.ctx, l.request)
+	if err != nil {
+		return err
+	}
+	if layout.isParameters(stream.Schema().NumFields()) { // the usual executemany, which needs no planning
+		return copyStream(stream, l)
+	}
+	for request := l.request; stream.Next(); {
+		for row := range stream.RecordBatch().NumRows() {
+			request.Parameters = stream.RecordBatch().NewSlice(row, row+1)
+			err := l.service.run(l.ctx, request, l)
+			request.Parameters.Release()
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return stream.Err()
+}
+
+// run plans a query and reads all of it.
+func (s *Service) run(ctx context.Context, request Request, sink Sink) error {
+	plan, err := s.Plan(ctx, request)
+	for _, endpoint := range plan.Endpoints {
+		if err == nil {
+			err = s.Read(ctx, request.Principal, endpoint, sink)
+		}
+	}
+	return err
+}
+
+// valuesLayout gives, for each row and column of a VALUES list, the position of
+// the parameter that stands there alone, or -1. It is nil for any other query.
+type valuesLayout [][]int
+
+func (s *Service) valuesLayout(ctx context.Context, request Request) (layout valuesLayout, err error) {
+	t, err := (&boundQuery{ctx: ctx, service: s}).reparse(request.SQL)
+	if err != nil {
+		return nil, err
+	}
+	root, positions := t.root(), parameterPositions(t)
+	items := root.nodes("select_list")
+	if !strings.HasPrefix(strings.ToUpper(t.sql), "VALUES") || len(items) != 1 || len(root.list("modifiers")) > 0 {
+		return nil, nil
+	}
+	for _, row := range root.child("from_table").list("values") {
+		var cells []int
+		eachNode(row, func(cell node) {
+			if cells = append(cells, -1); isParameter(cell) {
+				cells[len(cells)-1] = positions[cell.text("identifier")]
+			}
+		})
+		layout = append(layout, cells)
+	}
+	return layout, nil
+}
+
+// isParameters reports whether the list is one row of just the parameters, in order.
+func (v valuesLayout) isParameters(count int) bool {
+	if len(v) != 1 || len(v[0]) != count {
+		return false
+	}
+	for column, position := range v[0] {
+		if position != column {
+			return false
+		}
+	}
+	return true
+}
+
+// DescribeWrite checks a write without making it, and returns its parameters.
+// One that stands alone in VALUES has its column's type, which JDBC needs.
+func (s *Service) DescribeWrite(ctx context.Context, request Request, write Write) (_ *arrow.Schema, err error) {
+	defer pushdown.Recover(&err)
+	l, err := s.newLoader(ctx, request, write)
+	if err != nil || request.SQL == "" {
+		return arrow.NewSchema(nil, nil), err
+	}
+	description, err := s.Describe(ctx, request)
+	if err != nil || l.existing == nil || description.Parameters.NumFields() == 0 {
+		return description.Parameters, err
+	}
+	layout, err := s.valuesLayout(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	destinations, err := l.destinations(description.Schema.Fields())
+	if err != nil {
+		return nil, err
+	}
+	parameters := description.Parameters.Fields()
+	for _, row := range layout {
+		for column, position := range row {
+			if position >= 0 {
+				typed := parameterSchema(destinations[column:column+1], request.Settings).Field(0)
+				parameters[position].Type, parameters[position].Metadata = typed.Type, typed.Metadata
+			}
+		}
+	}
+	return arrow.NewSchema(parameters, nil), nil
+}
+
+// DropTable removes a table.
+func (s *Service) DropTable(ctx context.Context, request Request, name []string, purge bool) (err error) {
+	defer pushdown.Recover(&err)
+	target, err := s.catalog.WithTemporary(request.Views).Target(request.Principal, request.Settings.Place, name...)
+	if err != nil {
+		return err
+	}
+	return target.Source.DropTable(ctx, target.Name, purge)
+}
+
+// declaredFields has DuckDB read the types of a new table's columns.
+func (s *Service) declaredFields(ctx context.Context, request Request, columns []catalog.Column) ([]arrow.Field, error) {
+	casts := make([]string, len(columns))
+	for i, column := range columns {
+		if column.Type == "" {
+			return nil, pushdown.Errorf(pushdown.InvalidArgument, "column %q needs a type", column.Name)
+		}
+		casts[i] = "CAST(NULL AS " + column.Type + ") AS " + pushdown.QuoteName(column.Name)
+	}
+	request.SQL, request.Parameters = "SELECT "+strings.Join(casts, ", "), nil
+	_, fields, err := s.bindRow(ctx, request, 0)
+	for i, field := range fields { // named as given, so that a name given twice shows
+		fields[i] = resultSchema([]arrow.Field{field}, Settings{HugeintAsDecimal: true}).Field(0)
+	}
+	return fields, engine.WithoutSQL(err)
+}
