@@ -149,7 +149,9 @@ func (l exprLifter) where(query node) bool {
 	var left []node
 	for _, conjunct := range conjunctNodes(clause) {
 		if condition, ok := l.condition(conjunct); ok && (len(left) == 0 || !hasCast(condition)) {
-			l.stage.filter(condition)
+			if !isTrue(condition) {
+				l.stage.filter(condition)
+			}
 		} else {
 			left = append(left, conjunct)
 		}
@@ -163,6 +165,12 @@ func (l exprLifter) where(query node) bool {
 		clause["children"] = anyList(left)
 	}
 	return len(left) == 0
+}
+
+// isTrue finds the constant that the binder adds to the filters under a top-N.
+// Left to recheck, it would keep the top-N from the source.
+func isTrue(e pushdown.Expr) bool {
+	return e.Op == pushdown.Literal && e.Type.Kind == pushdown.Boolean && !e.Value.Null && e.Value.Int() == 1
 }
 
 // hasCast marks a condition that may fail on rows which an earlier one removes.
