@@ -2,7 +2,6 @@ package services
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -36,7 +35,7 @@ var seaweedfs = product{
 	mayBeRoot:  true,
 	initialize: func(s *Server) error { return s.writeFile("s3.json", fmt.Sprintf(identities, s.user, s.password)) },
 	command:    seaweedfsCommand,
-	ping:       func(ctx context.Context, s *Server) error { return s.createBucket(ctx, strings.ToLower(rand.Text())) },
+	ping:       pingSeaweedFS,
 }
 
 func seaweedfsCommand(s *Server) *exec.Cmd {
@@ -56,6 +55,13 @@ func seaweedfsCommand(s *Server) *exec.Cmd {
 		}
 	}
 	return cmd
+}
+
+// pingSeaweedFS makes no bucket: in its first 15 seconds the server gives a
+// volume to only one.
+func pingSeaweedFS(ctx context.Context, s *Server) error {
+	_, err := s.s3Client().ListBuckets(ctx, &s3.ListBucketsInput{})
+	return err
 }
 
 func (s *Server) endpoint() string { return "http://" + s.address() }
