@@ -1,0 +1,88 @@
+package remote
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"net"
+	"net/url"
+	"os"
+	"strings"
+
+	"flightgate/pushdown"
+)
+
+// Options configures a source. All are optional.
+type Options struct {
+	// Name is what errors call the source.
+	Name string
+	// Token is sent as a bearer token. User and Password are exchanged for one.
+	Token, User, Password string
+	// CA is a PEM file of authorities to trust in place of the system's.
+	CA string
+	// Dialect is "flightgate", "datafusion" or "generic". If it is empty, the
+	// name that the upstream gives itself decides.
+	Dialect string
+	// AllowLocations are the URLs of other servers that the upstream's endpoints
+	// may name. They are sent the credentials too.
+	AllowLocations []string
+}
+
+// address is a server's URL in its one spelling.
+type address struct {
+	hostPort string
+	secure   bool
+}
+
+func (a address) String() string {
+	if a.secure {
+		return "grpc+tls://" + a.hostPort
+	}
+	return "grpc://" + a.hostPort
+}
+
+// parseURL never repeats the text, which may hold a password.
+func parseURL(text string) (at address, catalog string, err error) {
+	u, err := url.Parse(text)
+	if err != nil || u.Scheme != "grpc" && u.Scheme != "grpc+tcp" && u.Scheme != "grpc+tls" ||
+		u.Hostname() == "" || u.Port() == "" || u.User != nil || u.RawQuery != "" {
+		return at, "", invalid("the URL must be grpc://HOST:PORT or grpc+tls://HOST:PORT, with an optional /CATALOG")
+	}
+	at = address{net.JoinHostPort(strings.ToLower(u.Hostname()), u.Port()), u.Scheme == "grpc+tls"}
+	return at, strings.Trim(u.Path, "/"), nil
+}
+
+func (o Options) check(home address) error {
+	_, known := dialects[o.Dialect]
+	switch {
+	case o.Dialect != "" && !known:
+		return invalid("the dialect cannot be %.40q; it is flightgate, datafusion or generic", o.Dialect)
+	case o.Token != "" && o.User != "":
+		return invalid("give a token or a user, not both")
+	case o.Password != "" && o.User == "":
+		return invalid("a password needs a user")
+	case strings.ContainsFunc(o.Token, func(r rune) bool { return r < ' ' || r > '~' }):
+		return invalid("a token may hold only printable ASCII characters")
+	case o.CA != "" && !home.secure:
+		return invalid("ca needs a grpc+tls:// URL")
+	}
+	return nil
+}
+
+func (o Options) tlsConfig() (*tls.Config, error) {
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if o.CA == "" {
+		return config, nil
+	}
+	pem, err := os.ReadFile(o.CA)
+	if err != nil {
+		return nil, invalid("cannot read ca: %v", err)
+	}
+	if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+		return nil, invalid("ca: %s holds no PEM certificate", o.CA)
+	}
+	return config, nil
+}
+
+func invalid(format string, args ...any) error {
+	return pushdown.Errorf(pushdown.InvalidArgument, format, args...)
+}

@@ -1,0 +1,89 @@
+package remote
+
+import (
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"flightgate/pushdown"
+)
+
+// reader gives the upstream's batches the scan's schema.
+type reader struct {
+	scan    scan
+	stream  *stream
+	schema  *arrow.Schema
+	picks   []pick
+	checked *arrow.Schema
+}
+
+// pick finds a column of the scan: in the upstream's result, then in structs.
+type pick struct {
+	column  int
+	field   arrow.Field // that column's
+	members []string
+}
+
+func newReader(s scan, batches *stream) *reader {
+	r, selected, fields := &reader{scan: s, stream: batches, schema: s.Schema()}, s.selected(), s.scope().fields
+	for _, path := range s.columns {
+		at := slices.IndexFunc(selected, func(p pushdown.Path) bool { return len(p) <= len(path) && slices.Equal(p, path[:len(p)]) })
+		field, _ := selected[at].Find(fields)
+		r.picks = append(r.picks, pick{at, field, path[len(selected[at]):]})
+	}
+	return r
+}
+
+// check compares a result's columns with those that were asked for.
+func (s scan) check(given *arrow.Schema) error {
+	selected, fields, d := s.selected(), s.scope().fields, s.table.dialect
+	if len(selected) > 0 && given.NumFields() != len(selected) {
+		return s.table.changed("the result has %d columns in place of %d", given.NumFields(), len(selected))
+	}
+	for i, path := range selected {
+		want, _ := path.Find(fields)
+		got, err := d.carrier(given.Field(i))
+		if d.quote == "" && got.Name != want.Name {
+			return s.table.changed("column %q stands in place of %q", given.Field(i).Name, want.Name)
+		}
+		// A measure may be marked otherwise, such as a HUGEINT sent as a decimal.
+		if err != nil || pushdown.TypeName(got) != pushdown.TypeName(want) && (s.groups == nil || !arrow.TypeEqual(got.Type, want.Type)) {
+			return s.table.changed("column %q is %s in place of %s", path, pushdown.TypeName(got), pushdown.TypeName(want))
+		}
+	}
+	return nil
+}
+
+func (r *reader) Next() (_ arrow.RecordBatch, err error) {
+	defer pushdown.Recover(&err)
+	batch, err := r.stream.next()
+	if err != nil {
+		return nil, err
+	}
+	if batch.Schema() != r.checked {
+		if err := r.scan.check(batch.Schema()); err != nil {
+			return nil, err
+		}
+		r.checked = batch.Schema()
+	}
+	c := converter{allocator: r.stream.options.Allocator}
+	defer c.release()
+	columns := make([]arrow.Array, len(r.picks))
+	for i, p := range r.picks {
+		data, err := c.convert(batch.Column(p.column).Data(), p.field)
+		if err != nil {
+			return nil, r.stream.upstream.errorf(pushdown.CodeOf(err), "table %s, column %q: %v", r.scan.table.name.Table, p.field.Name, err)
+		}
+		for _, name := range p.members {
+			data = c.member(data, name)
+		}
+		columns[i] = c.array(data)
+	}
+	return array.NewRecordBatch(r.schema, columns, batch.NumRows()), nil
+}
+
+func (r *reader) Close() error {
+	r.stream.close()
+	return nil
+}
