@@ -5,8 +5,10 @@ from contextlib import ExitStack
 import pytest
 from adbc_driver_flightsql import dbapi
 
+from tests.clients.depot import write_depot
 from tests.clients.lake import write_archive, write_lake
 from tests.clients.process import running
+from tests.clients.replicas import Replicas, killed_in_mid_stream
 
 
 @pytest.fixture(scope="session")
@@ -22,6 +24,27 @@ def gateway(sources, tmp_path_factory):
     with running("serve", *sources, state=tmp_path_factory.mktemp("state")) as served:
         yield served
     assert served.process.returncode == 0
+
+
+@pytest.fixture(scope="session")
+def depot(tmp_path_factory):
+    """Starts replicas over the tables of `tests.clients.depot`."""
+    folder = tmp_path_factory.mktemp("replicas")
+    write_depot(folder / "depot")
+    return Replicas(folder / "depot", folder / "state")
+
+
+@pytest.fixture(scope="session")
+def replica(depot):
+    with depot.start() as served:
+        yield served
+
+
+@pytest.fixture
+def doomed(depot):
+    """A second replica, which is killed part way through its first large stream."""
+    with depot.start() as served, killed_in_mid_stream(served) as relay:
+        yield relay
 
 
 @pytest.fixture
@@ -71,5 +94,6 @@ def spark(tmp_path_factory):
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
     }
-    with SparkSession.builder.master("local[1]").config(map=settings).getOrCreate() as session:
+    # One task at a time, and two attempts for each.
+    with SparkSession.builder.master("local[1,2]").config(map=settings).getOrCreate() as session:
         yield session

@@ -1,5 +1,6 @@
 """Runs bin/flightgate on free loopback ports."""
 
+import os
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-BINARY = ROOT / "bin" / "flightgate"
+BINARY = Path(os.environ.get("FLIGHTGATE_BINARY", ROOT / "bin" / "flightgate"))
 
 
 @dataclass

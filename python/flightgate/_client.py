@@ -1,0 +1,180 @@
+"""Planning queries on a gateway."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Self, TypedDict, Unpack
+
+import pyarrow as pa
+from pyarrow import flight
+
+from ._channels import SCHEMES, Access, Channels, none_answered, parse_urls, rotated
+from ._errors import UnavailableError
+from ._partition import Partition
+from ._prepared import bind, parameter_row
+from ._reader import Reader
+
+THREADS = 4
+
+
+class ConnectOptions(TypedDict, total=False):
+    token: str | None
+    settings: Mapping[str, object] | None
+    timeout: float | None
+    tls_root_certs: bytes | None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A planned query. Its rows are those of its partitions, one after another."""
+
+    schema: pa.Schema
+    partitions: tuple[Partition, ...]
+
+    def read_table(self, *, threads: int = THREADS, progress: bool = False) -> pa.Table:
+        """Return every row. A partition whose replica fails is read again from another."""
+        return Reader(
+            self.schema, self.partitions, threads=threads, hold="memory", progress=progress
+        ).read_all()
+
+    def reader(
+        self, *, threads: int = THREADS, progress: bool = False, spool: bool = False
+    ) -> Reader:
+        """Stream the rows in bounded memory. For `spool`, see `Partition.batches`."""
+        return Reader(
+            self.schema,
+            self.partitions,
+            threads=threads,
+            hold="spool" if spool else "nowhere",
+            progress=progress,
+        )
+
+
+class Connection:
+    """One gateway, or several replicas. It keeps no session, and threads may share it."""
+
+    def __init__(self, urls: tuple[str, ...], channels: Channels) -> None:
+        self._urls = urls
+        self._channels = channels
+
+    def read_table(
+        self,
+        sql: str,
+        parameters: Sequence[object] = (),
+        *,
+        threads: int = THREADS,
+        progress: bool = False,
+    ) -> pa.Table:
+        """Plan a query and return every row."""
+        return self.plan(sql, parameters).read_table(threads=threads, progress=progress)
+
+    def reader(
+        self,
+        sql: str,
+        parameters: Sequence[object] = (),
+        *,
+        threads: int = THREADS,
+        progress: bool = False,
+        spool: bool = False,
+    ) -> Reader:
+        """Plan a query and stream its rows."""
+        return self.plan(sql, parameters).reader(threads=threads, progress=progress, spool=spool)
+
+    def schema(self, sql: str) -> pa.Schema:
+        """Return a query's columns without running it."""
+        with self._channels.to(self._live_url()) as client:
+            descriptor = flight.FlightDescriptor.for_command(sql)
+            return client.get_schema(descriptor, self._channels.options).schema
+
+    def plan(self, sql: str, parameters: Sequence[object] = ()) -> Plan:
+        """Plan a query. Parameters are Python values or pyarrow scalars, for `?` or `$1`."""
+        row, options = parameter_row(parameters), self._channels.options
+        # Planning is not retried, because a statement with effects has them here.
+        with self._channels.to(self._live_url()) as client:
+            descriptor = flight.FlightDescriptor.for_command(sql)
+            if row.num_columns:
+                descriptor = bind(client, options, sql, row)
+            info = client.get_flight_info(descriptor, options)
+        schema = info.schema
+        partitions = (
+            Partition(schema, self._urls_of(i, endpoint), endpoint.ticket.ticket, self._channels)
+            for i, endpoint in enumerate(info.endpoints)
+        )
+        return Plan(schema, tuple(partitions))
+
+    def _live_url(self) -> str:
+        if len(self._urls) == 1:
+            return self._urls[0]
+        failures = []
+        for url in self._urls:
+            try:
+                # Any answer will do.
+                with self._channels.to(url) as client, suppress(pa.ArrowNotImplementedError):
+                    client.list_actions(self._channels.options)
+            except UnavailableError as failure:
+                failures.append(failure)
+            else:
+                return url
+        raise none_answered(failures)
+
+    def _urls_of(self, index: int, endpoint: flight.FlightEndpoint) -> tuple[str, ...]:
+        """Return the replicas that the gateway named, then this connection's own in turn."""
+        encrypted = all(url.startswith("grpc+tls:") for url in self._urls)
+        named = [location.uri.decode() for location in endpoint.locations]
+        usable = [url for url in named if url.startswith("grpc+tls:" if encrypted else SCHEMES)]
+        urls = (url.replace("grpc+tcp:", "grpc:") for url in (*usable, *rotated(self._urls, index)))
+        return tuple(dict.fromkeys(urls))
+
+    def close(self) -> None:
+        """Close idle network connections. Open readers carry on."""
+        self._channels.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _header(name: str, value: object) -> tuple[bytes, bytes]:
+    # gRPC ends the process when it is given anything else.
+    text = str(value)
+    if not (name.isascii() and name.replace("-", "").replace("_", "").isalnum()):
+        raise ValueError(f"{name!r} is not the name of a setting")
+    if not (text.isascii() and text.isprintable()):
+        raise ValueError(f"the value of {name} must be printable ASCII, as it is sent in a header")
+    return name.lower().encode(), text.encode()
+
+
+def connect(
+    url: str | Sequence[str] = "grpc://127.0.0.1:32010",
+    *,
+    token: str | None = None,
+    settings: Mapping[str, object] | None = None,
+    timeout: float | None = None,
+    tls_root_certs: bytes | None = None,
+) -> Connection:
+    """Return a connection to a gateway, or to replicas in a list or separated by commas.
+
+    `settings` are the gateway's, such as `timezone` or `catalog`. `timeout` is in seconds, for
+    each call and each partition's stream. Nothing is sent until the first query.
+    """
+    named = {"endpoints": "auto"} | {name.lower(): v for name, v in (settings or {}).items()}
+    headers = [_header(f"flightgate-{name}", value) for name, value in named.items()]
+    if token is not None:
+        headers.append(_header("authorization", f"Bearer {token}"))
+    return Connection(parse_urls(url), Channels(Access(tuple(headers), timeout, tls_root_certs)))
+
+
+def read_table(
+    url: str | Sequence[str],
+    sql: str,
+    parameters: Sequence[object] = (),
+    *,
+    threads: int = THREADS,
+    progress: bool = False,
+    **options: Unpack[ConnectOptions],
+) -> pa.Table:
+    """Connect, return every row of a query, and disconnect."""
+    with connect(url, **options) as connection:
+        return connection.read_table(sql, parameters, threads=threads, progress=progress)

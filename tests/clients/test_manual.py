@@ -1,0 +1,16 @@
+"""The Java and Go in docs/clients.md come from the programs that other tests run."""
+
+from pathlib import Path
+
+import pytest
+
+from .manual import PAGE
+
+
+@pytest.mark.parametrize("program", ["Recipe.java", "arrow_go/main.go", "database_sql/main.go"])
+def test_excerpt_is_in_its_program(program):
+    block = PAGE.read_text().split(f"recipes/{program})")[1].split("```")[1]
+    _language, *words = block.split()
+    assert len(words) > 20
+    source = (Path(__file__).parent / "recipes" / program).read_text()
+    assert " ".join(words) in " ".join(source.split())
