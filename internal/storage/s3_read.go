@@ -33,7 +33,9 @@ func (p *pinned) fetch(ctx context.Context, buffer []byte, offset int64) error {
 		return nil
 	case status == http.StatusNotFound && code != "NoSuchBucket":
 		return changed(p.object.Path, "was removed")
-	case status == http.StatusPreconditionFailed, status == http.StatusRequestedRangeNotSatisfiable, errors.Is(err, errChanged):
+	case status == http.StatusPreconditionFailed: // which some stores also say of a missing object
+		return changed(p.object.Path, "changed or was removed")
+	case status == http.StatusRequestedRangeNotSatisfiable, errors.Is(err, errChanged):
 		return changed(p.object.Path, "changed")
 	}
 	return p.explain(ctx, "read", p.key, err)

@@ -77,11 +77,11 @@ func TestS3FetchesOnlyWhatIsNeeded(t *testing.T) {
 		return gets, bytes
 	}
 	wholeGets, whole := analyze("FROM t")
-	gets, bytes := analyze("FROM t WHERE k = 123456")
+	gets, bytes := analyze("FROM t WHERE k = 12345")
 	if bytes == 0 || bytes > whole/10 || gets > 6 || wholeGets > 6 {
 		t.Errorf("one row took %d requests for %d bytes, and all rows %d for %d", gets, bytes, wholeGets, whole)
 	}
-	g.CheckAll(t, "FROM t WHERE k = 123456")
+	g.CheckAll(t, "FROM t WHERE k = 12345")
 }
 
 func TestS3Faults(t *testing.T) {
@@ -126,7 +126,7 @@ func TestS3ObjectChangesAfterPlanning(t *testing.T) {
 			err = rows.Err()
 			rows.Release()
 		}
-		if status.Code(err) != codes.FailedPrecondition || !strings.Contains(err.Error(), `"t.parquet" `+how) {
+		if status.Code(err) != codes.FailedPrecondition || !strings.Contains(err.Error(), `"t.parquet" `) || !strings.Contains(err.Error(), how) {
 			t.Errorf("a file that %s: %v", how, err)
 		}
 	}
