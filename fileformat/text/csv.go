@@ -63,6 +63,10 @@ func openCSV(ctx context.Context, source *stream, l *Layout) (*csvFile, error) {
 }
 
 func (f *csvFile) passHeader(ctx context.Context, top []record) error {
+	if f.isPlainHeader(top[0]) {
+		f.held = f.held[1:]
+		return nil
+	}
 	rows, err := f.parseTop(ctx, top)
 	if err != nil {
 		return err
@@ -83,6 +87,21 @@ func (f *csvFile) passHeader(ctx context.Context, top []record) error {
 		}
 	}
 	return nil
+}
+
+// isPlainHeader takes the names from a row that has only the table's own, each
+// once. That saves most small files a call to DuckDB.
+func (f *csvFile) isPlainHeader(r record) bool {
+	if r.fields > len(f.positions) {
+		return false
+	}
+	cells := strings.Split(string(r.text), string(f.dialect.separator))
+	if !valueOr(f.settings.header, true) || f.settings.headerRows != nil || !slices.Equal(cells, distinctNames(cells)) ||
+		slices.ContainsFunc(cells, func(cell string) bool { return f.positions[foldName(cell)] == 0 }) {
+		return false
+	}
+	f.names, f.hasHeader = cells, true
+	return true
 }
 
 // newBlock starts with a line for DuckDB to skip, so that it never takes the

@@ -106,13 +106,15 @@ func (l *Layout) knowsAny(names []string) bool {
 // distinctNames names empty and repeated columns as DuckDB does.
 func distinctNames(cells []string) []string {
 	names, taken := make([]string, len(cells)), map[string]bool{}
+	repeats := map[string]int{}
 	for i, cell := range cells {
 		if cell = strings.ReplaceAll(cell, "\x00", ""); cell == "" {
 			cell = fmt.Sprint("column", i)
 		}
 		names[i] = cell
-		for n := 1; taken[foldName(names[i])]; n++ {
-			names[i] = fmt.Sprint(cell, "_", n)
+		for key := foldName(cell); taken[foldName(names[i])]; {
+			repeats[key]++
+			names[i] = fmt.Sprint(cell, "_", repeats[key])
 		}
 		taken[foldName(names[i])] = true
 	}

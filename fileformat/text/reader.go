@@ -104,13 +104,15 @@ func (r *reader) begin(file File, l *Layout, fields []arrow.Field) error {
 	if err != nil {
 		return err
 	}
-	root, err := l.study(r.ctx, r.file, first)
-	if err != nil {
-		return err
+	root := &sample{}
+	if slices.ContainsFunc(fields, hasSpellings) {
+		if root, err = l.study(r.ctx, r.file, first); err != nil {
+			return err
+		}
 	}
-	found, err := l.spell(root, l.schema.Fields())
+	found, err := l.spell(root, fields)
 	if !first.last && (err != nil || found.leans) {
-		found, err = l.spellFully(r.ctx, file, l.schema.Fields())
+		found, err = l.spellFully(r.ctx, file, fields)
 	}
 	if err != nil {
 		return err
@@ -118,6 +120,12 @@ func (r *reader) begin(file File, l *Layout, fields []arrow.Field) error {
 	r.roots.New = func() any { return l.newRoot(fields, found.spellings) }
 	r.start(first)
 	return nil
+}
+
+// hasSpellings reports whether a field's values can be written in several ways.
+func hasSpellings(field arrow.Field) bool {
+	kind := pushdown.TypeOf(field).Kind
+	return isNumber(kind) || isMoment(kind) || kind == pushdown.Other
 }
 
 func (l *Layout) newRoot(fields []arrow.Field, spellings map[string]spelling) *column {

@@ -95,9 +95,15 @@ func writeFile(t testing.TB, native *conformance.Native, query, path string, wri
 // writeTable stores a table under dir, in Hive's layout if it has partitions.
 func writeTable(t testing.TB, native *conformance.Native, dir string, table conformance.Table, write writer) {
 	t.Helper()
+	eachPartition(t, native, dir, table, func(query, path string) { writeFile(t, native, query, path+".parquet", write) })
+}
+
+// eachPartition gives the query for each file of a table, and its path without an extension.
+func eachPartition(t testing.TB, native *conformance.Native, dir string, table conformance.Table, store func(query, path string)) {
+	t.Helper()
 	name, keys := conformance.Quote(table.Name), strings.Join(table.PartitionBy, ", ")
 	if keys == "" {
-		writeFile(t, native, "FROM "+name, filepath.Join(dir, table.Name+".parquet"), write)
+		store("FROM "+name, filepath.Join(dir, table.Name))
 		return
 	}
 	partitions, err := native.Rows("SELECT DISTINCT COLUMNS(*)::VARCHAR FROM (SELECT " + keys + " FROM " + name + ")")
@@ -111,7 +117,7 @@ func writeTable(t testing.TB, native *conformance.Native, dir string, table conf
 			}
 			path, query = filepath.Join(path, key+"="+folder), query+" AND "+key+test
 		}
-		writeFile(t, native, query, filepath.Join(path, "part-0.parquet"), write)
+		store(query, filepath.Join(path, "part-0"))
 	}
 }
 
