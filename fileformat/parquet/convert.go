@@ -45,7 +45,7 @@ func (f *Footer) convert(from *leaf, to pushdown.Type) *conversion {
 	}
 	f.applyCalendar(c)
 	switch kind := from.natural.Kind; {
-	case kind == pushdown.UUID:
+	case kind == pushdown.UUID && from.width > 0:
 		c.apply = (*conversion).uuids
 	case kind == pushdown.Interval:
 		c.apply = (*conversion).intervals

@@ -93,6 +93,7 @@ func parseFooter(encoded []byte, dataEnd int64) *Footer {
 	if meta.Encryption != nil {
 		refuseEncryption()
 	}
+	markUUIDs(&meta)
 	root, leaves := parseSchema(meta.Schema)
 	judgeStatistics(leaves, &meta)
 	f := &Footer{root: root, schema: arrow.NewSchema(fieldsOf(root.children), nil), dataEnd: dataEnd, origin: originOf(&meta)}

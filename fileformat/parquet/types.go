@@ -113,6 +113,9 @@ func (t *storedType) annotate(logical format.LogicalTypeValue) bool {
 	case *format.UUIDType:
 		t.natural.Kind = pushdown.UUID
 		return t.width == 16
+	case *uuidText:
+		t.natural.Kind = pushdown.UUID
+		return t.physical == format.ByteArray
 	case *format.Float16Type:
 		t.natural.Kind = pushdown.Float
 		return t.width == 2

@@ -5,15 +5,14 @@ import (
 	"encoding/binary"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/parquet-go/parquet-go/format"
+
+	"flightgate/fileformat/parquet"
 )
 
-const (
-	magic = "PAR1"
-	// createdBy has the form without which Spark distrusts the bounds of text.
-	createdBy = "flightgate version 1.0.0 (build 1)"
-)
+const magic = "PAR1"
 
 // file is a Parquet file being written. After a failed write the rest do
 // nothing, and flushing reports it.
@@ -27,9 +26,12 @@ type file struct {
 
 func newFile(target io.WriteCloser, s *schema) *file {
 	f := &file{target: target, out: bufio.NewWriterSize(target, 16<<10), footer: footer{
-		Version: 1, Schema: s.elements, CreatedBy: createdBy,
+		Version: 1, Schema: s.elements, CreatedBy: parquet.CreatedBy,
 		Orders: slices.Repeat([]format.ColumnOrder{{Value: &format.TypeDefinedOrder{}}}, len(s.leaves)),
 	}}
+	if len(s.uuids) > 0 {
+		f.footer.Notes = []format.KeyValue{{Key: parquet.UUIDProperty, Value: strings.Join(s.uuids, " ")}}
+	}
 	f.write([]byte(magic))
 	return f
 }

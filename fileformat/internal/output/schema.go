@@ -2,6 +2,7 @@ package output
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/parquet-go/parquet-go/deprecated"
@@ -38,6 +39,7 @@ type schema struct {
 	columns  []*node
 	leaves   []*leaf
 	elements []format.SchemaElement
+	uuids    []string // positions in elements
 }
 
 // position is a place in the schema, with the levels reached above it.
@@ -116,6 +118,9 @@ func (s *schema) addLeaf(field arrow.Field, repetition format.FieldRepetitionTyp
 	element.Name, element.RepetitionType, element.Type = at.path[len(at.path)-1], thrift.New(repetition), thrift.New(stored.physical)
 	if stored.physical == format.FixedLenByteArray {
 		element.TypeLength = thrift.New(int32(stored.width))
+	}
+	if stored.logical.Kind == pushdown.UUID {
+		s.uuids = append(s.uuids, strconv.Itoa(len(s.elements)))
 	}
 	l := &leaf{storedType: stored, index: len(s.leaves), name: at.path[0], path: at.path, maxDef: at.def, maxRep: at.rep}
 	s.elements, s.leaves = append(s.elements, element), append(s.leaves, l)
