@@ -14,6 +14,7 @@ import (
 	"flightgate/jdbc/postgres"
 	"flightgate/jdbc/sqlite"
 	"flightgate/pushdown"
+	"flightgate/remote"
 )
 
 func openSources(sources []config.Source, log zerolog.Logger) ([]catalog.Mount, error) {
@@ -38,6 +39,12 @@ func openSource(source config.Source, log zerolog.Logger) (pushdown.Source, erro
 		return mysql.Open(source.Location, databaseOptions(source, log))
 	case config.SQLite:
 		return sqlite.Open("sqlite:"+source.Location, databaseOptions(source, log))
+	case config.Remote:
+		upstream := source.Upstream
+		return remote.Open(source.Location, remote.Options{
+			Name: source.Name, Token: upstream.Token, User: upstream.User, Password: source.Password,
+			CA: upstream.CA, Dialect: upstream.Dialect, AllowLocations: upstream.AllowLocations,
+		})
 	default:
 		return fileformat.Open(source.Location, fileformat.Options{
 			S3: fileformat.S3Options(source.S3), Log: log, Tables: source.FileTables,

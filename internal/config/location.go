@@ -17,7 +17,7 @@ var schemes = map[string]Kind{
 
 const (
 	sqliteMagic = "SQLite format 3\x00"
-	supported   = "give a path, sqlite:PATH, or an s3://, postgres://, mysql:// or mariadb:// URL"
+	supported   = "give a path, sqlite:PATH, or an s3://, postgres://, mysql://, mariadb:// or grpc:// URL"
 )
 
 var errMalformedURL = errors.New("the URL is malformed; write SCHEME://USER:PASSWORD@HOST:PORT/DATABASE?NAME=VALUE, " +
@@ -38,6 +38,8 @@ func Locate(location, dir string) (Source, error) {
 		return locatePath(location, dir)
 	case scheme == "s3" || scheme == "s3a":
 		return locateS3(rest, dir)
+	case scheme == "grpc" || scheme == "grpc+tcp" || scheme == "grpc+tls":
+		return locateRemote(scheme, rest, dir)
 	case source.Kind == "":
 		err = fmt.Errorf("%s: URLs are not supported; %s", scheme, supported)
 	default:
@@ -65,7 +67,7 @@ func MayHoldPassword(text string) bool {
 	_, afterColon, _ := strings.Cut(text, ":")
 	lower := strings.ToLower(strings.ReplaceAll(text, " ", ""))
 	return strings.Contains(afterColon, "@") || strings.Contains(lower, "password=") || strings.Contains(lower, "pwd=") ||
-		strings.Contains(lower, "secret_access_key=") || strings.Contains(lower, "session_token=")
+		strings.Contains(lower, "secret_access_key=") || strings.Contains(lower, "token=")
 }
 
 // IsWord reports whether text has only letters, digits and this punctuation.

@@ -20,6 +20,7 @@ const (
 	Postgres Kind = "postgres"
 	MySQL    Kind = "mysql"
 	SQLite   Kind = "sqlite"
+	Remote   Kind = "remote"
 )
 
 // Source is where a catalog's tables are, and how to read them.
@@ -36,6 +37,7 @@ type Source struct {
 	MaxSnapshots   int
 	Writable       bool
 	S3             S3
+	Upstream       Upstream
 	// Refresh is how long a listing of files is trusted; negative for never.
 	Refresh  time.Duration
 	CacheMiB int
@@ -64,16 +66,19 @@ func (s *Source) options(dir string) options {
 	all := options{"writable": flag(&s.Writable)}
 	if s.Kind == Files {
 		all["refresh"], all["cache_mib"] = s.setRefresh, count(&s.CacheMiB, maxCacheMiB)
-	} else {
+	} else if s.Kind != Remote {
 		all["max_connections"] = count(&s.MaxConnections, maxConnections)
 	}
 	if strings.HasPrefix(s.Location, s3Scheme) {
 		s.S3.addOptions(all, dir)
 	}
+	if s.Kind == Remote {
+		s.Upstream.addOptions(all, dir)
+	}
 	if s.Kind == Postgres {
 		all["max_snapshots"] = count(&s.MaxSnapshots, maxConnections)
 	}
-	if s.Kind == Postgres || s.Kind == MySQL {
+	if s.Kind == Postgres || s.Kind == MySQL || s.Kind == Remote {
 		all["password"] = text(&s.Password)
 		all["password_file"] = func(path string) (err error) {
 			s.Password, err = readSecret(resolve(path, dir))
@@ -85,7 +90,7 @@ func (s *Source) options(dir string) options {
 
 // options lists what a table takes in a source of this kind.
 func (t *Table) options(kind Kind) options {
-	if kind == Files {
+	if kind == Files || kind == Remote {
 		return nil
 	}
 	return options{
