@@ -39,6 +39,8 @@ type conn struct {
 	driver driver.Conn
 	// tag starts each statement, so that it can be found in the process list.
 	tag string
+	// otherwise extends the search to statements without the tag.
+	otherwise string
 }
 
 func (s *server) Connect(ctx context.Context) (dialect.Conn, error) {
@@ -117,7 +119,7 @@ func (c *conn) kill(ctx context.Context) {
 		return
 	}
 	defer func() { _ = killer.Close() }()
-	running, _ := sqldb.Texts(ctx, killer, "SELECT id FROM information_schema.processlist WHERE info LIKE '"+c.tag+"%'")
+	running, _ := sqldb.Texts(ctx, killer, "SELECT id FROM information_schema.processlist WHERE info LIKE '"+c.tag+"%'"+c.otherwise)
 	for _, row := range running {
 		_ = execute(ctx, killer, "KILL QUERY "+row[0]) // it may just have ended
 	}

@@ -51,7 +51,7 @@ func (c *conn) Describe(ctx context.Context, name pushdown.TableName) (*dialect.
 	if !c.server.serves(name.Schema) || !canBeName(name.Schema) || !canBeName(name.Table) {
 		return nil, notFound(name)
 	}
-	sizes, err := c.about(ctx, name, "table_rows, data_length", "tables", "")
+	sizes, err := c.about(ctx, name, "table_rows, data_length, table_type", "tables", "")
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func (c *conn) Describe(ctx context.Context, name pushdown.TableName) (*dialect.
 		return nil, notFound(name)
 	}
 	table := &dialect.Table{
-		Name: name, From: quoteName(name.Schema) + "." + quoteName(name.Table),
+		Name: name, From: qualified(name), IsView: isView(sizes[0][2]),
 		Rows: number(sizes[0][0]), Bytes: number(sizes[0][1]),
 	}
 	if table.Columns, err = c.columns(ctx, name); err != nil {

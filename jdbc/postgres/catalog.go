@@ -120,7 +120,7 @@ func (c *conn) Describe(ctx context.Context, name pushdown.TableName) (*dialect.
 	if len(members) == 0 {
 		return nil, missing
 	}
-	table := &dialect.Table{Name: name, From: members[0].quoted(), Data: members}
+	table := &dialect.Table{Name: name, From: members[0].quoted(), Data: members, IsView: !members.isStored() || members[0].Kind == "m"}
 	for _, member := range members {
 		table.Rows += member.rows()
 		table.Bytes += member.Bytes + member.Toasted

@@ -30,7 +30,10 @@ var codes = map[string]pushdown.Code{
 }
 
 // stateError is an error that the server reported.
-type stateError struct{ state, message string }
+type stateError struct {
+	state, message string
+	response       *pgproto3.ErrorResponse
+}
 
 func (e stateError) Error() string {
 	return "PostgreSQL says: " + e.message + " (SQLSTATE " + e.state + ")"
@@ -57,7 +60,7 @@ func serverError(body []byte) error {
 	case !known: // mostly a table or column that is no longer as described
 		code = pushdown.FailedPrecondition
 	}
-	return pushdown.Errorf(code, "%w", stateError{response.Code, response.Message})
+	return pushdown.Errorf(code, "%w", stateError{response.Code, response.Message, &response})
 }
 
 func lostError(err error) error {
@@ -72,7 +75,7 @@ func (d *database) connectError(ctx context.Context, err error) error {
 	text := err.Error()
 	var refusal *pgconn.PgError
 	if errors.As(err, &refusal) {
-		text = stateError{refusal.Code, refusal.Message}.Error()
+		text = stateError{state: refusal.Code, message: refusal.Message}.Error()
 	}
 	if password := d.config.Password; password != "" {
 		text = strings.ReplaceAll(text, password, "***")

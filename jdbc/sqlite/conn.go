@@ -12,6 +12,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	sqlite3 "modernc.org/sqlite/lib"
 
 	"flightgate/jdbc/internal/dialect"
 	"flightgate/jdbc/internal/sqldb"
@@ -39,7 +40,7 @@ func connect(path string) (dialect.Conn, error) {
 	if !file.Mode().IsRegular() {
 		return nil, pushdown.Errorf(pushdown.Unavailable, "%s is not a SQLite file", path)
 	}
-	h, err := openHandle(path)
+	h, err := openHandle(path, sqlite3.SQLITE_OPEN_READONLY)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -63,7 +63,7 @@ func (c *conn) describe(name pushdown.TableName, isView bool) (*dialect.Table, e
 	hasRowID := about[0] == "table" && about[1] == "0"
 	// A primary key without an index of its own is the rowid.
 	keyIsRowID := hasRowID && !slices.ContainsFunc(indexes, func(index []string) bool { return index[3] == "pk" })
-	table := &dialect.Table{Name: name, From: quoteName(name.Table), Data: columns}
+	table := &dialect.Table{Name: name, From: quoteName(name.Table), Data: columns, IsView: isView}
 	for _, row := range columns {
 		d := declaration{name: row[0], declared: row[1], notNull: row[2] == "1",
 			stored: about[0] == "table", strict: about[2] == "1", wideText: about[3] != "UTF-8"}

@@ -26,11 +26,11 @@ type handle struct {
 	db  uintptr
 }
 
-func openHandle(path string) (*handle, error) {
+func openHandle(path string, access int32) (*handle, error) {
 	h := &handle{tls: libc.NewTLS()}
 	var err error
 	h.db, err = h.create(path, func(name, out uintptr) int32 {
-		return sqlite3.Xsqlite3_open_v2(h.tls, name, out, sqlite3.SQLITE_OPEN_READONLY|sqlite3.SQLITE_OPEN_NOMUTEX, 0)
+		return sqlite3.Xsqlite3_open_v2(h.tls, name, out, access|sqlite3.SQLITE_OPEN_NOMUTEX, 0)
 	})
 	if err != nil {
 		return nil, errors.Join(err, h.Close())
@@ -70,6 +70,8 @@ func (h *handle) failure(status int32) error {
 		return errLocked
 	case sqlite3.SQLITE_ERROR:
 		code = pushdown.FailedPrecondition
+	case sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH:
+		code = pushdown.InvalidArgument
 	case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
 		code = pushdown.DataLoss
 	case sqlite3.SQLITE_NOMEM, sqlite3.SQLITE_FULL, sqlite3.SQLITE_TOOBIG:

@@ -15,7 +15,7 @@ import (
 const schemaName = "main"
 
 // Open returns the source for sqlite:PATH or sqlite:///ABSOLUTE/PATH. It does
-// not touch the file, and no query creates or changes it.
+// not touch the file, nothing creates it, and only writes change it.
 func Open(url string, options jdbc.Options) (pushdown.Source, error) {
 	path, err := pathOf(url)
 	if err != nil {

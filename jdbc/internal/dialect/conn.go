@@ -14,6 +14,7 @@ import (
 // io.Closer, it is closed with the source.
 type Dialect interface {
 	Syntax
+	Writer
 	DefaultSchema() string
 	// Connect opens a connection that only reads. ctx bounds the opening alone.
 	Connect(ctx context.Context) (Conn, error)
@@ -47,6 +48,8 @@ type Table struct {
 	// From is the table's quoted, qualified name.
 	From    string
 	Columns []Column
+	// IsView says that the rows are not its own to change.
+	IsView bool
 	// Rows and Bytes come from statistics, and are zero when unknown. They must
 	// not sway what Syntax accepts.
 	Rows, Bytes int64

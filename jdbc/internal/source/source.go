@@ -27,9 +27,11 @@ type source struct {
 	dialect dialect.Dialect
 	options jdbc.Options
 	pool    *pool
+	writing chan struct{} // holds a token for each write in progress
 
 	mu     sync.Mutex
 	tables map[pushdown.TableName]*table // by the name asked for
+	writes int                           // counts the times that writes have emptied tables
 }
 
 // New checks the options and returns a source. It does not connect.
@@ -42,9 +44,10 @@ func New(d dialect.Dialect, options jdbc.Options) (pushdown.Source, error) {
 			return nil, fmt.Errorf("table %s: %w", name, err)
 		}
 	}
+	connections := cmp.Or(options.MaxConnections, defaultConnections)
 	return &source{
 		dialect: d, options: options, tables: map[pushdown.TableName]*table{},
-		pool: newPool(d.Connect, cmp.Or(options.MaxConnections, defaultConnections)),
+		pool: newPool(d.Connect, connections), writing: make(chan struct{}, connections),
 	}, nil
 }
 
@@ -61,7 +64,7 @@ func (s *source) Tables(ctx context.Context) (names []pushdown.TableName, err er
 func (s *source) Table(ctx context.Context, name pushdown.TableName) (pushdown.Table, error) {
 	name.Schema = cmp.Or(name.Schema, s.DefaultSchema())
 	s.mu.Lock()
-	cached := s.tables[name]
+	cached, writes := s.tables[name], s.writes
 	s.mu.Unlock()
 	if cached != nil && cached.isFresh() {
 		return cached, nil
@@ -80,7 +83,9 @@ func (s *source) Table(ctx context.Context, name pushdown.TableName) (pushdown.T
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	maps.DeleteFunc(s.tables, func(_ pushdown.TableName, t *table) bool { return !t.isFresh() })
-	s.tables[name] = found
+	if s.writes == writes {
+		s.tables[name] = found
+	}
 	return found, nil
 }
 

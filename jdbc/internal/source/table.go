@@ -1,7 +1,6 @@
 package source
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -50,4 +49,4 @@ func (t *table) isFresh() bool { return time.Since(t.described) < metadataLife }
 
 func (t *table) column(path pushdown.Path) *dialect.Column { return t.writer.columns[path[0]].Column }
 
-func (t *table) blame(err error) error { return fmt.Errorf("table %s: %w", spell(t.Name()), err) }
+func (t *table) blame(err error) error { return blame(t.Name(), err) }

@@ -1,0 +1,98 @@
+package mysql
+
+import (
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"flightgate/jdbc/internal/dialect"
+	"flightgate/jdbc/internal/sqldb"
+	"flightgate/pushdown"
+)
+
+const microDigits = 6
+
+var storedTypes = map[pushdown.Kind]string{
+	pushdown.Boolean: "TINYINT(1)", pushdown.TinyInt: "TINYINT", pushdown.SmallInt: "SMALLINT", pushdown.Integer: "INT",
+	pushdown.BigInt: "BIGINT", pushdown.UTinyInt: "TINYINT UNSIGNED", pushdown.USmallInt: "SMALLINT UNSIGNED",
+	pushdown.UInteger: "INT UNSIGNED", pushdown.UBigInt: "BIGINT UNSIGNED", pushdown.HugeInt: "DECIMAL(38,0)",
+	pushdown.Float: "FLOAT", pushdown.Double: "DOUBLE", pushdown.Varchar: "LONGTEXT", pushdown.Blob: "LONGBLOB",
+	pushdown.UUID: "CHAR(36)", pushdown.JSON: "JSON", pushdown.Date: "DATE", pushdown.TimestampTZ: "TIMESTAMP(6)",
+	pushdown.Timestamp: "DATETIME(6)", pushdown.TimestampS: "DATETIME(6)", pushdown.TimestampMS: "DATETIME(6)",
+	pushdown.TimestampNS: "DATETIME(6)", pushdown.Time: "TIME(6)", pushdown.TimeNS: "TIME(6)", pushdown.Interval: "TIME(6)",
+}
+
+func (*server) ColumnType(field arrow.Field) string {
+	t := pushdown.TypeOf(field)
+	if t.Kind == pushdown.Decimal && t.Scale <= mostScale {
+		return t.String()
+	}
+	return storedTypes[t.Kind]
+}
+
+// binder refuses what even a strict server would change without a word. The
+// declaration of a new table's column is empty.
+func (d declaration) binder(t pushdown.Type) sqldb.Binder {
+	digits := microDigits
+	if d.full != "" {
+		_, size, _ := strings.Cut(d.full, "(")
+		digits = int(number(strings.TrimSuffix(size, ")")))
+	}
+	return func(column arrow.Array, row int) (driver.Value, error) {
+		switch c := column.(type) {
+		case *array.String:
+			return strings.Clone(c.Value(row)), nil
+		case *array.Binary:
+			return string(c.Value(row)), nil
+		case *array.Uint64:
+			return c.Value(row), nil
+		case *array.Decimal128:
+			return pushdown.ValueAt(t, c, row).Text(), nil
+		case *array.Float32, *array.Float64:
+			return d.bindFloat(pushdown.ValueAt(t, c, row))
+		case *array.Date32, *array.Time64, *array.Timestamp:
+			return sqldb.Moment(pushdown.ValueAt(t, c, row), digits)
+		case *array.MonthDayNanoInterval:
+			return bindInterval(c.Value(row), digits)
+		}
+		n := pushdown.ValueAt(t, column, row).Int()
+		if d.base == "year" && n > 0 && n < 100 {
+			return nil, errors.New("a YEAR needs four digits")
+		}
+		return n, nil
+	}
+}
+
+func (d declaration) bindFloat(v pushdown.Value) (driver.Value, error) {
+	if math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0) {
+		return nil, errors.New("MySQL has no NaN or infinity")
+	}
+	if !strings.Contains(d.full, ",") {
+		return v.Float(), nil
+	}
+	shortest, _ := strconv.ParseFloat(v.Text(), 64)
+	text := strconv.FormatFloat(shortest, 'f', -1, 64)
+	if _, fraction, _ := strings.Cut(text, "."); int64(len(fraction)) > d.scale {
+		return nil, fmt.Errorf("the column keeps %d decimals; round the value first", d.scale)
+	}
+	return text, nil
+}
+
+func bindInterval(v arrow.MonthDayNanoInterval, digits int) (driver.Value, error) {
+	if v.Months != 0 || v.Days != 0 {
+		return nil, errors.New("MySQL's TIME has no months or days; give the interval in hours")
+	}
+	sign, length := "", time.Duration(v.Nanoseconds).Abs()
+	if v.Nanoseconds < 0 {
+		sign = "-"
+	}
+	return fmt.Sprintf("%s%d:%02d:%02d.%06d", sign, int64(length/time.Hour), int64(length/time.Minute%60),
+		int64(length/time.Second%60), int64(length%time.Second/time.Microsecond)), dialect.CheckFraction(v.Nanoseconds, digits)
+}

@@ -1,0 +1,163 @@
+package databases_test
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"flightgate/catalog"
+	"flightgate/gateway"
+	"flightgate/jdbc"
+	"flightgate/jdbc/sqlite"
+	"flightgate/pushdown"
+	"flightgate/tests/conformance"
+	"flightgate/tests/services"
+)
+
+// writable is a database behind a gateway with one connection to read on.
+type writable struct {
+	*conformance.Gateway
+	t      *testing.T
+	kind   string
+	native *conformance.Native
+	server *services.Database // nil for SQLite
+	proxy  *services.Proxy
+	path   string
+}
+
+func newWritable(t *testing.T, kind string) *writable {
+	w, options := &writable{t: t, kind: kind, native: conformance.NewNative(t)}, jdbc.Options{MaxConnections: 1}
+	var source pushdown.Source
+	switch kind {
+	case "postgres":
+		w.server = services.Postgres(t)
+		w.proxy = w.server.Proxy()
+		source = pgOpen(t, w.proxy.URL, options)
+	case "mysql":
+		w.server = services.MariaDB(t)
+		w.proxy = w.server.Proxy()
+		source = mysqlOpen(t, w.proxy.URL, options)
+	default:
+		w.path = filepath.Join(t.TempDir(), "app.db")
+		sqliteExec(t, w.path, "VACUUM")
+		var err error
+		source, err = sqlite.Open("sqlite:"+w.path, options)
+		conformance.Must(t, err)
+	}
+	w.Gateway = conformance.Serve(t, w.native, source, func(o *gateway.Options) {
+		var err error
+		o.Catalog, err = catalog.New(catalog.Mount{Name: conformance.CatalogName, Source: source, Writable: true})
+		conformance.Must(t, err)
+	})
+	return w
+}
+
+func eachWritable(t *testing.T, test func(*testing.T, *writable)) {
+	for _, kind := range []string{"postgres", "mysql", "sqlite"} {
+		t.Run(kind, func(t *testing.T) { test(t, newWritable(t, kind)) })
+	}
+}
+
+// direct runs statements on the database's own client.
+func (w *writable) direct(script string) {
+	w.t.Helper()
+	if w.server == nil {
+		sqliteExec(w.t, w.path, script)
+	} else {
+		w.server.Exec(script)
+	}
+}
+
+// stored returns the rows that the database's own client reads, as "a,b;c,d".
+func (w *writable) stored(query string) string {
+	w.t.Helper()
+	if w.server == nil {
+		return sqlitePython(w.t, w.path,
+			`print(";".join(",".join("NULL" if v is None else str(v) for v in row) for row in db.execute(sys.stdin.read())), end="")`, query)
+	}
+	rows, err := w.server.DB.QueryContext(w.t.Context(), query)
+	conformance.Must(w.t, err)
+	defer func() { conformance.Must(w.t, rows.Close()) }()
+	names, err := rows.Columns()
+	conformance.Must(w.t, err)
+	var lines []string
+	for rows.Next() {
+		places, texts := make([]any, len(names)), slices.Repeat([]string{"NULL"}, len(names))
+		for i := range places {
+			places[i] = new(sql.NullString)
+		}
+		conformance.Must(w.t, rows.Scan(places...))
+		for i, place := range places {
+			if value := place.(*sql.NullString); value.Valid {
+				texts[i] = value.String
+			}
+		}
+		lines = append(lines, strings.Join(texts, ","))
+	}
+	conformance.Must(w.t, rows.Err())
+	return strings.Join(lines, ";")
+}
+
+func (w *writable) holds(query, want string) {
+	w.t.Helper()
+	if got := w.stored(query); got != want {
+		w.t.Errorf("%s\n got %s\nwant %s", query, got, want)
+	}
+}
+
+func (w *writable) hasTables(want string) {
+	w.t.Helper()
+	w.holds(map[string]string{
+		"postgres": "SELECT tablename FROM pg_tables WHERE schemaname = 'public'",
+		"mysql":    "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() AND table_type <> 'VIEW'",
+		"sqlite":   "SELECT name FROM sqlite_master WHERE type = 'table'",
+	}[w.kind]+" ORDER BY 1", want)
+}
+
+func (w *writable) try(statement string) (int64, error) {
+	ctx, cancel := context.WithTimeout(w.t.Context(), 20*time.Second)
+	defer cancel()
+	return w.Client().ExecuteUpdate(ctx, statement)
+}
+
+func (w *writable) write(statement string, rows int64) {
+	w.t.Helper()
+	if got, err := w.try(statement); err != nil || got != rows {
+		w.t.Fatalf("%s: %d rows and %v, want %d rows", statement, got, err, rows)
+	}
+}
+
+func (w *writable) refuses(statement string, code codes.Code, mention string) {
+	w.t.Helper()
+	if _, err := w.try(statement); status.Code(err) != code || !strings.Contains(fmt.Sprint(err), mention) {
+		w.t.Errorf("%s: got %v, want %v about %s", statement, err, code, mention)
+	}
+}
+
+// writeRows makes a batch with the columns id and label from JSON.
+func writeRows(t *testing.T, rows string) arrow.RecordBatch {
+	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, arrow.NewSchema([]arrow.Field{
+		{Name: "id", Type: arrow.PrimitiveTypes.Int64, Nullable: true}, {Name: "label", Type: arrow.BinaryTypes.String, Nullable: true},
+	}, nil), strings.NewReader(rows))
+	conformance.Must(t, err)
+	return batch
+}
+
+func (w *writable) ingest(options *flightsql.TableDefinitionOptions, rows string) (int64, error) {
+	batch := writeRows(w.t, rows)
+	reader, err := array.NewRecordReader(batch.Schema(), []arrow.RecordBatch{batch})
+	conformance.Must(w.t, err)
+	return w.Client().ExecuteIngest(w.t.Context(), reader, &flightsql.ExecuteIngestOpts{Table: "t", TableDefinitionOptions: options})
+}
