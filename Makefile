@@ -21,12 +21,14 @@ quick: build venv
 
 test: build venv jdbc services
 	go test $(UNCACHED) -timeout 25m ./...
+	go test -C tests/arrow15 -count=1 ./...
 	$(PYTHON) -m pytest
 
 lint: venv linter
 	scripts/check-gofmt
 	go vet ./...
 	$(LINTER) run
+	cd tests/arrow15 && go vet ./... && $(abspath $(LINTER)) run
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m mypy
@@ -34,7 +36,7 @@ lint: venv linter
 soak: services
 	FLIGHTGATE_SOAK=1 go test -count=1 -timeout 4h ./tests/conformance/... ./tests/databases/...
 
-bench: build services
+bench: build jdbc services
 	scripts/install-venv $(CACHE)/bench-venv tests/bench/requirements.txt
 	$(CACHE)/bench-venv/bin/python -m tests.bench --binary bin/flightgate --data $(CACHE)/bench $(if $(ONLY),--only $(ONLY))
 
@@ -44,7 +46,7 @@ venv:
 	@scripts/install-venv $(VENV) tests/requirements.txt
 
 jdbc:
-	@scripts/install-jdbc $(CACHE)/jdbc 18.3.0
+	@scripts/install-jdbc $(CACHE)/jdbc 18.3.0 15.0.2
 
 linter:
 	@scripts/install-linter $(CACHE) 2.12.2

@@ -39,12 +39,16 @@ func (s *service) listingFor(command proto.Message) (listing, bool) {
 		return s.tableListing(command), true
 	case *pb.CommandGetTableTypes:
 		return fixedListing(schema_ref.TableTypes, row{tableType}, row{viewType}), true
-	case *pb.CommandGetPrimaryKeys: // no source declares keys
-		return fixedListing(schema_ref.PrimaryKeys), true
-	case *pb.CommandGetImportedKeys, *pb.CommandGetExportedKeys, *pb.CommandGetCrossReference:
-		return fixedListing(schema_ref.ImportedExportedKeysAndCrossReference), true
+	case *pb.CommandGetPrimaryKeys:
+		return s.primaryKeyListing(tableRef{command.Catalog, command.DbSchema, command.GetTable()}), true
+	case *pb.CommandGetImportedKeys:
+		return s.foreignKeyListing(tableRef{command.Catalog, command.DbSchema, command.GetTable()}, key.isImported, referencedTable), true
+	case *pb.CommandGetExportedKeys:
+		return s.foreignKeyListing(tableRef{command.Catalog, command.DbSchema, command.GetTable()}, key.isExported, ownTable), true
+	case *pb.CommandGetCrossReference:
+		return s.crossReferenceListing(command), true
 	case *pb.CommandGetSqlInfo:
-		return fixedListing(schema_ref.SqlInfo, sqlInfoRows(s.version, command.GetInfo())...), true
+		return fixedListing(schema_ref.SqlInfo, sqlInfoRows(s.version, s.catalog.HasWritable(), command.GetInfo())...), true
 	case *pb.CommandGetXdbcTypeInfo:
 		return fixedListing(schema_ref.XdbcTypeInfo, typeInfoRows(command.DataType)...), true
 	}

@@ -108,7 +108,7 @@ func (s *service) DoPut(stream flight.FlightService_DoPutServer) error {
 	result, err := inSession(stream.Context(), s.sessions, func(client *session.Session) (proto.Message, error) {
 		return s.put(stream.Context(), client, &upload{first: first, rest: stream})
 	})
-	if err != nil {
+	if err != nil || result == nil {
 		return err
 	}
 	encoded, err := proto.Marshal(result)
@@ -129,7 +129,9 @@ func (s *service) put(ctx context.Context, client *session.Session, data *upload
 		if r, err = s.bind(client.Principal(), command.GetPreparedStatementHandle(), data); err != nil {
 			return nil, err
 		}
-		s.bindings.put(r)
+		if s.bindings.put(r); client.IsOldJDBC() {
+			return nil, nil
+		}
 		return &pb.DoPutPreparedStatementResult{PreparedStatementHandle: s.handleOf(client.Principal(), r)}, nil
 	case *pb.CommandStatementIngest:
 		rows, err := s.ingest(ctx, client, command, data)

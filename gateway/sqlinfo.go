@@ -22,14 +22,8 @@ var (
 	keywords = strings.Fields(`ANALYSE ANALYZE ANTI ASOF GLOB ILIKE ISNULL LAMBDA LIMIT NOTNULL OFFSET PIVOT
 		PIVOT_LONGER PIVOT_WIDER POSITIONAL QUALIFY RETURNING SEMI SHOW SUMMARIZE UNPACK UNPIVOT VARIADIC VERBOSE`)
 
-	// These are the functions of the ODBC standard that can be called by that name.
-	numericFunctions = strings.Fields(`ABS ACOS ASIN ATAN ATAN2 CEILING COS COT DEGREES EXP FLOOR LOG10 MOD PI
-		POWER RADIANS ROUND SIGN SIN SQRT TAN`)
-	stringFunctions = strings.Fields(`ASCII BIT_LENGTH CHAR_LENGTH CHARACTER_LENGTH CONCAT LCASE LEFT LENGTH LTRIM
-		POSITION REPEAT REPLACE RIGHT RTRIM SUBSTRING UCASE`)
-	systemFunctions   = strings.Fields(`IFNULL USER`)
-	datetimeFunctions = strings.Fields(`CURRENT_DATE CURRENT_TIME CURRENT_TIMESTAMP DAYNAME DAYOFMONTH DAYOFYEAR
-		EXTRACT HOUR MINUTE MONTH MONTHNAME NOW QUARTER SECOND WEEK YEAR`)
+	// escapeFunctions are those that JDBC's {fn ...} may call. Escapes are not supported.
+	escapeFunctions = []string{}
 )
 
 // sqlInfo is what the server says of itself. JDBC throws unless each value has
@@ -53,10 +47,10 @@ var sqlInfo = map[pb.SqlInfo]any{
 	pb.SqlInfo_SQL_ALL_TABLES_ARE_SELECTABLE: true,
 	pb.SqlInfo_SQL_NULL_ORDERING:             int32(pb.SqlNullOrdering_SQL_NULLS_SORTED_AT_END),
 	pb.SqlInfo_SQL_KEYWORDS:                  keywords,
-	pb.SqlInfo_SQL_NUMERIC_FUNCTIONS:         numericFunctions,
-	pb.SqlInfo_SQL_STRING_FUNCTIONS:          stringFunctions,
-	pb.SqlInfo_SQL_SYSTEM_FUNCTIONS:          systemFunctions,
-	pb.SqlInfo_SQL_DATETIME_FUNCTIONS:        datetimeFunctions,
+	pb.SqlInfo_SQL_NUMERIC_FUNCTIONS:         escapeFunctions,
+	pb.SqlInfo_SQL_STRING_FUNCTIONS:          escapeFunctions,
+	pb.SqlInfo_SQL_SYSTEM_FUNCTIONS:          escapeFunctions,
+	pb.SqlInfo_SQL_DATETIME_FUNCTIONS:        escapeFunctions,
 	pb.SqlInfo_SQL_SEARCH_STRING_ESCAPE:      `\`,
 	pb.SqlInfo_SQL_EXTRA_NAME_CHARACTERS:     "$",
 

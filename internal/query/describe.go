@@ -21,7 +21,7 @@ func (s *Service) bindRow(ctx context.Context, request Request, row int) (*bound
 			return nil, nil, pushdown.Errorf(pushdown.InvalidArgument, "the query has %d parameters, but none were bound", count)
 		}
 		shape, err := q.describe()
-		return q, shape.Columns, err
+		return q, q.withOrigins(shape.Columns), err
 	}
 	if !request.hasParameters() {
 		return attempt(nil)
@@ -50,6 +50,7 @@ func (s *Service) Describe(ctx context.Context, request Request) (_ Description,
 		s.engine.RegularizeAhead(q.scope, q.tree.sql)
 	}
 	shape, err := q.describe()
+	shape.Columns = q.withOrigins(shape.Columns)
 	if count := len(parameterPositions(q.tree)); count > 0 && (err != nil || shape.Columns == nil || request.hasParameters()) {
 		shape, err = s.describeSubstituted(ctx, request, shape, count)
 	}
@@ -81,5 +82,5 @@ func (s *Service) describeSubstituted(ctx context.Context, request Request, shap
 		return shape, err
 	}
 	withNulls, err := q.describe()
-	return engine.Shape{Columns: withNulls.Columns, Parameters: shape.Parameters}, err
+	return engine.Shape{Columns: q.withOrigins(withNulls.Columns), Parameters: shape.Parameters}, err
 }

@@ -166,24 +166,23 @@ func parameterValue(column arrow.Array, row int) (pushdown.Value, error) {
 	return pushdown.ValueAt(scalar, column, row), nil
 }
 
-// parameterSchema advertises types that every client can bind. JDBC writes
-// milliseconds whatever the unit.
+// parameterSchema advertises types that every client can bind. Clients cast a
+// value to the type, so numbers get the widest: JDBC would wrap a long into an
+// INTEGER, and database/sql would refuse it. JDBC writes milliseconds whatever
+// the unit.
 func parameterSchema(parameters []arrow.Field, settings Settings) *arrow.Schema {
 	fields := make([]arrow.Field, len(parameters))
 	for i, parameter := range parameters {
-		fields[i] = resultField(parameter, Settings{WidenUnsigned: settings.WidenUnsigned})
-		switch dataType := parameter.Type.(type) {
-		case *arrow.TimestampType:
-			fields[i].Type = &arrow.TimestampType{Unit: arrow.Millisecond, TimeZone: dataType.TimeZone}
-			if settings.PlainTimestamps {
-				fields[i].Type = &arrow.TimestampType{Unit: arrow.Millisecond}
-			}
-		case *arrow.Uint64Type:
-			if settings.WidenUnsigned { // a decimal would take only a BigDecimal
-				fields[i].Type = arrow.PrimitiveTypes.Int64
-			}
-		case *arrow.Time64Type:
+		fields[i] = resultField(parameter, Settings{PlainTimestamps: settings.PlainTimestamps})
+		switch id := fields[i].Type.ID(); {
+		case id == arrow.TIMESTAMP:
+			fields[i].Type = &arrow.TimestampType{Unit: arrow.Millisecond, TimeZone: fields[i].Type.(*arrow.TimestampType).TimeZone}
+		case id == arrow.TIME64:
 			fields[i].Type = arrow.FixedWidthTypes.Time32ms
+		case id == arrow.FLOAT32:
+			fields[i].Type = arrow.PrimitiveTypes.Float64
+		case arrow.IsInteger(id) && (id != arrow.UINT64 || settings.WidenUnsigned):
+			fields[i].Type = arrow.PrimitiveTypes.Int64
 		}
 	}
 	return arrow.NewSchema(fields, nil)

@@ -39,13 +39,15 @@ func resultSchema(columns []arrow.Field, settings Settings) *arrow.Schema {
 	return arrow.NewSchema(fields, nil)
 }
 
-// asSent gives a scalar column the type that a setting turns it into.
+// asSent gives a column the type that a setting turns it into.
 func asSent(column, sent arrow.Field, settings Settings) arrow.Field {
 	switch kind := pushdown.TypeOf(column).Kind; {
 	case kind == pushdown.HugeInt && !settings.HugeintAsDecimal:
 		return sent
 	case kind.IsInteger(), kind == pushdown.TimestampTZ && settings.PlainTimestamps:
 		column.Type = sent.Type
+	case kind == pushdown.Other && (settings.PlainTimestamps || settings.WidenUnsigned):
+		return sent
 	}
 	return column
 }

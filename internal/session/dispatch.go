@@ -21,6 +21,10 @@ const MaxStatementLength = statement.MaxLength
 // Parse tells what kind of statement sql is, and refuses the kinds never run.
 func Parse(sql string) (Statement, error) {
 	parsed, err := statement.Parse(sql)
+	if _, isQuery := parsed.(statement.Query); isQuery && statement.HasEscape(sql) {
+		return Statement{}, pushdown.Errorf(pushdown.Unimplemented,
+			"JDBC escapes are not supported; write plain SQL, such as upper(x) for {fn UCASE(x)} and DATE '2024-01-31' for {d '2024-01-31'}")
+	}
 	if show, ok := parsed.(statement.Show); ok && !IsSetting(show.Name) {
 		parsed = show.Otherwise
 	}

@@ -111,7 +111,7 @@ func (s *Session) current(ctx context.Context) (values, error) {
 		return nil, errLost
 	}
 	current := defaults(s.defaultEndpoints())
-	if strings.Contains(s.client.UserAgent, javaAgent) {
+	if s.isJava() {
 		current[unsignedSetting] = widen
 	}
 	// In order, because a schema is looked up in the catalog.
@@ -128,23 +128,6 @@ func (s *Session) current(ctx context.Context) (values, error) {
 
 var errLost = pushdown.Errorf(pushdown.FailedPrecondition,
 	"the session has expired or belongs to another server, so its settings are gone; connect again and repeat them")
-
-// javaAgent is in the user agent of every JDBC driver. Java has no unsigned
-// integers, and would show large ones as negative.
-const javaAgent = "grpc-java"
-
-// readersOfAllEndpoints are user agents. Some other clients read only the
-// first endpoint, and would lose rows without noticing.
-var readersOfAllEndpoints = []string{"ADBC Flight SQL Driver", "JDBC Flight SQL Driver"}
-
-func (s *Session) defaultEndpoints() string {
-	for _, agent := range readersOfAllEndpoints {
-		if strings.HasPrefix(s.client.UserAgent, agent) {
-			return auto
-		}
-	}
-	return s.manager.defaultEndpoints
-}
 
 // Set changes a setting for the rest of the session.
 func (s *Session) Set(ctx context.Context, name, value string) error {

@@ -124,7 +124,7 @@ func TestForgedAndExpiredTickets(t *testing.T) {
 	changed[len(changed)/2] ^= 1
 	brief := serve(t, newLake(t), gateway.Options{TicketLifetime: time.Millisecond}).dial(t)
 	foreign := brief.endpoints("FROM events", 1)[0]
-	for _, forged := range [][]byte{nil, []byte("made up"), changed, ticket[:len(ticket)-1], c.prepare("SELECT 1").Handle(), foreign.Ticket.Ticket} {
+	for _, forged := range [][]byte{nil, []byte("\xffmade up"), changed, ticket[:len(ticket)-1], c.prepare("SELECT 1").Handle(), foreign.Ticket.Ticket} {
 		_, err := c.read(&flight.Ticket{Ticket: forged})
 		c.wantError(err, codes.InvalidArgument, "ticket is not valid")
 	}

@@ -106,3 +106,34 @@ func TestShutdownDeadlineFailsAStream(t *testing.T) {
 	}
 	c.wantError(reader.Err(), codes.Unavailable, "")
 }
+
+func TestCancelFlightInfoStopsEveryStream(t *testing.T) {
+	for _, sql := range []string{"FROM faults.wide", "FROM faults.endless", "SELECT sum(n) FROM faults.endless"} {
+		s := serveLake(t)
+		c, other := s.dial(t, asADBC, fixedWindow), s.dial(t)
+		info, spared := c.plan(sql), c.plan("SELECT 1")
+		var readers []*flight.Reader
+		for _, endpoint := range info.Endpoint {
+			reader, err := c.DoGet(c.ctx, endpoint.Ticket)
+			check(t, err)
+			readers = append(readers, reader)
+		}
+		eventually(t, "the source is read", func() bool { return s.faults.given.Load() >= 2 })
+		result, err := other.CancelFlightInfo(c.ctx, &flight.CancelFlightInfoRequest{Info: info})
+		if err != nil || result.Status != flight.CancelStatusCancelled {
+			t.Fatalf("got %v, %v", result, err)
+		}
+		eventually(t, "the unread streams stop", func() bool { return s.faults.readers.Load() == 0 })
+		for _, reader := range readers {
+			for reader.Next() {
+				continue
+			}
+			c.wantError(reader.Err(), codes.Canceled, "was cancelled")
+			reader.Release()
+		}
+		_, err = c.fetch(info, nil)
+		c.wantError(err, codes.Canceled, "was cancelled")
+		c.wantRows(c.all(spared, nil), "1")
+		eventually(t, "the memory is back", func() bool { return s.memory.CurrentAlloc() == 0 })
+	}
+}

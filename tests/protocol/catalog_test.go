@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
 	"github.com/apache/arrow-go/v18/arrow/flight/flightsql/schema_ref"
+	"google.golang.org/grpc/codes"
 
 	"flightgate/gateway"
 )
@@ -18,7 +19,7 @@ import (
 func TestCatalogCommands(t *testing.T) {
 	c := serveLake(t).dial(t)
 	c.wantRows(c.all(c.GetCatalogs(c.ctx)), "faults", "lake")
-	c.wantRows(c.all(c.GetTableTypes(c.ctx)), "TABLE")
+	c.wantRows(c.all(c.GetTableTypes(c.ctx)), "TABLE", "VIEW")
 	c.wantRows(c.all(c.GetDBSchemas(c.ctx, &flightsql.GetDBSchemasOpts{})), "faults,main", "lake,main", "lake,sales")
 	c.wantRows(c.all(c.GetDBSchemas(c.ctx, &flightsql.GetDBSchemasOpts{DbSchemaFilterPattern: new("s%")})), "lake,sales")
 	c.wantRows(c.all(c.GetTables(c.ctx, &flightsql.GetTablesOpts{Catalog: new("lake")})), "lake,main,events,TABLE", "lake,sales,orders,TABLE")
@@ -115,26 +116,21 @@ func TestSqlInfoHasTheTypesJDBCNeeds(t *testing.T) {
 	}
 }
 
-func TestAdvertisedFunctionsExist(t *testing.T) {
+func TestWhatIsUnsupportedSaysSo(t *testing.T) {
 	c := serveLake(t).dial(t)
-	calls := map[string]string{"EXTRACT": "EXTRACT(year FROM now())", "POSITION": "POSITION('a' IN 'ab')"}
-	for _, list := range c.sqlInfo(509, 510, 511, 512) {
-		names := list.(*array.List)
-		for i, end := names.ValueOffsets(0); i < end; i++ {
-			name := names.ListValues().ValueStr(int(i))
-			forms := []string{calls[name], name + "(1)", name + "('a')", name + "(now())", name + "(1, 1)", name + "('a', 1)", name + "('a', 'a', 'a')", name + "()", name}
-			works := false
-			for _, form := range forms {
-				if !works && form != "" {
-					_, err := c.GetExecuteSchema(c.ctx, "SELECT "+form)
-					works = err == nil
-				}
-			}
-			if !works {
-				t.Errorf("%s cannot be called", name)
-			}
-		}
+	if got := fmt.Sprint(c.sqlInfo(5, 8, 509, 510, 511, 512, 563)); got != "map[5:[false] 8:[0] 509:[[]] 510:[[]] 511:[[]] 512:[[]] 563:[false]]" {
+		t.Errorf("got %s", got)
 	}
+	_, err := c.BeginTransaction(c.ctx)
+	c.wantError(err, codes.Unimplemented, "autocommit")
+	_, err = c.ExecuteSubstrait(c.ctx, flightsql.SubstraitPlan{})
+	c.wantError(err, codes.Unimplemented, "Substrait")
+	_, err = c.PrepareSubstrait(c.ctx, flightsql.SubstraitPlan{})
+	c.wantError(err, codes.Unimplemented, "Substrait")
+	for _, sql := range []string{"SELECT {fn UCASE('a')}", "SELECT { D '2024-01-01' }", "SELECT {ts'2024-01-01 00:00:00'}"} {
+		c.wantFailure(sql, codes.Unimplemented, "JDBC escapes")
+	}
+	c.wantQuery("SELECT {d : 1}.d, '{fn x}'", "1,{fn x}")
 }
 
 func TestTypeInfoNamesRealTypes(t *testing.T) {

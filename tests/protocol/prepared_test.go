@@ -108,3 +108,12 @@ func TestParameterLimits(t *testing.T) {
 		c.wantError(err, codes.ResourceExhausted, "10000 rows and 2 MiB")
 	}
 }
+
+func TestParametersArePushedDownLikeConstants(t *testing.T) {
+	c := serveLake(t).dial(t, asADBC)
+	prepared := c.prepare("EXPLAIN ANALYZE SELECT name FROM events WHERE part = ?")
+	prepared.SetParameters(c.parameter(bigint, "[2]"))
+	if got := strings.Join(c.all(prepared.Execute(c.ctx)).rows, "\n") + "\n"; !strings.Contains(got, "files_read,1\n") {
+		t.Errorf("got %s", got)
+	}
+}

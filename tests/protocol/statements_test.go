@@ -82,7 +82,7 @@ func TestPlainSQLAsCommand(t *testing.T) {
 func TestUnsupportedCalls(t *testing.T) {
 	c := serveLake(t).dial(t)
 	_, err := c.BeginTransaction(c.ctx)
-	c.wantError(err, codes.Unimplemented, "BeginTransaction")
+	c.wantError(err, codes.Unimplemented, "transactions")
 	_, err = c.ExecuteUpdate(c.ctx, "SELECT 1")
 	c.wantError(err, codes.InvalidArgument, "as a query")
 
