@@ -252,9 +252,10 @@ func (l exprLifter) limit(next *stage, modifiers []node) bool {
 	return true
 }
 
-// sortTerm leaves out COLLATE C, which is how text sorts anyway.
-func sortTerm(order node) node {
-	term := order.child("expression")
+func sortTerm(order node) node { return uncollated(order.child("expression")) }
+
+// uncollated leaves out COLLATE C, which is how text sorts anyway.
+func uncollated(term node) node {
 	if strings.EqualFold(term.text("collation"), "C") {
 		return term.child("child")
 	}

@@ -144,7 +144,7 @@ func (l exprLifter) cast(n node) (pushdown.Expr, bool) {
 		return pushdown.Expr{}, false
 	}
 	var from pushdown.Expr
-	kind, text, isConstant := constantText(n.child("child"))
+	kind, text, isConstant := constantText(uncollated(n.child("child")))
 	if isConstant {
 		if value, ok := parseLiteral(to, kind, text); ok {
 			return pushdown.LiteralExpr(value), true

@@ -29,6 +29,8 @@ SELECT id FROM sales WHERE (yr, region) IN ((2023, 'eu'), (2025, 'us'))
 SELECT id FROM sales WHERE CASE WHEN yr = 2023 THEN qty ELSE item END > 5
 SELECT id FROM sales WHERE sold < current_date + INTERVAL 100 YEARS AND now() = now()
 SELECT id FROM items WHERE name COLLATE NOCASE = 'APPLE'
+SELECT id FROM items WHERE name COLLATE C > 'B' AND name COLLATE C NOT IN ('apple', 'x')
+SELECT id FROM (SELECT id, name COLLATE NOCASE AS n FROM items) WHERE n COLLATE C < 'a'
 SELECT id FROM items WHERE name LIKE 'a\_b\%' ESCAPE '\' OR name SIMILAR TO 'p.*' OR name GLOB '4?'
 SELECT id FROM items WHERE TRY_CAST(name AS INTEGER) = 42 OR fresh IS NOT TRUE
 -- Limits
