@@ -49,6 +49,21 @@ def test_every_type(load):
     assert rows.drop_columns("time").to_pylist() == EVERY_TYPE.drop_columns("time").to_pylist()
 
 
+def test_decimals_keep_their_digits(load):
+    values = "(-9999999999999999.99::DECIMAL(18, 2)), (NULL), (0.01), (9999999999999999.99)"
+    query = f"SELECT d, d AS wide, 1.5 AS rescaled FROM (VALUES {values}) AS t(d)"
+    schema = "d DECIMAL(18, 2), wide DECIMAL(19, 2), rescaled DECIMAL(9, 3)"
+    rows = load(query=query, schema=schema).selectExpr("string(d)", "d = wide", "string(rescaled)")
+    assert rows.collect() == [
+        ("-9999999999999999.99", True, "1.500"),
+        (None, None, "1.500"),
+        ("0.01", True, "1.500"),
+        ("9999999999999999.99", True, "1.500"),
+    ]
+    with pytest.raises(Exception, match="column 'd' does not fit"):
+        load(query=query, schema="d DECIMAL(9, 2)").collect()
+
+
 def test_what_spark_cannot_hold_is_refused(load):
     with pytest.raises(Exception, match="'interval' holds an INTERVAL"):
         load(query=COMPUTED_SQL)
@@ -95,6 +110,7 @@ def test_filters_and_columns_reach_the_gateway(load, gateway):
     # Reading the torn partition, or computing the second column, would fail.
     torn = load(url=gateway.url, table="archive.torn")
     assert torn.filter("region = 'east' AND id < 10").count() == 3
+    assert torn.filter("region < 'o' AND region != 'east' AND id < 10").count() == 3
     assert load(query="SELECT id, name::INT AS n FROM people").select("id").count() == 3
 
 

@@ -2,6 +2,7 @@ package flightgate;
 
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -10,6 +11,8 @@ import org.apache.spark.sql.connector.catalog.Table;
 import org.apache.spark.sql.connector.catalog.TableCapability;
 import org.apache.spark.sql.connector.catalog.TableProvider;
 import org.apache.spark.sql.connector.expressions.Transform;
+import org.apache.spark.sql.connector.metric.CustomMetric;
+import org.apache.spark.sql.connector.read.Batch;
 import org.apache.spark.sql.connector.read.Scan;
 import org.apache.spark.sql.connector.read.ScanBuilder;
 import org.apache.spark.sql.connector.read.SupportsPushDownFilters;
@@ -18,6 +21,11 @@ import org.apache.spark.sql.execution.datasources.v2.python.PythonDataSourceV2;
 import org.apache.spark.sql.execution.datasources.v2.python.PythonScanBuilder;
 import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.sources.Filter;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.DecimalType;
+import org.apache.spark.sql.types.Metadata;
+import org.apache.spark.sql.types.MetadataBuilder;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.util.CaseInsensitiveStringMap;
@@ -121,9 +129,63 @@ public class DefaultSource implements TableProvider {
     public Scan build() {
       // With the setting off, Spark refuses a source that can take filters.
       String name = filters.length > 0 && SQLConf.get().pythonFilterPushDown() ? FILTERED : WHOLE;
-      PythonScanBuilder python = new PythonScanBuilder(pythonSource(name), name, schema, options);
+      PythonScanBuilder python =
+          new PythonScanBuilder(pythonSource(name), name, unscaled(schema, filters), options);
       python.pushFilters(filters);
-      return python.build();
+      return new Relabelled(python.build(), schema);
+    }
+  }
+
+  /**
+   * Asks Python for small decimals as their unscaled longs, because Spark reads each Arrow decimal
+   * through a BigDecimal. Python's rows arrive as UnsafeRows, which store the two alike.
+   * Filtered columns keep their type, as Spark encodes a filter's values by it.
+   */
+  static StructType unscaled(StructType schema, Filter[] filters) {
+    Set filtered = new HashSet();
+    for (Filter filter : filters) {
+      for (String[] path : filter.v2references()) {
+        filtered.add(path[0]);
+      }
+    }
+    StructType sent = new StructType();
+    for (StructField field : schema.fields()) {
+      DataType type = field.dataType();
+      boolean small = type instanceof DecimalType && ((DecimalType) type).precision() <= 18;
+      if (small && !filtered.contains(field.name())) {
+        long[] digits = {((DecimalType) type).precision(), ((DecimalType) type).scale()};
+        Metadata real = new MetadataBuilder().putLongArray("flightgate.decimal", digits).build();
+        sent = sent.add(field.name(), DataTypes.LongType, field.nullable(), real);
+      } else {
+        sent = sent.add(field);
+      }
+    }
+    return sent;
+  }
+
+  static class Relabelled implements Scan {
+    private final Scan python;
+    private final StructType schema;
+
+    Relabelled(Scan python, StructType schema) {
+      this.python = python;
+      this.schema = schema;
+    }
+
+    public StructType readSchema() {
+      return schema;
+    }
+
+    public Batch toBatch() {
+      return python.toBatch();
+    }
+
+    public String description() {
+      return python.description();
+    }
+
+    public CustomMetric[] supportedCustomMetrics() {
+      return python.supportedCustomMetrics();
     }
   }
 }

@@ -31,7 +31,7 @@ def _archive() -> str:
 def register(spark: SparkSession) -> None:
     """Add the format to a session, and turn on filter pushdown for Python data sources.
 
-    This package is sent to the executors, so they need only pyarrow. With Spark Connect they must
+    This package is sent to the executors, so they need not install it. With Spark Connect they must
     have it already, and nothing is pushed down.
     """
     has_driver = hasattr(spark, "sparkContext")

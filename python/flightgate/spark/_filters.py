@@ -68,7 +68,7 @@ def _comparison(
         # Equal bytes are equal in any collation, and a plain equality prunes more.
         name = f"CAST({name} AS VARCHAR)"
         if exact or not isinstance(test, spark.EqualTo | spark.EqualNullSafe | spark.In):
-            name = f'({name} COLLATE "binary")'
+            name = f"({name} COLLATE C)"
     if isinstance(test, spark.In) and 0 < len(test.value) <= MAX_VALUES:
         values = tuple(_value(value, column) for value in test.value)
         return Condition(f"{name} IN ({', '.join('?' * len(values))})", values)

@@ -14,7 +14,7 @@ from .._client import Connection, connect
 from .._errors import Error
 from .._sql import quote_name, statement
 from ._filters import Condition, fit, translate
-from ._types import conformed, spark_type
+from ._types import conformed, declared, spark_type
 
 _OWN_OPTIONS = ("url", "table", "query", "token", "timeout", "tls_root_certs")
 
@@ -90,11 +90,13 @@ class _Reader(DataSourceReader):
         self._query = query
         self._available = available.names
         self._selected = [field.name for field in fields]
-        self._schema = to_arrow_schema(schema, timezone="UTC")
+        seen = StructType([declared(field) for field in schema])
+        self._seen = to_arrow_schema(seen, timezone="UTC")
+        self._sent = to_arrow_schema(schema, timezone="UTC")
         # A column that the user reads as another type compares differently.
         self._comparable = {
             wanted.name: field.type
-            for wanted, field in zip(schema, fields, strict=True)
+            for wanted, field in zip(seen, fields, strict=True)
             if wanted.dataType == spark_type(field)
         }
         self._conditions: list[Condition] = []
@@ -119,7 +121,7 @@ class _Reader(DataSourceReader):
         batches = partition.value.batches(attempt=task.attemptNumber() if task else 0)
         with closing(batches):
             for batch in batches:
-                yield conformed(batch, self._schema)
+                yield conformed(batch, self._seen, self._sent)
 
 
 class _FilteredReader(_Reader):

@@ -1,8 +1,9 @@
 """Arrow types as Spark holds them, without loss."""
 
+import numpy as np
 import pyarrow as pa
 from pyspark.sql.pandas.types import from_arrow_type
-from pyspark.sql.types import DataType
+from pyspark.sql.types import DataType, DecimalType, StructField
 
 from .._errors import Error
 
@@ -50,7 +51,24 @@ def _converted(column: pa.Array, field: pa.Field) -> pa.Array:
         ) from error
 
 
-def conformed(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
-    """Return the batch with the exact schema that Spark expects."""
-    columns = [_converted(*pair) for pair in zip(batch.columns, schema, strict=True)]
-    return pa.RecordBatch.from_arrays(columns, schema=schema)
+def declared(field: StructField) -> StructField:
+    """Return a field as the user sees it. DefaultSource.java asks for small decimals as longs."""
+    if (decimal := field.metadata.get("flightgate.decimal")) is None:
+        return field
+    return StructField(field.name, DecimalType(*decimal), field.nullable)
+
+
+def _unscaled(decimals: pa.Array) -> pa.Array:
+    validity, values = decimals.buffers()
+    words = np.frombuffer(values, np.int64, 2 * (decimals.offset + len(decimals)))
+    buffers = [validity, pa.py_buffer(words[::2].copy())]
+    return pa.Array.from_buffers(pa.int64(), len(decimals), buffers, offset=decimals.offset)
+
+
+def conformed(batch: pa.RecordBatch, seen: pa.Schema, sent: pa.Schema) -> pa.RecordBatch:
+    """Return the batch with the values that the user should see, in the form that Spark expects."""
+    columns = []
+    for column, field, wire in zip(batch.columns, seen, sent.types, strict=True):
+        converted = _converted(column, field)
+        columns.append(converted if field.type == wire else _unscaled(converted))
+    return pa.RecordBatch.from_arrays(columns, schema=sent)
