@@ -9,12 +9,17 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-from .contestants import CONTESTANTS, GATEWAY
+from .contestants import GATEWAY
 from .measure import measure
 from .postgres import loaded
 from .report import table
+from .spark import S1, measure_in_spark
 from .targets import Scores
-from .workloads import WORKLOADS
+from .workloads import WORKLOADS as FLIGHT_WORKLOADS
+from .writes import WRITES, measure_writes
+
+WORKLOADS = (*FLIGHT_WORKLOADS, S1, *WRITES)
+CONTESTANTS = tuple(dict.fromkeys(name for w in WORKLOADS for name in w.contestants))
 
 
 def _names(text: str) -> list[str]:
@@ -56,7 +61,9 @@ def main() -> int:
                 if dataset.in_postgres and dataset.name not in urls:
                     urls[dataset.name] = stack.enter_context(loaded(dataset.folder(data)))
                 url = urls.get(dataset.name, "")
-                for name, score in measure(workload, names, binary, data, runs, url).items():
+                run = measure_in_spark if workload is S1 else measure
+                run = measure_writes if workload in WRITES else run
+                for name, score in run(workload, names, binary, data, runs, url).items():
                     scores[workload.name, name] = score
     print(table(workloads, scores))
     return any(who == GATEWAY and isinstance(s, str) for (_, who), s in scores.items())

@@ -27,6 +27,7 @@ class Running:
     cpu_seconds: Callable[[], float]
     peak_bytes: Callable[[], int | None]
     answers: bool = True  # false for a yardstick that does not give the query's rows
+    url: str = ""
     counts: Callable[[], dict[str, float]] = dict  # figures other than time and memory
 
 
@@ -78,6 +79,7 @@ def flight_server(
                 partial(batches, client),
                 lambda: float(sum(usage.cpu_times()[:2])),
                 lambda: _peak_bytes(process.pid),
+                url=url,
             )
     finally:
         process.kill()
