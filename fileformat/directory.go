@@ -31,6 +31,8 @@ type directory struct {
 	tables  []location
 	skipped []Skipped
 	byName  map[pushdown.TableName][]location // in lower case
+	// journals are the folders that have one, whether or not they are tables.
+	journals []string
 }
 
 // survey sorts a source's paths into tables, schemas and the rest. A table has
@@ -50,7 +52,8 @@ func (s *Source) readDirectory(ctx context.Context) (*directory, error) {
 	}
 	v := survey{Source: s}
 	v.inside = s.enclosingFormat(ctx)
-	if v.inside != "" || top.format != "" || top.partitioned() || top.numbered() && !v.holdsData(ctx, top, false) {
+	if v.standingOf(ctx, storage.Root, top) == isRecorded || v.inside != "" || top.format != "" || top.partitioned() ||
+		top.numbered() && !v.holdsData(ctx, top, false) {
 		v.add(mainSchema, s.store.Name(), location{path: storage.Root, inside: v.inside})
 	} else {
 		v.addFiles(ctx, mainSchema, top.files)
@@ -94,8 +97,9 @@ func (v *survey) addTopFolders(ctx context.Context, folders []storage.Entry) {
 	var members []contents
 	for _, folder := range folders {
 		held, err := v.list(ctx, folder.Path)
-		switch {
-		case err != nil || v.isTable(ctx, held):
+		switch standing := v.standingOf(ctx, folder.Path, held); {
+		case standing == isAbsent:
+		case err != nil || standing == isRecorded || v.isTable(ctx, held):
 			v.add(mainSchema, folder.Name, location{path: folder.Path})
 		case len(held.folders) == 0:
 			v.pass(mainSchema, folder, holdsNoData)
@@ -114,9 +118,12 @@ func (v *survey) addSchema(ctx context.Context, schema string, members contents)
 	}
 	v.addFiles(ctx, schema, members.files)
 	for _, folder := range members.folders {
-		if held, err := v.list(ctx, folder.Path); err != nil || len(held.folders) > 0 || v.isTable(ctx, held) {
+		held, err := v.list(ctx, folder.Path)
+		switch standing := v.standingOf(ctx, folder.Path, held); {
+		case standing == isAbsent:
+		case err != nil || standing == isRecorded || len(held.folders) > 0 || v.isTable(ctx, held):
 			v.add(schema, folder.Name, location{path: folder.Path})
-		} else {
+		default:
 			v.pass(schema, folder, holdsNoData)
 		}
 	}

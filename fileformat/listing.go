@@ -25,6 +25,8 @@ type listing struct {
 	format  string // of the files
 	rules   partitioning.Rules
 	delta   *delta.Snapshot // nil unless a log listed the files
+	views   views
+	record  *record // nil unless a journal describes the table
 }
 
 // candidate is a file that may be part of a table.
@@ -121,7 +123,7 @@ func everything(folder *visit, held contents) (result visited, err error) {
 }
 
 func (l listing) sameFiles(other listing) bool {
-	return l.delta == other.delta && slices.EqualFunc(l.files, other.files, func(a, b storage.Entry) bool {
+	return l.delta == other.delta && l.views.same(other.views) && slices.EqualFunc(l.files, other.files, func(a, b storage.Entry) bool {
 		return a.Path == b.Path && a.Version == b.Version && (a.Err == nil) == (b.Err == nil)
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"flightgate/fileformat/delta"
+	"flightgate/fileformat/journal"
 	"flightgate/fileformat/text"
 	"flightgate/internal/storage"
 	"flightgate/partitioning"
@@ -170,6 +171,7 @@ func (s *Source) logIn(ctx context.Context, folder string) (string, error) {
 type contents struct {
 	files, folders []storage.Entry
 	format         string // of the folder's table log, if it has one
+	journaled      bool
 }
 
 func (s *Source) list(ctx context.Context, folder string) (contents, error) {
@@ -177,6 +179,7 @@ func (s *Source) list(ctx context.Context, folder string) (contents, error) {
 	found := contents{files: entries[:0]}
 	for _, entry := range entries {
 		found.format = cmp.Or(found.format, s.logFormat(ctx, entry))
+		found.journaled = found.journaled || entry.Name == journal.Folder
 		switch {
 		case partitioning.Hidden(entry.Name):
 		case entry.Folder:

@@ -23,8 +23,8 @@ type gathering struct {
 	base    string // the option base_path, resolved
 }
 
-// list finds the table's files.
-func (t *tracker) list(ctx context.Context) (listing, error) {
+// listViewed finds the table's files, less those that journals hide.
+func (t *tracker) listViewed(ctx context.Context, known views) (listing, error) {
 	if t.at.inside != "" {
 		return listing{}, refuseFormat("the source lies inside", t.at.inside)
 	}
@@ -38,12 +38,18 @@ func (t *tracker) list(ctx context.Context) (listing, error) {
 		return t.listDelta(ctx, g.found[0].Path)
 	}
 	files, err := g.files(ctx)
+	if err == nil {
+		files, err = known.without(ctx, files)
+	}
 	if err != nil {
 		return listing{}, err
 	}
 	listed, err := t.source.sortOut(ctx, files, t.options.format)
-	listed.rules = g.rules()
-	return listed, err
+	if err != nil {
+		return listing{}, err
+	}
+	listed.rules, listed.views = g.rules(), known
+	return listed, listed.adoptJournal(t.options)
 }
 
 func (g *gathering) gather(ctx context.Context) (err error) {

@@ -42,12 +42,17 @@ type Options struct {
 	// OnRead, if set, is called with zero when a file is opened and with the
 	// size of each read, from any goroutine. The path is relative to the source.
 	OnRead func(path string, bytes int)
+	// Writable allows writes, and has Open clear up after interrupted ones.
+	Writable bool
+	// Intercept, if set, wraps the store for writes and journals, to test faults.
+	Intercept func(storage.Mutable) storage.Mutable
 }
 
 // Source is the tables in one directory, or in one file.
 type Source struct {
 	options     Options
 	store       storage.Store
+	mutable     storage.Mutable // nil for a store that has no journals
 	roots       roots
 	configured  map[string]*tableOptions // by the keys of Options.Tables
 	background  *background
@@ -61,7 +66,7 @@ type Source struct {
 // Skipped is a path that gives no rows to any table, and why.
 type Skipped struct{ Path, Reason string }
 
-// Open returns the source at a location. It reads nothing yet.
+// Open returns the source at a location. Unless it is writable, it reads nothing yet.
 func Open(location string, options Options) (*Source, error) {
 	store, err := openStore(location, options)
 	if err != nil {
@@ -74,6 +79,9 @@ func Open(location string, options Options) (*Source, error) {
 	source.roots = rootsOf(location)
 	if err := source.configure(); err != nil {
 		return nil, errors.Join(err, source.Close())
+	}
+	if options.Writable {
+		source.recoverTables()
 	}
 	return source, nil
 }
@@ -88,6 +96,9 @@ func newSource(store storage.Store, options Options) *Source {
 		sniffed:    newCache[fileVersion, bool](options.CacheBytes / 16),
 	}
 	s.adapt(store)
+	if s.mutable, _ = store.(storage.Mutable); options.Intercept != nil {
+		s.mutable = options.Intercept(s.mutable)
+	}
 	s.names = newRefreshed(s.background, options.Refresh, s.readDirectory)
 	return s
 }
@@ -122,15 +133,19 @@ func (s *Source) Table(ctx context.Context, name pushdown.TableName) (pushdown.T
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := s.snapshot(ctx, s.tables.obtain(at, func() *tracker { return newTracker(s, at, at.options) }))
+	snapshot, err := s.snapshot(ctx, s.trackerOf(at))
 	if err != nil {
 		s.names.expire()
 	}
 	return snapshot, err
 }
 
+func (s *Source) trackerOf(at location) *tracker {
+	return s.tables.obtain(at, func() *tracker { return newTracker(s, at, at.options) })
+}
+
 func (s *Source) snapshot(ctx context.Context, of *tracker) (pushdown.Table, error) {
-	snapshot, err := of.snapshots.get(ctx)
+	snapshot, err := of.current(ctx)
 	if err != nil {
 		return nil, inTable(of.at.name.Table, err)
 	}

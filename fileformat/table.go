@@ -81,6 +81,16 @@ func (t *tracker) addToSample(path string) {
 	t.wanted[path] = true
 }
 
+// current returns a snapshot that no commit had outdated when it was asked for.
+func (t *tracker) current(ctx context.Context) (*table, error) {
+	snapshot, err := t.snapshots.get(ctx)
+	if err != nil || snapshot.listing.views.areCurrent(ctx) {
+		return snapshot, err
+	}
+	t.snapshots.expire()
+	return t.snapshots.get(ctx)
+}
+
 func (t *tracker) load(ctx context.Context) (*table, error) {
 	before := t.latest
 	if t.distrust.Swap(false) && before != nil {
@@ -89,10 +99,19 @@ func (t *tracker) load(ctx context.Context) (*table, error) {
 			t.source.footers.drop(versionOf(file.Object))
 		}
 	}
-	listed, err := t.list(ctx)
-	if err != nil {
-		return nil, err
+	for tries := 1; ; tries++ {
+		listed, err := t.list(ctx)
+		if err != nil {
+			return nil, err
+		}
+		// A commit may delete the footers before they are read.
+		if next, err := t.build(ctx, listed, before); err == nil || tries == listingTries || listed.views.areCurrent(ctx) {
+			return next, err
+		}
 	}
+}
+
+func (t *tracker) build(ctx context.Context, listed listing, before *table) (*table, error) {
 	t.mu.Lock()
 	wanted := maps.Clone(t.wanted)
 	t.mu.Unlock()
@@ -154,7 +173,7 @@ func (t *table) memory() int64 {
 
 func (t *table) findPartitions() (err error) {
 	firsts := t.groupFiles()
-	if t.layout, err = partitioning.Discover(t.listing.rules, firsts); err != nil {
+	if t.layout, err = t.findLayout(firsts); err != nil {
 		return err
 	}
 	for i, first := range firsts {

@@ -129,6 +129,7 @@ type attempt struct {
 	client   *s3.Client
 	options  func(*s3.Options)
 	progress func()
+	allow    func(time.Duration) // for a request that shows no progress
 }
 
 // retrying repeats a request whose failure may pass.
@@ -167,6 +168,7 @@ func (c *connection) try(ctx context.Context, region *string, request func(attem
 		ctx: ctx, client: client,
 		options:  func(o *s3.Options) { o.Region = *cmp.Or(region, &o.Region) },
 		progress: func() { watchdog.Reset(c.stall) },
+		allow:    func(limit time.Duration) { watchdog.Reset(limit) },
 	})
 	if err != nil && errors.Is(context.Cause(ctx), errStalled) {
 		return errStalled

@@ -1,0 +1,127 @@
+package journal
+
+import (
+	"encoding/json"
+	"errors"
+	"path"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"flightgate/pushdown"
+)
+
+const formatVersion = 1
+
+// The steps of a change.
+const (
+	prepared  = "prepare"
+	committed = "commit"
+	aborted   = "abort"
+)
+
+// Operation is the kind of a change.
+type Operation string
+
+// The operations.
+const (
+	Create    Operation = "create"
+	Replace   Operation = "replace"
+	Append    Operation = "append"
+	Overwrite Operation = "overwrite"
+	Drop      Operation = "drop"
+)
+
+func (o Operation) keepsTable() bool { return o == Append || o == Overwrite }
+
+// Table is what files cannot say of their table.
+type Table struct {
+	// Created is false for a table that another tool made.
+	Created bool `json:"created"`
+	// Columns spells out Schema for people.
+	Columns     []string          `json:"columns"`
+	Schema      []byte            `json:"arrow_schema"`
+	PartitionBy []string          `json:"partition_by,omitempty"`
+	Options     map[string]string `json:"options,omitempty"`
+}
+
+// File is a file that a change adds or removes.
+type File struct {
+	Path Name  `json:"path"`
+	Size int64 `json:"size"`
+}
+
+// Name is a path within the table's folder.
+type Name string
+
+type rawName struct {
+	Bytes []byte `json:"base64"`
+}
+
+// MarshalJSON keeps a name whole that is not UTF-8.
+func (n Name) MarshalJSON() ([]byte, error) {
+	if utf8.ValidString(string(n)) {
+		return json.Marshal(string(n))
+	}
+	return json.Marshal(rawName{[]byte(n)})
+}
+
+// UnmarshalJSON refuses a name that leads out of the table or into its journal.
+func (n *Name) UnmarshalJSON(data []byte) error {
+	var name string
+	if json.Unmarshal(data, &name) != nil {
+		var raw rawName
+		if err := json.Unmarshal(data, &raw); err != nil {
+			return err
+		}
+		name = string(raw.Bytes)
+	}
+	if first, _, _ := strings.Cut(name, "/"); name != path.Clean(name) || slices.Contains([]string{"", ".", "..", Folder}, first) {
+		return errors.New("it names a file outside the table")
+	}
+	*n = Name(name)
+	return nil
+}
+
+// entry is one file of the journal.
+type entry struct {
+	Version   int       `json:"version"`
+	Step      string    `json:"step"`
+	Operation Operation `json:"operation"`
+	Writer    string    `json:"writer"`
+	Time      time.Time `json:"time"`
+	// Table and Absent describe the table as of this entry.
+	Table   *Table `json:"table,omitempty"`
+	Absent  bool   `json:"absent,omitempty"`
+	Added   []File `json:"added,omitempty"`
+	Removed []File `json:"removed,omitempty"`
+}
+
+func parseEntry(name string, data []byte) (parsed entry, err error) {
+	err = json.Unmarshal(data, &parsed)
+	switch {
+	case parsed.Version > formatVersion:
+		return entry{}, pushdown.Errorf(pushdown.FailedPrecondition,
+			"%q is in version %d of the journal's format; upgrade Flightgate", name, parsed.Version)
+	case err != nil:
+	case !slices.Contains([]string{prepared, committed, aborted}, parsed.Step), !isWriter(parsed.Writer):
+		err = errors.New("its step or its writer is not valid")
+	default:
+		return parsed, nil
+	}
+	return entry{}, pushdown.Errorf(pushdown.DataLoss,
+		"the journal entry %q is damaged (%w); restore it, or delete %s to read the files as they are", name, err, Folder)
+}
+
+func isWriter(id string) bool {
+	return id != "" && strings.Trim(id, "0123456789abcdefghijklmnopqrstuvwxyz") == ""
+}
+
+// unwanted returns the files that are no part of the table as of this entry.
+func (e entry) unwanted() []File {
+	if e.Step == committed {
+		return e.Removed
+	}
+	return e.Added
+}

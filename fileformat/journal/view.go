@@ -1,0 +1,130 @@
+package journal
+
+import (
+	"context"
+	"errors"
+
+	"flightgate/pushdown"
+)
+
+// ErrChanged says that files were deleted during a listing, which must be made again.
+var ErrChanged = pushdown.Errorf(pushdown.Aborted, "it keeps being overwritten while its files are listed; run the query again")
+
+// View is a table's state at one entry. Take it before listing the table's files
+// and confirm it afterwards: the listing less what it hides is then the table.
+type View struct {
+	journal Journal
+	head    head
+	// identity tells a local folder from a later one of the same name.
+	identity   string
+	unfinished bool
+	hidden     map[string]int64 // the sizes of files, by path in the store
+}
+
+// View reads the last entry. An earlier view, if not nil, shortens the search.
+func (j Journal) View(ctx context.Context, earlier *View) (_ *View, err error) {
+	v := &View{journal: j, hidden: map[string]int64{}}
+	if earlier != nil {
+		v.head = earlier.head
+	}
+	if v.identity, err = j.identity(ctx); err != nil {
+		return nil, err
+	}
+	if v.head, err = j.last(ctx, v.head); err != nil {
+		return nil, err
+	}
+	// Once they are deleted, another tool may use the names of removed files.
+	if v.unfinished, err = j.unfinished(ctx, v.head); v.unfinished || v.head.Step != committed {
+		v.hide(v.head.unwanted())
+	}
+	return v, err
+}
+
+func (j Journal) identity(ctx context.Context) (string, error) {
+	if !j.store.Local() {
+		return "", nil
+	}
+	folder, _, err := j.store.Probe(ctx, j.folder)
+	return folder.Version, err
+}
+
+// unfinished reports whether an entry's unwanted files may still be there.
+func (j Journal) unfinished(ctx context.Context, at head) (bool, error) {
+	if len(at.unwanted()) == 0 {
+		return false, nil
+	}
+	return j.has(ctx, j.marker(at.Writer))
+}
+
+func (v *View) hide(files []File) {
+	for _, file := range files {
+		v.hidden[v.journal.pathOf(file)] = file.Size
+	}
+}
+
+// Confirm hides the files that were added since the view was taken. It returns
+// [ErrChanged] if any may have been deleted.
+func (v *View) Confirm(ctx context.Context) error {
+	last, err := v.journal.last(ctx, v.head)
+	if err == nil {
+		err = v.journal.between(ctx, v.head, last, func(later entry) error {
+			if v.hide(later.Added); later.Step == committed && len(later.Removed) > 0 {
+				return ErrChanged
+			}
+			return nil
+		})
+	}
+	if err == nil {
+		err = v.stands(ctx)
+	}
+	if errors.Is(err, errErased) {
+		return ErrChanged
+	}
+	return err
+}
+
+// stands fails if the table was dropped and its journal deleted.
+func (v *View) stands(ctx context.Context) error {
+	holds, err := v.journal.holds(ctx, v.head)
+	if err == nil && v.head.number == 0 {
+		var identity string
+		identity, err = v.journal.identity(ctx)
+		holds = identity == v.identity
+	}
+	if err == nil && !holds {
+		return errErased
+	}
+	return err
+}
+
+// Current reports whether the view is still of the last entry.
+func (v *View) Current(ctx context.Context) (bool, error) {
+	if newer, err := v.journal.has(ctx, v.journal.entryPath(v.head.number+1)); newer || err != nil {
+		return false, err
+	}
+	err := v.stands(ctx)
+	if errors.Is(err, errErased) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Same reports whether two views are of one entry.
+func (v *View) Same(other *View) bool {
+	return v.head.number == other.head.number && v.head.version == other.head.version && v.identity == other.identity
+}
+
+// Hides reports whether a listed file is no part of the table.
+func (v *View) Hides(path string, size int64) bool {
+	hidden, ok := v.hidden[path]
+	return ok && hidden == size
+}
+
+// Table returns what the journal records of the table, or nil.
+func (v *View) Table() *Table { return v.head.Table }
+
+// Absent reports that the table is dropped, or not created yet.
+func (v *View) Absent() bool { return v.head.Absent }
+
+// Unfinished reports that hidden files may be in the table's folder.
+func (v *View) Unfinished() bool { return v.unfinished }

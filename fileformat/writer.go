@@ -1,0 +1,143 @@
+package fileformat
+
+import (
+	"context"
+	"io"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"flightgate/fileformat/internal/output"
+	"flightgate/fileformat/journal"
+	"flightgate/pushdown"
+)
+
+// writer stages one write's files, and commits them.
+type writer struct {
+	source *Source
+	ctx    context.Context
+	write  pushdown.Write
+	at     location
+	// table is nil if the write defines it.
+	table   *table
+	fields  []arrow.Field
+	folders *folders
+	change  journal.Change
+
+	transaction *journal.Transaction
+	output      *output.Writer
+	written     map[string]bool // partitions, by [partitionKey]
+}
+
+func (w *writer) start(lent pushdown.ReadOptions) (err error) {
+	options := output.Options{Schema: w.write.Schema, Allocator: lent.Allocator, SpillDir: lent.SpillDir, Create: w.create}
+	if options.Compression, options.TargetFileBytes, err = fileOptions(w.change.Table.Options); err != nil {
+		return err
+	}
+	for _, key := range w.folders.Columns {
+		if at := indexOf(w.write.Schema.Fields(), key.Name); at >= 0 {
+			options.PartitionBy = append(options.PartitionBy, w.write.Schema.Field(at).Name)
+		}
+	}
+	options.FileSchema = slices.DeleteFunc(slices.Clone(w.fields), func(field arrow.Field) bool { return w.folders.index(field.Name) >= 0 })
+	if len(options.FileSchema) == 0 {
+		return invalidOption("every column is a partition column; leave at least one for the files")
+	}
+	if w.output, err = output.New(options); err != nil {
+		return err
+	}
+	if w.transaction, err = w.source.journalAt(w.at.path).Begin(w.ctx); err != nil || w.change.Operation != journal.Create {
+		return err
+	}
+	return w.checkVacant()
+}
+
+// create is given values for those partition columns that the batches have.
+func (w *writer) create(given []pushdown.Value) (io.WriteCloser, error) {
+	values := w.folders.nulls()
+	for i, key := range w.folders.Columns {
+		if indexOf(w.write.Schema.Fields(), key.Name) >= 0 {
+			values[i], given = given[0], given[1:]
+		}
+	}
+	folder, err := w.folders.of(values)
+	if err != nil {
+		return nil, err
+	}
+	w.written[partitionKey(values)] = true
+	return w.transaction.Create(folder, ".parquet")
+}
+
+// Write implements [pushdown.Writer].
+func (w *writer) Write(batch arrow.RecordBatch) error {
+	if err := w.ctx.Err(); err != nil {
+		return err
+	}
+	return w.named(w.output.Write(batch))
+}
+
+// Commit implements [pushdown.Writer].
+func (w *writer) Commit() error {
+	if err := w.output.Finish(); err != nil {
+		return w.named(err)
+	}
+	if w.change.Operation == journal.Overwrite {
+		w.chooseReplaced()
+	}
+	if w.change.Operation == journal.Append && len(w.written) == 0 {
+		return w.ctx.Err()
+	}
+	return w.named(w.source.commit(w.transaction, w.change))
+}
+
+func (s *Source) commit(transaction *journal.Transaction, change journal.Change) error {
+	if change.Operation == journal.Create || change.Operation == journal.Drop {
+		defer s.names.expire()
+	}
+	return transaction.Commit(change)
+}
+
+func (w *writer) chooseReplaced() {
+	for _, each := range w.table.partitions {
+		if w.replaces(each.values) {
+			w.change.Removed = append(w.change.Removed, filesOf(w.at, each.files)...)
+		}
+	}
+	w.change.Replaces = func(path string) bool {
+		values, err := w.table.layout.Values(path)
+		return err != nil || w.replaces(values)
+	}
+}
+
+func (w *writer) replaces(values []pushdown.Value) bool {
+	if w.write.Mode == pushdown.OverwriteWritten {
+		return w.written[partitionKey(values)]
+	}
+	for name, wanted := range w.write.Where {
+		if nullsLast(values[w.folders.index(name)], wanted) != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// Close implements [pushdown.Writer].
+func (w *writer) Close() error {
+	if w.transaction != nil {
+		w.transaction.Cancel()
+	}
+	if w.output != nil {
+		w.output.Abort()
+	}
+	if w.transaction == nil {
+		return nil
+	}
+	return w.transaction.Close()
+}
+
+func (w *writer) named(err error) error {
+	if err == nil {
+		return nil
+	}
+	return inTable(w.at.name.Table, err)
+}
