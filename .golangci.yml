@@ -73,6 +73,7 @@ linters:
             - flightgate/pushdown
             - flightgate/internal/query
             - flightgate/internal/engine
+            - flightgate/internal/carrier
             - flightgate/catalog
             - flightgate/partitioning
             - flightgate/internal/auth
@@ -121,11 +122,20 @@ linters:
             - flightgate/jdbc
             - flightgate/partitioning
           deny: *project
+        remote:
+          list-mode: lax
+          files:
+            - "${base-path}/remote/**"
+            - "!$test"
+          allow:
+            - flightgate/pushdown
+            - flightgate/internal/carrier
+          deny: *project
         leaves:
           list-mode: lax
           files:
             - "${base-path}/kafka/**"
-            - "${base-path}/remote/**"
+            - "${base-path}/internal/carrier/**"
             - "${base-path}/partitioning/**"
             - "${base-path}/internal/engine/**"
             - "${base-path}/internal/statement/**"
