@@ -39,6 +39,9 @@ type Write struct {
 	Where map[string]Value
 	// Options are a new table's, with lower-case names.
 	Options map[string]string
+	// Seen, if set, is a snapshot of the table from before the rows' query was
+	// planned. A change since then that this write would undo is a conflict.
+	Seen Table
 }
 
 // Writable is a Source whose tables can be changed.
@@ -50,6 +53,14 @@ type Writable interface {
 	// DropTable removes a table, or fails with NotFound. Without purge it
 	// deletes no file of a table that the gateway did not create.
 	DropTable(ctx context.Context, table TableName, purge bool) error
+}
+
+// WideNumbers is a Table with columns that hold more digits than the DOUBLE
+// that they are read as.
+type WideNumbers interface {
+	// TakesDigits reports whether a Write may give the column as VARCHAR, which
+	// then holds decimal numbers.
+	TakesDigits(column string) bool
 }
 
 // Writer takes one write's rows. One goroutine uses it at a time.

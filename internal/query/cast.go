@@ -3,6 +3,7 @@ package query
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -23,6 +24,8 @@ type caster struct {
 	// strict refuses a cast that changes a value or its kind. SQL may ask for
 	// those; a stream of rows that needs one has the wrong schema.
 	strict bool
+	// digits names the columns whose numbers are wanted as text.
+	digits []string
 }
 
 func (c *caster) close() {
@@ -67,7 +70,7 @@ func (c *caster) castSQL(from, to arrow.Field) (string, error) {
 	cast := "CAST(c0 AS " + pushdown.TypeName(to) + ")"
 	source, target := pushdown.TypeOf(from).Kind, pushdown.TypeOf(to).Kind
 	switch {
-	case !c.strict:
+	case !c.strict || slices.Contains(c.digits, to.Name):
 	case family(source) != family(target):
 		return "", pushdown.Errorf(pushdown.InvalidArgument, "the rows have %s there; cast it before sending", pushdown.TypeName(from))
 	case source != pushdown.Other && !source.IsBytes() && !target.IsFloat():

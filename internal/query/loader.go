@@ -25,6 +25,7 @@ type loader struct {
 	target  catalog.Target
 	// existing is the table's columns, unless the write defines it.
 	existing []arrow.Field
+	wide     pushdown.WideNumbers
 	caster
 
 	// These are set by the first Start.
@@ -49,6 +50,8 @@ func (s *Service) newLoader(ctx context.Context, request Request, write Write) (
 	entry, err := s.catalog.Resolve(ctx, request.Principal, catalog.Place{}, target.Catalog, target.Name.Schema, target.Name.Table)
 	switch {
 	case err == nil:
+		l.request.Settings.HugeintAsDecimal = true // the table's types decide what fits
+		l.wide, _ = entry.Table.(pushdown.WideNumbers)
 		if l.target.Name, l.existing = entry.Name, entry.Table.Schema().Fields(); creates {
 			l.write.Mode, l.write.PartitionBy = pushdown.Append, nil
 		}
@@ -139,7 +142,7 @@ func (l *loader) Start(schema *arrow.Schema) error {
 	if l.existing == nil {
 		err = l.define(&write, destinations)
 	} else {
-		err = l.match(&write, destinations)
+		err = l.match(&write, l.keepDigits(schema.Fields(), destinations))
 	}
 	if err != nil {
 		return err
@@ -150,6 +153,20 @@ func (l *loader) Start(schema *arrow.Schema) error {
 	}
 	l.writer, err = l.target.Source.BeginWrite(l.ctx, write, pushdown.ReadOptions{Allocator: l.allocator, SpillDir: l.service.spillDir})
 	return err
+}
+
+// keepDigits sends exact numbers as text to a column that is only read as DOUBLE.
+func (l *loader) keepDigits(incoming, destinations []arrow.Field) []arrow.Field {
+	for i, to := range destinations {
+		from, err := carrier.OfResult(incoming[i])
+		kind := pushdown.TypeOf(from).Kind
+		if err == nil && (kind.IsInteger() || kind == pushdown.Decimal) && l.wide != nil && l.wide.TakesDigits(to.Name) &&
+			!slices.ContainsFunc(l.write.Partition, func(p PartitionValue) bool { return pushdown.SameName(p.Column, to.Name) }) {
+			destinations[i] = pushdown.Type{Kind: pushdown.Varchar}.Field(to.Name)
+			l.digits = append(l.digits, to.Name)
+		}
+	}
+	return destinations
 }
 
 func (l *loader) define(write *pushdown.Write, columns []arrow.Field) error {
@@ -198,6 +215,9 @@ func (l *loader) match(write *pushdown.Write, destinations []arrow.Field) error 
 	for _, field := range l.existing {
 		from := slices.IndexFunc(destinations, func(f arrow.Field) bool { return f.Name == field.Name })
 		if from >= 0 || l.isFixed(field) {
+			if from >= 0 {
+				field = destinations[from]
+			}
 			fields, l.sources = append(fields, field), append(l.sources, from)
 		}
 	}

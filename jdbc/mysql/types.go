@@ -44,6 +44,7 @@ func (d declaration) column(tinyintsAreBool bool) dialect.Column {
 	return dialect.Column{
 		Field: term.Type.Field(d.name), RemoteType: d.full, Collation: d.collation,
 		NotNull: d.notNull && !mayBeZero, Select: selected, Term: term, Data: d,
+		Wide: d.base == "decimal" && d.precision > widestDecimal,
 	}
 }
 

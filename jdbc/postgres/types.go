@@ -98,6 +98,7 @@ func (d *database) column(a attribute) dialect.Column {
 		Field: field, RemoteType: a.Declared, Collation: a.Collation, Indexed: a.Indexed, Unique: a.Unique,
 		NotNull: a.NotNull && a.scalarType().Kind != pushdown.Decimal, // NaN is read as NULL
 		Select:  a.value(), Term: d.columnTerm(a), Distinct: int64(a.Distinct),
+		Wide: a.OID == pgtype.NumericOID && pushdown.TypeOf(field).Kind == pushdown.Double,
 	}
 }
 

@@ -128,7 +128,7 @@ func (c *conn) load(ctx context.Context, name pushdown.TableName, change dialect
 	}
 	for _, field := range change.Schema.Fields() {
 		at := slices.IndexFunc(all, func(a attribute) bool { return a.Name == field.Name })
-		if at < 0 || change.Table != nil && pushdown.TypeName(c.database.column(all[at]).Field) != pushdown.TypeName(field) {
+		if at < 0 || change.Table != nil && !c.database.column(all[at]).Takes(field) {
 			return dialect.ErrChanged
 		}
 		written = append(written, all[at])

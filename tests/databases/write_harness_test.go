@@ -66,7 +66,10 @@ func newWritable(t *testing.T, kind string) *writable {
 
 func eachWritable(t *testing.T, test func(*testing.T, *writable)) {
 	for _, kind := range []string{"postgres", "mysql", "sqlite"} {
-		t.Run(kind, func(t *testing.T) { test(t, newWritable(t, kind)) })
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			test(t, newWritable(t, kind))
+		})
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -140,6 +141,26 @@ func TestWriteIsNotHeldUpByAStalledRead(t *testing.T) {
 		reader.Next()
 		w.write("DROP TABLE wide", 0)
 		w.hasTables("t")
+	})
+}
+
+func TestWriteIsSeenWholeAmongOtherWrites(t *testing.T) {
+	eachWritable(t, func(t *testing.T, w *writable) {
+		w.write("CREATE TABLE t AS SELECT 0 AS id FROM range(500)", 500)
+		var writers sync.WaitGroup
+		for n, verb := range []string{"INSERT OVERWRITE t", "INSERT OVERWRITE t", "CREATE OR REPLACE TABLE t AS"} {
+			writers.Go(func() {
+				for range 6 {
+					if _, err := w.try(fmt.Sprintf("%s SELECT %d AS id FROM range(500)", verb, n)); err != nil && status.Code(err) != codes.Aborted {
+						t.Error(err)
+					}
+				}
+			})
+		}
+		defer writers.Wait()
+		for range 30 {
+			pgExpect(t, w.Gateway, "SELECT count(*), count(DISTINCT id) FROM t", "[[500 1]]")
+		}
 	})
 }
 

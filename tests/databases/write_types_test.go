@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
 	"google.golang.org/grpc/codes"
 
 	"flightgate/tests/conformance"
@@ -125,6 +126,17 @@ func TestWriteMySQLOwnTypes(t *testing.T) {
 	}
 	w.refuses("INSERT INTO old VALUES (1)", codes.FailedPrecondition, "MyISAM")
 	w.holds("SELECT id, mood, latin, second(coarse), flags + 0, born, fixed, medium, unix_timestamp(instant) FROM t", "0,glad,é,1,257,2024,1.1,-1,1577836800")
+}
+
+func TestWriteKeepsDigitsOfWideDecimals(t *testing.T) {
+	for kind, declared := range map[string]string{"postgres": "numeric", "mysql": "decimal(60,0)"} {
+		w := newWritable(t, kind)
+		w.direct("CREATE TABLE t (id " + declared + ", label text)")
+		w.write("INSERT INTO t (id) VALUES (123456789012345678901234567891)", 1)
+		_, err := w.ingest(&flightsql.TableDefinitionOptions{IfExists: flightsql.TableDefinitionOptionsTableExistsOptionAppend}, `[{"id": "9007199254740993"}]`)
+		conformance.Must(t, err)
+		w.holds("SELECT id FROM t ORDER BY id", "9007199254740993;123456789012345678901234567891")
+	}
 }
 
 func TestWriteSQLiteOwnRules(t *testing.T) {

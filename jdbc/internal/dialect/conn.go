@@ -63,6 +63,8 @@ type Column struct {
 	Field                 arrow.Field
 	RemoteType, Collation string
 	NotNull               bool
+	// Wide says that it is a decimal that is read as DOUBLE.
+	Wide bool
 	// Indexed says that the column leads an index, and Unique that it is a key
 	// on its own. They guide estimates alone.
 	Indexed, Unique bool

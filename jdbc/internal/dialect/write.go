@@ -63,6 +63,11 @@ func (c Change) Column(name string) *Column {
 	return nil
 }
 
+// Takes reports whether a write can give the column in that type.
+func (c Column) Takes(field arrow.Field) bool {
+	return pushdown.TypeName(c.Field) == pushdown.TypeName(field) || c.Wide && pushdown.TypeOf(field).Kind == pushdown.Varchar
+}
+
 // StagingName names a table that is not yet, or no longer, in use.
 func StagingName() string { return "flightgate_staging_" + strings.ToLower(rand.Text()) }
 

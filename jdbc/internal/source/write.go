@@ -118,7 +118,7 @@ func (p *pending) findSchema() error {
 func (p *pending) match(write pushdown.Write, t *table) (err error) {
 	p.change.Name, p.change.Table = t.Name(), t.remote
 	for _, field := range write.Schema.Fields() {
-		if column := p.change.Column(field.Name); column == nil || pushdown.TypeName(column.Field) != pushdown.TypeName(field) {
+		if column := p.change.Column(field.Name); column == nil || !column.Takes(field) {
 			return dialect.ErrChanged
 		}
 	}
@@ -133,6 +133,8 @@ func (p *pending) match(write pushdown.Write, t *table) (err error) {
 	}
 	return err
 }
+
+func (t *table) TakesDigits(column string) bool { return t.column(pushdown.Path{column}).Wide }
 
 func (p *pending) Write(batch arrow.RecordBatch) error {
 	if p.growing {
