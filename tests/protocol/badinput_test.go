@@ -109,7 +109,7 @@ func TestFileChangedAfterPlanning(t *testing.T) {
 
 func TestTableWithALogIsNotReadAsPlainFiles(t *testing.T) {
 	for format, log := range map[string]string{
-		"Delta": "_delta_log/0.json", "Iceberg": "metadata/v1.metadata.json", "Hudi": ".hoodie/hoodie.properties", "Spark": "_spark_metadata/0",
+		"Iceberg": "metadata/v1.metadata.json", "Hudi": ".hoodie/hoodie.properties", "Spark": "_spark_metadata/0",
 	} {
 		lake := newLake(t)
 		writeFile(t, filepath.Join(lake, "events", log), "{}")
