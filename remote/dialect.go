@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"google.golang.org/grpc/metadata"
 
+	"flightgate/internal/carrier"
 	"flightgate/pushdown"
 )
 
@@ -73,11 +74,10 @@ func (d dialect) withSettings(ctx context.Context, zone string) context.Context 
 
 // carrier returns the field in which we carry one of the upstream's.
 func (d dialect) carrier(given arrow.Field) (arrow.Field, error) {
-	field, err := carrier(given)
-	if spelt, ok := given.Metadata.GetValue("ARROW:FLIGHT:SQL:TYPE_NAME"); ok && err == nil && d.isGateway {
-		field, _ = restoreKinds(field, spelt)
+	if d.isGateway {
+		return carrier.OfResult(given)
 	}
-	return field, err
+	return carrier.Of(given)
 }
 
 // alias names the table, or the groups, so that no output can hide a column.

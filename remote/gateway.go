@@ -2,7 +2,6 @@ package remote
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -64,36 +63,4 @@ func zoneOf(exprs ...pushdown.Expr) string {
 		}
 	}
 	return ""
-}
-
-// restoreKinds marks the UUID, JSON and HUGEINT values within a field, by
-// following [pushdown.TypeName]'s spelling of it. It returns the rest of that.
-func restoreKinds(field arrow.Field, spelt string) (arrow.Field, string) {
-	switch nested := field.Type.(type) {
-	case *arrow.MapType:
-		key, rest := restoreKinds(nested.KeyField(), strings.TrimPrefix(spelt, "MAP("))
-		value, rest := restoreKinds(nested.ItemField(), strings.TrimPrefix(rest, ", "))
-		field.Type = mapOf(key, value)
-		return field, strings.TrimPrefix(rest, ")")
-	case *arrow.ListType:
-		item, rest := restoreKinds(nested.ElemField(), spelt)
-		_, rest, _ = strings.Cut(rest, "]")
-		field.Type = arrow.ListOfField(item)
-		return field, rest
-	case *arrow.StructType:
-		members, rest := nested.Fields(), strings.TrimPrefix(spelt, "STRUCT(")
-		for i, member := range members {
-			rest = strings.TrimPrefix(strings.TrimPrefix(rest, ", "), pushdown.QuoteName(member.Name)+" ")
-			members[i], rest = restoreKinds(member, rest)
-		}
-		field.Type = arrow.StructOf(members...)
-		return field, strings.TrimPrefix(rest, ")")
-	}
-	for _, kind := range []pushdown.Kind{pushdown.UUID, pushdown.JSON, pushdown.HugeInt} {
-		marked := pushdown.Type{Kind: kind}.Field(field.Name)
-		if rest, ok := strings.CutPrefix(spelt, string(kind)); ok && arrow.TypeEqual(marked.Type, field.Type) {
-			return marked, rest
-		}
-	}
-	return field, strings.TrimPrefix(strings.TrimPrefix(spelt, pushdown.TypeName(field)), "_NS")
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"flightgate/internal/carrier"
 	"flightgate/pushdown"
 )
 
@@ -67,18 +68,18 @@ func (r *reader) Next() (_ arrow.RecordBatch, err error) {
 		}
 		r.checked = batch.Schema()
 	}
-	c := converter{allocator: r.stream.options.Allocator}
-	defer c.release()
+	c := carrier.Converter{Allocator: r.stream.options.Allocator}
+	defer c.Release()
 	columns := make([]arrow.Array, len(r.picks))
 	for i, p := range r.picks {
-		data, err := c.convert(batch.Column(p.column).Data(), p.field)
+		data, err := c.Convert(batch.Column(p.column).Data(), p.field)
 		if err != nil {
 			return nil, r.stream.upstream.errorf(pushdown.CodeOf(err), "table %s, column %q: %v", r.scan.table.name.Table, p.field.Name, err)
 		}
 		for _, name := range p.members {
-			data = c.member(data, name)
+			data = c.Member(data, name)
 		}
-		columns[i] = c.array(data)
+		columns[i] = c.Array(data)
 	}
 	return array.NewRecordBatch(r.schema, columns, batch.NumRows()), nil
 }

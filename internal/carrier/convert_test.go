@@ -1,4 +1,4 @@
-package remote
+package carrier
 
 import (
 	"strings"
@@ -61,16 +61,16 @@ func TestConversions(t *testing.T) {
 		{arrow.SparseUnionOf(members, []int8{0, 1}), choices, `STRUCT("i" INTEGER, "s" VARCHAR)`, chosen},
 	} {
 		t.Run(c.from.String(), func(t *testing.T) {
-			field, err := carrier(arrow.Field{Type: c.from})
+			field, err := Of(arrow.Field{Type: c.from})
 			if err != nil || pushdown.TypeName(field) != c.name {
 				t.Fatalf("carried as %s, want %s: %v", pushdown.TypeName(field), c.name, err)
 			}
 			allocator := memory.NewCheckedAllocator(memory.DefaultAllocator)
 			defer allocator.AssertSize(t, 0)
-			converting := converter{allocator: allocator}
-			defer converting.release()
+			converting := Converter{Allocator: allocator}
+			defer converting.Release()
 			afterFirst := func(all arrow.Array) arrow.Array { return array.NewSlice(all, 1, int64(all.Len())) }
-			got, err := converting.convert(afterFirst(fromJSON(t, c.from, c.given)).Data(), field)
+			got, err := converting.Convert(afterFirst(fromJSON(t, c.from, c.given)).Data(), field)
 			if c.want == "!" && pushdown.CodeOf(err) == pushdown.OutOfRange {
 				return
 			} else if err != nil {
@@ -78,18 +78,18 @@ func TestConversions(t *testing.T) {
 			} else if c.want == "" {
 				c.want = c.given
 			}
-			if want := afterFirst(fromJSON(t, field.Type, c.want)); !array.Equal(converting.array(got), want) {
-				t.Errorf("got %v, want %v", converting.array(got), want)
+			if want := afterFirst(fromJSON(t, field.Type, c.want)); !array.Equal(converting.Array(got), want) {
+				t.Errorf("got %v, want %v", converting.Array(got), want)
 			}
 		})
 	}
 }
 
 func TestDecimalBeyondItsPrecision(t *testing.T) {
-	converting := converter{allocator: memory.DefaultAllocator}
-	defer converting.release()
+	converting := Converter{Allocator: memory.DefaultAllocator}
+	defer converting.Release()
 	wide := fromJSON(t, &arrow.Decimal128Type{Precision: 9}, `["100000"]`)
-	_, err := converting.convert(wide.Data(), pushdown.Type{Kind: pushdown.Decimal, Precision: 4}.Field("d"))
+	_, err := converting.Convert(wide.Data(), pushdown.Type{Kind: pushdown.Decimal, Precision: 4}.Field("d"))
 	if pushdown.CodeOf(err) != pushdown.OutOfRange {
 		t.Errorf("got %v, want OutOfRange", err)
 	}
