@@ -3,6 +3,7 @@ package partitioning
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strings"
 	"unicode/utf8"
 
@@ -42,7 +43,9 @@ func spell(column string, value pushdown.Value, marker string) (string, error) {
 	}
 	spelled := value.Text()
 	if value.Type.Kind == pushdown.TimestampTZ {
-		spelled = value.Time().UTC().Format("2006-01-02 15:04:05.999999Z")
+		spelled = value.Time().Format("2006-01-02 15:04:05.999999Z")
+	} else if value.Type.Kind.IsFloat() && math.IsInf(value.Float(), 0) {
+		spelled = strings.TrimPrefix(spelled, "+") + "inity" // Spark knows only the whole word
 	}
 	if spelled == "" || spelled == marker || spelled == nullMarker {
 		return "", pushdown.Errorf(pushdown.InvalidArgument,

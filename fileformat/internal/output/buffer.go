@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 
 	"flightgate/pushdown"
 )
@@ -19,6 +20,8 @@ func (c *column) parts() [3]*[]byte { return [3]*[]byte{&c.defs, &c.reps, &c.val
 type buffer struct {
 	columns []column
 	rows    int
+	// reserved says that it was given room for a row group.
+	reserved bool
 }
 
 // size returns the bytes that the rows take, and those set aside for them.
@@ -30,6 +33,16 @@ func (b *buffer) size() (used, held int) {
 		held += cap(c.defs) + cap(c.reps) + cap(c.values) + columnOverhead
 	}
 	return used, held
+}
+
+// reserve makes room for some times its rows, which spares growing by steps.
+func (b *buffer) reserve(times float64) {
+	for i := range b.columns {
+		for _, part := range b.columns[i].parts() {
+			*part = slices.Grow(*part, int(float64(len(*part))*(times-1)))
+		}
+	}
+	b.reserved = true
 }
 
 func (b *buffer) reset() {

@@ -44,10 +44,10 @@ type page struct {
 // bounds to floats beside a NaN.
 type encoder struct {
 	*leaf
-	codec                     compress.Codec
-	encoding                  format.Encoding
-	dictionary                dictionary
-	body, scratch, compressed []byte
+	codec                            compress.Codec
+	encoding                         format.Encoding
+	dictionary                       dictionary
+	pages, body, scratch, compressed []byte
 }
 
 var encoders = sync.Pool{New: func() any { return new(encoder) }}
@@ -57,7 +57,7 @@ func encodeChunk(l *leaf, codec compress.Codec, from column, rows int) *chunk {
 	e.leaf, e.codec = l, codec
 	count := l.count(from.defs)
 	e.encoding = e.choose(from.values, count)
-	c := &chunk{meta: chunkMeta{
+	c := &chunk{data: e.pages[:0], meta: chunkMeta{
 		Type: l.physical, Path: l.path, Codec: codec.CompressionCodec(), Entries: int64(len(from.defs)),
 		Encodings: []format.Encoding{format.RLE, e.encoding},
 	}}
@@ -76,6 +76,7 @@ func encodeChunk(l *leaf, codec compress.Codec, from column, rows int) *chunk {
 		done += p.count
 	}
 	c.meta.StoredBytes, c.meta.Statistics = int64(len(c.data)), c.index.statistics(l)
+	e.pages, c.data = c.data, bytes.Clone(c.data)
 	encoders.Put(e)
 	return c
 }

@@ -78,20 +78,40 @@ func indexNumbers[T uint32 | uint64](d *dictionary, probe func([]T, []int32) int
 
 func (d *dictionary) indexTexts(l *leaf, values []byte) bool {
 	const repeats = 2
+	// Most columns have so few values that this spares them the map.
+	var recent [256]struct {
+		value []byte
+		index int32
+	}
 	for i := range d.indexes {
 		var value []byte
 		value, values = nextValue(values)
-		index, known := d.texts[string(value)]
-		if !known {
-			index, d.size = int32(d.size), d.size+1
-			d.texts[string(value)], d.values = index, l.appendValue(d.values, value)
+		slot := &recent[quickHash(value)]
+		if slot.value == nil || string(slot.value) != string(value) {
+			slot.value, slot.index = value, d.indexOf(l, value)
 		}
-		d.indexes[i] = index
+		d.indexes[i] = slot.index
 		if (i%sampleValues == sampleValues-1 || len(d.values) > maxDictionaryBytes) && !d.pays(i+1, repeats) {
 			return false
 		}
 	}
 	return d.pays(len(d.indexes), repeats)
+}
+
+func quickHash(value []byte) byte {
+	if len(value) == 0 {
+		return 0
+	}
+	return value[0]*31 + value[len(value)-1]*7 + byte(len(value))
+}
+
+func (d *dictionary) indexOf(l *leaf, value []byte) int32 {
+	index, known := d.texts[string(value)]
+	if !known {
+		index, d.size = int32(d.size), d.size+1
+		d.texts[string(value)], d.values = index, l.appendValue(d.values, value)
+	}
+	return index
 }
 
 // used appends the texts that some indexes refer to, each once.

@@ -89,13 +89,3 @@ func (f *file) finish() error {
 	f.write(append(binary.LittleEndian.AppendUint32(nil, uint32(size)), magic...))
 	return f.out.Flush()
 }
-
-// discard frees a file that nobody will read, without the wait to make it
-// durable where that can be spared.
-func (f *file) discard() {
-	if target, ok := f.target.(interface{ Abort() }); ok {
-		target.Abort()
-		return
-	}
-	_ = f.target.Close() // the write has failed already
-}

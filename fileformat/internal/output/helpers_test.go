@@ -30,7 +30,7 @@ func field(name string, kind pushdown.Kind) arrow.Field { return pushdown.Type{K
 
 func fromJSON(t testing.TB, rows string, fields ...arrow.Field) arrow.RecordBatch {
 	t.Helper()
-	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, arrow.NewSchema(fields, nil), strings.NewReader(rows), array.WithUseNumber())
+	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, arrow.NewSchema(fields, nil), strings.NewReader(rows))
 	check(t, err)
 	return batch
 }

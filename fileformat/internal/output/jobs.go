@@ -20,7 +20,7 @@ const (
 	maxJobs = 8
 	// parallelRows is the least that repays a goroutine for each core.
 	parallelRows = 4096
-	spareBuffers = 2
+	spareBuffers = 3
 )
 
 // job adds rows to a partition's files: those of segments, then the rest.
@@ -91,6 +91,15 @@ func (j *jobs) newBuffer(large bool) *buffer {
 	return &buffer{columns: make([]column, len(j.schema.leaves))}
 }
 
+func (j *jobs) recycle(b *buffer) {
+	if _, held := b.size(); b.reserved && held <= 2*j.groupBytes {
+		select {
+		case j.spare <- b:
+		default:
+		}
+	}
+}
+
 func (j *jobs) isGroup(rows, bytes int) bool { return rows >= maxGroupRows || bytes >= j.groupBytes }
 
 // start waits for room for a job of some bytes.
@@ -113,6 +122,7 @@ func (j *jobs) run(work job) error {
 	p, rows := work.partition, work.rest
 	if len(work.segments) > 0 {
 		rows = j.newBuffer(true)
+		rows.reserved = true // as loading gives it that room
 		if err := j.replay(p, work.segments, rows); err != nil {
 			return err
 		}
@@ -124,10 +134,7 @@ func (j *jobs) run(work job) error {
 		if err := j.writeGroup(p, rows); err != nil {
 			return err
 		}
-		select {
-		case j.spare <- rows:
-		default:
-		}
+		j.recycle(rows)
 	}
 	if work.last && p.file != nil {
 		return closeFile(p)
@@ -179,14 +186,14 @@ func (j *jobs) encode(from *buffer, rows int) []*chunk {
 	chunks := make([]*chunk, len(from.columns))
 	var next atomic.Int64
 	work := func() error {
-		for i := int(next.Add(1)) - 1; i < len(chunks); i = int(next.Add(1)) - 1 {
+		for i := int(next.Add(1)) - 1; i < len(chunks) && j.failure() == nil; i = int(next.Add(1)) - 1 {
 			l, taken := j.schema.leaves[i], from.columns[i]
 			if rows < from.rows {
 				taken = l.cutPage(&from.columns[i], rows).column
 			}
 			chunks[i] = encodeChunk(l, j.codec, taken, rows)
 		}
-		return nil
+		return j.failure()
 	}
 	var workers sync.WaitGroup
 	for range min(runtime.GOMAXPROCS(0)-1, len(chunks)-1, rows/parallelRows) {

@@ -59,6 +59,27 @@ func (at position) into(name string, repetition format.FieldRepetitionType) posi
 	return at
 }
 
+// Stored returns a column with the type that it is read back as.
+func Stored(field arrow.Field) arrow.Field {
+	switch nested := field.Type.(type) {
+	case *arrow.MapType:
+		field.Type = arrow.MapOfFields(Stored(nested.KeyField()), Stored(nested.ItemField()))
+	case arrow.ListLikeType:
+		field.Type = arrow.ListOfField(Stored(nested.ElemField()))
+	case *arrow.StructType:
+		members := nested.Fields()
+		for i, member := range members {
+			members[i] = Stored(member)
+		}
+		field.Type = arrow.StructOf(members...)
+	default:
+		if wider, ok := widened[pushdown.TypeOf(field).Kind]; ok {
+			field.Type, field.Metadata = wider.Field("").Type, arrow.Metadata{}
+		}
+	}
+	return field
+}
+
 func newSchema(fields []arrow.Field) (s *schema, err error) {
 	defer pushdown.Recover(&err)
 	if len(fields) == 0 {

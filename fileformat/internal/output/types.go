@@ -62,9 +62,16 @@ var storedTypes = map[pushdown.Kind]storedType{
 	},
 }
 
+// widened are the types that Parquet lacks, with those that stand in for them.
+var widened = map[pushdown.Kind]pushdown.Type{
+	pushdown.HugeInt:     {Kind: pushdown.Decimal, Precision: 38},
+	pushdown.TimestampS:  {Kind: pushdown.Timestamp},
+	pushdown.TimestampMS: {Kind: pushdown.Timestamp},
+}
+
 func storedTypeOf(t pushdown.Type) (storedType, bool) {
 	if t.Kind == pushdown.HugeInt {
-		t = pushdown.Type{Kind: pushdown.Decimal, Precision: 38}
+		t = widened[t.Kind]
 	}
 	stored, ok := storedTypes[t.Kind]
 	if t.Kind == pushdown.Decimal {

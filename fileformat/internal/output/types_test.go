@@ -40,6 +40,9 @@ func expectSame(t *testing.T, batch arrow.RecordBatch, options Options) []byte {
 	if got := texts(0, read(t, data)...); !slices.Equal(got, want) {
 		t.Fatalf("read %.300q, want %.300q", fmt.Sprint(got), fmt.Sprint(want))
 	}
+	if got, want := pushdown.TypeName(footerOf(t, data).Schema().Field(0)), pushdown.TypeName(Stored(batch.Schema().Field(0))); got != want {
+		t.Fatalf("the type is read as %s, want %s", got, want)
+	}
 	table, err := pqarrow.ReadTable(t.Context(), bytes.NewReader(data), nil, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator)
 	check(t, err)
 	var got []string

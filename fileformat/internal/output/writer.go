@@ -17,7 +17,7 @@ const (
 	maxGroupRows  = 128 << 10
 	maxGroupBytes = 32 << 20
 	// maxHeldBytes is the memory for waiting rows of all partitions.
-	maxHeldBytes = 160 << 20
+	maxHeldBytes = 192 << 20
 	maxOpenFiles = 16
 	// A step is the rows routed between checks of those limits.
 	maxStepRows = 8192
@@ -42,8 +42,7 @@ type Options struct {
 	Allocator memory.Allocator
 	SpillDir  string
 	// Create makes one new file of a partition; Close makes it durable. Calls
-	// never overlap, but several files are written at once. A file that has
-	// an Abort method gets that in place of Close when the write is given up.
+	// never overlap, but several files are written at once.
 	Create func(values []pushdown.Value) (io.WriteCloser, error)
 }
 
@@ -62,7 +61,11 @@ type Writer struct {
 
 // New checks the options, and makes no file.
 func New(options Options) (*Writer, error) {
-	layout, err := newSchema(options.FileSchema)
+	fields, sources, err := matchColumns(options)
+	if err != nil {
+		return nil, err
+	}
+	layout, err := newSchema(fields)
 	if err != nil {
 		return nil, err
 	}
@@ -74,19 +77,25 @@ func New(options Options) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{jobs: newJobs(options, layout, codec), router: router, maxHeld: maxHeldBytes}
-	for _, field := range options.FileSchema {
-		source := columnIndex(options.Schema, field.Name)
-		if source >= 0 && !sameType(field, options.Schema.Field(source)) {
-			return nil, pushdown.Errorf(pushdown.InvalidArgument, "column %q is %s in the table, but %s in the rows",
-				field.Name, pushdown.TypeName(field), pushdown.TypeName(options.Schema.Field(source)))
-		}
-		w.sources = append(w.sources, source)
-	}
-	return w, nil
+	return &Writer{jobs: newJobs(options, layout, codec), router: router, sources: sources, maxHeld: maxHeldBytes}, nil
 }
 
-func sameType(a, b arrow.Field) bool { return pushdown.TypeName(a) == pushdown.TypeName(b) }
+// matchColumns returns the files' columns, in the types that the batches have.
+func matchColumns(options Options) (fields []arrow.Field, sources []int, err error) {
+	for _, field := range options.FileSchema {
+		source := columnIndex(options.Schema, field.Name)
+		if source >= 0 {
+			given := options.Schema.Field(source)
+			if pushdown.TypeName(Stored(given)) != pushdown.TypeName(Stored(field)) {
+				return nil, nil, pushdown.Errorf(pushdown.InvalidArgument, "column %q is %s in the table, but %s in the rows",
+					field.Name, pushdown.TypeName(field), pushdown.TypeName(given))
+			}
+			field.Type, field.Metadata = given.Type, given.Metadata
+		}
+		fields, sources = append(fields, field), append(sources, source)
+	}
+	return fields, sources, nil
+}
 
 // Write borrows a batch. A failure may instead surface in a later call.
 func (w *Writer) Write(batch arrow.RecordBatch) error {
@@ -120,10 +129,24 @@ func (w *Writer) take(p *partition, batch arrow.RecordBatch) {
 		p.buffered.appendRows(column, from, p.selected)
 	}
 	p.buffered.rows += len(p.selected)
+	w.anticipate(p.buffered)
 	used, held := p.buffered.size()
 	w.held, p.held, p.lastStep = w.held+held-p.held, held, w.step
 	if w.isGroup(p.spilledRows+p.buffered.rows, p.spilledBytes+used) && w.admit(p) {
 		w.send(p, false)
+	}
+}
+
+// anticipate gives a partition that grows fast the room for a whole row group.
+func (w *Writer) anticipate(b *buffer) {
+	if b.reserved || b.rows < maxStepRows || len(w.router.touched) > maxOpenFiles {
+		return
+	}
+	used, _ := b.size()
+	const margin = 1.08 // for the step that ends the group
+	times := margin * min(maxGroupRows/float64(b.rows), float64(w.groupBytes)/float64(used))
+	if times > 1 && w.held+int(times*float64(used)) <= w.maxHeld {
+		b.reserve(times)
 	}
 }
 
@@ -152,8 +175,17 @@ func (w *Writer) send(p *partition, last bool) {
 	p.spilled, p.spilledRows, p.spilledBytes, p.buffered, p.held = nil, 0, 0, nil, 0
 }
 
-// relieve spills the largest buffers when all together are too large.
+// relieve frees the largest buffers when all together are too large: as short
+// row groups if they are few, and otherwise by spilling them.
 func (w *Writer) relieve() (err error) {
+	if w.held <= w.maxHeld {
+		return nil
+	}
+	largest := slices.Clone(w.router.partitions)
+	slices.SortFunc(largest, func(a, b *partition) int { return cmp.Compare(b.held, a.held) })
+	for ; w.held > w.maxHeld && w.isWorthGroup(largest[0]) && w.admit(largest[0]); largest = largest[1:] {
+		w.send(largest[0], false)
+	}
 	if w.held <= w.maxHeld {
 		return nil
 	}
@@ -162,8 +194,6 @@ func (w *Writer) relieve() (err error) {
 			return err
 		}
 	}
-	largest := slices.Clone(w.router.partitions)
-	slices.SortFunc(largest, func(a, b *partition) int { return cmp.Compare(b.held, a.held) })
 	for _, p := range largest {
 		if w.held <= w.maxHeld/2 {
 			break
@@ -173,6 +203,12 @@ func (w *Writer) relieve() (err error) {
 		w.held, p.buffered, p.held = w.held-p.held, nil, 0
 	}
 	return w.spill.flush()
+}
+
+func (w *Writer) isWorthGroup(p *partition) bool {
+	const shortestShare = 3
+	used, _ := p.buffered.size()
+	return w.isGroup(shortestShare*p.buffered.rows, shortestShare*used)
 }
 
 // Finish writes what is left and closes every file.
@@ -195,7 +231,7 @@ func (w *Writer) Abort() {
 	w.running.Wait()
 	for _, p := range w.router.partitions {
 		if p.file != nil {
-			p.file.discard()
+			_ = p.file.target.Close() // nobody will read it
 		}
 	}
 	if w.spill != nil {
