@@ -203,10 +203,21 @@ func (v *survey) standingOf(ctx context.Context, folder string, held contents) s
 	switch view, err := v.journalAt(folder).View(ctx, nil); {
 	case err != nil, view.Table() != nil: // the error fails the table later
 		return isRecorded
-	case view.Absent() && view.Unfinished(), len(held.files)+len(held.folders) == 0:
+	case len(held.files)+len(held.folders) == 0, view.Absent() && (view.Unfinished() || v.holdsNoFile(ctx, folder)):
 		return isAbsent
 	}
 	return byContents
+}
+
+// holdsNoFile sees through the empty folders that some S3 servers go on listing.
+func (s *Source) holdsNoFile(ctx context.Context, folder string) bool {
+	files, err := s.filesBelow(ctx, folder)
+	return err == nil && len(files) == 0
+}
+
+func (s *Source) filesBelow(ctx context.Context, folder string) ([]candidate, error) {
+	top := []*visit{{Object: storage.Object{Path: folder}}}
+	return s.descend(walking(ctx, top), top, everything)
 }
 
 // recoverTables clears up after writers that died. A remote store may be out of

@@ -135,9 +135,23 @@ func (s *Source) Table(ctx context.Context, name pushdown.TableName) (pushdown.T
 	}
 	snapshot, err := s.snapshot(ctx, s.trackerOf(at))
 	if err != nil {
-		s.names.expire()
+		return nil, cmp.Or(s.checkDropped(ctx, at.name), err)
 	}
-	return snapshot, err
+	return snapshot, nil
+}
+
+// checkDropped expires the names after a table has failed, and returns NotFound
+// if the table is gone. It waits for them only if that is quick.
+func (s *Source) checkDropped(ctx context.Context, name pushdown.TableName) error {
+	if s.names.expire(); !s.names.expireIfCheap() {
+		return nil
+	}
+	found, err := s.names.get(ctx)
+	if err != nil {
+		return nil // the table's own error says more
+	}
+	_, err = found.find(name)
+	return err
 }
 
 func (s *Source) trackerOf(at location) *tracker {

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/dustin/go-humanize"
 
+	"flightgate/fileformat/internal/output"
 	"flightgate/fileformat/journal"
 	"flightgate/internal/storage"
 	"flightgate/partitioning"
@@ -42,6 +43,7 @@ func (s *Source) BeginWrite(ctx context.Context, write pushdown.Write, options p
 		err = w.extend()
 	}
 	if err == nil {
+		w.lookBack()
 		err = w.start(options)
 	}
 	if err != nil {
@@ -50,10 +52,19 @@ func (s *Source) BeginWrite(ctx context.Context, write pushdown.Write, options p
 	return w, nil
 }
 
+// lookBack counts conflicts from the snapshot that the statement saw, as its
+// rows may have been read from that.
+func (w *writer) lookBack() {
+	if seen, ok := w.write.Seen.(*table); ok && w.change.Base != nil && seen.tracker.source == w.source {
+		w.change.Base = cmp.Or(seen.listing.views[w.at.path], w.change.Base)
+	}
+}
+
 // define prepares a write that makes the table anew.
 func (w *writer) define(exists bool) (err error) {
 	w.fields = w.write.Schema.Fields()
 	for i := range w.fields {
+		w.fields[i] = output.Stored(w.fields[i])
 		w.fields[i].Nullable = true
 	}
 	keys, err := fieldsNamed(w.fields, w.write.PartitionBy)
@@ -96,7 +107,7 @@ func (w *writer) checkVacant() error {
 		return err
 	}
 	w.change.Base = known[w.at.path]
-	files, err := w.source.descend(w.ctx, []*visit{{Object: storage.Object{Path: w.at.path}}}, everything)
+	files, err := w.source.filesBelow(w.ctx, w.at.path)
 	if err == nil {
 		files, err = known.without(w.ctx, files)
 	}

@@ -48,7 +48,7 @@ func openSource(source config.Source, log zerolog.Logger) (pushdown.Source, erro
 	default:
 		return fileformat.Open(source.Location, fileformat.Options{
 			S3: fileformat.S3Options(source.S3), Log: log, Tables: source.FileTables,
-			Refresh: source.Refresh, CacheBytes: int64(source.CacheMiB) << 20,
+			Refresh: source.Refresh, CacheBytes: int64(source.CacheMiB) << 20, Writable: source.Writable,
 		})
 	}
 }

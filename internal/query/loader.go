@@ -25,6 +25,7 @@ type loader struct {
 	target  catalog.Target
 	// existing is the table's columns, unless the write defines it.
 	existing []arrow.Field
+	seen     pushdown.Table // the table before the rows were planned, if it exists
 	wide     pushdown.WideNumbers
 	caster
 
@@ -44,11 +45,12 @@ func (s *Service) newLoader(ctx context.Context, request Request, write Write) (
 	l := &loader{ctx: ctx, service: s, request: request, write: write, target: target}
 	l.caster = caster{engine: s.engine, allocator: &budget{Allocator: s.allocator, limit: s.memoryLimit}, timeZone: request.Settings.TimeZone}
 	creates := write.Mode == pushdown.Create || write.Mode == pushdown.Replace
-	if creates && write.IfExists == Fail {
-		return l, nil
-	}
 	entry, err := s.catalog.Resolve(ctx, request.Principal, catalog.Place{}, target.Catalog, target.Name.Schema, target.Name.Table)
+	if err == nil {
+		l.seen = entry.Table
+	}
 	switch {
+	case creates && write.IfExists == Fail:
 	case err == nil:
 		l.request.Settings.HugeintAsDecimal = true // the table's types decide what fits
 		l.wide, _ = entry.Table.(pushdown.WideNumbers)
@@ -138,7 +140,7 @@ func (l *loader) Start(schema *arrow.Schema) error {
 	if err != nil {
 		return err
 	}
-	write := pushdown.Write{Table: l.target.Name, Mode: l.write.Mode, Options: l.write.Options}
+	write := pushdown.Write{Table: l.target.Name, Mode: l.write.Mode, Options: l.write.Options, Seen: l.seen}
 	if l.existing == nil {
 		err = l.define(&write, destinations)
 	} else {

@@ -1,0 +1,207 @@
+package writes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"flightgate/fileformat"
+	"flightgate/pushdown"
+)
+
+const (
+	childFlag = "-child"
+	firstRows = "1:a 2:b"
+)
+
+// scenario is a change, with the table's rows before and after it.
+type scenario struct {
+	before, after string
+	foreign       bool // another tool made the table
+	run           func(*fileformat.Source) error
+}
+
+func putting(write pushdown.Write, rows string) func(*fileformat.Source) error {
+	return func(source *fileformat.Source) error { return put(source, write, rows) }
+}
+
+func dropping(source *fileformat.Source) error {
+	return source.DropTable(context.Background(), events, true)
+}
+
+var scenarios = map[string]scenario{
+	"create":    {before: absent, after: "3:b 4:c", run: putting(change(pushdown.Create), "3:b 4:c")},
+	"append":    {before: firstRows, after: "1:a 2:b 3:b 4:c", run: putting(change(pushdown.Append), "3:b 4:c")},
+	"overwrite": {before: firstRows, after: "3:b 4:c", run: putting(change(pushdown.Overwrite), "3:b 4:c"), foreign: true},
+	"drop":      {before: firstRows, after: absent, run: dropping},
+}
+
+func (s scenario) newLake(t *testing.T) string {
+	root := t.TempDir()
+	if s.foreign {
+		foreign(t, root, "events/p=a/0.parquet", 1)
+		foreign(t, root, "events/p=b/0.parquet", 2)
+	} else if s.before != absent {
+		must(t, put(writable(t, root), change(pushdown.Create), s.before))
+	}
+	return root
+}
+
+// restart checks a lake before and after recovery, and returns its rows.
+func (s scenario) restart(t *testing.T, root string) string {
+	t.Helper()
+	rows := rowsOf(t, readOnly(t, root))
+	if rows != s.before && rows != s.after {
+		t.Fatalf("the table is %q, neither %q nor %q: %q", rows, s.before, s.after, filesIn(t, root))
+	}
+	recovered := writable(t, root)
+	equal(t, rowsOf(t, recovered), rows)
+	tidy(t, root, rows)
+	names, err := recovered.Tables(t.Context())
+	must(t, err)
+	equal(t, len(names) == 0, rows == absent)
+	return rows
+}
+
+func eachScenario(t *testing.T, test func(t *testing.T, name string, s scenario)) {
+	t.Parallel()
+	for name, s := range scenarios {
+		t.Run(name, func(t *testing.T) { t.Parallel(); test(t, name, s) })
+	}
+}
+
+// child runs a scenario and kills itself at a step, or appends that many rows.
+func child(root, name, number string) {
+	left, _ := strconv.Atoi(number)
+	store, s := &stepped{}, scenarios[name]
+	source, err := fileformat.Open(root, store.options())
+	if s.run == nil {
+		for i := 0; err == nil && i < left; i++ {
+			err = put(source, change(pushdown.Append), fmt.Sprintf("%d:%s", i, name))
+		}
+	} else if err == nil {
+		store.before = func(string, string) error {
+			if left--; left < 0 {
+				log.Fatal(syscall.Kill(os.Getpid(), syscall.SIGKILL))
+			}
+			return nil
+		}
+		err = s.run(source)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func spawn(t *testing.T, root, name string, number int) *exec.Cmd {
+	command := exec.CommandContext(t.Context(), os.Args[0], childFlag, root, name, strconv.Itoa(number))
+	command.Stderr = os.Stderr
+	must(t, command.Start())
+	return command
+}
+
+func TestKilledAtEveryStep(t *testing.T) {
+	eachScenario(t, func(t *testing.T, name string, s scenario) {
+		outcomes := map[string]int{}
+		for step := 0; ; step++ {
+			root := s.newLake(t)
+			watching := readOnly(t, root)
+			equal(t, rowsOf(t, watching), s.before)
+			err := spawn(t, root, name, step).Wait()
+			if err != nil {
+				equal(t, err.Error(), "signal: killed")
+			}
+			seen := rowsOf(t, watching)
+			equal(t, s.restart(t, root), seen)
+			if err == nil {
+				equal(t, seen, s.after)
+				break
+			}
+			if outcomes[seen]++; seen == s.before {
+				must(t, s.run(writable(t, root)))
+				equal(t, rowsOf(t, watching), s.after)
+			}
+		}
+		t.Log(outcomes)
+		equal(t, len(outcomes), 2)
+	})
+}
+
+// A disk may fail one write, or stay full for all that need room.
+func TestFullDiskAtEveryStep(t *testing.T) {
+	full := pushdown.Errorf(pushdown.ResourceExhausted, "%w", syscall.ENOSPC)
+	eachScenario(t, func(t *testing.T, _ string, s scenario) {
+		for _, lasting := range []bool{false, true} {
+			for step, left := 0, -1; left < 0; step++ {
+				root, store := s.newLake(t), &stepped{}
+				source := open(t, root, store.options())
+				left = step
+				store.before = func(kind, _ string) error {
+					if left--; left == -1 || left < 0 && lasting && !strings.Contains("remove rmdir sync", kind) {
+						return full
+					}
+					return nil
+				}
+				err := s.run(source)
+				seen := rowsOf(t, source)
+				switch {
+				case err == nil:
+					equal(t, seen, s.after)
+				case !errors.Is(err, syscall.ENOSPC):
+					t.Fatalf("step %d: the cause is lost: %v", step, err)
+				case !strings.Contains(err.Error(), "may or may not last"):
+					equal(t, seen, s.before)
+				}
+				if store.before = nil; seen == s.before && step%2 == 0 { // it needs no restart
+					must(t, s.run(source))
+					seen = s.after
+				}
+				equal(t, s.restart(t, root), seen)
+			}
+		}
+	})
+}
+
+func TestCancelledAtEveryStep(t *testing.T) {
+	s := scenarios["append"]
+	for step, left := 0, -1; left < 0; step++ {
+		root, store := s.newLake(t), &stepped{}
+		source := open(t, root, store.options())
+		ctx, cancel := context.WithCancel(t.Context())
+		left = step
+		store.before = func(string, string) error {
+			if left--; left < 0 {
+				cancel()
+			}
+			return nil
+		}
+		want := s.after
+		if err := finish(begin(ctx, source, change(pushdown.Append), "3:b 4:c")); err != nil {
+			fails(t, err, pushdown.Canceled, "")
+			want = s.before
+		}
+		cancel()
+		equal(t, rowsOf(t, source), want)
+		tidy(t, root, want)
+	}
+}
+
+func TestEntryPublishedButItsAnswerLost(t *testing.T) {
+	eachScenario(t, func(t *testing.T, _ string, s scenario) {
+		root, store := s.newLake(t), &stepped{after: func(kind, _ string) error {
+			if kind == "publish" { // as when a retry meets the first try
+				return pushdown.Errorf(pushdown.AlreadyExists, "it exists")
+			}
+			return nil
+		}}
+		must(t, s.run(open(t, root, store.options())))
+		equal(t, s.restart(t, root), s.after)
+	})
+}
