@@ -55,8 +55,10 @@ func (q *boundQuery) resolveNames(t *tree, space namespace) error {
 		if err != nil {
 			return err
 		}
-		// To DuckDB, crm.calls is ambiguous if crm is both a catalog and a schema.
-		if entry.Definition != nil || len(space.within) > 0 || len(table.tableName()) == 2 && q.namesCatalogAndSchema(table.tableName()[0], space) {
+		if entry.Definition != nil || len(space.within) > 0 || !surelyMeans(table.tableName(), shadow, space) {
+			if table.text("alias") == "" {
+				requalify(t.root(), table.tableName(), shadow)
+			}
 			t.rename(table, shadow)
 		}
 		q.tables[nameKey(table.tableName())] = q.tables[nameKey(shadow)]
@@ -64,9 +66,25 @@ func (q *boundQuery) resolveNames(t *tree, space namespace) error {
 	return nil
 }
 
-func (q *boundQuery) namesCatalogAndSchema(name string, space namespace) bool {
-	home, err := space.catalog.Complete(q.request.Principal, catalog.Place{Catalog: name})
-	return err == nil && (pushdown.SameName(home.Schema, name) || pushdown.SameName(space.place.Schema, name))
+// surelyMeans reports whether DuckDB is certain to take a name for this shadow.
+// It knows no source's default schema, and finds crm.calls ambiguous if crm is
+// both a catalog and a schema, so other names are spelt out for it.
+func surelyMeans(name, shadow []string, space namespace) bool {
+	if len(name) == 1 {
+		name = []string{space.place.Catalog, space.place.Schema, name[0]}
+	}
+	return slices.EqualFunc(name, shadow, pushdown.SameName)
+}
+
+// requalify has the columns that are qualified by a table's name follow it to
+// its new one.
+func requalify(root node, from, to []string) {
+	root.walk(func(n node) {
+		names := n.texts("column_names")
+		if len(from) > 1 && len(names) > len(from) && slices.EqualFunc(names[:len(from)], from, pushdown.SameName) {
+			n["column_names"] = anyList(slices.Concat(to, names[len(from):]))
+		}
+	})
 }
 
 // lookUp finds what a reference means, and the alias it has if it gives none.

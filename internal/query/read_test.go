@@ -22,12 +22,13 @@ import (
 func TestAnswers(t *testing.T) {
 	service := newService(t)
 	for sql, want := range map[string]string{
-		"SELECT count(*), sum(qty), avg(qty), min(note) FROM orders":                  "0 | (null) | (null) | (null)",
-		"SELECT current_user, current_database(), current_schema()":                   "anonymous | partial | main",
-		"SELECT table_name FROM information_schema.tables WHERE table_catalog='bare'": "lineitem,orders",
-		`WITH "lİneitem" AS (SELECT 1) SELECT count(*) FROM lineitem`:                 "0",
-		"SELECT lpad(rpad(lpad('a', 2, 'x'), 3, 'y'), 4, 'z')":                        "zxay",
-		"SELECT 2 AS n, repeat(repeat(repeat('a', n), n), 1 + 1)":                     "2 | aaaaaaaa",
+		"SELECT count(*), sum(qty), avg(qty), min(note) FROM orders":                               "0 | (null) | (null) | (null)",
+		"SELECT current_user, current_database(), current_schema()":                                "anonymous | partial | main",
+		"SELECT table_name FROM information_schema.tables WHERE table_catalog='bare'":              "lineitem,orders",
+		`WITH "lİneitem" AS (SELECT 1) SELECT count(*) FROM lineitem`:                              "0",
+		"SELECT lpad(rpad(lpad('a', 2, 'x'), 3, 'y'), 4, 'z')":                                     "zxay",
+		"SELECT 2 AS n, repeat(repeat(repeat('a', n), n), 1 + 1)":                                  "2 | aaaaaaaa",
+		"SELECT count(bare.orders.id), count(main.lineitem.l_tax) FROM bare.orders, main.lineitem": "0 | 0",
 		"SHOW TABLES":    "lineitem,orders",
 		"SHOW DATABASES": "bare,complete,partial",
 		"SELECT data_type FROM information_schema.columns WHERE column_name = 'tags' AND table_catalog = 'bare'": "VARCHAR[]",

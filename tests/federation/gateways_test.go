@@ -44,7 +44,7 @@ func inFrontOf(t *testing.T, native *conformance.Native, mounts ...catalog.Mount
 	})
 }
 
-const orders = `CREATE TABLE orders AS SELECT i AS id, i % 5000 AS person, md5(i::VARCHAR) AS note, i % 8 AS shard FROM range(80000) r(i)`
+const orders = `CREATE TABLE orders AS SELECT i AS id, i % 5000 AS person, md5(i::VARCHAR) AS note, (i % 8)::INTEGER AS shard FROM range(80000) r(i)`
 
 var sharded = conformance.Table{Name: "orders", PartitionBy: []string{"shard"}}
 
