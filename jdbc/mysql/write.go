@@ -121,11 +121,12 @@ func (c *conn) checkTable(ctx context.Context, change dialect.Change) error {
 		return err
 	}
 	engines, err := c.about(ctx, change.Name, "engine, (SELECT transactions FROM information_schema.engines e WHERE e.engine = t.engine)", "tables t", "")
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if len(engines) == 0 {
+	case len(engines) == 0:
 		return dialect.ErrChanged
-	} else if engines[0][1] != "YES" {
+	case engines[0][1] != "YES":
 		return pushdown.Errorf(pushdown.FailedPrecondition, "its engine, %s, cannot undo a failed write; convert it to InnoDB", engines[0][0])
 	}
 	columns, err := c.columns(ctx, change.Name)

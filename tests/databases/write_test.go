@@ -93,7 +93,7 @@ func TestWriteIngestAndBatches(t *testing.T) {
 }
 
 func TestWriteViolationsChangeNothing(t *testing.T) {
-	eachWritable(t, func(t *testing.T, w *writable) {
+	eachWritable(t, func(_ *testing.T, w *writable) {
 		w.direct(`CREATE TABLE parent (id int PRIMARY KEY);
 			CREATE TABLE t (ticket int, needed int NOT NULL, amount int, owner int, short varchar(3), CONSTRAINT one UNIQUE (ticket),
 				CONSTRAINT sane CHECK (amount > 0), CONSTRAINT owned FOREIGN KEY (owner) REFERENCES parent (id));

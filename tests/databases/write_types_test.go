@@ -3,7 +3,6 @@ package databases_test
 import (
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 
@@ -74,7 +73,7 @@ func TestWriteEveryType(t *testing.T) {
 		conformance.Must(t, err)
 		check := func() {
 			t.Helper()
-			if got := w.Rows(t, query, nil); !slices.EqualFunc(got, want, func(a conformance.Row, b []any) bool { return reflect.DeepEqual([]any(a), b) }) {
+			if got := w.Rows(t, query, nil); !reflect.DeepEqual(got, want) {
 				t.Errorf(" got %q\nwant %q", got, want)
 			}
 		}
