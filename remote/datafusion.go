@@ -48,7 +48,9 @@ func fusionCondition(in scope, e pushdown.Expr) (string, bool) {
 	}
 	column, usable := fusionColumn(in, e.Args[0])
 	constants, ok := printAll(e.Args[1:], fusionConstant)
-	if !usable || !ok {
+	// Its estimate for a range of UInt64 can overflow, which fails the query.
+	isWideRange := e.Args[0].Type.Kind == pushdown.UBigInt && strings.ContainsAny(string(e.Op), "<>")
+	if !usable || !ok || isWideRange {
 		return "", false
 	}
 	sql := column + " " + string(e.Op)

@@ -121,6 +121,9 @@ func (l exprLifter) measure(aggregate *pushdown.Aggregate, call node) (pushdown.
 		return pushdown.Expr{}, false
 	}
 	arg = &args[0]
+	if name != "min" && name != "max" && widensInteger(*arg) {
+		arg = &arg.Args[0]
+	}
 	sum, summable := sumType(arg.Type)
 	switch {
 	case name == "count":
@@ -133,6 +136,16 @@ func (l exprLifter) measure(aggregate *pushdown.Aggregate, call node) (pushdown.
 		return average(add(pushdown.Sum, sum), add(pushdown.Count, bigIntType)), true
 	}
 	return pushdown.Expr{}, false
+}
+
+// widensInteger finds the cast that the binder adds where sum has no overload
+// for an integer type. Not every source can cast, and the sum is the same.
+func widensInteger(e pushdown.Expr) bool {
+	if e.Op != pushdown.Cast || !e.Type.Kind.IsInteger() {
+		return false
+	}
+	limits, bounded := integerRanges[e.Args[0].Type.Kind]
+	return bounded && holds(e.Type, decimal128.FromI64(limits.least)) && holds(e.Type, decimal128.FromU64(limits.most))
 }
 
 func sumType(of pushdown.Type) (pushdown.Type, bool) {

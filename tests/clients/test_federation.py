@@ -46,7 +46,7 @@ CASES = {
     "SELECT id FROM t WHERE st.a IS NULL": None,
     "SELECT id FROM t WHERE id > 100": "WHERE",
     "SELECT id FROM t WHERE i = -9223372036854775808 OR i IS NULL": "WHERE",
-    "SELECT id FROM t WHERE u > 9223372036854775807": "WHERE",
+    "SELECT id FROM t WHERE u > 9223372036854775807": None,
     "SELECT id FROM t WHERE tiny NOT IN (1, 127, 5, 6, 9)": "NOT IN",
     "SELECT id FROM t WHERE tiny NOT IN (1, NULL)": "",
     'SELECT id FROM t WHERE "Q ""x"".y" BETWEEN 2 AND 4': "WHERE",
@@ -58,7 +58,7 @@ CASES = {
     "SELECT id FROM t WHERE r = 0.1::FLOAT": "WHERE",
     "SELECT id FROM t WHERE s = 'it''s' OR s = 'a\\b'": "WHERE",
     "SELECT id FROM t WHERE s > 'z'": "WHERE",
-    "SELECT id FROM t WHERE s LIKE 'a_'": None,
+    "SELECT id FROM t WHERE s LIKE 'a_'": "WHERE",
     "SELECT id FROM t WHERE starts_with(s, 'a_')": "WHERE",
     "SELECT id FROM t WHERE starts_with(s, 'a\\')": "WHERE",
     "SELECT id FROM t WHERE starts_with(s, 'a%') OR starts_with(s, 'i')": "WHERE",
@@ -157,7 +157,7 @@ def remote_sql(connection, sql):
 
 @pytest.mark.parametrize("sql", CASES)
 def test_answer_is_duckdbs(federated, expected, sql):
-    got, want = fetch(federated, sql), expected.execute(sql).to_arrow_table()
+    got, want = fetch(federated, sql), expected.sql(sql).to_arrow_table()
     assert rows(got, sql) == rows(want, sql)
     assert got.schema.types == want.schema.types
     pushed = remote_sql(federated, sql)

@@ -45,7 +45,7 @@ func TestSQLCannotLeaveItsSources(t *testing.T) {
 		"EXPLAIN FROM read_csv('SECRET')":                  codes.PermissionDenied,
 		"FROM glob('OUTSIDE/*')":                           codes.PermissionDenied,
 		"FROM query('FROM read_text(''SECRET'')')":         codes.PermissionDenied,
-		"FROM 'SECRET'":                                    codes.NotFound,
+		"FROM 'SECRET'":                                    codes.PermissionDenied,
 		"COPY events TO 'TARGET'":                          codes.PermissionDenied,
 		"EXPLAIN ANALYZE COPY (SELECT 1) TO 'TARGET'":      codes.PermissionDenied,
 		"SELECT 1; COPY (SELECT 1) TO 'TARGET'":            codes.PermissionDenied,
@@ -62,7 +62,7 @@ func TestSQLCannotLeaveItsSources(t *testing.T) {
 		"SET GLOBAL memory_limit = '1TB'":                  codes.PermissionDenied,
 		"SET enable_external_access = true":                codes.InvalidArgument,
 		"RESET lock_configuration":                         codes.InvalidArgument,
-		"CREATE TABLE t AS SELECT 1":                       codes.Unimplemented,
+		"CREATE TABLE t AS SELECT 1":                       codes.PermissionDenied,
 		"DELETE FROM events":                               codes.Unimplemented,
 		"WITH t AS (SELECT 1) DELETE FROM events":          codes.PermissionDenied,
 	} {
