@@ -144,7 +144,7 @@ func TestFullDiskAtEveryStep(t *testing.T) {
 				source := open(t, root, store.options())
 				left = step
 				store.before = func(kind, _ string) error {
-					if left--; left == -1 || left < 0 && lasting && !strings.Contains("remove rmdir sync", kind) {
+					if left--; left == -1 || left < 0 && lasting && kind != "remove" && kind != "rmdir" && kind != "sync" {
 						return full
 					}
 					return nil

@@ -28,12 +28,21 @@ func inBucket(t *testing.T) func(fileformat.Options) *fileformat.Source {
 	}
 }
 
-func TestS3EveryMode(t *testing.T) {
+// The cases take turns, as SeaweedFS may fail to make two buckets at once.
+func TestS3(t *testing.T) {
+	t.Parallel()
+	t.Run("every mode", s3EveryMode)
+	t.Run("concurrent appends all land", s3ConcurrentAppends)
+	t.Run("a writer cut off while placing files", s3WriterCutOff)
+	t.Run("upload in parts", s3UploadInParts)
+}
+
+func s3EveryMode(t *testing.T) {
 	source := inBucket(t)
 	exercise(t, source(fileformat.Options{Writable: true}), source(fileformat.Options{}))
 }
 
-func TestS3ConcurrentAppendsAllLand(t *testing.T) {
+func s3ConcurrentAppends(t *testing.T) {
 	source := inBucket(t)
 	must(t, put(source(fileformat.Options{Writable: true}), change(pushdown.Create), ""))
 	var writers errgroup.Group
@@ -60,7 +69,7 @@ func (e expired) Seize(ctx context.Context, marker string) (func(), bool, error)
 	return e.Mutable.Seize(ctx, marker)
 }
 
-func TestS3WriterCutOffWhilePlacingFiles(t *testing.T) {
+func s3WriterCutOff(t *testing.T) {
 	source, store, moves := inBucket(t), &stepped{}, 0
 	must(t, put(source(fileformat.Options{Writable: true}), change(pushdown.Create), firstRows))
 	store.before = func(kind, _ string) error {
@@ -92,7 +101,7 @@ func TestS3WriterCutOffWhilePlacingFiles(t *testing.T) {
 	}
 }
 
-func TestS3UploadInParts(t *testing.T) {
+func s3UploadInParts(t *testing.T) {
 	store, content := &stepped{}, make([]byte, 17<<20)
 	inBucket(t)(store.options())
 	_, err := rand.NewChaCha8([32]byte{}).Read(content)
