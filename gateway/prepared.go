@@ -101,7 +101,7 @@ func (s *service) closePrepared(_ context.Context, client *session.Session, body
 func (s *service) DoPut(stream flight.FlightService_DoPutServer) error {
 	first, err := stream.Recv()
 	if errors.Is(err, io.EOF) {
-		return invalid("DoPut needs a descriptor")
+		return invalid("the upload is empty, without even a descriptor; ADBC sends that for a stream of no batches, so to ingest no rows give it one empty batch")
 	} else if err != nil {
 		return err
 	}

@@ -27,6 +27,7 @@ class Stage:
     scratch: Path
     postgres: str  # a URL, if the data set is there
     lake: str = ""  # a URL that the gateway serves in place of the folder
+    writable: str = ""  # a source that the gateway may change
 
 
 def _address(port: int) -> str:
@@ -39,6 +40,7 @@ def _gateway(stage: Stage) -> AbstractContextManager[Running]:
     command = [str(stage.binary), "serve", *databases, f"lake={stage.lake or stage.folder}"]
     command += ["--listen", _address(port), "--http", _address(free_port())]
     command += ["--state", str(stage.scratch / "state")]
+    command += ["--writable", stage.writable] if stage.writable else []
     return flight_server(command, port, stage.scratch)
 
 
