@@ -43,10 +43,10 @@ func (t *table) Refresh(context.Context) error {
 
 func (s *source) describe(ctx context.Context, d dialect, entry listed) (*table, error) {
 	t := &table{listed: entry, source: s, dialect: d, altered: map[string]bool{}}
-	t.from = d.qualify(entry.catalog, entry.place.schema, entry.name.Table)
+	t.from = d.qualify(entry.catalog, entry.schema, entry.name.Table)
 	given, err := t.upstreamSchema(ctx)
 	if folded := pushdown.FoldName(entry.name.Table); err != nil && d.foldsTables && folded != entry.name.Table {
-		t.from = d.qualify(entry.catalog, entry.place.schema, folded)
+		t.from = d.qualify(entry.catalog, entry.schema, folded)
 		given, err = t.upstreamSchema(ctx)
 	}
 	if err != nil {

@@ -35,12 +35,12 @@ func openCSV(ctx context.Context, source *stream, l *Layout) (*csvFile, error) {
 	}
 	f := &csvFile{Layout: l, records: newRecords(source, d), dialect: d}
 	for d.preamble > 0 && err == nil {
-		_, err = f.records.next()
+		_, err = f.next()
 	}
 	var top []record
 	for size := 0; err == nil && len(top) < headRecords && size < maxRecordBytes/8; {
 		var r record
-		if r, err = f.records.next(); err != nil || d.isComment(r.text) {
+		if r, err = f.next(); err != nil || d.isComment(r.text) {
 			continue
 		}
 		r.text, size = bytes.Clone(r.text), size+len(r.text)+64
@@ -121,7 +121,7 @@ func (f *csvFile) add(b *block, r record, width int) {
 
 func (f *csvFile) nextRecord() (r record, err error) {
 	if len(f.held) == 0 {
-		return f.records.next()
+		return f.next()
 	}
 	r, f.held = f.held[0], f.held[1:]
 	return r, nil

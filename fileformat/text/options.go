@@ -80,9 +80,10 @@ func parseSettings(options map[string]string) (*settings, error) {
 			return nil, pushdown.Errorf(pushdown.InvalidArgument, "option %s = %q: %w", name, options[name], err)
 		}
 	}
-	if s.decimal == 0 {
+	switch s.decimal {
+	case 0:
 		s.decimal = map[byte]byte{'.': ',', ',': '.'}[s.thousands]
-	} else if s.decimal == s.thousands {
+	case s.thousands:
 		return nil, pushdown.Errorf(pushdown.InvalidArgument, "the options decimal_separator and thousands must differ")
 	}
 	return s, nil

@@ -159,7 +159,7 @@ type archive struct {
 
 func (a archive) Read(into []byte) (int, error) {
 	n, err := a.plain.Read(into)
-	if err != nil && err != io.EOF {
+	if err != nil && err != io.EOF { //nolint:errorlint // only a bare EOF means complete
 		err = archiveError(a.name, err)
 	}
 	return n, err

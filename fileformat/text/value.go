@@ -58,11 +58,12 @@ func shortNumber(text []byte, mark byte) (digits int64, scale int, ok bool) {
 		return 0, 0, false
 	}
 	for i, b := range text {
-		if b-'0' <= 9 {
+		switch {
+		case b-'0' <= 9:
 			digits = digits*10 + int64(b-'0')
-		} else if b != mark || scale > 0 || i == 0 || i == len(text)-1 {
+		case b != mark || scale > 0 || i == 0 || i == len(text)-1:
 			return 0, 0, false
-		} else {
+		default:
 			scale = len(text) - i - 1
 		}
 	}

@@ -14,7 +14,7 @@ import (
 
 func fromJSON(t *testing.T, dataType arrow.DataType, values string) arrow.Array {
 	t.Helper()
-	built, _, err := array.FromJSON(memory.DefaultAllocator, dataType, strings.NewReader(values), array.WithUseNumber())
+	built, _, err := array.FromJSON(memory.DefaultAllocator, dataType, strings.NewReader(values))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -71,11 +71,12 @@ func TestConversions(t *testing.T) {
 			defer converting.Release()
 			afterFirst := func(all arrow.Array) arrow.Array { return array.NewSlice(all, 1, int64(all.Len())) }
 			got, err := converting.Convert(afterFirst(fromJSON(t, c.from, c.given)).Data(), field)
-			if c.want == "!" && pushdown.CodeOf(err) == pushdown.OutOfRange {
+			switch {
+			case c.want == "!" && pushdown.CodeOf(err) == pushdown.OutOfRange:
 				return
-			} else if err != nil {
+			case err != nil:
 				t.Fatal(err)
-			} else if c.want == "" {
+			case c.want == "":
 				c.want = c.given
 			}
 			if want := afterFirst(fromJSON(t, field.Type, c.want)); !array.Equal(converting.Array(got), want) {

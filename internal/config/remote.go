@@ -37,11 +37,11 @@ func (u *Upstream) addOptions(all options, dir string) {
 		u.Token, err = readSecret(resolve(path, dir))
 		return err
 	}
-	all["ca"] = func(path string) error {
+	all["ca"] = func(path string) error { //nolint:unparam // every option has this form
 		u.CA = resolve(path, dir)
 		return nil
 	}
-	all["allow_locations"] = func(list string) error {
+	all["allow_locations"] = func(list string) error { //nolint:unparam // every option has this form
 		u.AllowLocations = strings.Fields(strings.ReplaceAll(list, ",", " "))
 		return nil
 	}

@@ -68,6 +68,7 @@ var signedTypes = map[arrow.Type]arrow.DataType{
 	arrow.UINT64: &arrow.Decimal128Type{Precision: 20},
 }
 
+//nolint:unparam // it has the form that convertValues takes
 func widen[From arrow.UintType, To arrow.IntType](value From) (To, error) { return To(value), nil }
 
 func (c conformer) signed(data arrow.ArrayData, to arrow.DataType) (arrow.ArrayData, error) {

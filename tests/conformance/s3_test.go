@@ -63,7 +63,9 @@ func TestS3FetchesOnlyWhatIsNeeded(t *testing.T) {
 	const rows = 60000
 	r := newRemote(t)
 	g := r.serve(t, fmt.Sprintf("CREATE TABLE t AS SELECT i AS k, md5(i::VARCHAR) AS payload FROM range(%d) r(i)", rows),
-		conformance.Table{Name: "t"}, func(t testing.TB, file []byte) []byte { return arrowGroups(t, file, []int64{rows / 2, rows / 2}, plainPages...) })
+		conformance.Table{Name: "t"}, func(t testing.TB, file []byte) []byte {
+			return arrowGroups(t, file, []int64{rows / 2, rows / 2}, plainPages...)
+		})
 	if g.Rows(t, "DESCRIBE t", nil); r.proxy.Gets.Load() != 1 {
 		t.Errorf("the footer took %d requests", r.proxy.Gets.Load())
 	}

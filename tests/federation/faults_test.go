@@ -39,7 +39,7 @@ func TestUpstreamDownThenRestarted(t *testing.T) {
 	up.kill()
 	g := inFrontOf(t, native, mount(t, "up", up.url()))
 	wantError(t, failure(g, "FROM orders"), codes.Unavailable, "source up")
-	up.start(lake(t, "lake", native, sharded))
+	up.start(lake(t, native, sharded))
 	g.CheckAll(t, "SELECT sum(id) FROM orders")
 	up.kill()
 	wantError(t, failure(g, "FROM orders"), codes.Unavailable, "source up")
@@ -92,7 +92,7 @@ func TestCancelReachesUpstream(t *testing.T) {
 func TestEndpointsOpenedTogetherOnAnotherReplica(t *testing.T) {
 	native := conformance.NewNative(t)
 	native.Exec(t, strings.Replace(orders, "80000", "400000", 1))
-	up := reserve(t).start(lake(t, "lake", native, sharded))
+	up := reserve(t).start(lake(t, native, sharded))
 	planner, replica := reserve(t).start(mount(t, "up", up.url())), reserve(t)
 	replica.state = planner.state
 	replica.start(mount(t, "up", up.url()))

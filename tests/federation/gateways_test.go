@@ -22,7 +22,7 @@ func TestGatewayBehindGateway(t *testing.T) {
 		Store: func(t testing.TB, native *conformance.Native, tables []conformance.Table) pushdown.Source {
 			up := reserve(t)
 			up.sent = &sent
-			return open(t, up.start(lake(t, "lake", native, tables...)).url(), remote.Options{})
+			return open(t, up.start(lake(t, native, tables...)).url(), remote.Options{})
 		},
 		Cost: sent.Load, SlowScans: true,
 		Claims: conformance.Claims{
@@ -53,8 +53,8 @@ func TestGatewayInFrontOfTwo(t *testing.T) {
 	native.Exec(t, orders+`; CREATE TABLE people AS SELECT i AS id, 'p' || i AS name FROM range(50) r(i);
 		CREATE SCHEMA east; CREATE VIEW east.orders AS FROM main.orders;
 		CREATE SCHEMA west; CREATE VIEW west.people AS FROM main.people`)
-	east := reserve(t).start(lake(t, "lake", native, sharded))
-	west := reserve(t).start(lake(t, "lake", native, conformance.Table{Name: "people"}))
+	east := reserve(t).start(lake(t, native, sharded))
+	west := reserve(t).start(lake(t, native, conformance.Table{Name: "people"}))
 	g := inFrontOf(t, native, mount(t, "east", east.url()), mount(t, "west", west.url()))
 
 	before := east.sent.Load()
@@ -123,8 +123,8 @@ func TestCycles(t *testing.T) {
 	a := conformance.Table{Name: "a"}
 	self, left, right := reserve(t), reserve(t), reserve(t)
 	self.start(mount(t, "me", self.url()))
-	left.start(lake(t, "lake", native, a), mount(t, "other", right.url()), mount(t, "theirs", right.url()+"/lake"))
-	right.start(lake(t, "lake", native, a), mount(t, "other", left.url()))
+	left.start(lake(t, native, a), mount(t, "other", right.url()), mount(t, "theirs", right.url()+"/lake"))
+	right.start(lake(t, native, a), mount(t, "other", left.url()))
 	for range 2 {
 		_, err := clientOf(t, self).Execute(t.Context(), "FROM a")
 		wantError(t, err, codes.FailedPrecondition, "source me", "cycle")

@@ -131,10 +131,10 @@ func store(t testing.TB, native *conformance.Native, dir string, tables ...confo
 	}
 }
 
-func lake(t testing.TB, name string, native *conformance.Native, tables ...conformance.Table) catalog.Mount {
+func lake(t testing.TB, native *conformance.Native, tables ...conformance.Table) catalog.Mount {
 	dir := t.TempDir()
 	store(t, native, dir, tables...)
-	return folder(t, name, dir)
+	return folder(t, "lake", dir)
 }
 
 func folder(t testing.TB, name, dir string) catalog.Mount {

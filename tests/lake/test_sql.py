@@ -86,7 +86,8 @@ def test_a_path_cannot_leave_the_sources(db, root, path):
 def test_a_view_is_pushed_down_and_keeps_its_own_names(db):
     rows(
         db,
-        "CREATE VIEW priced (n, cost, d) AS SELECT id, price, day FROM sales JOIN items USING (item) -- c",
+        "CREATE VIEW priced (n, cost, d) AS"
+        " SELECT id, price, day FROM sales JOIN items USING (item) -- c",
     )
     assert rows(db, "SELECT lake.main.priced.cost FROM priced WHERE d = 2") == [(10,)]
     assert metric(db, "FROM priced WHERE d = 2", "files_read") == 2
@@ -141,25 +142,30 @@ def test_a_view_cannot_contain_itself(db):
 
 
 def test_only_lasting_views_outlive_their_session(root, tmp_path):
-    with running("serve", root / "lake", state=tmp_path) as served:
-        with dbapi.connect(served.url, autocommit=True) as mine:
-            rows(
-                mine,
-                "CREATE VIEW kept (n INT, s TEXT) USING csv OPTIONS (path 'raw/it''s.csv', sep '|', header false)",
-            )
-            rows(mine, "CREATE VIEW cheap AS SELECT min(price) FROM items")
-            rows(mine, "CREATE TEMPORARY VIEW items AS SELECT 'mine' AS item")
-            rows(mine, "CREATE TEMP VIEW day_one USING parquet OPTIONS (path 'sales/day=1')")
-            assert rows(mine, "FROM items") == [("mine",)]
-            assert rows(mine, "FROM cheap") == [(10,)]
-            assert rows(mine, "SELECT count(*) FROM day_one") == [(2,)]
-            assert ("day_one",) in rows(mine, "SHOW TABLES")
-            with dbapi.connect(served.url, autocommit=True) as theirs:
-                assert rows(theirs, "SELECT count(*) FROM items") == [(2,)]
-                assert ("day_one",) not in rows(theirs, "SHOW TABLES")
-    with running("serve", root / "lake", state=tmp_path) as served:
-        with dbapi.connect(served.url, autocommit=True) as again:
-            assert rows(again, "FROM kept") == [(7, "z")]
+    with (
+        running("serve", root / "lake", state=tmp_path) as served,
+        dbapi.connect(served.url, autocommit=True) as mine,
+    ):
+        rows(
+            mine,
+            "CREATE VIEW kept (n INT, s TEXT) USING csv"
+            " OPTIONS (path 'raw/it''s.csv', sep '|', header false)",
+        )
+        rows(mine, "CREATE VIEW cheap AS SELECT min(price) FROM items")
+        rows(mine, "CREATE TEMPORARY VIEW items AS SELECT 'mine' AS item")
+        rows(mine, "CREATE TEMP VIEW day_one USING parquet OPTIONS (path 'sales/day=1')")
+        assert rows(mine, "FROM items") == [("mine",)]
+        assert rows(mine, "FROM cheap") == [(10,)]
+        assert rows(mine, "SELECT count(*) FROM day_one") == [(2,)]
+        assert ("day_one",) in rows(mine, "SHOW TABLES")
+        with dbapi.connect(served.url, autocommit=True) as theirs:
+            assert rows(theirs, "SELECT count(*) FROM items") == [(2,)]
+            assert ("day_one",) not in rows(theirs, "SHOW TABLES")
+    with (
+        running("serve", root / "lake", state=tmp_path) as served,
+        dbapi.connect(served.url, autocommit=True) as again,
+    ):
+        assert rows(again, "FROM kept") == [(7, "z")]
 
 
 @pytest.mark.parametrize("pushdown", ["on", "off"])
