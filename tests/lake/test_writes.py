@@ -1,7 +1,9 @@
 """Writes to Parquet tables, through the gateway and as other readers see them."""
 
+import os
 import threading
 import time
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -68,7 +70,8 @@ def data_files(folder):
 
 
 def all_files(folder):
-    return sorted(path for path in folder.rglob("*") if path.is_file())
+    """Unlike a glob, a walk bears folders that vanish meanwhile."""
+    return sorted(Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
 
 
 @pytest.mark.parametrize("run", [as_query, as_update, as_prepared])
