@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"crypto/rand"
 	"runtime"
 	"strings"
 	"sync"
@@ -184,5 +183,3 @@ func constantMacros(constants []Constant) string {
 	}
 	return sql.String()
 }
-
-func randomName() string { return strings.ToLower(rand.Text()) }

@@ -33,14 +33,15 @@ func classify(message string) error {
 	return pushdown.Errorf(code, "%s", message)
 }
 
-// WithoutSQL drops the excerpt that DuckDB adds to an error, for when the SQL
-// was not the user's own.
+// WithoutSQL drops the excerpt and the column name that DuckDB adds to an error,
+// for when the SQL was not the user's own.
 func WithoutSQL(err error) error {
 	if err == nil {
 		return nil
 	}
-	message, _, found := strings.Cut(err.Error(), "\n\nLINE ")
-	if !found {
+	message, _, _ := strings.Cut(err.Error(), "\n\nLINE ")
+	message, _, _ = strings.Cut(message, " when casting from source column ")
+	if message == err.Error() {
 		return err
 	}
 	return pushdown.Errorf(pushdown.CodeOf(err), "%s", message)

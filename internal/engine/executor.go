@@ -2,8 +2,9 @@ package engine
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
-	"os"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"sync"
@@ -36,7 +37,6 @@ type Query struct {
 type Executor struct {
 	instance *instance
 	threads  Threads
-	spillDir string
 	plans    sync.Map // of *plan, by connection id
 	mu       sync.Mutex
 	kept     []*plan // idle, the latest last
@@ -60,13 +60,14 @@ func newExecutor(options Options, threads Threads) (_ *Executor, err error) {
 			e.close()
 		}
 	}()
+	var spillDir string // which DuckDB makes when it needs it, and removes
 	if options.SpillDir != "" {
-		e.spillDir = fmt.Sprintf("%s%cexecutor-%s", options.SpillDir, os.PathSeparator, randomName())
+		spillDir = filepath.Join(options.SpillDir, "executor-"+rand.Text())
 	}
 	if e.instance, err = openInstance(map[string]string{
 		"threads":        strconv.Itoa(count),
 		"memory_limit":   fmt.Sprint(options.MemoryLimit, "B"),
-		"temp_directory": e.spillDir,
+		"temp_directory": spillDir,
 	}); err != nil {
 		return nil, err
 	}
@@ -81,7 +82,6 @@ func newExecutor(options Options, threads Threads) (_ *Executor, err error) {
 	return e, conn.seal()
 }
 
-// close also removes the spill folder, which DuckDB makes on first use.
 func (e *Executor) close() {
 	for _, p := range e.kept {
 		e.dropPlan(p)

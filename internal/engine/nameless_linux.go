@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"crypto/rand"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -11,7 +12,7 @@ const descriptorFolder = "/proc/self/fd/"
 
 // namelessFile is held in memory, so it needs no writable disk.
 func namelessFile() (*os.File, error) {
-	name := "flightgate-" + randomName()
+	name := "flightgate-" + rand.Text()
 	descriptor, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC)
 	if err != nil {
 		return nil, err

@@ -98,6 +98,13 @@ func TestTheBinderFoldsOnlySmallConstants(t *testing.T) {
 	}
 }
 
+func TestErrorsHoldNoGeneratedName(t *testing.T) {
+	_, err := run(t, newService(t), Request{SQL: "SELECT s::INT FROM (SELECT 'x' || i AS s FROM range(3) t(i) ORDER BY i)"})
+	if err == nil || !strings.HasSuffix(err.Error(), "'x0' to INT32") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestWideRowsAreCutToFitAMessage(t *testing.T) {
 	result, err := run(t, newService(t), Request{SQL: "SELECT [repeat('x', 5000 + i::INT)] FROM range(3000) t(i)"})
 	if err != nil || len(result.rows) != 3000 || result.largest > maxBatchBytes {

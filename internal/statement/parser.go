@@ -204,6 +204,9 @@ func (p *parser) explain() (Statement, error) {
 	if p.atEnd() || slices.ContainsFunc([]string{"SET", "RESET", "USE", "EXPLAIN"}, p.current.is) {
 		return nil, p.unexpected(explainUsage)
 	}
+	if slices.ContainsFunc([]string{"INSERT", "CREATE", "DROP"}, p.current.is) {
+		return nil, pushdown.Errorf(pushdown.Unimplemented, "EXPLAIN takes only a query, not %s; explain the query within it", strings.ToUpper(p.current.value))
+	}
 	query.SQL = p.tokens.sql[p.current.start:]
 	return query, refusal(p.current)
 }

@@ -42,6 +42,7 @@ func TestParseWritesAndViews(t *testing.T) {
 
 func TestParseRefusesBadWrites(t *testing.T) {
 	for sql, want := range map[string]string{
+		"EXPLAIN INSERT INTO t VALUES (1)":             "only a query",
 		"CREATE TABLE t":                               "end of input",
 		"CREATE TABLE t (id INT PRIMARY KEY)":          "not PRIMARY",
 		"CREATE TABLE t (id INT":                       "end of input",
