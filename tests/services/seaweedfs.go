@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
@@ -21,9 +22,10 @@ import (
 )
 
 const (
-	s3Region   = "us-east-1"
-	uploaders  = 8
-	identities = `{"identities": [{"name": "tests", "credentials": [{"accessKey": %q, "secretKey": %q}],
+	s3Region    = "us-east-1"
+	uploaders   = 8
+	putPatience = 90 * time.Second
+	identities  = `{"identities": [{"name": "tests", "credentials": [{"accessKey": %q, "secretKey": %q}],
 		"actions": ["Admin", "Read", "Write", "List"]}]}`
 )
 
@@ -93,9 +95,14 @@ func (s *Server) remove(ctx context.Context, bucket, key string) error {
 	return err
 }
 
+// put outlasts the errors that a young server gives while it finds a volume.
 func (s *Server) put(ctx context.Context, bucket, key, content string) error {
-	_, err := s.s3Client().PutObject(ctx, &s3.PutObjectInput{Bucket: &bucket, Key: &key, Body: strings.NewReader(content)})
-	return err
+	for giveUp := time.Now().Add(putPatience); ; time.Sleep(200 * time.Millisecond) {
+		_, err := s.s3Client().PutObject(ctx, &s3.PutObjectInput{Bucket: &bucket, Key: &key, Body: strings.NewReader(content)})
+		if err == nil || ctx.Err() != nil || time.Now().After(giveUp) {
+			return err
+		}
+	}
 }
 
 // A Bucket is one test's own. Its methods fail that test on an error.
