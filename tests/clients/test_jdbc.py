@@ -204,3 +204,25 @@ def test_cancel_and_errors(report):
     assert report["after cancel"] == "1"
     assert "region=west" in report["torn"]
     assert "JDBC escapes are not supported" in report["escape"]
+
+
+def test_a_batch_is_one_write_and_rollback_undoes_nothing(tmp_path):
+    lake = tmp_path / "lake"
+    lake.mkdir()
+    with running("serve", lake, "--writable", "lake", state=tmp_path / "state") as served:
+        address = served.url.removeprefix("grpc://")
+        printed = java(
+            "18.3.0", "JdbcWrites.java", f"jdbc:arrow-flight-sql://{address}?useEncryption=false"
+        )
+    assert printed.split() == ["2", "3", "refused"]
+    files = [str(path) for path in (lake / "t").glob("*.parquet")]
+    assert len(files) == 3
+    stored = duckdb.read_parquet(files).order("id")
+    assert stored.select("id, name, price::VARCHAR, day::VARCHAR").fetchall() == [
+        (1, None, None, None),
+        (2, None, None, None),
+        (3, "it's 3", "1.25", "2024-02-29"),
+        (4, None, "1.25", "2024-02-29"),
+        (5, "it's 5", "1.25", "2024-02-29"),
+        (7, None, None, None),
+    ]
