@@ -104,6 +104,18 @@ func (v views) areCurrent(ctx context.Context) bool {
 	return true
 }
 
+// trustsListing spares a read-only bucket three round trips a query for a table
+// that no gateway has ever written. Its first commit then shows as another tool's
+// files do, with the next listing; until then the old listing is a whole table.
+func (s *Source) trustsListing(v views) bool {
+	for _, view := range v {
+		if !view.Empty() {
+			return false
+		}
+	}
+	return s.connections != nil && !s.options.Writable
+}
+
 func (v views) same(other views) bool { return maps.EqualFunc(v, other, (*journal.View).Same) }
 
 // record is what a journal says of its table.

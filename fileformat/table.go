@@ -81,10 +81,11 @@ func (t *tracker) addToSample(path string) {
 	t.wanted[path] = true
 }
 
-// current returns a snapshot that no commit had outdated when it was asked for.
+// current returns a snapshot that no commit had outdated when it was asked for,
+// unless the source trusts its listing.
 func (t *tracker) current(ctx context.Context) (*table, error) {
 	snapshot, err := t.snapshots.get(ctx)
-	if err != nil || snapshot.listing.views.areCurrent(ctx) {
+	if err != nil || t.source.trustsListing(snapshot.listing.views) || snapshot.listing.views.areCurrent(ctx) {
 		return snapshot, err
 	}
 	t.snapshots.expire()

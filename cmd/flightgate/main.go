@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -29,10 +28,6 @@ const (
 	exitInterrupted = 130
 	exitBrokenPipe  = 141
 )
-
-// gcPercent is low because most of the heap is pooled buffers, which cost the
-// collector nothing to mark and would otherwise be matched by as much garbage.
-const gcPercent = 40
 
 var errInterrupted = errors.New("interrupted")
 
@@ -57,9 +52,7 @@ type console struct {
 func main() {
 	// A closed pipe then fails the write, and temporary files are still removed.
 	signal.Ignore(syscall.SIGPIPE)
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
+	tuneCollector()
 	os.Exit(run(context.Background(), os.Args[1:], console{in: os.Stdin, out: os.Stdout, err: os.Stderr}))
 }
 

@@ -109,6 +109,9 @@ func (v *View) Current(ctx context.Context) (bool, error) {
 	return err == nil, err
 }
 
+// Empty reports that the journal has no entry.
+func (v *View) Empty() bool { return v.head.number == 0 }
+
 // Same reports whether two views are of one entry.
 func (v *View) Same(other *View) bool {
 	return v.head.number == other.head.number && v.head.version == other.head.version && v.identity == other.identity
