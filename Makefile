@@ -6,6 +6,9 @@ LINTER   := $(CACHE)/bin/golangci-lint
 VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 UNCACHED := $(if $(CI),-count=1)
 
+# A shared cache names files of other checkouts, and fails the lint once they are gone.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/$(CACHE)/lint
+
 .PHONY: build demo quick test lint soak bench tools venv jdbc linter services
 
 build:
