@@ -130,9 +130,9 @@ func (l *lifter) lift() (*queryPlan, error) {
 		l.visit(root, nil)
 	} else if whole := l.liftSelect(root); whole != nil {
 		finished := l.finish(whole)
-		return &queryPlan{scans: l.scans, remainder: finished.sql, direct: finished.direct, rowByRow: finished.rowByRow, oneStage: true}, nil
+		return &queryPlan{scans: l.scans, remainder: finished.sql, direct: finished.direct, rowByRow: l.scans[0].isRowByRow(), oneStage: true}, nil
 	}
-	plan := &queryPlan{scans: l.scans, rowByRow: len(l.scans) == 1 && l.scans[0].rowByRow && l.query.isRowByRow(root)}
+	plan := &queryPlan{scans: l.scans, rowByRow: len(l.scans) == 1 && l.scans[0].isRowByRow() && l.query.isRowByRow(root)}
 	root.walk(exactFloat)
 	if err := l.findJoinKeys(plan); err != nil {
 		return nil, err

@@ -62,8 +62,6 @@ type plannedScan struct {
 	work  pushdown.Work
 	taken pushdown.Taken
 	scan  pushdown.Scan
-	// rowByRow says that what its stage leaves undone can run split by split.
-	rowByRow bool
 
 	counters *pushdown.Counters
 	splits   []pushdown.Split
@@ -73,6 +71,9 @@ type plannedScan struct {
 	// deferred says that its splits are listed once it has those keys.
 	deferred, estimated, sharesSource bool
 }
+
+// isRowByRow reports whether what its stage leaves undone can run split by split.
+func (p *plannedScan) isRowByRow() bool { return p.work.Limit == nil && p.work.Aggregate == nil }
 
 // rechecks are the conditions that the scan did not take exactly.
 func (p *plannedScan) rechecks() (left []pushdown.Expr) {
@@ -117,9 +118,8 @@ func memberSQL(column int, members []string) string {
 
 // finishedStage is the work that a stage's scan left to the gateway.
 type finishedStage struct {
-	sql      string
-	rowByRow bool
-	direct   *directRead // set if the work needs no executor
+	sql    string
+	direct *directRead // set if the work needs no executor
 }
 
 // finish makes the stage's last offer, and adds its scan to the plan.
@@ -137,13 +137,12 @@ func (l *lifter) finish(s *stage) finishedStage {
 		p.work.Columns = append([]pushdown.Path{}, pushdown.Expr{Args: needed}.Columns()...)
 		p.scan, p.taken = pushdown.Offer(s.entry.Table.Scan(), p.work)
 	}
-	p.rowByRow = p.work.Limit == nil && p.work.Aggregate == nil
 	from := scanCall(len(l.scans))
 	l.scans = append(l.scans, p)
 	if p.taken.Aggregate == pushdown.Superset {
 		from = mergeSQL(*p.work.Aggregate, from)
 	}
-	finished := finishedStage{sql: s.sql(p, from), rowByRow: p.rowByRow}
+	finished := finishedStage{sql: s.sql(p, from)}
 	if len(rechecks) == 0 && p.taken.Aggregate != pushdown.Superset && (limit == nil || limit.Order == nil) {
 		finished.direct = s.directRead(p)
 	}
