@@ -42,6 +42,10 @@ type Write struct {
 	// Seen, if set, is a snapshot of the table from before the rows' query was
 	// planned. A change since then that this write would undo is a conflict.
 	Seen Table
+	// Batch, if set on an Append to a [BatchRecorder], is stored in the same commit
+	// as the rows. If the table already holds that ID of the stream or a higher
+	// one, the write fails with Aborted.
+	Batch *StreamBatch
 }
 
 // Writable is a Source whose tables can be changed.
