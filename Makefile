@@ -57,3 +57,4 @@ linter:
 services:
 	@scripts/install-databases $(CACHE)/services
 	@scripts/install-s3 $(CACHE)/services
+	@scripts/install-kafka $(CACHE)/services 4.4.0

@@ -1,4 +1,4 @@
-// Package services runs the database and S3 servers that tests need, as `make services` installed them.
+// Package services runs the database, S3 and Kafka servers that tests need, as `make services` installed them.
 //
 // A server listens on a free port of 127.0.0.1, keeps its data in a temporary folder and asks for a
 // password. Tests share one server of each kind, started on first use and stopped by Main:

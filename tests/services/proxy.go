@@ -3,13 +3,14 @@ package services
 import (
 	"strings"
 	"sync/atomic"
+	"testing"
 
 	toxiproxy "github.com/Shopify/toxiproxy/v2"
 	"github.com/Shopify/toxiproxy/v2/toxics"
 	"github.com/rs/zerolog"
 )
 
-// A Proxy is a toxiproxy in front of a database.
+// A Proxy is a toxiproxy in front of a database or a broker.
 type Proxy struct {
 	URL   string // the database's, through the proxy
 	meter *meter
@@ -17,13 +18,18 @@ type Proxy struct {
 
 // Proxy starts a proxy that lasts as long as the test.
 func (d *Database) Proxy() *Proxy {
+	address, meter := startProxy(d.t, "127.0.0.1:0", d.server.address())
+	return &Proxy{URL: d.server.url(address, d.Name), meter: meter}
+}
+
+func startProxy(t testing.TB, listen, upstream string) (string, *meter) {
 	api := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
-	proxy := toxiproxy.NewProxy(api, d.Name, "127.0.0.1:0", d.server.address())
+	proxy := toxiproxy.NewProxy(api, t.Name(), listen, upstream)
 	toxic, err := proxy.Toxics.AddToxicJson(strings.NewReader(`{"type": "meter", "attributes": {}}`))
-	must(d.t, err)
-	must(d.t, proxy.Start())
-	d.t.Cleanup(proxy.Stop)
-	return &Proxy{URL: d.server.url(proxy.Listen, d.Name), meter: toxic.Toxic.(*meter)}
+	must(t, err)
+	must(t, proxy.Start())
+	t.Cleanup(proxy.Stop)
+	return proxy.Listen, toxic.Toxic.(*meter)
 }
 
 // Bytes returns how many bytes the server has sent so far.

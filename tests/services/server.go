@@ -39,16 +39,17 @@ type Server struct {
 	product
 	path, dir, port, password string
 	logStatements             bool
-	leftovers                 []string // files that it makes outside dir
+	leftovers                 []string          // files that it makes outside dir
+	settings                  map[string]string // a broker's listeners and the like
 	process                   *os.Process
 	exited                    chan struct{}
 }
 
-// Launch starts an empty "postgres", "mariadb" or "s3" server that logs no statements.
+// Launch starts an empty "postgres", "mariadb", "s3" or "kafka" server that logs no statements.
 func Launch(name string) (*Server, error) {
-	p, ok := map[string]product{"postgres": postgres, "mariadb": mariadb, "s3": seaweedfs}[name]
+	p, ok := map[string]product{"postgres": postgres, "mariadb": mariadb, "s3": seaweedfs, "kafka": kafka}[name]
 	if !ok {
-		return nil, fmt.Errorf("unknown server %q: choose postgres, mariadb or s3", name)
+		return nil, fmt.Errorf("unknown server %q: choose postgres, mariadb, s3 or kafka", name)
 	}
 	return launch(p, false)
 }
@@ -72,6 +73,9 @@ func launch(p product, logStatements bool) (_ *Server, err error) {
 func (s *Server) ownFolder() error { return handOver(s.dir) }
 
 func (s *Server) pickPort() error {
+	if s.port != "" {
+		return nil
+	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
@@ -147,8 +151,11 @@ func (s *Server) admin(ctx context.Context, statement string) error {
 }
 
 // CreateDatabase makes an empty database whose default collation is not bytewise, and returns its URL.
-// On an S3 server it makes a bucket.
+// On an S3 server it makes a bucket, and on a Kafka broker nothing.
 func (s *Server) CreateDatabase(name string) (string, error) {
+	if s.scheme == kafka.scheme {
+		return "kafka://" + s.address(), nil
+	}
 	if s.scheme == seaweedfs.scheme {
 		return s.bucketURL(name, s.endpoint()), s.createBucket(context.Background(), name)
 	}

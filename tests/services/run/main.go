@@ -1,5 +1,5 @@
-// Run starts a PostgreSQL, MariaDB or S3 server for tests and benchmarks in other languages.
-// It prints the URL of an empty database or bucket, and stops the server when its standard input closes.
+// Run starts a PostgreSQL, MariaDB, S3 or Kafka server for tests and benchmarks in other languages.
+// It prints the URL of an empty database, bucket or broker, and stops the server when its standard input closes.
 package main
 
 import (
@@ -23,7 +23,7 @@ func main() {
 
 func run(arguments []string) (err error) {
 	if len(arguments) != 1 {
-		return errors.New("usage: run postgres|mariadb|s3")
+		return errors.New("usage: run postgres|mariadb|s3|kafka")
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
