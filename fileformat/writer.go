@@ -73,6 +73,7 @@ func (w *writer) Write(batch arrow.RecordBatch) error {
 	if err := w.ctx.Err(); err != nil {
 		return err
 	}
+	w.change.Batch.Rows += batch.NumRows()
 	return w.named(w.output.Write(batch))
 }
 
@@ -84,7 +85,9 @@ func (w *writer) Commit() error {
 	if w.change.Operation == journal.Overwrite {
 		w.chooseReplaced()
 	}
-	if w.change.Operation == journal.Append && len(w.written) == 0 {
+	if batch := w.write.Batch; batch != nil {
+		w.change.Stream, w.change.Batch.ID = batch.Stream, batch.ID
+	} else if w.change.Operation == journal.Append && len(w.written) == 0 {
 		return w.ctx.Err()
 	}
 	return w.named(w.source.commit(w.transaction, w.change))

@@ -35,6 +35,9 @@ type Change struct {
 	// Replaces reports whether an overwrite would have removed a file, given by
 	// its path in the store. Another writer's change to one is a conflict.
 	Replaces func(path string) bool
+	// Stream, if set, is the stream whose Batch the added files hold.
+	Stream string
+	Batch  Batch
 }
 
 // Commit makes the change visible and durable. An error means that the table is
@@ -79,13 +82,14 @@ func (t *Transaction) checkFolders(files []File) error {
 func (t *Transaction) prepare(change Change) (head, error) {
 	last, err := t.settle(t.ctx, change.Base.head)
 	if err == nil {
-		err = t.checkConflicts(change, last)
+		err = cmp.Or(t.checkConflicts(change, last), last.Streams.admit(change))
 	}
 	if err != nil {
 		return head{}, err
 	}
 	begun, err := t.publish(t.ctx, last, entry{
-		Step: prepared, Operation: change.Operation, Writer: t.id, Added: t.added, Table: last.Table, Absent: change.Operation == Create,
+		Step: prepared, Operation: change.Operation, Writer: t.id, Added: t.added,
+		Table: last.Table, Absent: change.Operation == Create, Streams: last.Streams,
 	})
 	if begun.Writer != t.id {
 		return head{}, cmp.Or(err, errBusy)
@@ -160,14 +164,17 @@ func (t *Transaction) conclude(begun head, change Change, failure error) error {
 func (t *Transaction) commitEntry(begun head, change Change) entry {
 	next := begun.entry
 	next.Step, next.Removed, next.Absent = committed, change.Removed, change.Operation == Drop
-	next.Table = change.Table
+	next.Table, next.Streams = change.Table, next.Streams.after(change)
 	return next
 }
 
 // publish tries to follow an entry, and returns whichever entry does, or the
 // zero value if it finds none. An error beside an entry means it is not synced.
 func (j Journal) publish(ctx context.Context, after head, next entry) (head, error) {
-	next.Version, next.Time = formatVersion, time.Now().UTC()
+	next.Version, next.Time = plainVersion, time.Now().UTC()
+	if len(next.Streams) > 0 {
+		next.Version = formatVersion
+	}
 	content, err := json.Marshal(next)
 	if err != nil {
 		return head{}, err

@@ -12,7 +12,12 @@ import (
 	"flightgate/pushdown"
 )
 
-const formatVersion = 1
+// The versions of the format. An entry has the first unless it lists streams,
+// which a writer of that version would forget.
+const (
+	plainVersion  = 1
+	formatVersion = 2
+)
 
 // The steps of a change.
 const (
@@ -91,11 +96,12 @@ type entry struct {
 	Operation Operation `json:"operation"`
 	Writer    string    `json:"writer"`
 	Time      time.Time `json:"time"`
-	// Table and Absent describe the table as of this entry.
-	Table   *Table `json:"table,omitempty"`
-	Absent  bool   `json:"absent,omitempty"`
-	Added   []File `json:"added,omitempty"`
-	Removed []File `json:"removed,omitempty"`
+	// Table, Absent and Streams describe the table as of this entry.
+	Table   *Table  `json:"table,omitempty"`
+	Absent  bool    `json:"absent,omitempty"`
+	Streams streams `json:"streams,omitempty"`
+	Added   []File  `json:"added,omitempty"`
+	Removed []File  `json:"removed,omitempty"`
 }
 
 func parseEntry(name string, data []byte) (parsed entry, err error) {

@@ -96,7 +96,7 @@ func (s *server) Apply(ctx context.Context, change dialect.Change) error {
 		return s.create(ctx, change)
 	}
 	return s.write(ctx, change.Name, func(c *conn) error {
-		if err := c.run(ctx, "BEGIN"); err != nil {
+		if err := c.begin(ctx, change); err != nil {
 			return err
 		}
 		if err := c.checkTable(ctx, change); err != nil {

@@ -82,6 +82,9 @@ func (d *database) Apply(ctx context.Context, change dialect.Change) error {
 		if change.Table == nil {
 			return c.create(ctx, change)
 		}
+		if err := c.record(ctx, change); err != nil {
+			return err
+		}
 		// Without the stronger lock, two overwrites would each keep the other's rows.
 		mode := "ROW EXCLUSIVE"
 		if len(change.Deletes) > 0 {

@@ -94,6 +94,9 @@ func (c *conn) drop(table string) error {
 
 func (d database) Apply(ctx context.Context, change dialect.Change) error {
 	return d.transact(ctx, change.Hurry, func(c *conn) error {
+		if err := c.record(change); err != nil {
+			return err
+		}
 		if err := d.makeRoom(c, change); err != nil {
 			return err
 		}

@@ -31,6 +31,7 @@ type writable struct {
 	*conformance.Gateway
 	t      *testing.T
 	kind   string
+	source pushdown.Source
 	native *conformance.Native
 	server *services.Database // nil for SQLite
 	proxy  *services.Proxy
@@ -56,6 +57,7 @@ func newWritable(t *testing.T, kind string) *writable {
 		source, err = sqlite.Open("sqlite:"+w.path, options)
 		conformance.Must(t, err)
 	}
+	w.source = source
 	w.Gateway = conformance.Serve(t, w.native, source, func(o *gateway.Options) {
 		var err error
 		o.Catalog, err = catalog.New(catalog.Mount{Name: conformance.CatalogName, Source: source, Writable: true})

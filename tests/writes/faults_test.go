@@ -25,6 +25,7 @@ const (
 type scenario struct {
 	before, after string
 	foreign       bool // another tool made the table
+	streams       bool // it writes batch 0
 	run           func(*fileformat.Source) error
 }
 
@@ -40,6 +41,7 @@ var scenarios = map[string]scenario{
 	"create":    {before: absent, after: "3:b 4:c", run: putting(change(pushdown.Create), "3:b 4:c")},
 	"append":    {before: firstRows, after: "1:a 2:b 3:b 4:c", run: putting(change(pushdown.Append), "3:b 4:c")},
 	"overwrite": {before: firstRows, after: "3:b 4:c", run: putting(change(pushdown.Overwrite), "3:b 4:c"), foreign: true},
+	"batch":     {before: firstRows, after: "1:a 2:b 3:b 4:c", run: putting(batch(0), "3:b 4:c"), streams: true},
 	"drop":      {before: firstRows, after: absent, run: dropping},
 }
 
@@ -67,6 +69,7 @@ func (s scenario) restart(t *testing.T, root string) string {
 	names, err := recovered.Tables(t.Context())
 	must(t, err)
 	equal(t, len(names) == 0, rows == absent)
+	equal(t, lastBatch(t, recovered) == "0 of 2 rows", s.streams && rows == s.after)
 	return rows
 }
 

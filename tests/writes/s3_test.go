@@ -34,6 +34,7 @@ func TestS3(t *testing.T) {
 	t.Run("every mode", s3EveryMode)
 	t.Run("concurrent appends all land", s3ConcurrentAppends)
 	t.Run("a writer cut off while placing files", s3WriterCutOff)
+	t.Run("batches of streams", func(t *testing.T) { exerciseBatches(t, inBucket(t)) })
 	t.Run("upload in parts", s3UploadInParts)
 }
 

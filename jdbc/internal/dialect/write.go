@@ -25,6 +25,9 @@ type Writer interface {
 	ColumnType(field arrow.Field) string
 	Apply(ctx context.Context, change Change) error
 	Drop(ctx context.Context, table *Table) error
+	// LastBatch reads the [Ledger] once no transaction of the stream is running.
+	// hurry is as in [Change].
+	LastBatch(ctx context.Context, table pushdown.TableName, stream string, hurry func() (done func())) (Batch, error)
 }
 
 // Change is a write whose rows have all arrived.
@@ -37,6 +40,9 @@ type Change struct {
 	// Deletes are conditions, whose rows go first.
 	Deletes []string
 	Schema  *arrow.Schema
+	// Stream, if set, is the stream whose Batch the rows are. Table is set too.
+	Stream string
+	Batch  Batch
 	// Batches lends each batch to use, once.
 	Batches func(use func(arrow.RecordBatch) error) error
 	// Hurry makes the gateway's own stalled reads finish and drop their locks,

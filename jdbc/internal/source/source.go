@@ -58,7 +58,7 @@ func (s *source) Tables(ctx context.Context) (names []pushdown.TableName, err er
 		names, err = conn.Tables(ctx)
 		return err
 	})
-	return names, err
+	return slices.DeleteFunc(names, isLedger), err
 }
 
 func (s *source) Table(ctx context.Context, name pushdown.TableName) (pushdown.Table, error) {

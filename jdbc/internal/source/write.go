@@ -38,6 +38,9 @@ func (s *source) BeginWrite(ctx context.Context, write pushdown.Write, options p
 	write.Table.Schema = cmp.Or(write.Table.Schema, s.DefaultSchema())
 	p := &pending{ctx: ctx, source: s, spill: spill{dir: options.SpillDir, schema: write.Schema, allocator: options.Allocator}}
 	p.change = dialect.Change{Name: write.Table, Schema: write.Schema, Batches: p.replay, Hurry: s.pool.hurry}
+	if write.Batch != nil {
+		p.change.Stream, p.change.Batch.ID = write.Batch.Stream, write.Batch.ID
+	}
 	existing, err := s.target(ctx, write.Table)
 	switch creates := write.Mode == pushdown.Create || write.Mode == pushdown.Replace; {
 	case creates && (err == nil || pushdown.CodeOf(err) == pushdown.NotFound):
@@ -59,6 +62,9 @@ func blame(name pushdown.TableName, err error) error {
 
 // target describes a table afresh, and refuses a view.
 func (s *source) target(ctx context.Context, name pushdown.TableName) (*table, error) {
+	if isLedger(name) {
+		return nil, pushdown.Errorf(pushdown.PermissionDenied, "%s records which batches of streams are written, and only they change it", dialect.LedgerName)
+	}
 	s.forgetAll()
 	found, err := s.Table(ctx, name)
 	if err != nil {
@@ -137,6 +143,7 @@ func (p *pending) match(write pushdown.Write, t *table) (err error) {
 func (t *table) TakesDigits(column string) bool { return t.column(pushdown.Path{column}).Wide }
 
 func (p *pending) Write(batch arrow.RecordBatch) error {
+	p.change.Batch.Rows += batch.NumRows()
 	if p.growing {
 		if err := p.partitions.addRows(batch); err != nil {
 			return blame(p.change.Name, err)
