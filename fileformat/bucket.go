@@ -1,6 +1,7 @@
 package fileformat
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -151,7 +152,7 @@ func (t *table) writtenTypes(column pushdown.Expr) (types []pushdown.Type, known
 			add(pushdown.TypeOf(file.schema.Field(at)))
 		}
 	}
-	if len(t.sample) == len(t.listing.files) {
+	if len(t.sample) == len(cmp.Or(t.whole, t).listing.files) {
 		return types, true
 	}
 	// The other files may have any type that widens to the table's.

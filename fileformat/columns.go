@@ -8,7 +8,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"flightgate/fileformat/text"
 	"flightgate/internal/storage"
 	"flightgate/partitioning"
 	"flightgate/pushdown"
@@ -94,16 +93,10 @@ func (t *table) sniff(ctx context.Context, declared []arrow.Field) (_ []arrow.Fi
 		return t.options.schema, nil
 	}
 	sample := t.chooseFiles(readable, nil)
-	files := make([]text.File, len(sample))
-	for i, file := range sample {
-		files[i] = text.File{Name: file.Path, Size: file.Size, Open: func(ctx context.Context) (text.Content, error) {
-			return t.tracker.source.openText(ctx, file.Object, nil)
-		}}
-	}
 	if len(declared) == 0 {
 		declared = nil
 	}
-	if t.text, err = text.Sniff(ctx, t.format, files, declared, t.options.text); err != nil {
+	if t.text, err = t.sniffFinished(ctx, sample, declared); err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
 	if declared != nil {

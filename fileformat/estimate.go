@@ -108,6 +108,8 @@ func (t *table) guessRows(file storage.Object) float64 {
 // rowGroups guesses how many the whole table has.
 func (t *table) rowGroups() float64 {
 	switch {
+	case t.whole != nil: // a batch must take the work that its table does
+		return t.whole.rowGroups()
 	case t.isText():
 		return 0
 	case len(t.sample) == 0:

@@ -25,8 +25,10 @@ type listing struct {
 	format  string // of the files
 	rules   partitioning.Rules
 	delta   *delta.Snapshot // nil unless a log listed the files
-	views   views
-	record  *record // nil unless a journal describes the table
+	// deltaFolder holds that log.
+	deltaFolder string
+	views       views
+	record      *record // nil unless a journal describes the table
 }
 
 // candidate is a file that may be part of a table.

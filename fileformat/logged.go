@@ -25,7 +25,7 @@ type loggedFile struct {
 
 // listDelta takes a table's files from its log alone.
 func (t *tracker) listDelta(ctx context.Context, folder string) (listing, error) {
-	log, err := t.source.store.List(ctx, path.Join(folder, delta.LogFolder))
+	log, err := t.source.deltaLog(ctx, folder)
 	if err != nil {
 		return listing{}, err
 	}
@@ -33,28 +33,39 @@ func (t *tracker) listDelta(ctx context.Context, folder string) (listing, error)
 	if t.latest != nil {
 		previous = t.latest.listing
 	}
-	snapshot, err := delta.Load(ctx, delta.Table{
-		Log: log, Read: t.source.lend, MaxFiles: maxFiles,
+	snapshot, err := delta.Load(ctx, log, previous.delta)
+	if err != nil || snapshot == previous.delta {
+		return previous, err
+	}
+	listed := listingOf(snapshot)
+	listed.deltaFolder = folder
+	return listed, nil
+}
+
+func (s *Source) deltaLog(ctx context.Context, folder string) (delta.Table, error) {
+	log, err := s.store.List(ctx, path.Join(folder, delta.LogFolder))
+	return delta.Table{
+		Log: log, Read: s.lend, MaxFiles: maxFiles,
 		Locate: func(name string) (string, error) {
 			if _, absolute := cleanAbsolute(name); !absolute {
 				name = "./" + path.Join(folder, name)
 			}
-			return t.source.roots.relative(name)
+			return s.roots.relative(name)
 		},
-	}, previous.delta)
-	if err != nil || snapshot == previous.delta {
-		return previous, err
+	}, err
+}
+
+func loggedEntry(file delta.File) storage.Entry {
+	version := fmt.Sprintf("%s%d.%d", loggedVersion, file.Size, file.Modified.UnixMilli())
+	return storage.Entry{
+		Object: storage.Object{Path: file.Path, Size: file.Size, Modified: file.Modified, Version: version}, Name: path.Base(file.Path),
 	}
-	return listingOf(snapshot), nil
 }
 
 func listingOf(snapshot *delta.Snapshot) listing {
 	listed := listing{format: formatParquet, delta: snapshot, files: make([]storage.Entry, len(snapshot.Files))}
 	for i, file := range snapshot.Files {
-		version := fmt.Sprintf("%s%d.%d", loggedVersion, file.Size, file.Modified.UnixMilli())
-		listed.files[i] = storage.Entry{
-			Object: storage.Object{Path: file.Path, Size: file.Size, Modified: file.Modified, Version: version}, Name: path.Base(file.Path),
-		}
+		listed.files[i] = loggedEntry(file)
 	}
 	listed.rules = partitioning.Rules{Off: len(snapshot.PartitionColumns) == 0, Roots: map[string]string{}, Declared: columnsOf(snapshot.Columns)}
 	for _, files := range [][]delta.File{snapshot.Removed, snapshot.Files} {

@@ -1,6 +1,7 @@
 package fileformat
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"slices"
@@ -126,8 +127,8 @@ func (p *planner) footersOf(ctx context.Context, files []plannedFile) ([]*footer
 	footers := make([]*footer, len(files))
 	var missing []int
 	for i, file := range files {
-		if file.Err != nil {
-			return nil, file.Err
+		if err := cmp.Or(file.Err, p.table.unfinished[file.Path]); err != nil {
+			return nil, err
 		}
 		if known, ok := p.source.footers.get(versionOf(file.Object)); ok && !p.table.isText() && p.table.checkFit(file.Path, known) == nil {
 			footers[i] = p.table.view(known)

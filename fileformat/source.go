@@ -7,10 +7,12 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
 
+	"flightgate/fileformat/text"
 	"flightgate/internal/storage"
 	"flightgate/pushdown"
 )
@@ -61,6 +63,8 @@ type Source struct {
 	tables      *cache[location, *tracker]
 	footers     *cache[fileVersion, *footer]
 	sniffed     *cache[fileVersion, bool]
+	endings     *cache[fileVersion, text.Ending]
+	streamed    sync.Map // the keys of the tables that a stream has read
 }
 
 // Skipped is a path that gives no rows to any table, and why.
@@ -94,6 +98,7 @@ func newSource(store storage.Store, options Options) *Source {
 		tables:     newCache[location, *tracker](options.CacheBytes),
 		footers:    newCache[fileVersion, *footer](options.CacheBytes),
 		sniffed:    newCache[fileVersion, bool](options.CacheBytes / 16),
+		endings:    newCache[fileVersion, text.Ending](options.CacheBytes / 16),
 	}
 	s.adapt(store)
 	if s.mutable, _ = store.(storage.Mutable); options.Intercept != nil {

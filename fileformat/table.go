@@ -60,6 +60,10 @@ type table struct {
 	wanted     int                   // how many files the tracker wanted in the sample
 	analyzed   atomic.Pointer[int64] // the count of rows, after ANALYZE
 	fitting    sync.Map              // the shapes of files known to fit the schema
+	// unfinished are the text files that were left out of the sample while they were
+	// being written, by path. Each has the error, if any, that a query of it gets.
+	unfinished map[string]error
+	whole      *table // the table that this is a batch of, if any
 }
 
 // partition is the files beneath one set of key=value folders.
@@ -116,7 +120,7 @@ func (t *tracker) build(ctx context.Context, listed listing, before *table) (*ta
 	t.mu.Lock()
 	wanted := maps.Clone(t.wanted)
 	t.mu.Unlock()
-	if t.latest != nil && t.latest.wanted == len(wanted) && t.latest.listing.sameFiles(listed) {
+	if t.latest != nil && t.latest.wanted == len(wanted) && len(t.latest.unfinished) == 0 && t.latest.listing.sameFiles(listed) {
 		t.latest.reportSkipped(listed)
 		return t.latest, nil
 	}
@@ -177,6 +181,11 @@ func (t *table) findPartitions() (err error) {
 	if t.layout, err = t.findLayout(firsts); err != nil {
 		return err
 	}
+	return t.placePartitions(firsts)
+}
+
+// placePartitions gives the partitions their values and their order.
+func (t *table) placePartitions(firsts []string) (err error) {
 	for i, first := range firsts {
 		if t.partitions[i].values, err = t.layout.Values(first); err != nil {
 			return err

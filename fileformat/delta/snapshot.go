@@ -72,6 +72,7 @@ type fileAction struct {
 	PartitionValues  map[string]string `json:"partitionValues"`
 	Stats            string            `json:"stats"`
 	DeletionVector   *struct{}         `json:"deletionVector"`
+	DataChange       *bool             `json:"dataChange"`
 }
 
 // replay is a table's state as its actions are applied.

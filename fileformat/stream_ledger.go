@@ -1,0 +1,217 @@
+package fileformat
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"flightgate/internal/storage"
+	"flightgate/pushdown"
+)
+
+const (
+	ledgerVersion = 1
+	// entryFiles is the most files in one entry of the log.
+	entryFiles = 4096
+	// The log is compacted once it spells out this many committed files, and this
+	// share of all that were seen. Each file thus pays for a fixed amount of it.
+	compactFiles, compactShare = 64, 4
+)
+
+// pathKey stands for a path in the set of files seen.
+type pathKey [16]byte
+
+func keyOf(path string) pathKey {
+	sum := sha256.Sum256([]byte(path))
+	return pathKey(sum[:len(pathKey{})])
+}
+
+func digest(text string) uint64 {
+	key := keyOf(text)
+	return binary.LittleEndian.Uint64(key[:])
+}
+
+// identity is what a stream remembers of a file for ever.
+type identity struct {
+	Size    int64  // negative for a file that is passed over, whatever it holds
+	Version uint64 // a digest
+	Content uint64 // a checksum, or zero where the version follows the content
+}
+
+type seenFile struct {
+	Key pathKey
+	identity
+}
+
+// discovered is a file with a place in the stream.
+type discovered struct {
+	part
+	Content uint64 `json:"content,omitempty"`
+	Rows    int64  `json:"rows,omitempty"`
+}
+
+func discoveredOf(file storage.Object) discovered {
+	found := discovered{part: partOf(file)}
+	found.Modified = new(file.Modified.UnixMilli())
+	return found
+}
+
+func (d discovered) identity() identity { return identity{d.Size, digest(d.Version), d.Content} }
+
+// ledgerEntry is one entry of a stream's log.
+type ledgerEntry struct {
+	Version int `json:"version"`
+	// First is the offset of the first of Files.
+	First int64        `json:"first"`
+	Files []discovered `json:"files,omitempty"`
+	// Seen holds a [seenFile] after another, in little-endian order.
+	Seen []byte `json:"seen,omitempty"`
+	// Location is a digest of where the table is, which may hold a secret.
+	Location uint64 `json:"location,omitempty"`
+	// Commits says how far each of the table's own logs has been followed.
+	Commits map[string]commitMark `json:"commits,omitempty"`
+}
+
+// ledger is the files that a stream has discovered, as its log has them.
+type ledger struct {
+	log  pushdown.Log
+	seen map[pathKey]identity
+	// files are those from the offset first on.
+	files            []discovered
+	first, committed int64
+	location         uint64
+	commits          map[string]commitMark
+	// broken is set once the log may differ from what is held here.
+	broken bool
+}
+
+func (l *ledger) end() int64 { return l.first + int64(len(l.files)) }
+
+// load reads the log, unless what is held is known to match it.
+func (l *ledger) load() error {
+	if l.seen != nil && !l.broken {
+		return nil
+	}
+	entries, err := l.log.Entries()
+	if err != nil {
+		return err
+	}
+	read := ledger{log: l.log, seen: map[pathKey]identity{}}
+	for i, data := range entries {
+		var entry ledgerEntry
+		err := json.Unmarshal(data, &entry)
+		if entry.Version > ledgerVersion {
+			return pushdown.Errorf(pushdown.FailedPrecondition, "the stream's log of files is in version %d; upgrade Flightgate", entry.Version)
+		}
+		if i == 0 {
+			read.first = entry.First
+		}
+		if err != nil || entry.Version < 1 || entry.First != read.end() || !read.apply(entry) {
+			return pushdown.Errorf(pushdown.DataLoss, "entry %d of the stream's log of files is damaged; restore the state folder, or drop the stream", i)
+		}
+	}
+	read.committed = max(read.first, l.committed)
+	*l = read
+	return nil
+}
+
+func (l *ledger) apply(entry ledgerEntry) (ok bool) {
+	seen := make([]seenFile, len(entry.Seen)/binary.Size(seenFile{}))
+	if n, err := binary.Decode(entry.Seen, binary.LittleEndian, seen); err != nil || n != len(entry.Seen) {
+		return false
+	}
+	for _, file := range seen {
+		l.seen[file.Key] = file.identity
+	}
+	for _, file := range entry.Files {
+		l.seen[keyOf(file.object().Path)] = file.identity()
+	}
+	if l.files = append(l.files, entry.Files...); entry.Location != 0 {
+		l.location, l.commits = entry.Location, entry.Commits
+	}
+	return true
+}
+
+// entriesOf cuts up a change. The files that are passed over, and how far the
+// commits were followed, come last: a crash in between has them followed again.
+func entriesOf(first int64, seen []seenFile, files []discovered, location uint64, commits map[string]commitMark) []ledgerEntry {
+	var entries []ledgerEntry
+	for chunk := range slices.Chunk(files, entryFiles) {
+		entries = append(entries, ledgerEntry{Version: ledgerVersion, First: first, Files: chunk})
+		first += int64(len(chunk))
+	}
+	for chunk := range slices.Chunk(seen, entryFiles) {
+		var packed bytes.Buffer
+		_ = binary.Write(&packed, binary.LittleEndian, chunk) // its fields have fixed sizes
+		entries = append(entries, ledgerEntry{Version: ledgerVersion, First: first, Seen: packed.Bytes()})
+	}
+	if entries == nil {
+		entries = []ledgerEntry{{Version: ledgerVersion, First: first}}
+	}
+	last := &entries[len(entries)-1]
+	last.Location, last.Commits = location, commits
+	return entries
+}
+
+func (e ledgerEntry) encode() []byte {
+	data, _ := json.Marshal(e) // plain strings and numbers cannot fail
+	return data
+}
+
+// record gives files the next offsets, and notes others as seen without any.
+func (l *ledger) record(files []discovered, passed []seenFile, location uint64, commits map[string]commitMark) error {
+	if len(files)+len(passed) == 0 && location == l.location && maps.Equal(commits, l.commits) {
+		return nil
+	}
+	for _, entry := range entriesOf(l.end(), passed, files, location, commits) {
+		if err := l.log.Append(entry.encode()); err != nil {
+			l.broken = true
+			return err
+		}
+		l.apply(entry)
+	}
+	return nil
+}
+
+// commit lets go of the files before an offset, once that is worth a new log.
+func (l *ledger) commit(offset int64) error {
+	l.committed = max(l.committed, offset)
+	done := int(l.committed - l.first)
+	if done < max(compactFiles, len(l.seen)/compactShare) {
+		return nil
+	}
+	seen := make([]seenFile, 0, len(l.seen))
+	for key, known := range l.seen {
+		seen = append(seen, seenFile{key, known})
+	}
+	var encoded [][]byte
+	for _, entry := range entriesOf(l.committed, seen, l.files[done:], l.location, l.commits) {
+		encoded = append(encoded, entry.encode())
+	}
+	if err := l.log.Replace(encoded); err != nil {
+		l.broken = true
+		return err
+	}
+	l.first, l.files = l.committed, slices.Clone(l.files[done:])
+	return nil
+}
+
+// between returns the files from one offset up to another.
+func (l *ledger) between(start, end int64) ([]discovered, error) {
+	if err := l.load(); err != nil {
+		return nil, err
+	}
+	switch {
+	case end > l.end():
+		return nil, pushdown.Errorf(pushdown.DataLoss,
+			"the stream has reached file %d, but its log of files ends at %d; restore the state folder, or drop the stream", end, l.end())
+	case start == end:
+		return nil, nil
+	case start > end || start < l.first:
+		return nil, pushdown.Errorf(pushdown.FailedPrecondition, "the stream's files from %d up to %d can no longer be read", start, end)
+	}
+	return l.files[start-l.first : end-l.first], nil
+}
