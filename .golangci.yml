@@ -37,6 +37,7 @@ linters:
             - flightgate/catalog
             - flightgate/internal/auth
             - flightgate/internal/state
+            - flightgate/internal/streaming
           deny: &project
             - pkg: flightgate/
               desc: this layer may not depend on it; see docs/architecture.md
@@ -62,6 +63,7 @@ linters:
             - flightgate/pushdown
             - flightgate/internal/query
             - flightgate/catalog
+            - flightgate/internal/auth
             - flightgate/internal/state
           deny: *project
         query:

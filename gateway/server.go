@@ -23,6 +23,7 @@ import (
 	"flightgate/internal/query"
 	"flightgate/internal/session"
 	"flightgate/internal/state"
+	"flightgate/internal/streaming"
 )
 
 // Options configures a [Server]. Only Catalog is required.
@@ -115,13 +116,15 @@ func newService(options Options, folder *state.Folder) (*service, error) {
 	if err != nil {
 		return nil, err
 	}
-	sessions, err := session.NewManager(options.Catalog, queries, options.DefaultEndpoints)
+	streams := streaming.New(options.Catalog, queries, folder, options.Log)
+	sessions, err := session.NewManager(options.Catalog, queries, streams, options.DefaultEndpoints)
 	if err != nil {
+		streams.Close()
 		queries.Close()
 		return nil, err
 	}
 	return &service{
-		catalog: options.Catalog, queries: queries, sessions: sessions, seals: seals,
+		catalog: options.Catalog, queries: queries, streams: streams, sessions: sessions, seals: seals,
 		tickets: ticketOffice{seals, folder, lifetime, replicas},
 		log:     options.Log, version: options.Version,
 	}, nil
@@ -168,6 +171,7 @@ func (s *Server) Handler() http.Handler {
 // way it frees all that the server holds; the sources stay open.
 func (s *Server) Shutdown(ctx context.Context) error {
 	s.draining.Store(true)
+	s.service.streams.EndFollows()
 	drained := make(chan struct{})
 	go func() {
 		defer close(drained)
@@ -189,6 +193,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 func (s *Server) release() error {
 	close(s.stopTidy)
 	s.tidying.Wait()
+	s.service.streams.Close()
 	s.service.queries.Close()
 	return s.folder.Close()
 }

@@ -16,6 +16,7 @@ import (
 	"flightgate/catalog"
 	"flightgate/internal/query"
 	"flightgate/internal/session"
+	"flightgate/internal/streaming"
 	"flightgate/pushdown"
 )
 
@@ -30,6 +31,7 @@ type service struct {
 
 	catalog       *catalog.Catalog
 	queries       *query.Service
+	streams       *streaming.Manager
 	sessions      *session.Manager
 	seals         *sealer
 	tickets       ticketOffice

@@ -48,9 +48,14 @@ type lines struct {
 	byKey map[lineKey]*line
 }
 
+type markingSink interface {
+	query.Sink
+	query.Marker
+}
+
 // turnSink waits for its turn once the schema is sent.
 type turnSink struct {
-	query.Sink
+	markingSink
 	ctx   context.Context
 	lines *lines
 	line  *line
@@ -58,7 +63,7 @@ type turnSink struct {
 }
 
 // join puts an endpoint in line, until leave is called.
-func (l *lines) join(ctx context.Context, at place, sink query.Sink) (_ query.Sink, leave func()) {
+func (l *lines) join(ctx context.Context, at place, sink markingSink) (_ query.Sink, leave func()) {
 	key, own := lineKey{ledgerOf(ctx), at.query}, &turn{at.index, make(chan struct{}, 1)}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -90,7 +95,7 @@ func (l *lines) join(ctx context.Context, at place, sink query.Sink) (_ query.Si
 }
 
 func (s *turnSink) Start(schema *arrow.Schema) error {
-	if err := s.Sink.Start(schema); err != nil || s.turn.index < turnsAtOnce {
+	if err := s.markingSink.Start(schema); err != nil || s.turn.index < turnsAtOnce {
 		return err
 	}
 	for wait := arrivalTime; ; {
@@ -114,5 +119,5 @@ func (s *turnSink) isDue() bool {
 
 func (s *turnSink) Write(batch arrow.RecordBatch) error {
 	defer func() { s.line.lastSent.Store(time.Now().UnixNano()) }()
-	return s.Sink.Write(batch)
+	return s.markingSink.Write(batch)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/encoding"
@@ -31,8 +32,9 @@ func (c codec) Marshal(message any) (mem.BufferSlice, error) {
 
 // The fields of FlightData.
 const (
-	dataHeaderField = 2
-	dataBodyField   = 1000
+	dataHeaderField  = 2
+	appMetadataField = 3
+	dataBodyField    = 1000
 )
 
 // bodyAlignment suits every Arrow type, so that a client which receives a
@@ -115,6 +117,25 @@ func (s *streamSink) Start(schema *arrow.Schema) error {
 	s.schema = schema
 	payload := ipc.GetSchemaPayload(schema, heap)
 	return s.send(&payload, nil)
+}
+
+// Mark sends a batch of no rows that carries metadata.
+func (s *streamSink) Mark(metadata []byte) error {
+	builder := array.NewRecordBuilder(heap, s.schema)
+	defer builder.Release()
+	empty := builder.NewRecordBatch()
+	defer empty.Release()
+	payload, err := ipc.GetRecordBatchPayload(empty, ipc.WithAllocator(heap))
+	if err != nil {
+		return err
+	}
+	defer payload.Release()
+	f, err := frameOf(&payload, s.schema.NumFields())
+	if err != nil {
+		return err
+	}
+	message := protowire.AppendTag(bytes.Join(f.pieces, nil), appMetadataField, protowire.BytesType)
+	return s.stream.SendMsg(mem.BufferSlice{mem.SliceBuffer(protowire.AppendBytes(message, metadata))})
 }
 
 // Write queues a batch, and keeps it for as long as gRPC needs its buffers.

@@ -24,13 +24,14 @@ const warmExecutors = 8
 
 // Engine lends binders and executors. It is safe for concurrent use.
 type Engine struct {
-	options   Options
-	bindSlots chan struct{}
-	binders   idle[*Binder]
-	executors map[Threads]*idle[*Executor]
-	memo      *memo
-	functions func() (map[string]FunctionKind, error)
-	warming   sync.WaitGroup
+	options    Options
+	bindSlots  chan struct{}
+	binders    idle[*Binder]
+	executors  map[Threads]*idle[*Executor]
+	memo       *memo
+	functions  func() (map[string]FunctionKind, error)
+	aggregates func() ([]string, error)
+	warming    sync.WaitGroup
 }
 
 // New starts an engine, and warms it in the background.
@@ -40,6 +41,7 @@ func New(options Options) *Engine {
 	e := &Engine{options: options, bindSlots: make(chan struct{}, slots), memo: newMemo()}
 	e.binders.most = slots
 	e.executors = map[Threads]*idle[*Executor]{AllThreads: {most: warmExecutors}, OneThread: {most: warmExecutors}}
+	e.aggregates = sync.OnceValues(func() ([]string, error) { return e.queryTexts(aggregatesSQL) })
 	e.functions = sync.OnceValues(e.loadFunctions)
 	// A failure here comes again, and is reported, at the first query.
 	e.warming.Go(func() { _, _ = e.functions() })

@@ -30,6 +30,10 @@ type boundQuery struct {
 	tables    map[string]*boundTable // by nameKey, as the query spells them
 	viewsUsed []string
 	scope     engine.Scope
+	// hasNullArguments says that NULLs stand for parameters that are not yet known.
+	hasNullArguments bool
+	batches          []BatchRead
+	follows          *streamUse
 }
 
 // boundTable is a table's snapshot and its shadow.
@@ -65,6 +69,7 @@ func (s *Service) bind(ctx context.Context, request Request, args *arguments) (*
 		return nil, err
 	}
 	if args != nil {
+		q.hasNullArguments = args.batch == nil
 		if err := q.withBinder(func(binder *engine.Binder) error { return q.substitute(binder, *args) }); err != nil {
 			return nil, err
 		}

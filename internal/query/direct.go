@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"flightgate/internal/engine"
 	"flightgate/pushdown"
@@ -14,8 +16,10 @@ import (
 
 // directRead sends a scan's batches to the client with no executor between.
 type directRead struct {
-	// Columns picks the result's columns from the scan's.
-	Columns []int `json:"columns"`
+	// Columns picks the result's columns from the scan's. Minus one stands for the
+	// first of Constants, minus two for the second.
+	Columns   []int            `json:"columns"`
+	Constants []pushdown.Value `json:"constants,omitempty"`
 	// Limit, which has no order, is still to be applied.
 	Limit *pushdown.Limit `json:"limit,omitempty"`
 }
@@ -24,6 +28,9 @@ type directRead struct {
 // query was bound to.
 func (d directRead) gives(scanned *arrow.Schema, columns []arrow.Field) bool {
 	return slices.EqualFunc(d.Columns, columns, func(index int, column arrow.Field) bool {
+		if index < 0 {
+			return sameType(d.Constants[-1-index].Type.Field(""), column)
+		}
 		return sameType(scanned.Field(index), column)
 	})
 }
@@ -47,7 +54,12 @@ func (r reading) readDirectly(ctx context.Context, input engine.Input, direct di
 			defer batch.Release()
 		}
 		for i, index := range direct.Columns {
-			columns[i] = batch.Column(index)
+			if index >= 0 {
+				columns[i] = batch.Column(index)
+				continue
+			}
+			columns[i] = repeated(r.allocator, direct.Constants[-1-index], rows)
+			defer columns[i].Release()
 		}
 		if err := r.output.write(columns, rows); err != nil || wanted > 0 {
 			return err
@@ -58,4 +70,14 @@ func (r reading) readDirectly(ctx context.Context, input engine.Input, direct di
 		return nil
 	}
 	return err
+}
+
+func repeated(allocator memory.Allocator, value pushdown.Value, rows int64) arrow.Array {
+	builder := array.NewBuilder(allocator, value.Type.Field("").Type)
+	defer builder.Release()
+	builder.Reserve(int(rows))
+	for range rows {
+		value.AppendTo(builder)
+	}
+	return builder.NewArray()
 }

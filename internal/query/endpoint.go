@@ -21,7 +21,7 @@ import (
 )
 
 // endpointFormat changes whenever an older process could misread an endpoint.
-const endpointFormat = 2
+const endpointFormat = 3
 
 // endpoint is what an [Endpoint] holds.
 type endpoint struct {
@@ -35,6 +35,10 @@ type endpoint struct {
 	// then the rows of a [Literal].
 	Columns []byte `json:"columns"`
 	Tasks   []task `json:"tasks,omitempty"`
+	// Batches are those of streams that the tasks read.
+	Batches []BatchRead `json:"batches,omitempty"`
+	// Follow stands in place of tasks in an endless endpoint.
+	Follow *followSpec `json:"follow,omitempty"`
 }
 
 // task gives rows: straight from one scan, or from a remainder over any number.
@@ -64,12 +68,13 @@ type scanSpec struct {
 	SharesSource bool `json:"sharesSource,omitempty"`
 
 	counters *pushdown.Counters // under EXPLAIN ANALYZE
+	scan     pushdown.Scan      // for as long as the spec has not been in a ticket
 }
 
 func (p *plannedScan) spec(views []catalog.View) scanSpec {
 	spec := scanSpec{
 		Table: p.entry.FullName(), Definition: p.entry.Definition, Work: p.work, Taken: p.taken,
-		Estimate: p.estimate, Splits: p.splits, Deferred: p.deferred, SharesSource: p.sharesSource, counters: p.counters,
+		Estimate: p.estimate, Splits: p.splits, Deferred: p.deferred, SharesSource: p.sharesSource, counters: p.counters, scan: p.scan,
 	}
 	if p.entry.Name.Schema == informationSchema {
 		spec.Views = views
@@ -108,13 +113,10 @@ func (s scanSpec) digest(entry catalog.Entry) []byte {
 
 // rebuild resolves the table as it is now, and offers it the same work.
 func (s scanSpec) rebuild(ctx context.Context, tables *catalog.Catalog, who auth.Principal) (pushdown.Scan, error) {
-	var entry catalog.Entry
-	var err error
-	if s.Definition != nil {
-		entry, err = tables.DefineIn(ctx, who, s.Table[0], *s.Definition)
-	} else {
-		entry, err = tables.WithTemporary(s.Views).Resolve(ctx, who, catalog.Place{}, s.Table...)
+	if s.scan != nil {
+		return s.scan, nil
 	}
+	entry, err := TableRef{s.Table, s.Definition}.Resolve(ctx, tables.WithTemporary(s.Views), who)
 	if err != nil && pushdown.CodeOf(err) != pushdown.NotFound {
 		return nil, err
 	}
@@ -158,5 +160,10 @@ func Literal(rows arrow.RecordBatch) (Plan, error) {
 		return Plan{}, err
 	}
 	encoded, err := json.Marshal(endpoint{Format: endpointFormat, Columns: columns})
-	return Plan{Schema: resultSchema(rows.Schema().Fields(), Settings{}), Endpoints: []Endpoint{encoded}, Ordered: true}, err
+	return Plan{Schema: LiteralSchema(rows.Schema()), Endpoints: []Endpoint{encoded}, Ordered: true}, err
+}
+
+// LiteralSchema is how clients see a [Literal] with these columns.
+func LiteralSchema(columns *arrow.Schema) *arrow.Schema {
+	return resultSchema(columns.Fields(), Settings{})
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -21,7 +22,8 @@ var (
 	analyzeSchema = arrow.NewSchema([]arrow.Field{textType.Field("scan"), textType.Field("metric"), bigIntType.Field("value")}, nil)
 )
 
-func literalRows(schema *arrow.Schema, rows [][]pushdown.Value) (Plan, error) {
+// LiteralRows is [Literal] for rows given value by value.
+func LiteralRows(schema *arrow.Schema, rows [][]pushdown.Value) (Plan, error) {
 	builder := array.NewRecordBuilder(memory.DefaultAllocator, schema)
 	defer builder.Release()
 	for _, row := range rows {
@@ -79,7 +81,7 @@ func (p *queryPlan) explain() (Plan, error) {
 	}
 	line(fmt.Sprint("endpoints: ", len(p.tasks)))
 	line("repeatable: " + map[bool]string{true: "yes", false: "no"}[repeatable])
-	return literalRows(explainSchema, rows)
+	return LiteralRows(explainSchema, rows)
 }
 
 // details say what the scan took and what it left.
@@ -172,7 +174,7 @@ func (p *queryPlan) analyze() (Plan, error) {
 		return Plan{}, err
 	}
 	whole.Tasks = p.tasks
-	if err := p.query.service.read(p.query.ctx, p.query.request.Principal, whole, discard{}); err != nil {
+	if err := p.query.service.read(p.query.ctx, p.query.request.Principal, whole, &countingSink{Sink: discard{}, limit: math.MaxInt64}); err != nil {
 		return Plan{}, engine.WithoutSQL(err)
 	}
 	var rows [][]pushdown.Value
@@ -184,5 +186,5 @@ func (p *queryPlan) analyze() (Plan, error) {
 			rows = append(rows, []pushdown.Value{textValue(name), textValue(string(metric)), pushdown.IntValue(bigIntType, totals[metric])})
 		}
 	}
-	return literalRows(analyzeSchema, rows)
+	return LiteralRows(analyzeSchema, rows)
 }

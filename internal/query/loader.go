@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"flightgate/catalog"
@@ -140,7 +139,7 @@ func (l *loader) Start(schema *arrow.Schema) error {
 	if err != nil {
 		return err
 	}
-	write := pushdown.Write{Table: l.target.Name, Mode: l.write.Mode, Options: l.write.Options, Seen: l.seen}
+	write := pushdown.Write{Table: l.target.Name, Mode: l.write.Mode, Options: l.write.Options, Seen: l.seen, Batch: l.write.Batch}
 	if l.existing == nil {
 		err = l.define(&write, destinations)
 	} else {
@@ -263,12 +262,7 @@ func (l *loader) Write(batch arrow.RecordBatch) error {
 		if from := l.sources[i]; from >= 0 {
 			return l.cast(l.ctx, batch.Schema().Field(from), batch.Column(from), field)
 		}
-		builder := array.NewBuilder(l.allocator, field.Type)
-		defer builder.Release()
-		for range batch.NumRows() {
-			l.where[field.Name].AppendTo(builder)
-		}
-		return builder.NewArray(), nil
+		return repeated(l.allocator, l.where[field.Name], batch.NumRows()), nil
 	})
 	if err != nil {
 		return err

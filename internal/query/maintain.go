@@ -93,3 +93,31 @@ func (s *Service) Analyze(ctx context.Context, request Request, report func(tabl
 	}
 	return nil
 }
+
+// PrepareSink makes sure that a stream's rows can be appended to a table, which
+// it creates if need be, and returns the table's full name.
+func (s *Service) PrepareSink(ctx context.Context, request Request, stream StreamQuery, table []string) (_ []string, err error) {
+	defer pushdown.Recover(&err)
+	request.Views, request.SQL = nil, "FROM (\n"+stream.SQL+"\n) LIMIT 0"
+	write := Write{Table: table, Mode: pushdown.Create, IfExists: Skip, ByName: true}
+	l, err := s.newLoader(ctx, request.forWriting(), write)
+	if err != nil {
+		return nil, err
+	}
+	name := []string{l.target.Catalog, l.target.Name.Schema, l.target.Name.Table}
+	if _, ok := l.target.Source.(pushdown.BatchRecorder); !ok {
+		return nil, l.invalid("its source cannot store a batch's id with its rows, which a stream needs to write each row once")
+	}
+	if slices.EqualFunc(name, stream.Source.Name, pushdown.SameName) {
+		return nil, l.invalid("a stream cannot write into the table that it reads")
+	}
+	if l.existing == nil {
+		_, err = s.Write(ctx, request, write)
+		return name, err
+	}
+	description, err := s.Describe(ctx, request)
+	if err == nil {
+		_, err = l.destinations(description.Schema.Fields())
+	}
+	return name, err
+}

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,7 +20,8 @@ const (
 type namespace struct {
 	catalog *catalog.Catalog
 	place   catalog.Place
-	within  []string // the views around the text
+	within  []string   // the views around the text
+	stream  *streamUse // set within a stream's query
 }
 
 // resolveNames gives each table in t a shadow, and inlines each view. A table
@@ -28,19 +30,31 @@ func (q *boundQuery) resolveNames(t *tree, space namespace) error {
 	var references []node
 	eachTable(t.root(), nil, func(table node) { references = append(references, table) })
 	t.root().walk(func(n node) {
-		if _, ok := pathFunctions[n.child("function").function()]; ok && n.kind() == "TABLE_FUNCTION" {
+		if _, ok := pathFunctions[n.child("function").function()]; ok && n.kind() == "TABLE_FUNCTION" || isStreamCall(n) {
 			references = append(references, n)
 		}
 	})
 	for _, table := range references {
+		if isStreamCall(table) {
+			sql, err := q.inlineStreamCall(table.child("function"), space)
+			if err != nil {
+				return err
+			}
+			table["alias"] = cmp.Or(table.text("alias"), table.child("function").function())
+			t.replaceTable(table, sql)
+			continue
+		}
 		entry, alias, err := q.lookUp(table, space)
 		if err != nil {
 			return err
 		}
-		if table.text("alias") == "" && (entry.Definition != nil || entry.Table == nil) {
+		streamed := entry.Table != nil && space.stream != nil && refOf(entry).identity() == space.stream.query.Source.identity()
+		if table.text("alias") == "" && (entry.Definition != nil || entry.Table == nil || streamed) {
 			table["alias"] = alias
 			if entry.View != nil {
 				dropQualifiers(t.root(), entry.View.FullName())
+			} else if entry.Definition == nil {
+				dropQualifiers(t.root(), entry.FullName())
 			}
 		}
 		if entry.Table == nil {
@@ -51,8 +65,10 @@ func (q *boundQuery) resolveNames(t *tree, space namespace) error {
 			t.replaceTable(table, sql)
 			continue
 		}
-		shadow, err := q.addShadow(entry)
-		if err != nil {
+		var shadow []string
+		if streamed {
+			shadow = q.shadowOf(space.stream, entry)
+		} else if shadow, err = q.addShadow(entry); err != nil {
 			return err
 		}
 		if entry.Definition != nil || len(space.within) > 0 || !surelyMeans(table.tableName(), shadow, space) {
@@ -113,10 +129,9 @@ func (q *boundQuery) lookUp(table node, space namespace) (entry catalog.Entry, a
 // addShadow returns the full name under which the binder knows a table.
 func (q *boundQuery) addShadow(entry catalog.Entry) ([]string, error) {
 	name := respell(entry.FullName(), informationSchema, informationShadow)
-	identity := nameKey(name)
+	identity := refOf(entry).identity()
 	if entry.Definition != nil {
-		identity = fmt.Sprintf("%q %q", entry.Catalog, *entry.Definition)
-		name[2] = fmt.Sprintf("%s (%d)", strings.ReplaceAll(name[2], "\x00", ""), len(q.shadows))
+		name[2] = q.unique(name[2])
 	}
 	for _, shadow := range q.shadows {
 		if shadow.identity == identity {
@@ -127,9 +142,18 @@ func (q *boundQuery) addShadow(entry catalog.Entry) ([]string, error) {
 				strings.Join(shadow.name, "."), strings.Join(name, "."))
 		}
 	}
+	return q.newShadow(entry, identity, name).name, nil
+}
+
+// unique names the next shadow, if it cannot have its table's own name.
+func (q *boundQuery) unique(name string) string {
+	return fmt.Sprintf("%s (%d)", strings.ReplaceAll(name, "\x00", ""), len(q.shadows))
+}
+
+func (q *boundQuery) newShadow(entry catalog.Entry, identity string, name []string) *boundTable {
 	added := &boundTable{Entry: entry, identity: identity, name: name, columns: entry.Table.Schema().Fields()}
 	q.shadows, q.tables[nameKey(name)] = append(q.shadows, added), added
-	return name, nil
+	return added
 }
 
 // inlineView returns a view's SQL with every name in it made full, so that it
@@ -142,7 +166,7 @@ func (q *boundQuery) inlineView(view catalog.View, outer namespace) (sql string,
 	if len(outer.within) >= maxViewDepth || len(q.viewsUsed) > maxViewUses {
 		return "", pushdown.Errorf(pushdown.ResourceExhausted, "views may nest %d deep and be used %d times in a query", maxViewDepth, maxViewUses)
 	}
-	space := namespace{outer.catalog, view.From, append(slices.Clip(outer.within), name)}
+	space := namespace{outer.catalog, view.From, append(slices.Clip(outer.within), name), outer.stream}
 	if !view.Temporary { // which must mean the same to every session
 		space.catalog = q.service.catalog
 	}

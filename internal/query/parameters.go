@@ -187,3 +187,20 @@ func parameterSchema(parameters []arrow.Field, settings Settings) *arrow.Schema 
 	}
 	return arrow.NewSchema(fields, nil)
 }
+
+// ParameterText returns the first value of a parameter that is text or an integer.
+func ParameterText(column arrow.Array) (string, error) {
+	if union, ok := column.(*array.DenseUnion); ok {
+		offset := int64(union.ValueOffset(0))
+		column = array.NewSlice(union.Field(union.ChildID(0)), offset, offset+1)
+		defer column.Release()
+	}
+	if column.IsValid(0) && column.DataType().ID() != arrow.NULL {
+		if value, err := parameterValue(column, 0); err == nil && value.Type.Kind == pushdown.Varchar {
+			return string(value.Data), nil
+		} else if err == nil && value.Type.Kind.IsInteger() {
+			return value.String(), nil
+		}
+	}
+	return "", pushdown.Errorf(pushdown.InvalidArgument, "the value must be text or an integer, and not NULL")
+}

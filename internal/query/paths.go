@@ -41,12 +41,9 @@ func pathAlias(location string) string {
 func definitionOfCall(call node) (pushdown.Definition, error) {
 	definition := pushdown.Definition{Format: pathFunctions[call.function()], Options: map[string]string{}}
 	for i, argument := range call.nodes("arguments") {
-		name, value := argument.text("name"), argument.child("expression")
-		if names := value.child("left").texts("column_names"); value.text("type") == "COMPARE_EQUAL" && len(names) == 1 {
-			name, value = names[0], value.child("right")
-		}
+		name, value := namedArgument(argument)
 		texts, ok := optionTexts(value)
-		switch name = strings.ToLower(name); {
+		switch {
 		case !ok || (name == "") != (i == 0):
 			return definition, pushdown.Errorf(pushdown.InvalidArgument,
 				"%s takes a path or a list of paths, then options as name = value; all must be plain constants", call.function())
@@ -62,6 +59,15 @@ func definitionOfCall(call node) (pushdown.Definition, error) {
 		return definition, pushdown.Errorf(pushdown.InvalidArgument, "%s needs a path", call.function())
 	}
 	return definition, nil
+}
+
+// namedArgument reads name = value and name => value. Any other has no name.
+func namedArgument(argument node) (name string, value node) {
+	name, value = argument.text("name"), argument.child("expression")
+	if names := value.child("left").texts("column_names"); value.text("type") == "COMPARE_EQUAL" && len(names) == 1 {
+		name, value = names[0], value.child("right")
+	}
+	return strings.ToLower(name), value
 }
 
 // optionTexts flattens a constant, a list of them, or a struct of column types.

@@ -41,6 +41,7 @@ type queryPlan struct {
 	query   *boundQuery
 	columns []arrow.Field
 	tasks   []task
+	follow  *followSpec
 }
 
 // Plan works out how to read a query's result. Under ExplainAnalyze it also
@@ -63,6 +64,8 @@ func (s *Service) Plan(ctx context.Context, request Request) (_ Plan, err error)
 		return plan.explain()
 	case request.Mode == ExplainAnalyze:
 		return plan.analyze()
+	case plan.follow != nil:
+		return plan.encode([][]task{nil})
 	}
 	groups := slices.Collect(slices.Chunk(plan.tasks, 1))
 	for row := 1; row < runs; row++ {
@@ -85,6 +88,10 @@ func (s *Service) planRow(ctx context.Context, request Request, row int) (*query
 	if err != nil {
 		return nil, err
 	}
+	follow, err := q.followSpec()
+	if err != nil {
+		return nil, err
+	}
 	var plan *queryPlan
 	if err := q.withBinder(func(binder *engine.Binder) error {
 		plan, err = q.plan(binder)
@@ -92,7 +99,7 @@ func (s *Service) planRow(ctx context.Context, request Request, row int) (*query
 	}); err != nil {
 		return nil, engine.WithoutSQL(err)
 	}
-	plan.id, plan.query, plan.columns = rand.Text(), q, columns
+	plan.id, plan.query, plan.columns, plan.follow = rand.Text(), q, columns, follow
 	if plan.direct != nil && !plan.direct.gives(plan.scans[0].scan.Schema(), columns) {
 		plan.direct = nil
 	}
@@ -179,5 +186,8 @@ func (p *queryPlan) endpoint() (endpoint, error) {
 	if p.oneStage && len(p.scans[0].splits) <= 1 {
 		threads = engine.OneThread
 	}
-	return endpoint{Format: endpointFormat, Query: p.id, Settings: settings, Threads: threads, Columns: columns}, err
+	return endpoint{
+		Format: endpointFormat, Query: p.id, Settings: settings, Threads: threads, Columns: columns,
+		Batches: p.query.batches, Follow: p.follow,
+	}, err
 }

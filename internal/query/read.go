@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -30,7 +31,13 @@ func (s *Service) Read(ctx context.Context, who auth.Principal, encoded Endpoint
 	if err != nil {
 		return err
 	}
-	return s.read(ctx, who, decoded, sink)
+	sent := &countingSink{Sink: sink, limit: math.MaxInt64}
+	err = s.read(ctx, who, decoded, sent)
+	for _, batch := range decoded.Batches {
+		batch.Query, batch.Endpoint = decoded.Query, decoded.Index
+		s.streams.Delivered(batch, sent.rows, err)
+	}
+	return err
 }
 
 // reading is one endpoint being read.
@@ -43,7 +50,7 @@ type reading struct {
 	output   *output
 }
 
-func (s *Service) read(ctx context.Context, who auth.Principal, e endpoint, sink Sink) error {
+func (s *Service) read(ctx context.Context, who auth.Principal, e endpoint, sink *countingSink) error {
 	literal, err := ipc.NewReader(bytes.NewReader(e.Columns))
 	if err != nil {
 		return fmt.Errorf("cannot read the ticket's schema: %w", err)
@@ -55,6 +62,9 @@ func (s *Service) read(ctx context.Context, who auth.Principal, e endpoint, sink
 	defer r.output.drop()
 	if err := sink.Start(r.output.schema); err != nil {
 		return err
+	}
+	if e.Follow != nil {
+		return r.follow(ctx, *e.Follow, sink)
 	}
 	for literal.Next() {
 		if err := r.output.write(literal.RecordBatch().Columns(), literal.RecordBatch().NumRows()); err != nil {

@@ -47,6 +47,11 @@ type Request struct {
 	// client chose. With several rows, the query runs for each in turn. The
 	// caller keeps ownership.
 	Parameters arrow.RecordBatch
+
+	// writes and definesStream say what the query is part of.
+	writes, definesStream bool
+	// epoch, if set, is what follow gives this time.
+	epoch *streamUse
 }
 
 // Description is what a query takes and gives.

@@ -35,6 +35,7 @@ type Options struct {
 // Service plans and reads queries. It is safe for concurrent use.
 type Service struct {
 	catalog     *catalog.Catalog
+	streams     Streams
 	version     string
 	engine      *engine.Engine
 	allocator   memory.Allocator

@@ -216,10 +216,16 @@ func mergeSQL(aggregate pushdown.Aggregate, from string) string {
 	return "(" + sql + ")"
 }
 
-// directRead returns nil unless every output is one of the scan's columns.
+// directRead returns nil unless every output is one of the scan's columns, or a
+// constant such as follow adds.
 func (s *stage) directRead(p *plannedScan) *directRead {
 	direct := &directRead{Limit: p.limitLeft()}
 	for _, output := range s.outputs {
+		if kind := output.Value.Type.Kind; output.Op == pushdown.Literal && (kind == pushdown.BigInt || kind == pushdown.Boolean) {
+			direct.Constants = append(direct.Constants, output.Value)
+			direct.Columns = append(direct.Columns, -len(direct.Constants))
+			continue
+		}
 		if output.Op != pushdown.Column {
 			return nil
 		}

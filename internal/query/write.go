@@ -45,6 +45,9 @@ type Write struct {
 	Columns   []string
 	ByName    bool
 
+	// Batch is a stream's, to be recorded with the rows of an Append.
+	Batch *pushdown.StreamBatch
+
 	// Stream holds the rows or, if there is SQL, rows of parameters for it.
 	Stream array.RecordReader
 }
@@ -76,6 +79,7 @@ func (s *Service) Write(ctx context.Context, request Request, write Write) (rows
 // forWriting leaves out the settings that only shape rows for a client.
 func (r Request) forWriting() Request {
 	given := r.Settings
+	r.writes = true
 	r.Settings = Settings{NoPushdown: given.NoPushdown, TimeZone: given.TimeZone, HugeintAsDecimal: given.HugeintAsDecimal, Place: given.Place}
 	return r
 }

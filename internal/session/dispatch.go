@@ -34,7 +34,7 @@ func Parse(sql string) (Statement, error) {
 // IsUpdate reports whether the statement is run for its effect, not its rows.
 func (s Statement) IsUpdate() bool {
 	switch s.parsed.(type) {
-	case statement.Query, statement.Show:
+	case statement.Query, statement.Show, statement.ShowStreams, statement.Call:
 		return false
 	}
 	return true
@@ -58,6 +58,10 @@ func (s *Session) Describe(ctx context.Context, stmt Statement, parameters arrow
 		return s.manager.queries.Describe(ctx, request)
 	case statement.Show:
 		return query.Description{Schema: textSchema(parsed.Name), Parameters: noParameters}, nil
+	case statement.ShowStreams:
+		return query.Description{Schema: query.LiteralSchema(streamsSchema), Parameters: noParameters}, nil
+	case statement.Call:
+		return describeCall(parsed), nil
 	}
 	if stmt.IsWrite() {
 		return s.describeWrite(ctx, stmt)
@@ -87,6 +91,12 @@ func (s *Session) Plan(ctx context.Context, stmt Statement, parameters arrow.Rec
 }
 
 func (s *Session) answer(ctx context.Context, stmt Statement, parameters arrow.RecordBatch) (query.Plan, error) {
+	switch parsed := stmt.parsed.(type) {
+	case statement.ShowStreams:
+		return s.showStreams(ctx)
+	case statement.Call:
+		return s.call(ctx, parsed, parameters)
+	}
 	if stmt.IsWrite() {
 		return s.planWrite(ctx, stmt, parameters)
 	}
@@ -105,6 +115,10 @@ func (s *Session) answer(ctx context.Context, stmt Statement, parameters arrow.R
 func (s *Session) Update(ctx context.Context, stmt Statement, parameters arrow.RecordBatch) (int64, error) {
 	if stmt.IsWrite() {
 		return s.Write(ctx, stmt, nil)
+	}
+	if call, ok := stmt.parsed.(statement.Call); ok && call.Procedure != statement.BeginBatch {
+		_, err := s.call(ctx, call, parameters)
+		return 0, err
 	}
 	if !stmt.IsUpdate() {
 		// A syntax error is the more useful one.

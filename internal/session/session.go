@@ -11,6 +11,7 @@ import (
 	"flightgate/catalog"
 	"flightgate/internal/auth"
 	"flightgate/internal/query"
+	"flightgate/internal/streaming"
 	"flightgate/pushdown"
 )
 
@@ -21,18 +22,19 @@ const HeaderPrefix = "flightgate-"
 type Manager struct {
 	catalog          *catalog.Catalog
 	queries          *query.Service
+	streams          *streaming.Manager
 	defaultEndpoints string
 	store            *store
 }
 
 // NewManager returns a manager that gives defaultEndpoints, or 1 if that is
 // empty, to clients not known to read every endpoint.
-func NewManager(tables *catalog.Catalog, queries *query.Service, defaultEndpoints string) (*Manager, error) {
+func NewManager(tables *catalog.Catalog, queries *query.Service, streams *streaming.Manager, defaultEndpoints string) (*Manager, error) {
 	endpoints, err := checkEndpoints(cmp.Or(defaultEndpoints, "1"))
 	if err != nil {
 		return nil, err
 	}
-	return &Manager{tables, queries, endpoints, newStore()}, nil
+	return &Manager{tables, queries, streams, endpoints, newStore()}, nil
 }
 
 // Client is what one call says about its sender.

@@ -15,7 +15,7 @@ func newTestManager(t *testing.T) *Manager {
 	if err != nil {
 		t.Fatal(err)
 	}
-	manager, err := NewManager(tables, nil, "")
+	manager, err := NewManager(tables, nil, nil, "")
 	if err != nil {
 		t.Fatal(err)
 	}

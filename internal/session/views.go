@@ -44,7 +44,7 @@ type report [2][]string
 
 func (r *report) add(name, value string) { r[0], r[1] = append(r[0], name), append(r[1], value) }
 
-// manage runs a statement about views or tables. It reports false for any other.
+// manage runs a statement about views, tables or streams. It reports false for any other.
 func (s *Session) manage(ctx context.Context, stmt Statement) (answer report, handled bool, err error) {
 	request, err := s.request(ctx, statement.Query{}, nil)
 	var run func() error
@@ -59,6 +59,8 @@ func (s *Session) manage(ctx context.Context, stmt Statement) (answer report, ha
 		run = func() error { return s.manager.queries.Refresh(ctx, request) }
 	case statement.Analyze:
 		run = func() error { return s.analyze(ctx, request, parsed.Name, &answer) }
+	case statement.CreateStream, statement.AlterStream, statement.DropStream:
+		run = func() error { return s.defineStream(ctx, request, parsed, &answer) }
 	default:
 		return answer, false, nil
 	}

@@ -3,8 +3,9 @@
 //	key          seals tickets and prepared statements
 //	manifests/   endpoints too large for their tickets
 //	views/       a file for each lasting view
+//	streams/     a folder for each stream's definition and logs
 //	spill/       a folder for each running process's temporary files
 //
 // Any number of processes may share a [Folder]. A file names its format's
-// version, and appears or is replaced whole or not at all.
+// version, and appears or is replaced whole or not at all; only a [Log] grows.
 package state

@@ -35,7 +35,7 @@ func (f *Folder) open() (err error) {
 			return err
 		}
 	}
-	for _, dir := range []string{f.manifestDir(), f.spillRoot()} {
+	for _, dir := range []string{f.manifestDir(), f.spillRoot(), f.streamRoot()} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return err
 		}

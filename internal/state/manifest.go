@@ -61,7 +61,8 @@ func (f *Folder) RemoveExpired(now time.Time) {
 			_ = os.Remove(filepath.Join(f.manifestDir(), entry.Name()))
 		}
 	}
-	f.removeAbandonedSpills(now)
+	removeAbandoned(f.spillRoot(), spillPrefix, now)
+	removeAbandoned(f.streamRoot(), stagingPrefix, now)
 }
 
 // isOld reports whether an entry's maker has had ample time to finish with it.

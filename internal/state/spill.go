@@ -29,14 +29,14 @@ func (f *Folder) claimSpill() error {
 	return nil
 }
 
-// removeAbandonedSpills deletes the spill folders whose owners have died.
-func (f *Folder) removeAbandonedSpills(now time.Time) {
-	entries, _ := os.ReadDir(f.spillRoot())
+// removeAbandoned deletes the folders whose owners have died.
+func removeAbandoned(root, prefix string, now time.Time) {
+	entries, _ := os.ReadDir(root)
 	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), spillPrefix) || !isOld(entry, now) {
+		if !strings.HasPrefix(entry.Name(), prefix) || !isOld(entry, now) {
 			continue
 		}
-		dir, err := os.Open(filepath.Join(f.spillRoot(), entry.Name()))
+		dir, err := os.Open(filepath.Join(root, entry.Name()))
 		if err != nil {
 			continue
 		}

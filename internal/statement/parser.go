@@ -28,6 +28,8 @@ func Parse(sql string) (Statement, error) {
 		return p.set()
 	case p.accept("RESET"):
 		return p.reset()
+	case p.accept("SHOW", "STREAMS"):
+		return p.finish(ShowStreams{}, "SHOW STREAMS")
 	case p.accept("SHOW"):
 		return p.show(), nil
 	case p.accept("USE"):
@@ -40,6 +42,9 @@ func Parse(sql string) (Statement, error) {
 		return p.refresh()
 	case p.acceptAnalyze():
 		return p.analyze()
+	}
+	if stream, ok, err := p.stream(); ok {
+		return stream, err
 	}
 	if write, ok, err := p.write(); ok {
 		return write, err

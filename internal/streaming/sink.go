@@ -1,0 +1,168 @@
+package streaming
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"flightgate/catalog"
+	"flightgate/internal/auth"
+	"flightgate/internal/query"
+	"flightgate/pushdown"
+)
+
+// maxBackoff is the longest that failures delay a stream beyond its interval.
+const maxBackoff = 10 * time.Second
+
+// runner is the goroutine that runs one stream into its table.
+type runner struct {
+	stop    context.CancelFunc
+	stopped chan struct{}
+}
+
+// schedule gives a stream the runner that its definition calls for, if any.
+func (m *Manager) schedule(d definition) {
+	m.unschedule(d.Name)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	key := pushdown.FoldName(d.Name)
+	if d.Into == nil || d.Options.Once || m.alive.Err() != nil || m.runners[key] != nil {
+		return
+	}
+	ctx, stop := context.WithCancel(m.alive)
+	r := &runner{stop, make(chan struct{})}
+	m.runners[key] = r
+	m.working.Go(func() {
+		defer close(r.stopped)
+		m.keepRunning(ctx, d)
+	})
+}
+
+func (m *Manager) unschedule(name string) {
+	m.mu.Lock()
+	r := m.runners[pushdown.FoldName(name)]
+	delete(m.runners, pushdown.FoldName(name))
+	m.mu.Unlock()
+	if r != nil {
+		r.stop()
+		<-r.stopped
+	}
+}
+
+// keepRunning also waits for another process to let go of the stream.
+func (m *Manager) keepRunning(ctx context.Context, d definition) {
+	var backoff time.Duration
+	var reported string
+	for {
+		if m.opened(d.Name) == nil { // so another process may have changed it
+			if now, err := m.define(d.Name); pushdown.CodeOf(err) == pushdown.NotFound || err == nil && (now.ID != d.ID || now.Options.Once) {
+				return
+			}
+		}
+		started := time.Now()
+		if _, err := m.Run(ctx, d.Owner, d.Name); err == nil {
+			backoff, reported = 0, ""
+		} else if backoff = min(2*backoff+d.Options.Interval/4, maxBackoff); err.Error() != reported && ctx.Err() == nil {
+			reported = err.Error()
+			m.log.Warn().Str("stream", d.Name).Str("error", reported).Msg("a stream cannot go on, and will try again")
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(max(d.Options.Interval-time.Since(started), backoff)):
+		}
+	}
+}
+
+// Run writes into a stream's table all the rows that are there when it starts,
+// batch by batch, and returns how many it wrote.
+func (m *Manager) Run(ctx context.Context, who auth.Principal, name string) (rows int64, err error) {
+	defer pushdown.Recover(&err)
+	err = m.with(who, name, func(s *stream) error {
+		if s.definition.Into == nil {
+			return misused(pushdown.FailedPrecondition, "it has no table to write INTO; read it with begin_batch or follow")
+		}
+		release, err := take(ctx, s.running)
+		if err != nil {
+			return err
+		}
+		defer release()
+		rows, err = s.catchUp(ctx, who)
+		return err
+	})
+	return rows, err
+}
+
+func (s *stream) catchUp(ctx context.Context, who auth.Principal) (total int64, err error) {
+	var available pushdown.Offset
+	for {
+		var batch *Batch
+		var resumed bool
+		if err := s.read(ctx, who, func() (err error) {
+			// An open batch comes first: it may be in the table already, whatever ails the source.
+			if resumed = s.progress.uncommitted() > 0; !resumed && available == nil {
+				if available, err = s.source.Latest(ctx); err != nil {
+					return err
+				}
+			}
+			if !resumed && distance(s.progress.end(), available) > 0 {
+				if _, _, err := s.written(ctx, who, s.progress.committed.Batch); err != nil {
+					return err
+				}
+			}
+			batch, err = s.next(ctx, available)
+			return err
+		}); err != nil {
+			return total, err
+		}
+		if batch == nil {
+			s.setLastError("")
+			return total, nil
+		}
+		rows, err := s.write(ctx, who, batch.ID, resumed)
+		if err != nil {
+			return total, fmt.Errorf("batch %d: %w", batch.ID, err)
+		}
+		s.count(query.BatchRead{Batch: batch.ID}, rows)
+		if err := s.use(ctx, func() error { return s.commit(ctx, batch.ID) }); err != nil {
+			return total, err
+		}
+		total += rows
+	}
+}
+
+// written returns the last batch in the table, which may be at most newest. If
+// the table is further on, batches under its ids would be taken for repeats.
+func (s *stream) written(ctx context.Context, who auth.Principal, newest int64) (id, rows int64, err error) {
+	target, err := s.manager.catalog.Target(who, catalog.Place{}, s.definition.Into...)
+	if err != nil {
+		return 0, 0, err
+	}
+	recorder, ok := target.Source.(pushdown.BatchRecorder)
+	if !ok {
+		return 0, 0, pushdown.Errorf(pushdown.FailedPrecondition, "%s can no longer take a stream's rows", target)
+	}
+	if id, rows, err = recorder.LastBatch(ctx, target.Name, s.definition.ID); err == nil && id > newest {
+		err = pushdown.Errorf(pushdown.DataLoss,
+			"%s already holds batch %d, so the state folder is older than the table; restore a newer one, or create the stream anew", target, id)
+	}
+	return id, rows, err
+}
+
+// write puts a batch into the table, unless an earlier attempt did.
+func (s *stream) write(ctx context.Context, who auth.Principal, id int64, resumed bool) (int64, error) {
+	d := &s.definition
+	if resumed {
+		if last, rows, err := s.written(ctx, who, id); err != nil || last == id {
+			return rows, err
+		}
+	}
+	request := query.Request{
+		Principal: who, Settings: query.Settings{TimeZone: d.TimeZone},
+		SQL: fmt.Sprintf("FROM read_batch('%s', %d)", strings.ReplaceAll(d.Name, "'", "''"), id),
+	}
+	return s.manager.queries.Write(ctx, request, query.Write{
+		Table: d.Into, Mode: pushdown.Append, ByName: true, Batch: &pushdown.StreamBatch{Stream: d.ID, ID: id},
+	})
+}

@@ -1,0 +1,107 @@
+package streaming
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"flightgate/internal/auth"
+	"flightgate/pushdown"
+)
+
+// backlogWithin keeps a source that is down from delaying the list much.
+const backlogWithin = 3 * time.Second
+
+// Status is a row of SHOW STREAMS. A negative number is not known.
+type Status struct {
+	Name, Source, Sink, State, Owner, SQL, LastError string
+	// LastBatch is the last one committed, and Rows is the output up to it.
+	LastBatch, Rows int64
+	// Backlog counts the files or records after it.
+	Backlog int64
+}
+
+// List describes who's streams, and any too damaged to tell whose they are.
+func (m *Manager) List(ctx context.Context, who auth.Principal) ([]Status, error) {
+	names, err := m.folder.Streams()
+	if err != nil {
+		return nil, err
+	}
+	all := make([]*Status, len(names))
+	var asking errgroup.Group
+	asking.SetLimit(8)
+	for i, name := range names {
+		asking.Go(func() (err error) {
+			defer pushdown.Recover(&err)
+			all[i] = m.status(ctx, who, name)
+			return nil
+		})
+	}
+	if err := asking.Wait(); err != nil {
+		return nil, err
+	}
+	var statuses []Status
+	for _, status := range all {
+		if status != nil {
+			statuses = append(statuses, *status)
+		}
+	}
+	return statuses, ctx.Err()
+}
+
+func (m *Manager) status(ctx context.Context, who auth.Principal, name string) *Status {
+	status := &Status{Name: name, State: "damaged", LastBatch: -1, Rows: -1, Backlog: -1}
+	d, err := m.define(name)
+	switch {
+	case pushdown.CodeOf(err) == pushdown.NotFound, err == nil && d.checkOwner(who) != nil:
+		return nil
+	case err != nil:
+		status.LastError = withRemedy(err).Error()
+		return status
+	}
+	status.Name, status.Source, status.Sink = d.Name, d.Query.Source.String(), strings.Join(d.Into, ".")
+	status.Owner, status.SQL = d.Owner.Name, d.Query.SQL
+	s, err := m.open(d.Owner, name)
+	if err == nil {
+		s.describe(ctx, status)
+	} else if logged, unread := loadProgress(m.dirOf(name)); unread == nil && pushdown.CodeOf(err) == pushdown.FailedPrecondition {
+		status.State, status.LastBatch, status.Rows = "in another process", logged.committed.Batch, logged.committed.Rows
+	} else {
+		status.LastError = err.Error()
+	}
+	return status
+}
+
+func (s *stream) describe(ctx context.Context, status *Status) {
+	ctx, cancel := context.WithTimeout(ctx, backlogWithin)
+	defer cancel()
+	status.State = "waiting for its source"
+	_ = s.use(ctx, func() error { // a stream that is too busy to answer keeps that state
+		status.LastBatch, status.Rows, status.State = s.progress.committed.Batch, s.progress.committed.Rows, s.state()
+		return nil
+	})
+	_ = s.note(s.read(ctx, s.definition.Owner, func() error {
+		latest, err := s.source.Latest(ctx)
+		if err == nil {
+			status.LastBatch, status.Rows, status.Backlog = s.progress.committed.Batch, s.progress.committed.Rows, distance(s.progress.done(), latest)
+		}
+		return err
+	}))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	status.LastError = s.lastError
+}
+
+func (s *stream) state() string {
+	switch {
+	case s.follow != nil:
+		return "followed"
+	case s.definition.Into != nil && !s.definition.Options.Once || len(s.running) > 0:
+		return "running"
+	case s.progress.uncommitted() > 0:
+		return "awaiting a commit"
+	}
+	return "idle"
+}
