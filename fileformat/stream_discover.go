@@ -19,8 +19,8 @@ const checkedEnds = 1 << 20
 // discover lists the table, and logs the files that are new and complete.
 func (s *stream) discover(ctx context.Context) error {
 	listed, err := s.lister.list(ctx)
-	if pushdown.CodeOf(err) == pushdown.NotFound && s.location == s.here {
-		return nil // its files were deleted, and others may come
+	if pushdown.CodeOf(err) == pushdown.NotFound && s.isEmptied(ctx) {
+		return nil
 	} else if err != nil {
 		return err
 	}
@@ -66,6 +66,17 @@ func (s *stream) discover(ctx context.Context) error {
 	}
 	admitted, renamed := s.withoutRenamed(listed, admitted)
 	return s.record(admitted, append(found.passed, renamed...), s.here, found.marks)
+}
+
+// isEmptied reports whether a path that is not found only means that the table's
+// files were deleted, so that others may come.
+func (s *stream) isEmptied(ctx context.Context) bool {
+	paths := len(s.lister.options.paths) + len(s.lister.options.partitions)
+	if s.location != s.here || paths > 1 || paths == 1 && s.lister.at.path != "" {
+		return false
+	}
+	_, err := s.source.store.List(ctx, storage.Root)
+	return err == nil
 }
 
 // admit describes a new file, or returns nil if it must wait or is passed over.
@@ -151,7 +162,7 @@ func (s *stream) checkAltered(ctx context.Context, format string, files []storag
 		if key := keyOf(files[i].Path); settled[i] { // so that this version is not read again
 			known := s.seen[key]
 			known.Version = digest(files[i].Version)
-			s.seen[key] = known
+			s.remember(key, known)
 		}
 	}
 	return err
@@ -210,36 +221,19 @@ func (s *stream) checksum(ctx context.Context, file storage.Object) (sum uint64,
 	return sum, err
 }
 
-// withoutRenamed sets apart the local files that are committed ones under a new
-// name: the same inode, time and content, and nothing left at the old path.
+// withoutRenamed sets apart the local files that are seen ones under a new name:
+// the same inode, time and content, and nothing left at the old path.
 func (s *stream) withoutRenamed(listed listing, files []discovered) (fresh []discovered, renamed []seenFile) {
-	if len(files) == 0 || s.source.connections != nil || listed.delta != nil {
+	familiar := func(file discovered) bool { return file.Content != 0 && s.identities[file.identity()] }
+	if !slices.ContainsFunc(files, familiar) {
 		return files, nil
 	}
-	moved := map[identity]bool{}
-	for _, file := range files {
-		moved[file.identity()] = false
-	}
-	suspects := map[pathKey]identity{}
-	for key, known := range s.seen {
-		if _, ok := moved[known]; ok {
-			suspects[key] = known
-		}
-	}
-	if len(suspects) == 0 {
-		return files, nil
-	}
-	for _, known := range suspects {
-		moved[known] = true
-	}
+	inPlace := map[identity]bool{}
 	for _, file := range listed.files {
-		delete(moved, suspects[keyOf(file.Path)])
-	}
-	for _, file := range s.files[s.committed-s.first:] {
-		delete(moved, file.identity())
+		inPlace[s.seen[keyOf(file.Path)]] = true
 	}
 	for _, file := range files {
-		if moved[file.identity()] {
+		if familiar(file) && !inPlace[file.identity()] {
 			renamed = append(renamed, seenFile{keyOf(file.object().Path), file.identity()})
 		} else {
 			fresh = append(fresh, file)

@@ -79,6 +79,8 @@ type ledgerEntry struct {
 type ledger struct {
 	log  pushdown.Log
 	seen map[pathKey]identity
+	// identities are the values of seen, by which a renamed file is known.
+	identities map[identity]bool
 	// files are those from the offset first on.
 	files            []discovered
 	first, committed int64
@@ -99,7 +101,7 @@ func (l *ledger) load() error {
 	if err != nil {
 		return err
 	}
-	read := ledger{log: l.log, seen: map[pathKey]identity{}}
+	read := ledger{log: l.log, seen: map[pathKey]identity{}, identities: map[identity]bool{}}
 	for i, data := range entries {
 		var entry ledgerEntry
 		err := json.Unmarshal(data, &entry)
@@ -118,16 +120,18 @@ func (l *ledger) load() error {
 	return nil
 }
 
+func (l *ledger) remember(key pathKey, file identity) { l.seen[key], l.identities[file] = file, true }
+
 func (l *ledger) apply(entry ledgerEntry) (ok bool) {
 	seen := make([]seenFile, len(entry.Seen)/binary.Size(seenFile{}))
 	if n, err := binary.Decode(entry.Seen, binary.LittleEndian, seen); err != nil || n != len(entry.Seen) {
 		return false
 	}
 	for _, file := range seen {
-		l.seen[file.Key] = file.identity
+		l.remember(file.Key, file.identity)
 	}
 	for _, file := range entry.Files {
-		l.seen[keyOf(file.object().Path)] = file.identity()
+		l.remember(keyOf(file.object().Path), file.identity())
 	}
 	if l.files = append(l.files, entry.Files...); entry.Location != 0 {
 		l.location, l.commits = entry.Location, entry.Commits

@@ -120,6 +120,10 @@ func TestStreamReadsEachFileOnce(t *testing.T) {
 	l.must(os.Rename(l.path("t/day=x/late.parquet"), l.path("t/day=x/renamed.parquet")))
 	c.next("[1/1]")
 
+	c.restart("")
+	l.must(os.Rename(l.path("t/day=1/copy.parquet"), l.path("t/day=1/moved.parquet")))
+	c.next("[]")
+
 	l.ids("t/day=1/b.parquet", 3)
 	l.must(c.begin())
 	l.age("t/day=1/b.parquet", time.Hour)
@@ -269,12 +273,12 @@ func TestStreamFollowsOnlyItsOwnTable(t *testing.T) {
 func TestStreamCompactsItsLog(t *testing.T) {
 	const batches = 600
 	l := newLake(t)
-	l.put("t/kept.csv", []byte("id\n0\n"))
+	l.ids("t/kept.parquet", 0)
 	c := l.consume(false)
 	c.next("[0]")
 	for i := 1; i < batches; i++ {
-		name := fmt.Sprintf("t/%d.csv", i)
-		l.put(name, fmt.Appendf(nil, "id\n%d\n", i))
+		name := fmt.Sprintf("t/%d.parquet", i)
+		l.ids(name, i)
 		c.next(fmt.Sprint([]int{i}))
 		l.must(os.Remove(l.path(name)))
 	}
@@ -282,8 +286,8 @@ func TestStreamCompactsItsLog(t *testing.T) {
 		t.Errorf("the log has %d entries, and took %d bytes a batch", entries, each)
 	}
 	c.restart("")
-	l.put("t/1.csv", []byte("id\n1\n"))
-	l.put("t/new.csv", []byte("id\n-1\n"))
+	l.ids("t/1.parquet", 1)
+	l.ids("t/new.parquet", -1)
 	c.next("[-1]")
 
 	c.log.entries = slices.Delete(c.log.entries, 1, 2)

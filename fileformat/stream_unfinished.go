@@ -65,13 +65,7 @@ func (s *Source) isUnfinished(ctx context.Context, format string, file storage.O
 		}
 		s.endings.put(versionOf(file), ending, 0)
 	}
-	if ending == text.Whole {
-		return false, nil
-	}
-	if modifiedWithin(file, linePatience) || ending == text.CutShort && modifiedWithin(file, writerPatience) {
-		return true, nil
-	}
-	return false, nil
+	return ending == text.OpenLine && modifiedWithin(file, linePatience) || ending == text.CutShort && modifiedWithin(file, writerPatience), nil
 }
 
 // sniffFinished keeps half-written files from deciding a table's columns. That
