@@ -158,7 +158,7 @@ func (s *stream) lost(format string, args ...any) error {
 	if s.skipLost {
 		return nil
 	}
-	return pushdown.Errorf(pushdown.DataLoss, format+", or create the stream with on_data_loss = 'skip' to pass over such files", args...)
+	return pushdown.Errorf(pushdown.DataLoss, format+", or pass over such files with the stream option on_data_loss = 'skip'", args...)
 }
 
 // snapshotFor returns a snapshot whose columns allow for some files.
