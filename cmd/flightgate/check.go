@@ -91,6 +91,13 @@ func reach(ctx context.Context, source config.Source, log zerolog.Logger) (_ int
 			err = errors.Join(err, planRead(ctx, opened, name))
 		}
 	}
+	for _, topic := range slices.Sorted(maps.Keys(source.Cluster.Topics)) {
+		if name := (pushdown.TableName{Schema: opened.DefaultSchema(), Table: topic}); slices.Contains(tables, name) {
+			err = errors.Join(err, planRead(ctx, opened, name))
+		} else {
+			err = errors.Join(err, fmt.Errorf("there are options for %q, but no such topic", topic))
+		}
+	}
 	return len(tables), err
 }
 

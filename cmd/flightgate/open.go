@@ -13,6 +13,7 @@ import (
 	"flightgate/jdbc/mysql"
 	"flightgate/jdbc/postgres"
 	"flightgate/jdbc/sqlite"
+	"flightgate/kafka"
 	"flightgate/pushdown"
 	"flightgate/remote"
 )
@@ -45,6 +46,8 @@ func openSource(source config.Source, log zerolog.Logger) (pushdown.Source, erro
 			Name: source.Name, Token: upstream.Token, User: upstream.User, Password: source.Password,
 			CA: upstream.CA, Dialect: upstream.Dialect, AllowLocations: upstream.AllowLocations,
 		})
+	case config.Kafka:
+		return kafka.Open(source.Location, kafkaOptions(source))
 	default:
 		return fileformat.Open(source.Location, fileformat.Options{
 			S3: fileformat.S3Options(source.S3), Log: log, Tables: source.FileTables,
@@ -64,6 +67,17 @@ func databaseOptions(source config.Source, log zerolog.Logger) jdbc.Options {
 	return jdbc.Options{
 		Log: log, Password: source.Password, Tables: tables,
 		MaxConnections: source.MaxConnections, MaxSnapshots: source.MaxSnapshots,
+	}
+}
+
+func kafkaOptions(source config.Source) kafka.Options {
+	cluster, topics := source.Cluster, map[string]kafka.TopicOptions{}
+	for name, topic := range cluster.Topics {
+		topics[name] = kafka.TopicOptions(topic)
+	}
+	return kafka.Options{
+		Name: source.Name, TLS: cluster.TLS, CA: cluster.CA, Cert: cluster.Cert, Key: cluster.Key,
+		SASL: cluster.SASL, User: cluster.User, Password: source.Password, Format: cluster.Format, Topics: topics,
 	}
 }
 

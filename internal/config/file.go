@@ -128,6 +128,9 @@ func (s *Source) readTable(named entry) error {
 	if s.Kind == Files {
 		return s.readFileTable(named)
 	}
+	if s.Kind == Kafka {
+		return s.Cluster.readTopic(named)
+	}
 	var table Table
 	keys, err := mappingOf(named.value, "a table's options")
 	if err != nil {

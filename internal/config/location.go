@@ -17,7 +17,7 @@ var schemes = map[string]Kind{
 
 const (
 	sqliteMagic = "SQLite format 3\x00"
-	supported   = "give a path, sqlite:PATH, or an s3://, postgres://, mysql://, mariadb:// or grpc:// URL"
+	supported   = "give a path, sqlite:PATH, or an s3://, postgres://, mysql://, mariadb://, kafka:// or grpc:// URL"
 )
 
 var errMalformedURL = errors.New("the URL is malformed; write SCHEME://USER:PASSWORD@HOST:PORT/DATABASE?NAME=VALUE, " +
@@ -40,6 +40,8 @@ func Locate(location, dir string) (Source, error) {
 		return locateS3(rest, dir)
 	case scheme == "grpc" || scheme == "grpc+tcp" || scheme == "grpc+tls":
 		return locateRemote(scheme, rest, dir)
+	case scheme == "kafka":
+		return locateKafka(rest, dir)
 	case source.Kind == "":
 		err = fmt.Errorf("%s: URLs are not supported; %s", scheme, supported)
 	default:

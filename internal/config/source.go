@@ -21,6 +21,7 @@ const (
 	MySQL    Kind = "mysql"
 	SQLite   Kind = "sqlite"
 	Remote   Kind = "remote"
+	Kafka    Kind = "kafka"
 )
 
 // Source is where a catalog's tables are, and how to read them.
@@ -38,6 +39,7 @@ type Source struct {
 	Writable       bool
 	S3             S3
 	Upstream       Upstream
+	Cluster        Cluster
 	// Refresh is how long a listing of files is trusted; negative for never.
 	Refresh  time.Duration
 	CacheMiB int
@@ -66,7 +68,7 @@ func (s *Source) options(dir string) options {
 	all := options{"writable": flag(&s.Writable)}
 	if s.Kind == Files {
 		all["refresh"], all["cache_mib"] = s.setRefresh, count(&s.CacheMiB, maxCacheMiB)
-	} else if s.Kind != Remote {
+	} else if s.Kind != Remote && s.Kind != Kafka {
 		all["max_connections"] = count(&s.MaxConnections, maxConnections)
 	}
 	if strings.HasPrefix(s.Location, s3Scheme) {
@@ -75,10 +77,13 @@ func (s *Source) options(dir string) options {
 	if s.Kind == Remote {
 		s.Upstream.addOptions(all, dir)
 	}
+	if s.Kind == Kafka {
+		s.Cluster.addOptions(all, dir)
+	}
 	if s.Kind == Postgres {
 		all["max_snapshots"] = count(&s.MaxSnapshots, maxConnections)
 	}
-	if s.Kind == Postgres || s.Kind == MySQL || s.Kind == Remote {
+	if s.Kind == Postgres || s.Kind == MySQL || s.Kind == Remote || s.Kind == Kafka {
 		all["password"] = text(&s.Password)
 		all["password_file"] = func(path string) (err error) {
 			s.Password, err = readSecret(resolve(path, dir))
@@ -90,7 +95,7 @@ func (s *Source) options(dir string) options {
 
 // options lists what a table takes in a source of this kind.
 func (t *Table) options(kind Kind) options {
-	if kind == Files || kind == Remote {
+	if kind == Files || kind == Remote || kind == Kafka {
 		return nil
 	}
 	return options{

@@ -1,0 +1,67 @@
+package kafka
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+
+	"flightgate/pushdown"
+)
+
+// Cut counts offsets as rows, so markers and gaps make a batch smaller than its ration.
+func (s *stream) Cut(ctx context.Context, start, end pushdown.Offset, ration pushdown.Ration) (pushdown.Offset, error) {
+	if ration.Files > 0 {
+		return nil, invalid("max_files does not apply to the Kafka topic %s; use max_rows", s.table.name)
+	}
+	cut := pushdown.Offset{}
+	maps.Copy(cut, start)
+	var oldest pushdown.Offset
+	if s.options.SkipLost && ration.Rows > 0 && !maps.Equal(start, end) { // or lost rows would use up rations
+		var err error
+		if oldest, err = s.Initial(ctx); err != nil {
+			return nil, err
+		}
+	}
+	keys := slices.Sorted(maps.Keys(end))
+	backlogs, turn := make([]int64, len(keys)), uint64(0)
+	for i, key := range keys {
+		if end[key] < start[key] && !s.options.SkipLost {
+			partition, _ := strconv.ParseInt(key, 10, 32) // a key that Latest gave
+			return nil, truncated(s.table.name, int32(partition), start[key])
+		}
+		cut[key] = max(start[key], min(oldest[key], end[key]))
+		backlogs[i], turn = max(0, end[key]-cut[key]), turn+uint64(start[key])
+	}
+	if ration.Rows > 0 {
+		backlogs = share(ration.Rows, backlogs, turn)
+	}
+	for i, key := range keys {
+		cut[key] += backlogs[i]
+	}
+	return cut, nil
+}
+
+// share divides rows equally, and what one backlog cannot use among the others. The
+// last few go by turn, so that even a ration of one row starves no partition.
+func share(rows int64, backlogs []int64, turn uint64) []int64 {
+	shares := make([]int64, len(backlogs))
+	for rows > 0 {
+		var hungry []int
+		for i, backlog := range backlogs {
+			if shares[i] < backlog {
+				hungry = append(hungry, i)
+			}
+		}
+		if len(hungry) == 0 {
+			break
+		}
+		each := max(1, rows/int64(len(hungry)))
+		for n := range hungry {
+			i := hungry[(turn+uint64(n))%uint64(len(hungry))]
+			given := min(each, rows, backlogs[i]-shares[i])
+			shares[i], rows = shares[i]+given, rows-given
+		}
+	}
+	return shares
+}

@@ -1,0 +1,192 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"flightgate/pushdown"
+)
+
+// Times that ask a broker for a special offset.
+const (
+	stableEnd    = -1
+	logStart     = -2
+	greatestTime = -3
+
+	greatestTimeSince = 7 // the version of ListOffsets
+	readCommitted     = 1
+)
+
+// topic is what the cluster said of a topic at one moment.
+type topic struct {
+	name    string
+	id      uuid.UUID // another one means that it was deleted and created again
+	leaders []int32   // by partition
+	seen    time.Time
+}
+
+func (c *cluster) topicNames(ctx context.Context) (names []string, err error) {
+	err = c.ask(ctx, func(ctx context.Context) error {
+		response, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, c.planner)
+		if err != nil {
+			return err
+		}
+		for _, each := range response.Topics {
+			if each.Topic != nil && !each.IsInternal {
+				names = append(names, *each.Topic)
+			}
+		}
+		return nil
+	})
+	slices.Sort(names)
+	return names, err
+}
+
+// lookUp asks once, past any cache. A topic that does not exist is a NotFound error.
+func (c *cluster) lookUp(ctx context.Context, client *kgo.Client, name string) (*topic, error) {
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &name}}
+	response, err := request.RequestWith(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	if len(response.Topics) != 1 {
+		return nil, kerr.LeaderNotAvailable
+	}
+	answer := response.Topics[0]
+	err = kerr.ErrorForCode(answer.ErrorCode)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if answer.IsInternal || errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.InvalidTopicException) {
+		delete(c.topics, name)
+		return nil, c.noTopic(name)
+	} else if err != nil {
+		return nil, fmt.Errorf("topic %s: %w", name, err)
+	}
+	found := &topic{name, answer.TopicID, make([]int32, len(answer.Partitions)), time.Now()}
+	for _, partition := range answer.Partitions {
+		if partition.Partition < 0 || int(partition.Partition) >= len(found.leaders) {
+			return nil, kerr.LeaderNotAvailable
+		}
+		found.leaders[partition.Partition] = partition.Leader
+	}
+	c.topics[name] = found
+	return found, nil
+}
+
+func (c *cluster) noTopic(name string) error {
+	return pushdown.Errorf(pushdown.NotFound, "Kafka source %s has no topic %.250q", c.name, name)
+}
+
+func (c *cluster) lastSeen(name string) *topic {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.topics[name]
+}
+
+// withTopic asks a question about a topic as it is now.
+func (c *cluster) withTopic(ctx context.Context, name string, question func(context.Context, *topic) error) error {
+	return c.ask(ctx, func(ctx context.Context) error {
+		found, err := c.lookUp(ctx, c.planner, name)
+		if err != nil {
+			return err
+		}
+		return question(ctx, found)
+	})
+}
+
+func (c *cluster) topic(ctx context.Context, name string, maxAge time.Duration) (found *topic, err error) {
+	if found = c.lastSeen(name); found != nil && time.Since(found.seen) < maxAge {
+		return found, nil
+	}
+	err = c.withTopic(ctx, name, func(_ context.Context, now *topic) error {
+		found = now
+		return nil
+	})
+	return found, err
+}
+
+// everyPartition asks the same of all partitions.
+func (t *topic) everyPartition(when int64) map[int32]int64 {
+	times := make(map[int32]int64, len(t.leaders))
+	for partition := range t.leaders {
+		times[int32(partition)] = when
+	}
+	return times
+}
+
+// mark is a record's place. Its offset is negative if there is no such record.
+type mark struct{ offset, millis int64 }
+
+// marks finds, for each partition, the first record at or after a time.
+func (c *cluster) marks(ctx context.Context, client *kgo.Client, t *topic, times map[int32]int64) (map[int32]mark, error) {
+	byLeader := map[int32][]kmsg.ListOffsetsRequestTopicPartition{}
+	for partition, when := range times {
+		if int(partition) >= len(t.leaders) || t.leaders[partition] < 0 {
+			return nil, fmt.Errorf("topic %s, partition %d: %w", t.name, partition, kerr.LeaderNotAvailable)
+		}
+		wanted := kmsg.NewListOffsetsRequestTopicPartition()
+		wanted.Partition, wanted.Timestamp = partition, when
+		byLeader[t.leaders[partition]] = append(byLeader[t.leaders[partition]], wanted)
+	}
+	found := make(map[int32]mark, len(times))
+	for leader, partitions := range byLeader {
+		request := kmsg.NewPtrListOffsetsRequest()
+		request.IsolationLevel = readCommitted
+		request.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: t.name, Partitions: partitions}}
+		response, err := request.RequestWith(ctx, client.Broker(int(leader)))
+		if err != nil {
+			return nil, err
+		}
+		for _, answers := range response.Topics {
+			for _, answer := range answers.Partitions {
+				if err := kerr.ErrorForCode(answer.ErrorCode); err != nil {
+					return nil, fmt.Errorf("topic %s, partition %d: %w", t.name, answer.Partition, err)
+				}
+				if times[answer.Partition] == greatestTime && response.Version < greatestTimeSince {
+					return nil, kerr.UnsupportedVersion
+				}
+				found[answer.Partition] = mark{answer.Offset, answer.Timestamp}
+			}
+		}
+	}
+	if len(found) != len(times) {
+		return nil, kerr.LeaderNotAvailable
+	}
+	return found, nil
+}
+
+// edge returns a topic as it is now, and its partitions' logStart or stableEnd.
+func (c *cluster) edge(ctx context.Context, name string, which int64) (found *topic, marks map[int32]mark, err error) {
+	err = c.withTopic(ctx, name, func(ctx context.Context, now *topic) (err error) {
+		found = now
+		marks, err = c.marks(ctx, c.planner, now, now.everyPartition(which))
+		return err
+	})
+	return found, marks, err
+}
+
+// keepsRecords reports whether a topic is known not to be compacted.
+func (c *cluster) keepsRecords(ctx context.Context, name string) bool {
+	ctx, cancel := context.WithTimeout(ctx, planPatience)
+	defer cancel()
+	request := kmsg.NewPtrDescribeConfigsRequest()
+	request.Resources = []kmsg.DescribeConfigsRequestResource{
+		{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: name, ConfigNames: []string{"cleanup.policy"}},
+	}
+	response, err := request.RequestWith(ctx, c.planner)
+	if err != nil || len(response.Resources) != 1 || len(response.Resources[0].Configs) != 1 {
+		return false
+	}
+	policy := response.Resources[0].Configs[0].Value
+	return policy != nil && !strings.Contains(*policy, "compact")
+}
