@@ -46,7 +46,7 @@ func exerciseBatches(t *testing.T, source func(fileformat.Options) *fileformat.S
 		equal(t, lastBatch(t, other), "2 of 0 rows")
 	}
 
-	must(t, dropping(one))
+	must(t, one.DropTable(t.Context(), events, false))
 	must(t, put(one, change(pushdown.Create), ""))
 	equal(t, lastBatch(t, other), "-1 of 0 rows")
 }
