@@ -3,14 +3,18 @@
 from importlib import import_module
 from types import ModuleType
 
+from ._batches import Batch
 from ._client import Connection, Plan, connect, read_table
 from ._errors import Error, UnavailableError
+from ._follow import Epoch
 from ._partition import Partition
 from ._reader import Reader
 from ._sql import quote_name
 
 __all__ = [
+    "Batch",
     "Connection",
+    "Epoch",
     "Error",
     "Partition",
     "Plan",

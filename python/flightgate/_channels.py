@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 from pyarrow import flight
@@ -57,6 +57,10 @@ class Channels:
 
     def __reduce__(self) -> tuple[type["Channels"], tuple[Access]]:
         return Channels, (self._access,)
+
+    def without_timeout(self) -> "Channels":
+        """Return separate connections, for a stream that has no end."""
+        return Channels(replace(self._access, timeout=None))
 
     def _take(self, url: str) -> flight.FlightClient:
         with self._lock:

@@ -1,6 +1,7 @@
 """Planning queries on a gateway."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self, TypedDict, Unpack
@@ -8,13 +9,13 @@ from typing import Self, TypedDict, Unpack
 import pyarrow as pa
 from pyarrow import flight
 
+from ._batches import Batch, batches
 from ._channels import SCHEMES, Access, Channels, none_answered, parse_urls, rotated
 from ._errors import UnavailableError
+from ._follow import Epoch, follow
 from ._partition import Partition
 from ._prepared import bind, parameter_row
-from ._reader import Reader
-
-THREADS = 4
+from ._reader import THREADS, Reader
 
 
 class ConnectOptions(TypedDict, total=False):
@@ -101,6 +102,27 @@ class Connection:
             for i, endpoint in enumerate(info.endpoints)
         )
         return Plan(schema, tuple(partitions))
+
+    def batches(
+        self, stream: str, *, wait: float = 0, poll: float = 0.5
+    ) -> Generator[Batch, None, None]:
+        """Yield a stream's batches, and commit each when the loop asks for the next.
+
+        So an exception or a `break` commits nothing. The loop ends once no batch has come for
+        `wait` seconds, during which it asks every `poll` seconds.
+        """
+        if not (wait >= 0 and poll > 0):
+            raise ValueError("wait must be at least 0, and poll more than 0")
+        return batches(self, stream, wait, poll)
+
+    def follow(self, stream: str, *, wait: float = math.inf) -> Generator[Epoch, None, None]:
+        """Yield a stream's epochs as they open, and commit each when the loop asks for the next.
+
+        The loop ends once no epoch has opened for `wait` seconds.
+        """
+        if not wait > 0:
+            raise ValueError("wait must be more than 0")
+        return follow(self, stream, wait)
 
     def _live_url(self) -> str:
         if len(self._urls) == 1:

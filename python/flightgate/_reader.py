@@ -14,6 +14,7 @@ from ._partition import Cancellation, Hold, Partition
 from ._progress import Progress
 
 BATCHES_AHEAD = 8
+THREADS = 4
 
 
 class _Fetches:

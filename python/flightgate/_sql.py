@@ -8,6 +8,10 @@ def quote_name(*parts: str) -> str:
     return ".".join('"' + part.replace('"', '""') + '"' for part in parts)
 
 
+def quote_text(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
 def _table_name(table: str) -> str:
     try:
         parts = next(csv.reader([table], delimiter=".", strict=True))

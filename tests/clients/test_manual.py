@@ -7,7 +7,16 @@ import pytest
 from .manual import PAGE
 
 
-@pytest.mark.parametrize("program", ["Recipe.java", "arrow_go/main.go", "database_sql/main.go"])
+@pytest.mark.parametrize(
+    "program",
+    [
+        "Recipe.java",
+        "StreamRecipe.java",
+        "FollowRecipe.java",
+        "arrow_go/main.go",
+        "database_sql/main.go",
+    ],
+)
 def test_excerpt_is_in_its_program(program):
     block = PAGE.read_text().split(f"recipes/{program})")[1].split("```")[1]
     _language, *words = block.split()
