@@ -37,7 +37,7 @@ lint: venv linter
 	$(PYTHON) -m mypy
 
 soak: services
-	FLIGHTGATE_SOAK=1 go test -count=1 -timeout 4h ./tests/conformance/... ./tests/databases/...
+	FLIGHTGATE_SOAK=1 go test -count=1 -timeout 4h ./tests/conformance/... ./tests/databases/... ./tests/streams/...
 
 bench: build jdbc services
 	scripts/install-venv $(CACHE)/bench-venv tests/bench/requirements.txt
