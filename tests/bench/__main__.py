@@ -14,11 +14,12 @@ from .measure import measure
 from .postgres import loaded
 from .report import table
 from .spark import S1, measure_in_spark
+from .streams import STREAMS, measure_streams
 from .targets import Scores
 from .workloads import WORKLOADS as FLIGHT_WORKLOADS
 from .writes import WRITES, measure_writes
 
-WORKLOADS = (*FLIGHT_WORKLOADS, S1, *WRITES)
+WORKLOADS = (*FLIGHT_WORKLOADS, S1, *WRITES, *STREAMS)
 CONTESTANTS = tuple(dict.fromkeys(name for w in WORKLOADS for name in w.contestants))
 
 
@@ -63,6 +64,7 @@ def main() -> int:
                 url = urls.get(dataset.name, "")
                 run = measure_in_spark if workload is S1 else measure
                 run = measure_writes if workload in WRITES else run
+                run = measure_streams if workload in STREAMS else run
                 for name, score in run(workload, names, binary, data, runs, url).items():
                     scores[workload.name, name] = score
     print(table(workloads, scores))
