@@ -1,0 +1,2 @@
+// Package kafka tests the Kafka source, through a gateway, against a real broker.
+package kafka
