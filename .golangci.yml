@@ -133,6 +133,15 @@ linters:
             - flightgate/pushdown
             - flightgate/internal/carrier
           deny: *project
+        config:
+          list-mode: lax
+          files:
+            - "${base-path}/internal/config/**"
+            - "!$test"
+          allow:
+            - flightgate/pushdown
+            - flightgate/internal/auth
+          deny: *project
         leaves:
           list-mode: lax
           files:
@@ -143,7 +152,6 @@ linters:
             - "${base-path}/internal/statement/**"
             - "${base-path}/internal/storage/**"
             - "${base-path}/internal/auth/**"
-            - "${base-path}/internal/config/**"
             - "${base-path}/internal/state/**"
             - "!$test"
           allow:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -21,12 +22,22 @@ type Mount struct {
 	Writable bool
 }
 
-// Catalog is the set of mounted sources.
+// Catalog is the mounted sources, as each principal may see them. It is safe for
+// concurrent use.
 type Catalog struct {
-	mounts    []Mount
-	version   uint64
+	// contents is shared with every catalog made from this one.
+	contents  *atomic.Pointer[contents]
 	lasting   *state.Shelf
 	temporary []View
+	system    []SystemTable
+	guard     Guard
+}
+
+// contents is what a configuration gives. It never changes, but can be replaced.
+type contents struct {
+	mounts  []Mount
+	policy  *auth.Policy // nil lets everyone do everything
+	version uint64
 }
 
 // reservedNames are catalogs and schemas that DuckDB gives its own meaning.
@@ -34,50 +45,72 @@ var reservedNames = []string{"system", "temp", "main", "information_schema", "pg
 
 var versions atomic.Uint64
 
-// New mounts the sources. Names must differ, ignoring case.
+// New mounts the sources, open to everyone. Names must differ, ignoring case.
 func New(mounts ...Mount) (*Catalog, error) {
-	c := &Catalog{version: versions.Add(1)}
-	for _, mount := range mounts {
-		if mount.Name == "" || IsReserved(mount.Name) {
-			return nil, pushdown.Errorf(pushdown.InvalidArgument,
-				"a source cannot be named %q; give it another name with NAME=SOURCE", mount.Name)
-		}
-		if _, taken := c.find(mount.Name); taken {
-			return nil, pushdown.Errorf(pushdown.InvalidArgument,
-				"two sources are named %q; give one another name with NAME=SOURCE", mount.Name)
-		}
-		c.mounts = append(c.mounts, mount)
+	c := &Catalog{contents: new(atomic.Pointer[contents])}
+	if err := c.Replace(nil, mounts...); err != nil {
+		return nil, err
 	}
 	return c, nil
+}
+
+// Replace changes the sources and the policy at once, or fails and changes
+// nothing. It closes no source, since queries may still be reading the old ones.
+func (c *Catalog) Replace(policy *auth.Policy, mounts ...Mount) error {
+	next := &contents{policy: policy, version: versions.Add(1)}
+	for _, mount := range mounts {
+		if mount.Name == "" || IsReserved(mount.Name) {
+			return pushdown.Errorf(pushdown.InvalidArgument,
+				"a source cannot be named %q; give it another name with NAME=SOURCE", mount.Name)
+		}
+		if _, taken := next.find(mount.Name); taken {
+			return pushdown.Errorf(pushdown.InvalidArgument,
+				"two sources are named %q; give one another name with NAME=SOURCE", mount.Name)
+		}
+		next.mounts = append(next.mounts, mount)
+	}
+	c.contents.Store(next)
+	return nil
 }
 
 // IsReserved reports whether no source may have this name.
 func IsReserved(name string) bool { return slices.Contains(reservedNames, pushdown.FoldName(name)) }
 
-// Version differs between any two catalogs of a process. Cache keys hold it.
-func (c *Catalog) Version() uint64 { return c.version }
+// Version changes whenever the sources or the policy do. Cache keys hold it.
+func (c *Catalog) Version() uint64 { return c.contents.Load().version }
 
-// Names lists the catalogs, the default first.
-func (c *Catalog) Names(auth.Principal) []string {
-	names := make([]string, len(c.mounts))
-	for i, mount := range c.mounts {
-		names[i] = mount.Name
+// Names lists the catalogs that a principal has any grant in, the default first.
+func (c *Catalog) Names(who auth.Principal) []string { return c.accessOf(who).names() }
+
+func (a access) names() []string {
+	names := []string{}
+	for _, mount := range a.visible() {
+		names = append(names, mount.Name)
 	}
 	return names
 }
 
-// Tables lists one catalog's tables.
+func (a access) visible() []Mount {
+	return slices.DeleteFunc(slices.Clone(a.mounts), func(mount Mount) bool { return !a.seesCatalog(mount) })
+}
+
+// Tables lists the tables of one catalog that a principal has any grant on.
 func (c *Catalog) Tables(ctx context.Context, who auth.Principal, catalog string) ([]pushdown.TableName, error) {
-	mount, err := c.mount(who, catalog)
+	a := c.accessOf(who)
+	mount, err := a.mount(catalog)
 	if err != nil {
 		return nil, err
 	}
-	return mount.Source.Tables(ctx)
+	tables, err := mount.Source.Tables(ctx)
+	if a.readsAll(mount) {
+		return tables, err
+	}
+	return slices.DeleteFunc(slices.Clone(tables), func(name pushdown.TableName) bool { return !a.sees(mount, name) }), err
 }
 
 // Refresh has every source that can drop what it has cached.
-func (c *Catalog) Refresh(ctx context.Context, _ auth.Principal) (err error) {
-	for _, mount := range c.mounts {
+func (c *Catalog) Refresh(ctx context.Context, who auth.Principal) (err error) {
+	for _, mount := range c.accessOf(who).visible() {
 		if refresher, ok := mount.Source.(pushdown.Refresher); ok {
 			err = errors.Join(err, refresher.Refresh(ctx))
 		}
@@ -105,13 +138,13 @@ func (c *Catalog) List(ctx context.Context, who auth.Principal, catalog string) 
 		}
 	}
 	for _, view := range views {
-		listed = append(listed, Listed{pushdown.TableName{Schema: view.Place.Schema, Table: view.Name}, true})
+		listed = append(listed, Listed{view.tableName(), true})
 	}
 	slices.SortFunc(listed, func(a, b Listed) int { return cmp.Or(cmp.Compare(a.Schema, b.Schema), cmp.Compare(a.Table, b.Table)) })
 	return listed, err
 }
 
-func (c *Catalog) find(name string) (Mount, bool) {
+func (c *contents) find(name string) (Mount, bool) {
 	for _, mount := range c.mounts {
 		if pushdown.SameName(mount.Name, name) {
 			return mount, true
@@ -120,15 +153,24 @@ func (c *Catalog) find(name string) (Mount, bool) {
 	return Mount{}, false
 }
 
+// findVisible takes a catalog without grants for one that does not exist.
+func (a access) findVisible(name string) (Mount, bool) {
+	mount, ok := a.find(name)
+	return mount, ok && a.seesCatalog(mount)
+}
+
 // mount finds a catalog; the empty name is the default one.
-func (c *Catalog) mount(who auth.Principal, name string) (Mount, error) {
-	if name == "" && len(c.mounts) > 0 {
-		return c.mounts[0], nil
+func (a access) mount(name string) (Mount, error) {
+	if mount, ok := a.findVisible(name); ok {
+		return mount, nil
 	}
-	mount, ok := c.find(name)
-	if !ok {
-		return mount, pushdown.Errorf(pushdown.NotFound, "catalog %q does not exist; the catalogs are: %s",
-			name, strings.Join(c.Names(who), ", "))
+	switch visible := a.visible(); {
+	case name == "" && len(visible) > 0:
+		return visible[0], nil
+	case a.policy != nil && len(visible) == 0:
+		return Mount{}, a.denied("use", "any catalog")
+	case a.policy != nil && !a.has(func(grant auth.Grant) bool { return len(grant.On) == 0 }):
+		return Mount{}, a.denied("use", fmt.Sprintf("a catalog %q; the catalogs are: %s", name, strings.Join(a.names(), ", ")))
 	}
-	return mount, nil
+	return Mount{}, pushdown.Errorf(pushdown.NotFound, "catalog %q does not exist; the catalogs are: %s", name, strings.Join(a.names(), ", "))
 }

@@ -12,14 +12,15 @@ import (
 // Define makes a table of files that lie beneath a source. The current catalog
 // is asked first, so a relative path is looked for there before the others.
 func (c *Catalog) Define(ctx context.Context, who auth.Principal, from Place, definition pushdown.Definition) (Entry, error) {
-	current, err := c.mount(who, from.Catalog)
+	a := c.accessOf(who)
+	current, err := a.mount(from.Catalog)
 	if err != nil {
 		return Entry{}, err
 	}
-	others := slices.DeleteFunc(slices.Clone(c.mounts), func(mount Mount) bool { return mount.Name == current.Name })
+	others := slices.DeleteFunc(a.visible(), func(mount Mount) bool { return mount.Name == current.Name })
 	var missing error
 	for _, mount := range append([]Mount{current}, others...) {
-		entry, err := mount.define(ctx, definition)
+		entry, err := a.define(ctx, mount, definition)
 		switch pushdown.CodeOf(err) {
 		case pushdown.PermissionDenied:
 		case pushdown.NotFound:
@@ -33,25 +34,36 @@ func (c *Catalog) Define(ctx context.Context, who auth.Principal, from Place, de
 	if missing != nil {
 		return Entry{}, missing
 	}
+	if !a.readsAll(current) {
+		return Entry{}, a.deniedPaths(current)
+	}
 	return Entry{}, pushdown.Errorf(pushdown.PermissionDenied,
 		"the path %q is not beneath any source; a query can read only what the gateway was given to serve", strings.Join(definition.Paths, ", "))
 }
 
 // DefineIn is Define for one catalog alone.
 func (c *Catalog) DefineIn(ctx context.Context, who auth.Principal, catalog string, definition pushdown.Definition) (Entry, error) {
-	mount, err := c.mount(who, catalog)
+	a := c.accessOf(who)
+	mount, err := a.mount(catalog)
 	if err != nil {
 		return Entry{}, err
 	}
-	return mount.define(ctx, definition)
+	return a.define(ctx, mount, definition)
 }
 
-func (m Mount) define(ctx context.Context, definition pushdown.Definition) (Entry, error) {
+func (a access) deniedPaths(m Mount) error {
+	return a.denied("read", "files by their paths, which takes read on all of "+m.Name+" with no where or mask")
+}
+
+func (a access) define(ctx context.Context, m Mount, definition pushdown.Definition) (Entry, error) {
+	if !a.readsAll(m) {
+		return Entry{}, a.deniedPaths(m)
+	}
 	definer, ok := m.Source.(pushdown.Definer)
 	if !ok {
 		return Entry{}, pushdown.Errorf(pushdown.PermissionDenied, "source %s has no files", m.Name)
 	}
 	table, err := definer.Define(ctx, definition)
 	name := pushdown.TableName{Schema: m.Source.DefaultSchema(), Table: strings.Join(definition.Paths, ",")}
-	return Entry{Catalog: m.Name, Name: name, Table: table, Definition: &definition}, err
+	return Entry{Catalog: m.Name, Name: name, Table: table, Unguarded: table, Definition: &definition}, err
 }

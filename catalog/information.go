@@ -72,7 +72,7 @@ func (v informationView) WithFilters(filters []pushdown.Expr) (pushdown.Scan, []
 }
 
 func (informationView) Splits(context.Context, pushdown.PlanOptions) iter.Seq2[pushdown.Split, error] {
-	return func(yield func(pushdown.Split, error) bool) { yield(pushdown.Split{}, nil) }
+	return pushdown.OneSplit
 }
 
 func (v informationView) Open(ctx context.Context, _ pushdown.Split, options pushdown.ReadOptions) (pushdown.Reader, error) {

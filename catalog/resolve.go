@@ -3,10 +3,14 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
+
+	"github.com/agnivade/levenshtein"
 
 	"flightgate/internal/auth"
 	"flightgate/pushdown"
@@ -24,7 +28,10 @@ type Place struct {
 type Entry struct {
 	Catalog string
 	Name    pushdown.TableName
-	Table   pushdown.Table
+	// Table is Unguarded as seen under the Restriction, if there is one. No row of
+	// Unguarded may reach the principal.
+	Table, Unguarded pushdown.Table
+	Restriction      *Restriction
 	// Definition is set for a table that was described by its files.
 	Definition *pushdown.Definition
 	// View is set if the name is a view's, of either kind.
@@ -36,7 +43,7 @@ func (e Entry) FullName() []string { return []string{e.Catalog, e.Name.Schema, e
 
 // Complete fills in the empty parts of a place.
 func (c *Catalog) Complete(who auth.Principal, place Place) (Place, error) {
-	mount, err := c.mount(who, place.Catalog)
+	mount, err := c.accessOf(who).mount(place.Catalog)
 	if err != nil {
 		return place, err
 	}
@@ -49,7 +56,7 @@ func (c *Catalog) Use(ctx context.Context, who auth.Principal, from Place, parts
 	var to Place
 	switch len(parts) {
 	case 1:
-		if _, ok := c.find(parts[0]); ok {
+		if _, ok := c.accessOf(who).findVisible(parts[0]); ok {
 			return c.Complete(who, Place{Catalog: parts[0]})
 		}
 		to = Place{from.Catalog, parts[0]}
@@ -78,7 +85,10 @@ func (c *Catalog) Use(ctx context.Context, who auth.Principal, from Place, parts
 // Resolve finds the table that a name of one to three parts means, as DuckDB
 // would.
 func (c *Catalog) Resolve(ctx context.Context, who auth.Principal, place Place, parts ...string) (Entry, error) {
-	table := parts[len(parts)-1]
+	if entry, ok := c.systemEntry(who, parts); ok {
+		return entry, nil
+	}
+	a, table := c.accessOf(who), parts[len(parts)-1]
 	var candidates []Place
 	switch len(parts) {
 	case 1:
@@ -87,7 +97,7 @@ func (c *Catalog) Resolve(ctx context.Context, who auth.Principal, place Place, 
 			candidates = append(candidates, Place{Catalog: place.Catalog})
 		}
 	case 2:
-		if mount, ok := c.find(parts[0]); ok {
+		if mount, ok := a.findVisible(parts[0]); ok {
 			candidates = []Place{{Catalog: mount.Name}}
 			if here, err := c.Complete(who, place); err == nil && here.Catalog == mount.Name {
 				candidates = []Place{here, candidates[0]}
@@ -97,30 +107,58 @@ func (c *Catalog) Resolve(ctx context.Context, who auth.Principal, place Place, 
 	case 3:
 		candidates = []Place{{parts[0], parts[1]}}
 	}
+	denied := false
 	for _, candidate := range slices.Compact(candidates) {
-		mount, err := c.mount(who, candidate.Catalog)
+		mount, err := a.mount(candidate.Catalog)
 		if err != nil {
 			return Entry{}, err
 		}
 		name := pushdown.TableName{Schema: cmp.Or(candidate.Schema, mount.Source.DefaultSchema()), Table: table}
-		if view, ok := c.informationView(who, name); ok {
-			return Entry{Catalog: mount.Name, Name: view.Name(), Table: view}, nil
+		entry, err := c.resolveIn(ctx, a, mount, name, len(parts) == 1)
+		if !errors.Is(err, errAbsent) && !errors.Is(err, errUngranted) {
+			return entry, err
 		}
-		if view, err := c.view(Place{mount.Name, name.Schema}, table, len(parts) == 1); err != nil {
-			return Entry{}, err
-		} else if view != nil {
-			return c.viewEntry(ctx, who, view)
-		}
-		found, err := mount.Source.Table(ctx, name)
-		if err == nil {
-			return Entry{Catalog: mount.Name, Name: found.Name(), Table: found}, nil
-		}
-		if pushdown.CodeOf(err) != pushdown.NotFound {
-			return Entry{}, err
-		}
+		denied = denied || errors.Is(err, errUngranted)
+	}
+	if denied { // whether or not it exists
+		return Entry{}, a.denied("read", fmt.Sprintf("a table %q; %s", strings.Join(parts, "."), c.suggest(ctx, who, table)))
 	}
 	return Entry{}, pushdown.Errorf(pushdown.NotFound, "table %q does not exist; %s",
 		strings.Join(parts, "."), c.suggest(ctx, who, table))
+}
+
+// These say why one place has nothing for a name.
+var errAbsent, errUngranted = errors.New("absent"), errors.New("not granted")
+
+func (c *Catalog) resolveIn(ctx context.Context, a access, mount Mount, name pushdown.TableName, bare bool) (Entry, error) {
+	if view, ok := c.informationView(a.who, name); ok {
+		return Entry{Catalog: mount.Name, Name: view.Name(), Table: view}, nil
+	}
+	restriction, allowed := a.reading(mount, name)
+	view, err := c.view(Place{mount.Name, name.Schema}, name.Table, bare)
+	switch {
+	case view != nil && view.Temporary:
+		return c.viewEntry(ctx, a.who, view)
+	case !allowed:
+		return Entry{}, errUngranted
+	case err != nil:
+		return Entry{}, err
+	case view != nil && restriction != nil && slices.ContainsFunc(restriction.Rules, func(rule Rule) bool { return rule.NamesTable }):
+		return Entry{}, pushdown.Errorf(pushdown.PermissionDenied, "%s is a view, and where and mask apply only to tables; grant them on its tables", restriction.Table)
+	case view != nil:
+		return c.viewEntry(ctx, a.who, view)
+	}
+	found, err := mount.Source.Table(ctx, name)
+	if pushdown.CodeOf(err) == pushdown.NotFound {
+		return Entry{}, errAbsent
+	} else if err != nil {
+		return Entry{}, restriction.Conceal(err)
+	}
+	// Again, in case the source knows the table by another name too.
+	if restriction, allowed = a.reading(mount, found.Name()); !allowed {
+		return Entry{}, errUngranted
+	}
+	return c.Holding(ctx, Entry{Catalog: mount.Name, Name: found.Name(), Restriction: restriction}, found)
 }
 
 func (c *Catalog) viewEntry(ctx context.Context, who auth.Principal, view *View) (entry Entry, err error) {
@@ -130,7 +168,7 @@ func (c *Catalog) viewEntry(ctx context.Context, who auth.Principal, view *View)
 			return entry, fmt.Errorf("in view %s: %w", view.Name, err)
 		}
 	}
-	entry.Name, entry.View = pushdown.TableName{Schema: view.Place.Schema, Table: view.Name}, view
+	entry.Name, entry.View = view.tableName(), view
 	return entry, nil
 }
 
@@ -146,7 +184,10 @@ func (c *Catalog) suggest(ctx context.Context, who auth.Principal, table string)
 	for _, catalog := range c.Names(who) {
 		tables, _ := c.List(ctx, who, catalog) // a source that fails has nothing to suggest
 		for _, name := range tables {
-			distance := editDistance(wanted, pushdown.FoldName(name.Table))
+			if len(wanted) > len(name.Table)+2*utf8.UTFMax { // too far, and perhaps very long
+				continue
+			}
+			distance := levenshtein.ComputeDistance(wanted, pushdown.FoldName(name.Table))
 			if distance < best {
 				best, closest = distance, nil
 			}
@@ -159,22 +200,4 @@ func (c *Catalog) suggest(ctx context.Context, who auth.Principal, table string)
 		return "SHOW TABLES lists the tables"
 	}
 	return "did you mean " + strings.Join(closest, " or ") + "?"
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -49,6 +49,20 @@ const (
 // FullName returns the catalog, schema and view names.
 func (v View) FullName() []string { return []string{v.Place.Catalog, v.Place.Schema, v.Name} }
 
+func (v View) tableName() pushdown.TableName {
+	return pushdown.TableName{Schema: v.Place.Schema, Table: v.Name}
+}
+
+// mountForView finds the catalog of a lasting view that who may create or drop.
+func (c *Catalog) mountForView(who auth.Principal, view View) (Mount, error) {
+	a := c.accessOf(who)
+	mount, err := a.mount(view.Place.Catalog)
+	if err == nil && !a.may(auth.Write, mount, view.tableName()) {
+		err = a.denied("write", strings.Join(view.FullName(), ".")+", as a lasting view needs; a temporary one needs no grant")
+	}
+	return mount, err
+}
+
 func viewKey(place Place, name string) string {
 	return pushdown.FoldName(strings.Join([]string{place.Catalog, place.Schema, name}, "\x00"))
 }
@@ -102,7 +116,7 @@ func (c *Catalog) view(place Place, name string, bare bool) (*View, error) {
 }
 
 // views lists one catalog's views, but for any that are damaged.
-func (c *Catalog) views(_ auth.Principal, catalog string) ([]View, error) {
+func (c *Catalog) views(who auth.Principal, catalog string) ([]View, error) {
 	views := slices.Clone(c.temporary)
 	if c.lasting != nil {
 		documents, err := c.lasting.All()
@@ -110,7 +124,7 @@ func (c *Catalog) views(_ auth.Principal, catalog string) ([]View, error) {
 			return nil, err
 		}
 		for _, document := range documents {
-			if view, err := decodeView(document.Content); err == nil && !slices.ContainsFunc(c.temporary, view.sameName) {
+			if view, err := decodeView(document.Content); err == nil && !slices.ContainsFunc(c.temporary, view.sameName) && c.Shows(who, view.Place.Catalog, view.tableName()) {
 				views = append(views, view)
 			}
 		}
@@ -139,7 +153,7 @@ func (c *Catalog) CreateView(ctx context.Context, who auth.Principal, view View,
 		return pushdown.Errorf(pushdown.FailedPrecondition, "there is no state folder to keep views in")
 	}
 	name := strings.Join(view.FullName(), ".")
-	mount, err := c.mount(who, view.Place.Catalog)
+	mount, err := c.mountForView(who, view)
 	if err != nil {
 		return err
 	}
@@ -168,7 +182,10 @@ func (v View) hides(table pushdown.TableName) bool {
 }
 
 // DropView forgets a lasting view, or gives a NotFound error.
-func (c *Catalog) DropView(_ auth.Principal, place Place, name string) error {
+func (c *Catalog) DropView(who auth.Principal, place Place, name string) error {
+	if _, err := c.mountForView(who, View{Place: place, Name: name}); err != nil {
+		return err
+	}
 	err := fs.ErrNotExist
 	if c.lasting != nil {
 		err = c.lasting.Delete(viewKey(place, name))

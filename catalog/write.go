@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"flightgate/internal/auth"
@@ -13,15 +14,21 @@ type Target struct {
 	Catalog string
 	Name    pushdown.TableName
 	Source  pushdown.Writable
+	tables  pushdown.Source
 }
 
 func (t Target) String() string { return t.Catalog + "." + t.Name.Schema + "." + t.Name.Table }
 
+// Table returns the table as it is, for its columns: a writer need not be a reader.
+func (t Target) Table(ctx context.Context) (pushdown.Table, error) {
+	return t.tables.Table(ctx, t.Name)
+}
+
 // Target finds where a write to this name goes. The first of two parts is a
 // catalog if there is one of that name, and otherwise a schema.
 func (c *Catalog) Target(who auth.Principal, from Place, parts ...string) (Target, error) {
-	place, name := from, parts[len(parts)-1]
-	switch other, isCatalog := c.find(parts[0]); {
+	a, place, name := c.accessOf(who), from, parts[len(parts)-1]
+	switch other, isCatalog := a.findVisible(parts[0]); {
 	case len(parts) == 3:
 		place = Place{parts[0], parts[1]}
 	case len(parts) == 2 && !isCatalog:
@@ -29,12 +36,15 @@ func (c *Catalog) Target(who auth.Principal, from Place, parts ...string) (Targe
 	case len(parts) == 2 && !pushdown.SameName(other.Name, from.Catalog):
 		place = Place{Catalog: other.Name}
 	}
-	mount, err := c.mount(who, place.Catalog)
+	mount, err := a.mount(place.Catalog)
 	if err != nil {
 		return Target{}, err
 	}
 	place = Place{mount.Name, cmp.Or(place.Schema, mount.Source.DefaultSchema())}
 	target := Target{Catalog: mount.Name, Name: pushdown.TableName{Schema: place.Schema, Table: name}}
+	if !a.may(auth.Write, mount, target.Name) {
+		return Target{}, a.denied("write", target.String())
+	}
 	view, err := c.view(place, name, len(parts) == 1)
 	source, canWrite := mount.Source.(pushdown.Writable)
 	switch {
@@ -47,12 +57,12 @@ func (c *Catalog) Target(who auth.Principal, from Place, parts ...string) (Targe
 	case view != nil || pushdown.SameName(place.Schema, informationSchema):
 		err = pushdown.Errorf(pushdown.InvalidArgument, "%s is a view, not a table", target)
 	default:
-		target.Source = source
+		target.Source, target.tables = source, mount.Source
 	}
 	return target, err
 }
 
 // HasWritable reports whether any source takes writes.
 func (c *Catalog) HasWritable() bool {
-	return slices.ContainsFunc(c.mounts, func(mount Mount) bool { return mount.Writable })
+	return slices.ContainsFunc(c.contents.Load().mounts, func(mount Mount) bool { return mount.Writable })
 }

@@ -60,7 +60,7 @@ func (s *service) keysOf(ctx context.Context, client *session.Session, ref table
 		entry := browse(ctx, s, ref.table, func(ctx context.Context) (catalog.Entry, error) {
 			return client.Catalog().Resolve(ctx, client.Principal(), catalog.Place{}, table.name...)
 		})
-		keyed, ok := entry.Table.(pushdown.Keyed)
+		keyed, ok := entry.Unguarded.(pushdown.Keyed)
 		if !ok {
 			continue
 		}
@@ -69,7 +69,10 @@ func (s *service) keysOf(ctx context.Context, client *session.Session, ref table
 			return nil, err
 		}
 		for _, column := range columns {
-			if found := (key{column, entry.Catalog, entry.Name}); wanted(found) {
+			shows := func(part pushdown.KeyPart) bool {
+				return s.catalog.Shows(client.Principal(), entry.Catalog, part.Table)
+			}
+			if found := (key{column, entry.Catalog, entry.Name}); wanted(found) && shows(column.KeyPart) && (found.isPrimary() || shows(*column.References)) {
 				keys = append(keys, found)
 			}
 		}

@@ -126,7 +126,7 @@ func (s *sealer) open(kind sealedKind, who auth.Principal, sealed []byte) ([][]b
 		}
 		parts[i], plain = part, plain[length:]
 	}
-	if string(parts[0]) != who.Name {
+	if string(parts[0]) != who.ID() {
 		return nil, pushdown.Errorf(pushdown.PermissionDenied, "the %s belongs to another user; %s", kind.name, kind.remedy)
 	}
 	return parts[1:], nil

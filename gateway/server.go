@@ -116,6 +116,7 @@ func newService(options Options, folder *state.Folder) (*service, error) {
 	if err != nil {
 		return nil, err
 	}
+	options.Catalog = queries.Catalog()
 	streams := streaming.New(options.Catalog, queries, folder, options.Log)
 	sessions, err := session.NewManager(options.Catalog, queries, streams, options.DefaultEndpoints)
 	if err != nil {

@@ -28,3 +28,6 @@ func (r *bufferedReader) Close() error {
 	r.batches = nil
 	return nil
 }
+
+// OneSplit lists the splits of a scan that is not divided.
+func OneSplit(yield func(Split, error) bool) { yield(Split{}, nil) }

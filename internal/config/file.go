@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 
 	"go.yaml.in/yaml/v4"
+
+	"flightgate/internal/auth"
 )
 
 const maxFileBytes = 1 << 20
@@ -14,6 +16,7 @@ const maxFileBytes = 1 << 20
 type File struct {
 	// Sources are in the file's order.
 	Sources []Source
+	Roles   map[string][]auth.Grant
 }
 
 // Load reads a configuration file, and the password files that it names.
@@ -52,7 +55,10 @@ func parseFile(content []byte, dir string) (file File, err error) {
 			return file, err
 		}
 	}
-	if err := top.apply(nil, "version", "sources"); err != nil {
+	if err := top.apply(nil, "version", "sources", "roles"); err != nil {
+		return file, err
+	}
+	if file.Roles, err = readRoles(top); err != nil {
 		return file, err
 	}
 	sources, err := top.section("sources")

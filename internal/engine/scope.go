@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -23,6 +24,8 @@ type Shadow struct {
 type Scope struct {
 	// Version is the catalog's.
 	Version uint64
+	// Audience differs between users who may not know of each other's tables.
+	Audience string
 	// Catalog and Schema are where unqualified names are looked up.
 	Catalog, Schema string
 	TimeZone        string
@@ -36,6 +39,7 @@ type scopeState struct {
 	scope    Scope
 	scopeKey string
 	entered  bool
+	audience string            // of the shadows
 	shadows  map[string]string // column list by table name
 	schemas  map[string]bool
 	session  string // the statements last run on both connections
@@ -48,7 +52,7 @@ func newScopeState() scopeState {
 // SetScope sets the scope of later calls.
 func (b *Binder) SetScope(scope Scope) {
 	key := sha256.New()
-	_, _ = fmt.Fprintf(key, "%d %q %q %q %q", scope.Version, scope.Catalog, scope.Schema, scope.TimeZone, scope.Constants)
+	_, _ = fmt.Fprintf(key, "%d %q %q %q %q %q", scope.Version, scope.Audience, scope.Catalog, scope.Schema, scope.TimeZone, scope.Constants)
 	for _, shadow := range scope.Shadows {
 		_, _ = fmt.Fprintf(key, "%s%s", shadow.name(), columnList(shadow.Columns))
 	}
@@ -67,6 +71,9 @@ func schemaName(catalog, schema string) string {
 func (b *Binder) enterScope() error {
 	if b.entered {
 		return nil
+	}
+	if err := b.dropOthersShadows(); err != nil {
+		return err
 	}
 	for _, shadow := range b.scope.Shadows {
 		if err := b.addShadow(shadow); err != nil {
@@ -90,6 +97,24 @@ func (b *Binder) enterScope() error {
 		b.session = session
 	}
 	b.entered = true
+	return nil
+}
+
+// dropOthersShadows keeps DuckDB from suggesting a table of an earlier audience.
+func (b *Binder) dropOthersShadows() error {
+	if b.audience == b.scope.Audience {
+		return nil
+	}
+	for key := range b.shadows {
+		if !slices.ContainsFunc(b.scope.Shadows, func(shadow Shadow) bool { return pushdown.FoldName(shadow.name()) == key }) {
+			if err := b.describing.exec("DROP TABLE " + key); err != nil {
+				b.harmed = true
+				return WithoutSQL(err)
+			}
+			delete(b.shadows, key)
+		}
+	}
+	b.audience = b.scope.Audience
 	return nil
 }
 

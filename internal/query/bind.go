@@ -32,6 +32,7 @@ type boundQuery struct {
 	scope     engine.Scope
 	// hasNullArguments says that NULLs stand for parameters that are not yet known.
 	hasNullArguments bool
+	permits          []permit
 	batches          []BatchRead
 	follows          *streamUse
 }
@@ -90,6 +91,9 @@ func (s *Service) bind(ctx context.Context, request Request, args *arguments) (*
 	q.scope = engine.Scope{
 		Version: s.catalog.Version(), Catalog: q.place.Catalog, Schema: q.place.Schema,
 		TimeZone: request.Settings.TimeZone, Constants: q.gatewayConstants(),
+	}
+	if !s.catalog.IsAdmin(request.Principal) {
+		q.scope.Audience = request.Principal.ID()
 	}
 	for _, table := range q.shadows {
 		q.scope.Shadows = append(q.scope.Shadows,

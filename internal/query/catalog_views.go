@@ -8,9 +8,11 @@ import (
 	"flightgate/pushdown"
 )
 
-// DuckDB keeps the name information_schema for its own, so the gateway's is
-// bound under another.
+// DuckDB keeps the names system and information_schema for its own, so the
+// gateway's are bound under others.
 const (
+	systemCatalog     = "system"
+	systemShadow      = "system (gateway)"
 	informationSchema = "information_schema"
 	informationShadow = "information_schema_"
 )

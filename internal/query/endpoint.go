@@ -33,8 +33,9 @@ type endpoint struct {
 	Threads  engine.Threads `json:"oneThread,omitempty"`
 	// Columns is an Arrow stream: the result's schema in DuckDB's own types,
 	// then the rows of a [Literal].
-	Columns []byte `json:"columns"`
-	Tasks   []task `json:"tasks,omitempty"`
+	Columns []byte   `json:"columns"`
+	Tasks   []task   `json:"tasks,omitempty"`
+	Permits []permit `json:"permits,omitempty"`
 	// Batches are those of streams that the tasks read.
 	Batches []BatchRead `json:"batches,omitempty"`
 	// Follow stands in place of tasks in an endless endpoint.
@@ -59,7 +60,7 @@ type scanSpec struct {
 	Views []catalog.View `json:"views,omitempty"`
 	Work  pushdown.Work  `json:"work"`
 	Taken pushdown.Taken `json:"taken"`
-	// Types is a digest of the table's columns that the work touches.
+	// Types is a digest of the table's policy, and its columns that the work touches.
 	Types    []byte            `json:"types"`
 	Estimate pushdown.Estimate `json:"estimate"`
 	Splits   []pushdown.Split  `json:"splits,omitempty"`
@@ -85,6 +86,7 @@ func (p *plannedScan) spec(views []catalog.View) scanSpec {
 
 func (s scanSpec) digest(entry catalog.Entry) []byte {
 	fields, digest := entry.Table.Schema().Fields(), sha256.New()
+	digest.Write(entry.Restriction.Fingerprint())
 	touched := slices.Clone(s.Work.Filters)
 	switch aggregate := s.Work.Aggregate; {
 	case aggregate != nil:
@@ -154,12 +156,14 @@ func encodeBatches(schema *arrow.Schema, batches ...arrow.RecordBatch) ([]byte, 
 }
 
 // Literal returns a plan whose one endpoint holds a few rows itself.
-func Literal(rows arrow.RecordBatch) (Plan, error) {
+func Literal(rows arrow.RecordBatch) (Plan, error) { return literalPlan(rows, nil) }
+
+func literalPlan(rows arrow.RecordBatch, permits []permit) (Plan, error) {
 	columns, err := encodeBatches(rows.Schema(), rows)
 	if err != nil {
 		return Plan{}, err
 	}
-	encoded, err := json.Marshal(endpoint{Format: endpointFormat, Columns: columns})
+	encoded, err := json.Marshal(endpoint{Format: endpointFormat, Columns: columns, Permits: permits})
 	return Plan{Schema: LiteralSchema(rows.Schema()), Endpoints: []Endpoint{encoded}, Ordered: true}, err
 }
 

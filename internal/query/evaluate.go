@@ -14,16 +14,11 @@ import (
 // engine.
 func (s *Service) evaluator(timeZone string) pushdown.Evaluator {
 	return func(ctx context.Context, filters []pushdown.Expr, rows arrow.RecordBatch) ([]bool, error) {
-		executor, err := s.engine.Borrow(engine.OneThread)
-		if err != nil {
-			return nil, err
-		}
-		defer s.engine.Return(executor)
 		condition := pushdown.Predicate(pushdown.And, filters...).SQL(func(path pushdown.Path) string {
 			return memberSQL(rows.Schema().FieldIndices(path[0])[0], path[1:])
 		})
 		var verdicts []bool
-		err = executor.Run(ctx, engine.Query{
+		err := s.compute(ctx, engine.Query{
 			SQL:    "SELECT CASE WHEN " + condition + " THEN true ELSE false END FROM " + scanCall(0) + " AS scanned",
 			Inputs: []engine.Input{heldRows{rows}.input()}, Schema: arrow.NewSchema([]arrow.Field{booleanType.Field("keep")}, nil),
 			TimeZone: timeZone, Allocator: s.allocator,
@@ -35,4 +30,14 @@ func (s *Service) evaluator(timeZone string) pushdown.Evaluator {
 		})
 		return verdicts, err
 	}
+}
+
+// compute runs a short statement over rows in memory, in an executor of its own.
+func (s *Service) compute(ctx context.Context, query engine.Query, emit func(arrow.RecordBatch) error) error {
+	executor, err := s.engine.Borrow(engine.OneThread)
+	if err != nil {
+		return err
+	}
+	defer s.engine.Return(executor)
+	return executor.Run(ctx, query, emit)
 }

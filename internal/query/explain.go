@@ -24,6 +24,10 @@ var (
 
 // LiteralRows is [Literal] for rows given value by value.
 func LiteralRows(schema *arrow.Schema, rows [][]pushdown.Value) (Plan, error) {
+	return literal(schema, rows, nil)
+}
+
+func literal(schema *arrow.Schema, rows [][]pushdown.Value, permits []permit) (Plan, error) {
 	builder := array.NewRecordBuilder(memory.DefaultAllocator, schema)
 	defer builder.Release()
 	for _, row := range rows {
@@ -33,7 +37,7 @@ func LiteralRows(schema *arrow.Schema, rows [][]pushdown.Value) (Plan, error) {
 	}
 	batch := builder.NewRecordBatch()
 	defer batch.Release()
-	return Literal(batch)
+	return literalPlan(batch, permits)
 }
 
 // scanNames are the scans' tables, numbered from the second use of each.
@@ -66,6 +70,9 @@ func (p *queryPlan) explain() (Plan, error) {
 		for _, detail := range slices.Concat(scan.details(), description.Details) {
 			line("  " + detail.Name + ": " + detail.Text)
 		}
+		if scan.entry.Restriction != nil {
+			continue
+		}
 		line(fmt.Sprintf("  estimate: %d rows, %d bytes", scan.estimate.Rows, scan.estimate.Bytes))
 		if scan.estimate.Counted {
 			line(fmt.Sprintf("  table rows: %d (exact)", scan.estimate.TableRows))
@@ -81,7 +88,7 @@ func (p *queryPlan) explain() (Plan, error) {
 	}
 	line(fmt.Sprint("endpoints: ", len(p.tasks)))
 	line("repeatable: " + map[bool]string{true: "yes", false: "no"}[repeatable])
-	return LiteralRows(explainSchema, rows)
+	return literal(explainSchema, rows, p.query.permits)
 }
 
 // details say what the scan took and what it left.
@@ -186,5 +193,5 @@ func (p *queryPlan) analyze() (Plan, error) {
 			rows = append(rows, []pushdown.Value{textValue(name), textValue(string(metric)), pushdown.IntValue(bigIntType, totals[metric])})
 		}
 	}
-	return LiteralRows(analyzeSchema, rows)
+	return literal(analyzeSchema, rows, p.query.permits)
 }

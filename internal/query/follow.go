@@ -196,7 +196,7 @@ func (a *arrivals) Schema() *arrow.Schema    { return a.schema }
 func (a *arrivals) Scan() pushdown.Scan      { return a }
 
 func (a *arrivals) Splits(context.Context, pushdown.PlanOptions) iter.Seq2[pushdown.Split, error] {
-	return func(yield func(pushdown.Split, error) bool) { yield(pushdown.Split{}, nil) }
+	return pushdown.OneSplit
 }
 
 func (a *arrivals) Open(ctx context.Context, _ pushdown.Split, _ pushdown.ReadOptions) (pushdown.Reader, error) {

@@ -44,16 +44,20 @@ func (s *Service) newLoader(ctx context.Context, request Request, write Write) (
 	l := &loader{ctx: ctx, service: s, request: request, write: write, target: target}
 	l.caster = caster{engine: s.engine, allocator: &budget{Allocator: s.allocator, limit: s.memoryLimit}, timeZone: request.Settings.TimeZone}
 	creates := write.Mode == pushdown.Create || write.Mode == pushdown.Replace
-	entry, err := s.catalog.Resolve(ctx, request.Principal, catalog.Place{}, target.Catalog, target.Name.Schema, target.Name.Table)
+	table, err := target.Table(ctx)
 	if err == nil {
-		l.seen = entry.Table
+		l.seen = table
+	} else if !creates && pushdown.CodeOf(err) == pushdown.NotFound { // for its suggestions
+		if _, missing := s.catalog.Resolve(ctx, request.Principal, catalog.Place{}, target.Catalog, target.Name.Schema, target.Name.Table); pushdown.CodeOf(missing) == pushdown.NotFound {
+			err = missing
+		}
 	}
 	switch {
 	case creates && write.IfExists == Fail:
 	case err == nil:
 		l.request.Settings.HugeintAsDecimal = true // the table's types decide what fits
-		l.wide, _ = entry.Table.(pushdown.WideNumbers)
-		if l.target.Name, l.existing = entry.Name, entry.Table.Schema().Fields(); creates {
+		l.wide, _ = table.(pushdown.WideNumbers)
+		if l.target.Name, l.existing = table.Name(), table.Schema().Fields(); creates {
 			l.write.Mode, l.write.PartitionBy = pushdown.Append, nil
 		}
 	case !creates || pushdown.CodeOf(err) != pushdown.NotFound:

@@ -61,9 +61,9 @@ func (s *Service) Refresh(ctx context.Context, request Request) (err error) {
 		}
 	}
 	for _, table := range q.shadows {
-		if refresher, ok := table.Table.(pushdown.Refresher); ok {
+		if refresher, ok := table.Unguarded.(pushdown.Refresher); ok {
 			if err := refresher.Refresh(ctx); err != nil {
-				return err
+				return table.Restriction.Conceal(err)
 			}
 		}
 	}
@@ -80,6 +80,9 @@ func (s *Service) Analyze(ctx context.Context, request Request, report func(tabl
 	}
 	options := pushdown.ReadOptions{Allocator: &budget{Allocator: s.allocator, limit: s.memoryLimit}, SpillDir: s.spillDir}
 	for _, table := range q.shadows {
+		if table.Restriction != nil {
+			return pushdown.Errorf(pushdown.PermissionDenied, "ANALYZE counts all of %s, and a policy hides some of it; use count(*)", table.Restriction.Table)
+		}
 		var size pushdown.Estimate
 		if analyzer, ok := table.Table.(pushdown.Analyzer); ok {
 			size, err = analyzer.Analyze(ctx, options)

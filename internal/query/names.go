@@ -3,6 +3,7 @@ package query
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -48,8 +49,13 @@ func (q *boundQuery) resolveNames(t *tree, space namespace) error {
 		if err != nil {
 			return err
 		}
+		for _, given := range permitsOf(entry) {
+			if !slices.ContainsFunc(q.permits, func(p permit) bool { return reflect.DeepEqual(p, given) }) {
+				q.permits = append(q.permits, given)
+			}
+		}
 		streamed := entry.Table != nil && space.stream != nil && refOf(entry).identity() == space.stream.query.Source.identity()
-		if table.text("alias") == "" && (entry.Definition != nil || entry.Table == nil || streamed) {
+		if table.text("alias") == "" && (entry.Definition != nil || entry.Table == nil || streamed || entry.Catalog == systemCatalog) {
 			table["alias"] = alias
 			if entry.View != nil {
 				dropQualifiers(t.root(), entry.View.FullName())
@@ -67,8 +73,11 @@ func (q *boundQuery) resolveNames(t *tree, space namespace) error {
 		}
 		var shadow []string
 		if streamed {
-			shadow = q.shadowOf(space.stream, entry)
-		} else if shadow, err = q.addShadow(entry); err != nil {
+			shadow, err = q.shadowOf(space.stream, entry)
+		} else {
+			shadow, err = q.addShadow(entry)
+		}
+		if err != nil {
 			return err
 		}
 		if entry.Definition != nil || len(space.within) > 0 || !surelyMeans(table.tableName(), shadow, space) {
@@ -119,7 +128,7 @@ func (q *boundQuery) lookUp(table node, space namespace) (entry catalog.Entry, a
 	}
 	name := respell(table.tableName(), informationShadow, informationSchema)
 	entry, err = space.catalog.Resolve(q.ctx, who, space.place, name...)
-	if definition, ok := definitionOfName(name); ok && pushdown.CodeOf(err) == pushdown.NotFound {
+	if definition, ok := definitionOfName(name); ok && slices.Contains([]pushdown.Code{pushdown.NotFound, pushdown.PermissionDenied}, pushdown.CodeOf(err)) {
 		entry, err = space.catalog.Define(q.ctx, who, space.place, definition)
 		return entry, pathAlias(definition.Paths[0]), err
 	}
@@ -132,6 +141,8 @@ func (q *boundQuery) addShadow(entry catalog.Entry) ([]string, error) {
 	identity := refOf(entry).identity()
 	if entry.Definition != nil {
 		name[2] = q.unique(name[2])
+	} else if entry.Catalog == systemCatalog {
+		name[0] = systemShadow
 	}
 	for _, shadow := range q.shadows {
 		if shadow.identity == identity {

@@ -188,6 +188,6 @@ func (p *queryPlan) endpoint() (endpoint, error) {
 	}
 	return endpoint{
 		Format: endpointFormat, Query: p.id, Settings: settings, Threads: threads, Columns: columns,
-		Batches: p.query.batches, Follow: p.follow,
+		Permits: p.query.permits, Batches: p.query.batches, Follow: p.follow,
 	}, err
 }

@@ -31,6 +31,9 @@ func (s *Service) Read(ctx context.Context, who auth.Principal, encoded Endpoint
 	if err != nil {
 		return err
 	}
+	if err := s.recheck(who, decoded.Permits); err != nil {
+		return err
+	}
 	sent := &countingSink{Sink: sink, limit: math.MaxInt64}
 	err = s.read(ctx, who, decoded, sent)
 	for _, batch := range decoded.Batches {

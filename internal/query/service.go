@@ -45,6 +45,8 @@ type Service struct {
 	// workers holds a token for each goroutine that is reading ahead.
 	workers chan struct{}
 
+	policies policyCache
+
 	mu      sync.Mutex
 	running map[string]*runningQuery
 }
@@ -64,9 +66,13 @@ func New(options Options) (*Service, error) {
 	if s.allocator == nil {
 		s.allocator = &pool{}
 	}
+	s.catalog = s.catalog.WithGuard(s.guard)
 	s.engine = engine.New(engine.Options{SpillDir: options.SpillDir, MemoryLimit: s.memoryLimit})
 	return s, nil
 }
+
+// Catalog returns the service's, which can apply policies.
+func (s *Service) Catalog() *catalog.Catalog { return s.catalog }
 
 // Close frees the engine. Reads still running keep their part until they end.
 func (s *Service) Close() { s.engine.Close() }

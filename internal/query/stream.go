@@ -186,13 +186,15 @@ func (q *boundQuery) inlineStream(use *streamUse, outer namespace) (string, erro
 
 // shadowOf gives the stream's source a shadow of its own, as the query around
 // may read the whole table too.
-func (q *boundQuery) shadowOf(use *streamUse, entry catalog.Entry) []string {
+func (q *boundQuery) shadowOf(use *streamUse, entry catalog.Entry) (_ []string, err error) {
 	if use.shadow == nil {
+		if entry, err = q.service.catalog.Holding(q.ctx, entry, use.input); err != nil {
+			return nil, err
+		}
 		name := entry.FullName()
-		entry.Table = use.input
 		use.shadow = q.newShadow(entry, "", append(name[:2:2], q.unique(name[2])))
 	}
-	return use.shadow.name
+	return use.shadow.name, nil
 }
 
 // CheckStream makes sure that a query can run batch by batch, and finds the table
@@ -211,7 +213,7 @@ func (s *Service) CheckStream(ctx context.Context, request Request, source strin
 		})
 	}
 	for _, table := range q.tablesInOrder(q.tree.root(), nil) {
-		if _, ok := table.Table.(pushdown.Streamer); ok && isWanted(table) {
+		if _, ok := table.Unguarded.(pushdown.Streamer); ok && isWanted(table) {
 			stream := StreamQuery{request.SQL, q.place, refOf(table.Entry)}
 			return stream, q.checkStateless(q.tree.root(), table, stream.Source)
 		}

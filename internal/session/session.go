@@ -58,7 +58,7 @@ type Session struct {
 
 // Open finds the client's session or starts one.
 func (m *Manager) Open(client Client) *Session {
-	s := &Session{manager: m, client: client, key: key{principal: client.Principal.Name}}
+	s := &Session{manager: m, client: client, key: key{principal: client.Principal.ID()}}
 	if !IsToken(client.Token) {
 		s.key.id = newID()
 		return s

@@ -151,8 +151,9 @@ func (s *Session) analyze(ctx context.Context, request query.Request, name []str
 			return err
 		}
 		for _, table := range tables {
-			if table.Schema == place.Schema {
-				names = append(names, []string{place.Catalog, table.Schema, table.Table})
+			name := []string{place.Catalog, table.Schema, table.Table}
+			if restriction, err := s.manager.catalog.Recheck(s.Principal(), name, false); table.Schema == place.Schema && restriction == nil && err == nil {
+				names = append(names, name)
 			}
 		}
 	}

@@ -14,7 +14,11 @@ import (
 	"flightgate/pushdown"
 )
 
-const maxStreams = 1000
+const (
+	maxStreams = 1000
+	// maxOwned leaves room for others, where users are told apart.
+	maxOwned = 100
+)
 
 var errExists = pushdown.Errorf(pushdown.AlreadyExists, "it already exists; DROP STREAM first, which forgets its progress")
 
@@ -48,6 +52,8 @@ func (m *Manager) create(ctx context.Context, request query.Request, d *definiti
 		return errExists
 	case len(names) >= maxStreams:
 		return pushdown.Errorf(pushdown.ResourceExhausted, "there are already %d streams, which is the limit", len(names))
+	case len(names) >= maxOwned && !m.catalog.IsAdmin(d.Owner) && m.countOwned(names, d.Owner) >= maxOwned:
+		return pushdown.Errorf(pushdown.ResourceExhausted, "a user who is not an admin may have %d streams; drop one first", maxOwned)
 	}
 	others := maps.Clone(given)
 	delete(others, "start")
@@ -75,6 +81,15 @@ func (m *Manager) create(ctx context.Context, request query.Request, d *definiti
 	}
 	dir.Unlock()
 	return nil
+}
+
+func (m *Manager) countOwned(names []string, who auth.Principal) (owned int) {
+	for _, name := range names {
+		if d, err := m.define(name); err == nil && d.checkOwner(who) == nil {
+			owned++
+		}
+	}
+	return owned
 }
 
 // fill writes a new stream's folder.
@@ -145,13 +160,12 @@ func (m *Manager) Drop(ctx context.Context, who auth.Principal, name string) err
 
 func (m *Manager) drop(ctx context.Context, who auth.Principal, name string) error {
 	d, err := m.define(name)
-	if err == nil {
-		err = d.checkOwner(who)
-	}
-	if err != nil && pushdown.CodeOf(err) != pushdown.DataLoss {
+	if err == nil && !m.mayManage(who, d) {
+		return d.checkOwner(who)
+	} else if err != nil && (pushdown.CodeOf(err) != pushdown.DataLoss || !m.catalog.IsAdmin(who)) {
 		return err
 	}
-	s, err := m.open(who, name)
+	s, err := m.open(d.Owner, name)
 	if pushdown.CodeOf(err) == pushdown.DataLoss {
 		m.unschedule(name)
 		dir := m.dirOf(name)

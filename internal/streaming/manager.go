@@ -94,10 +94,16 @@ func (m *Manager) opened(name string) *stream {
 }
 
 func (d definition) checkOwner(who auth.Principal) error {
-	if d.Owner.Name != who.Name {
+	if d.Owner.ID() != who.ID() {
 		return misused(pushdown.PermissionDenied, "it belongs to another user")
 	}
 	return nil
+}
+
+// mayManage reports whether who may list and drop the stream: its owner, or an
+// admin of the table that it reads.
+func (m *Manager) mayManage(who auth.Principal, d definition) bool {
+	return d.checkOwner(who) == nil || m.catalog.Administers(who, d.Query.Source.Name)
 }
 
 func claim(dir *state.StreamDir) error {

@@ -23,7 +23,7 @@ type Status struct {
 	Backlog int64
 }
 
-// List describes who's streams, and any too damaged to tell whose they are.
+// List describes the streams that who may manage.
 func (m *Manager) List(ctx context.Context, who auth.Principal) ([]Status, error) {
 	names, err := m.folder.Streams()
 	if err != nil {
@@ -55,7 +55,7 @@ func (m *Manager) status(ctx context.Context, who auth.Principal, name string) *
 	status := &Status{Name: name, State: "damaged", LastBatch: -1, Rows: -1, Backlog: -1}
 	d, err := m.define(name)
 	switch {
-	case pushdown.CodeOf(err) == pushdown.NotFound, err == nil && d.checkOwner(who) != nil:
+	case pushdown.CodeOf(err) == pushdown.NotFound, err == nil && !m.mayManage(who, d), err != nil && !m.catalog.IsAdmin(who):
 		return nil
 	case err != nil:
 		status.LastError = withRemedy(err).Error()

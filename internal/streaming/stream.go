@@ -58,7 +58,17 @@ func (s *stream) use(ctx context.Context, work func() error) error {
 
 // read is use for work that needs the source, which who must be allowed to read.
 func (s *stream) read(ctx context.Context, who auth.Principal, work func() error) error {
+	source := s.definition.Query.Source
+	restriction, err := s.manager.catalog.Recheck(who, source.Name, source.Definition != nil)
+	if err != nil {
+		return err
+	}
 	return s.use(ctx, func() (err error) {
+		defer func() {
+			if !errors.As(err, new(misuse)) {
+				err = restriction.Conceal(err)
+			}
+		}()
 		if version := s.manager.catalog.Version(); version != s.sourceVersion {
 			s.closeSource()
 			s.sourceVersion = version
@@ -77,7 +87,7 @@ func (m *Manager) openSource(ctx context.Context, who auth.Principal, d definiti
 	if err != nil {
 		return nil, err
 	}
-	streamer, ok := entry.Table.(pushdown.Streamer)
+	streamer, ok := entry.Unguarded.(pushdown.Streamer)
 	if !ok {
 		return nil, pushdown.Errorf(pushdown.FailedPrecondition, "%s is no longer a file table or a Kafka topic", d.Query.Source)
 	}
