@@ -30,6 +30,7 @@ linters:
             - "${base-path}/gateway/**"
             - "!$test"
           allow:
+            - flightgate/internal/limits
             - flightgate/pushdown
             - flightgate/gateway
             - flightgate/internal/session
@@ -47,6 +48,7 @@ linters:
             - "${base-path}/internal/session/**"
             - "!$test"
           allow:
+            - flightgate/internal/limits
             - flightgate/pushdown
             - flightgate/internal/statement
             - flightgate/internal/streaming
@@ -72,6 +74,7 @@ linters:
             - "${base-path}/internal/query/**"
             - "!$test"
           allow:
+            - flightgate/internal/limits
             - flightgate/pushdown
             - flightgate/internal/query
             - flightgate/internal/engine
@@ -139,6 +142,7 @@ linters:
             - "${base-path}/internal/config/**"
             - "!$test"
           allow:
+            - flightgate/internal/limits
             - flightgate/pushdown
             - flightgate/internal/auth
           deny: *project
@@ -152,6 +156,7 @@ linters:
             - "${base-path}/internal/statement/**"
             - "${base-path}/internal/storage/**"
             - "${base-path}/internal/auth/**"
+            - "${base-path}/internal/limits/**"
             - "${base-path}/internal/state/**"
             - "!$test"
           allow:

@@ -3,11 +3,10 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
-	"net/http"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -17,9 +16,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/rs/zerolog"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/keepalive"
 
 	"flightgate/catalog"
+	"flightgate/internal/auth"
+	"flightgate/internal/limits"
 	"flightgate/internal/query"
 	"flightgate/internal/session"
 	"flightgate/internal/state"
@@ -47,6 +49,14 @@ type Options struct {
 	// sources, such as grpc://host:32010. Every endpoint of a query lists them
 	// all, each starting at the next. With none, clients read from this server.
 	Locations []string
+	// Authenticator checks credentials. With nil, everyone is anonymous.
+	Authenticator *auth.Authenticator
+	// TLS, if set, secures the Flight port.
+	TLS    *tls.Config
+	Limits limits.Limits
+	// HTTPHosts are the names, besides localhost and IP addresses, by which browsers
+	// may reach the HTTP port.
+	HTTPHosts []string
 }
 
 const (
@@ -61,14 +71,16 @@ const (
 
 // Server is a Flight SQL server.
 type Server struct {
-	service  *service
-	grpc     *grpc.Server
-	folder   *state.Folder
-	draining atomic.Bool
-	calls    atomic.Int64
-	stopTidy chan struct{}
-	tidying  sync.WaitGroup
-	free     func() error
+	service   *service
+	grpc      *grpc.Server
+	health    *health.Server
+	httpHosts []string
+	folder    *state.Folder
+	draining  atomic.Bool
+	calls     atomic.Int64
+	stopTidy  chan struct{}
+	tidying   sync.WaitGroup
+	free      func() error
 }
 
 // New prepares a server. Shutdown frees it, whether or not it ever served.
@@ -87,11 +99,12 @@ func New(options Options) (*Server, error) {
 	if err != nil {
 		return nil, errors.Join(err, folder.Close())
 	}
-	s := &Server{service: service, folder: folder, stopTidy: make(chan struct{})}
+	s := &Server{service: service, folder: folder, httpHosts: options.HTTPHosts, stopTidy: make(chan struct{})}
 	s.free = sync.OnceValue(s.release)
-	s.grpc = grpc.NewServer(append(transportOptions(),
+	s.grpc = grpc.NewServer(append(append(transportOptions(), service.login.serverOptions()...),
 		grpc.UnaryInterceptor(s.interceptUnary), grpc.StreamInterceptor(s.interceptStream))...)
 	flight.RegisterFlightServiceServer(s.grpc, service)
+	s.health = serveHealth(s.grpc)
 	s.tidying.Go(s.tidy)
 	return s, nil
 }
@@ -125,7 +138,7 @@ func newService(options Options, folder *state.Folder) (*service, error) {
 		return nil, err
 	}
 	return &service{
-		catalog: options.Catalog, queries: queries, streams: streams, sessions: sessions, seals: seals,
+		catalog: options.Catalog, queries: queries, streams: streams, sessions: sessions, seals: seals, login: newLogin(options, seals),
 		tickets: ticketOffice{seals, folder, lifetime, replicas},
 		log:     options.Log, version: options.Version,
 	}, nil
@@ -154,24 +167,12 @@ func (s *Server) Serve(listener net.Listener) error {
 	return nil
 }
 
-// Handler serves the HTTP port: /healthz, which fails once Shutdown is called.
-func (s *Server) Handler() http.Handler {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		if s.draining.Load() {
-			http.Error(w, "shutting down", http.StatusServiceUnavailable)
-			return
-		}
-		_, _ = io.WriteString(w, "ok\n") // a prober that left needs no answer
-	})
-	return mux
-}
-
 // Shutdown refuses new calls and lets running ones finish until ctx ends. It
 // then fails those that remain, and returns an error that wraps ctx's. Either
 // way it frees all that the server holds; the sources stay open.
 func (s *Server) Shutdown(ctx context.Context) error {
 	s.draining.Store(true)
+	s.health.Shutdown()
 	s.service.streams.EndFollows()
 	drained := make(chan struct{})
 	go func() {

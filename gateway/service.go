@@ -33,6 +33,7 @@ type service struct {
 	queries       *query.Service
 	streams       *streaming.Manager
 	sessions      *session.Manager
+	login         *login
 	seals         *sealer
 	tickets       ticketOffice
 	bindings      recentBindings

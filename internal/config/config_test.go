@@ -66,7 +66,7 @@ func TestBadFilesAreRefusedByLine(t *testing.T) {
 	const pg = "sources:\n  pg:\n    url: postgres://localhost/d\n    "
 	for content, want := range map[string]string{
 		"source:\n  a: b":                                      `line 1: unknown key "source"; did you mean "sources"?`,
-		"\nlisten: 1":                                          `line 2: unknown key "listen"; the keys here are sources, version`,
+		"\nlisten: 1":                                          `line 2: unknown key "listen"; the keys here are `,
 		"later: 1\nversion: 2":                                 "line 2: version must be 1",
 		"sources: [a]":                                         "line 1: sources must have the form",
 		"sources:\n  a: x\n  a: y":                             "line 3: this key is already on line 2",

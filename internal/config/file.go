@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"flightgate/internal/auth"
+	"flightgate/internal/limits"
 )
 
 const maxFileBytes = 1 << 20
@@ -17,6 +18,8 @@ type File struct {
 	// Sources are in the file's order.
 	Sources []Source
 	Roles   map[string][]auth.Grant
+	Login   Login
+	Limits  limits.Limits
 }
 
 // Load reads a configuration file, and the password files that it names.
@@ -55,10 +58,16 @@ func parseFile(content []byte, dir string) (file File, err error) {
 			return file, err
 		}
 	}
-	if err := top.apply(nil, "version", "sources", "roles"); err != nil {
+	if err := top.apply(nil, append([]string{"version", "sources", "roles", "limits"}, loginSections...)...); err != nil {
 		return file, err
 	}
 	if file.Roles, err = readRoles(top); err != nil {
+		return file, err
+	}
+	if file.Login, err = readLogin(top, dir, file.Roles); err != nil {
+		return file, err
+	}
+	if file.Limits, err = readLimits(top); err != nil {
 		return file, err
 	}
 	sources, err := top.section("sources")

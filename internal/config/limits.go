@@ -1,0 +1,5 @@
+package config
+
+import "flightgate/internal/limits"
+
+func readLimits(top mapping) (limits.Limits, error) { return limits.Limits{}, nil }
