@@ -40,6 +40,13 @@ func TestABrokerThatIsDown(t *testing.T) {
 	}
 }
 
+func TestABrokerThatNeverAnswers(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer func() { must(t, listener.Close()) }()
+	expectCode(t, listTables(t, "kafka://"+listener.Addr().String(), kafka.Options{}), pushdown.Unavailable, "does not answer")
+}
+
 func TestTLSAndSASL(t *testing.T) {
 	o := newTopic(t, 1)
 	o.send(0, "a")
@@ -99,7 +106,7 @@ func TestASplitRepeatsOrFails(t *testing.T) {
 	read := o.plan(source)
 	o.send(0, "later")
 	expectRows(t, read(), 3)
-	o.deleteBefore(0, 2)
+	o.deleteBefore(2)
 	_, err := drain(read())
 	expectCode(t, err, pushdown.DataLoss, "partition 0: offsets 0 to 1 were deleted")
 	o.delete()

@@ -36,7 +36,7 @@ func newTopic(t *testing.T, partitions int32, configs ...string) *topic {
 	o := &topic{t: t, name: strings.ToLower(t.Name()), broker: services.Kafka(t), native: conformance.NewNative(t)}
 	o.admin = kadm.NewClient(o.client())
 	o.create(partitions, configs...)
-	t.Cleanup(o.delete) // which comes after the end of t.Context
+	t.Cleanup(o.delete)
 	return o
 }
 
@@ -75,10 +75,10 @@ func (o *topic) delete() {
 	must(o.t, err)
 }
 
-// deleteBefore does what retention would.
-func (o *topic) deleteBefore(partition int32, offset int64) {
+// deleteBefore does to partition 0 what retention would.
+func (o *topic) deleteBefore(offset int64) {
 	var offsets kadm.Offsets
-	offsets.AddOffset(o.name, partition, offset, -1)
+	offsets.AddOffset(o.name, 0, offset, -1)
 	deleted, err := o.admin.DeleteRecords(o.t.Context(), offsets)
 	must(o.t, err)
 	must(o.t, deleted.Error())

@@ -97,7 +97,7 @@ func TestBatchesOfTransactions(t *testing.T) {
 func TestRetention(t *testing.T) {
 	o := newTopic(t, 1)
 	o.send(0, "gone before the stream", "a", "b", "c")
-	o.deleteBefore(0, 1)
+	o.deleteBefore(1)
 	c := o.serve(kafka.Options{})
 	c.createStream("strict", "")
 	c.createStream("lax", skipping)
@@ -105,7 +105,7 @@ func TestRetention(t *testing.T) {
 	_, from := c.begin("strict")
 	c.expectValues(from, "a b c")
 	c.begin("lax")
-	o.deleteBefore(0, 3)
+	o.deleteBefore(3)
 	c.expectError("SELECT * FROM "+from, codes.DataLoss, "offsets 1 to 2 were deleted")
 	c.expectError("SELECT * FROM "+from+" WHERE partition = 0", codes.DataLoss, "on_data_loss = 'skip'")
 	c.expectBatch("lax", "c")
@@ -205,7 +205,7 @@ func TestFollowAfterRetention(t *testing.T) {
 	c.createStream("strict", "")
 	c.createStream("lax", skipping)
 	o.send(0, "a", "b")
-	o.deleteBefore(0, 1)
+	o.deleteBefore(1)
 	c.follow("lax").expectEpochs("b")
 	strict := c.follow("strict")
 	for strict.reader.Next() {

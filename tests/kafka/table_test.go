@@ -107,7 +107,7 @@ func TestSeekingPastDeletedRecords(t *testing.T) {
 	for _, second := range []int64{9, 1, 2, 9} { // two to a segment
 		o.produce(o.producer, &kgo.Record{Value: make([]byte, 400_000), Timestamp: time.Unix(second, 0)})
 	}
-	o.deleteBefore(0, 1)
+	o.deleteBefore(1)
 	o.serve(kafka.Options{}).expect(`SELECT "offset" FROM $t WHERE timestamp > '1970-01-01 00:00:05+00'`, "3")
 }
 
