@@ -75,6 +75,8 @@ func (m *meter) serve(t *testing.T, setup string, table conformance.Table, write
 
 func TestParquet(t *testing.T) { conformance.Run(t, new(meter).fixture(asWritten)) }
 
+func TestParquetUnderPolicies(t *testing.T) { conformance.RunGuarded(t, new(meter).fixture(asWritten)) }
+
 func TestParquetFromArrow(t *testing.T) { conformance.RunRandom(t, new(meter).fixture(withArrow)) }
 
 func TestParquetFromParquetGo(t *testing.T) {
