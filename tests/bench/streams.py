@@ -109,7 +109,7 @@ class _Consumer(Entry):
             )
             self.follow = lambda _: kafka.follow(self.broker)
 
-    def time_delay(self, query: str) -> None:
+    def time_delay(self, query: str, counted: bool = True) -> None:
         """A run's time is the 99th percentile of its records' delays."""
         self._place = "follow"
         before, delays = self.server.cpu_seconds(), {}
@@ -120,6 +120,8 @@ class _Consumer(Entry):
                 delays[number] = time.monotonic() - sent
         if len(delays) != kafka.LIVE_RECORDS:
             raise ValueError(f"{len(delays)} different records, not {kafka.LIVE_RECORDS}")
+        if not counted:
+            return
         warm = [delay for number, delay in delays.items() if number >= WARM_UP_RECORDS]
         self.times.append([statistics.quantiles(warm, n=100)[98]])
         self.cpu_seconds += self.server.cpu_seconds() - before
@@ -130,7 +132,8 @@ def _steps(workload: Workload, broker: str, runs: int) -> list[Callable[[Entry],
     [query] = queries = workload.queries(0)
     if workload is T1_DELAY:
         kafka.create_topic(broker, kafka.LIVE)
-        return [partial(_Consumer.time_delay, query=query)] * runs
+        run = partial(_Consumer.time_delay, query=query)
+        return [partial(run, counted=False), *[run] * runs]
     kafka.create_topic(broker, kafka.BACKLOG)
     kafka.fill_backlog(broker)
     with open_duckdb() as database:
