@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -16,15 +17,31 @@ import (
 
 const sessionCookie = "arrow_flight_session_id"
 
-// principalOf says who is calling. There is no authentication: all are anonymous.
-func principalOf(context.Context) auth.Principal { return auth.Principal{} }
+// caller is whoever was admitted to a call. The zero value is anonymous.
+type caller struct {
+	auth.Login
+	// session is the session token within the login token, if one came.
+	session string
+	// seals is nil if the client needs no login token: a certificate comes with every call.
+	seals   *sealer
+	renewed bool
+}
+
+type callerKey struct{}
+
+func callerOf(ctx context.Context) caller {
+	who, _ := ctx.Value(callerKey{}).(caller)
+	return who
+}
+
+func principalOf(ctx context.Context) auth.Principal { return callerOf(ctx).Principal }
 
 func clientOf(ctx context.Context) session.Client {
 	headers, _ := metadata.FromIncomingContext(ctx)
 	client := session.Client{
 		Principal: principalOf(ctx),
 		UserAgent: strings.Join(headers["user-agent"], " "),
-		Token:     tokenIn(headers),
+		Token:     cmp.Or(tokenIn(headers), callerOf(ctx).session),
 		Headers:   map[string]string{},
 	}
 	for header, values := range headers {
@@ -46,7 +63,7 @@ func tokenIn(headers metadata.MD) string {
 		}
 	}
 	for _, line := range headers["authorization"] {
-		if scheme, value, _ := strings.Cut(line, " "); strings.EqualFold(scheme, "Bearer") && session.IsToken(value) {
+		if value := bearerIn(line); session.IsToken(value) {
 			return value
 		}
 	}
@@ -54,8 +71,16 @@ func tokenIn(headers metadata.MD) string {
 }
 
 // tokenHeaders gives the token both ways, because ADBC ignores cookies.
-func tokenHeaders(token string) metadata.MD {
-	return metadata.MD{"set-cookie": {sessionCookie + "=" + token}, "authorization": {"Bearer " + token}}
+// The cookie names only the session, and so lets nobody in.
+func (c caller) tokenHeaders(token string) metadata.MD {
+	headers := metadata.MD{"set-cookie": {sessionCookie + "=" + token}}
+	if c.seals != nil {
+		token = c.loginToken(token)
+	}
+	if token != "" {
+		headers.Set("authorization", "Bearer "+token)
+	}
+	return headers
 }
 
 // inSession does work in the caller's session. If the token has changed, the
@@ -64,16 +89,16 @@ func inSession[T any](ctx context.Context, sessions *session.Manager, work func(
 	client := clientOf(ctx)
 	current := sessions.Open(client)
 	result, err := work(current)
-	if token := current.Token(); token != client.Token {
-		_ = grpc.SetHeader(ctx, tokenHeaders(token)) // fails only when the call is over
+	if who, token := callerOf(ctx), current.Token(); token != client.Token || who.renewed {
+		_ = grpc.SetHeader(ctx, who.tokenHeaders(token)) // fails only when the call is over
 	}
 	return result, err
 }
 
-// Handshake gives any caller a session, whatever credentials it shows.
+// Handshake gives the caller a session. Its credentials were checked as any call's are.
 func (s *service) Handshake(stream flight.FlightService_HandshakeServer) error {
 	token := s.sessions.Open(clientOf(stream.Context())).Token()
-	if err := stream.SendHeader(tokenHeaders(token)); err != nil {
+	if err := stream.SendHeader(callerOf(stream.Context()).tokenHeaders(token)); err != nil {
 		return err
 	}
 	for {

@@ -91,7 +91,7 @@ func must[T any](value T, err error) T {
 }
 
 func (s *sealer) seal(kind sealedKind, owner auth.Principal, parts ...[]byte) []byte {
-	plain := protowire.AppendString(nil, owner.Name)
+	plain := protowire.AppendString(nil, owner.ID())
 	for _, part := range parts {
 		plain = protowire.AppendBytes(plain, part)
 	}
