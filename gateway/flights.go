@@ -3,10 +3,8 @@ package gateway
 import (
 	"context"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
-	"github.com/rs/zerolog"
 	"google.golang.org/protobuf/proto"
 
 	"flightgate/internal/query"
@@ -46,17 +44,12 @@ func (s *service) ListFlights(criteria *flight.Criteria, stream flight.FlightSer
 }
 
 // runTicket plans and reads, in one call, a statement that was sent as a ticket.
-func (s *service) runTicket(ctx context.Context, r request, sink *streamSink) error {
-	a := newAttempt(principalOf(ctx))
-	plan, err := inSession(ctx, s.sessions, func(client *session.Session) (session.Plan, error) {
-		return run(a, r, func(stmt session.Statement, parameters arrow.RecordBatch) (session.Plan, error) {
-			return client.Plan(ctx, stmt, parameters)
+func (s *service) runTicket(ctx context.Context, sql string, sink *streamSink) error {
+	_, err := inSession(ctx, s.sessions, func(client *session.Session) (struct{}, error) {
+		return struct{}{}, s.planAndRead(ctx, client, sql, func(plan session.Plan) query.Sink {
+			sink.compression = plan.Compression
+			return sink
 		})
 	})
-	sink.compression = plan.Compression
-	for i := 0; i < len(plan.Endpoints) && err == nil; i++ {
-		err = s.queries.Read(ctx, a.who, plan.Endpoints[i], sink)
-	}
-	a.line(&s.log, zerolog.InfoLevel, err).Int64("rows", sink.rows).Int64("bytes", sink.bytes).Msg("query")
 	return err
 }

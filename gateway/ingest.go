@@ -8,14 +8,13 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
-	"github.com/rs/zerolog"
 
+	"flightgate/internal/limits"
 	"flightgate/internal/query"
 	"flightgate/internal/session"
 	"flightgate/pushdown"
@@ -85,30 +84,39 @@ func (s *rowStream) Next() bool {
 func (s *rowStream) Err() error { return s.err }
 
 // write runs a prepared write, whose parameters stream in without a limit.
-func (s *service) write(ctx context.Context, client *session.Session, r request, data *upload) (int64, error) {
-	a := newAttempt(client.Principal())
-	rows, err := run(a, r, func(stmt session.Statement, _ arrow.RecordBatch) (int64, error) {
-		return withRows(data, func(parameters array.RecordReader) (int64, error) { return client.Write(ctx, stmt, parameters) })
+func (s *service) write(ctx context.Context, client *session.Session, r request, data *upload) (written int64, err error) {
+	err = s.run(ctx, client.Principal(), r, func(ctx context.Context, call *limits.Call, parsed parsedRequest) (err error) {
+		written, err = writeUpload(call, data, func(parameters array.RecordReader) (int64, error) { return client.Write(ctx, parsed.stmt, parameters) })
+		return err
 	})
-	a.line(&s.log, zerolog.InfoLevel, err).Int64("rows", rows).Msg("query")
-	return rows, err
+	return written, err
 }
 
-func (s *service) ingest(ctx context.Context, client *session.Session, command *pb.CommandStatementIngest, data *upload) (int64, error) {
-	a := newAttempt(client.Principal())
-	rows, err := guarded(func() (int64, error) {
+func (s *service) ingest(ctx context.Context, client *session.Session, command *pb.CommandStatementIngest, data *upload) (written int64, err error) {
+	statement := limits.Statement{Who: client.Principal(), SQL: "INGEST INTO " + pushdown.QuoteName(command.GetTable())}
+	err = s.tracker.Start(ctx, statement, hangUp(ctx), guardedWork(func(ctx context.Context, call *limits.Call) error {
 		write, err := ingestWrite(ctx, client, command)
 		if err != nil {
-			return 0, err
+			return err
 		}
-		return withRows(data, func(rows array.RecordReader) (int64, error) {
+		written, err = writeUpload(call, data, func(rows array.RecordReader) (int64, error) {
 			if write.Stream = rows; rows == nil {
 				return 0, invalid("the stream to ingest has no columns")
 			}
 			return client.Ingest(ctx, write)
 		})
-	})
-	a.line(&s.log, zerolog.InfoLevel, err).Str("table", shorten(command.GetTable())).Int64("rows", rows).Msg("ingest")
+		return err
+	}))
+	return written, err
+}
+
+// writeUpload is withRows as part of a query.
+func writeUpload(call *limits.Call, data *upload, write func(array.RecordReader) (int64, error)) (int64, error) {
+	data.rest = watchedUpload{data.rest, call}
+	rows, err := withRows(data, write)
+	if err == nil {
+		call.Count(rows, 0)
+	}
 	return rows, err
 }
 

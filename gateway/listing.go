@@ -48,7 +48,7 @@ func (s *service) listingFor(command proto.Message) (listing, bool) {
 	case *pb.CommandGetCrossReference:
 		return s.crossReferenceListing(command), true
 	case *pb.CommandGetSqlInfo:
-		return fixedListing(schema_ref.SqlInfo, sqlInfoRows(s.version, s.catalog.HasWritable(), command.GetInfo())...), true
+		return fixedListing(schema_ref.SqlInfo, sqlInfoRows(s.version, s.catalog.HasWritable(), s.limits.Get().SQLLength, command.GetInfo())...), true
 	case *pb.CommandGetXdbcTypeInfo:
 		return fixedListing(schema_ref.XdbcTypeInfo, typeInfoRows(command.DataType)...), true
 	}

@@ -64,7 +64,7 @@ func (u *upload) tooLarge() bool {
 func (u *upload) Allocate(size int) []byte { return u.Reallocate(size, nil) }
 
 func (u *upload) Reallocate(size int, old []byte) []byte {
-	if u.allocated += min(max(size-len(old), 0), maxRequestBytes); u.tooLarge() {
+	if u.allocated += min(max(size-len(old), 0), 2*maxParameterBytes+1); u.tooLarge() {
 		panic(errParametersTooLarge)
 	}
 	return u.GoAllocator.Reallocate(size, old)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -62,7 +63,6 @@ type Options struct {
 const (
 	defaultTicketLifetime = time.Hour
 	tidyEvery             = 10 * time.Minute
-	maxRequestBytes       = 16 << 20
 	// writeBufferBytes is how much goes to the socket in one call. See BenchmarkWire.
 	writeBufferBytes = 512 << 10
 	// uploadWindowBytes is fixed, which spares small queries gRPC's probing pings.
@@ -75,6 +75,7 @@ type Server struct {
 	grpc      *grpc.Server
 	health    *health.Server
 	httpHosts []string
+	console   consoleState
 	folder    *state.Folder
 	draining  atomic.Bool
 	calls     atomic.Int64
@@ -101,7 +102,7 @@ func New(options Options) (*Server, error) {
 	}
 	s := &Server{service: service, folder: folder, httpHosts: options.HTTPHosts, stopTidy: make(chan struct{})}
 	s.free = sync.OnceValue(s.release)
-	s.grpc = grpc.NewServer(append(append(transportOptions(), service.login.serverOptions()...),
+	s.grpc = grpc.NewServer(append(slices.Concat(transportOptions(), service.login.serverOptions(), service.messageOptions()),
 		grpc.UnaryInterceptor(s.interceptUnary), grpc.StreamInterceptor(s.interceptStream))...)
 	flight.RegisterFlightServiceServer(s.grpc, service)
 	s.health = serveHealth(s.grpc)
@@ -122,26 +123,33 @@ func newService(options Options, folder *state.Folder) (*service, error) {
 		return nil, err
 	}
 	lifetime := cmp.Or(options.TicketLifetime, defaultTicketLifetime)
+	s := &service{limits: limits.NewLive(options.Limits), seals: seals, log: options.Log, version: options.Version}
+	s.tracker = limits.NewTracker(s.limits, s.report)
+	options.Catalog = session.WithQueries(options.Catalog, s.tracker)
 	queries, err := query.New(query.Options{
 		Catalog: options.Catalog, SpillDir: folder.SpillDir(), Version: options.Version, Allocator: options.Allocator,
-		EndpointLifetime: lifetime,
+		EndpointLifetime: lifetime, Limits: s.limits,
 	})
 	if err != nil {
 		return nil, err
 	}
 	options.Catalog = queries.Catalog()
 	streams := streaming.New(options.Catalog, queries, folder, options.Log)
-	sessions, err := session.NewManager(options.Catalog, queries, streams, options.DefaultEndpoints)
+	sessions, err := session.NewManager(options.Catalog, queries, streams, s.tracker, options.DefaultEndpoints)
 	if err != nil {
 		streams.Close()
 		queries.Close()
 		return nil, err
 	}
-	return &service{
-		catalog: options.Catalog, queries: queries, streams: streams, sessions: sessions, seals: seals, login: newLogin(options, seals),
-		tickets: ticketOffice{seals, folder, lifetime, replicas},
-		log:     options.Log, version: options.Version,
-	}, nil
+	s.catalog, s.queries, s.streams, s.sessions = options.Catalog, queries, streams, sessions
+	s.login, s.tickets, s.metrics = newLogin(options, seals), ticketOffice{seals, folder, lifetime, replicas}, newMetrics(s)
+	return s, nil
+}
+
+// SetLimits replaces the limits. Times and counts also apply to running queries.
+func (s *Server) SetLimits(changed limits.Limits) {
+	s.service.limits.Set(changed)
+	s.service.tracker.Reconsider()
 }
 
 func transportOptions() []grpc.ServerOption {
@@ -149,7 +157,6 @@ func transportOptions() []grpc.ServerOption {
 		grpc.ForceServerCodecV2(newCodec()),
 		grpc.StatsHandler(ledgerKeeper{}),
 		grpc.WriteBufferSize(writeBufferBytes),
-		grpc.MaxRecvMsgSize(maxRequestBytes),
 		grpc.StaticStreamWindowSize(uploadWindowBytes),
 		grpc.StaticConnWindowSize(4 * uploadWindowBytes),
 		// Workers keep their grown stacks. Calls beyond them get a goroutine.
@@ -161,6 +168,7 @@ func transportOptions() []grpc.ServerOption {
 
 // Serve answers Flight calls on the listener. After Shutdown it returns nil.
 func (s *Server) Serve(listener net.Listener) error {
+	s.console.flightListensOn(listener.Addr())
 	if err := s.grpc.Serve(listener); !errors.Is(err, grpc.ErrServerStopped) {
 		return err
 	}
@@ -178,6 +186,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	go func() {
 		defer close(drained)
 		s.grpc.GracefulStop()
+		s.console.drain(ctx)
 	}()
 	var cut error
 	select {
@@ -195,6 +204,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 func (s *Server) release() error {
 	close(s.stopTidy)
 	s.tidying.Wait()
+	s.service.tracker.Close()
 	s.service.streams.Close()
 	s.service.queries.Close()
 	return s.folder.Close()

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/types/known/anypb"
 
 	"flightgate/catalog"
+	"flightgate/internal/limits"
 	"flightgate/internal/query"
 	"flightgate/internal/session"
 	"flightgate/internal/streaming"
@@ -29,18 +30,20 @@ var heap = memory.NewGoAllocator()
 type service struct {
 	flight.BaseFlightServer
 
-	catalog       *catalog.Catalog
-	queries       *query.Service
-	streams       *streaming.Manager
-	sessions      *session.Manager
-	login         *login
-	seals         *sealer
-	tickets       ticketOffice
-	bindings      recentBindings
-	lines         lines
-	cancellations cancellations
-	log           zerolog.Logger
-	version       string
+	catalog  *catalog.Catalog
+	queries  *query.Service
+	streams  *streaming.Manager
+	sessions *session.Manager
+	login    *login
+	seals    *sealer
+	tickets  ticketOffice
+	bindings recentBindings
+	lines    lines
+	limits   *limits.Live
+	tracker  *limits.Tracker
+	metrics  *metrics
+	log      zerolog.Logger
+	version  string
 }
 
 // unpack returns the Flight SQL message in data, or nil if it holds none.
@@ -139,7 +142,7 @@ func (s *service) DoGet(ticket *flight.Ticket, stream flight.FlightService_DoGet
 		return listing.send(ctx, s.sessions.Open(clientOf(ctx)), sink)
 	}
 	if statement, ok := command.(*pb.CommandStatementQuery); ok {
-		return s.runTicket(ctx, request{sql: statement.GetQuery()}, sink)
+		return s.runTicket(ctx, statement.GetQuery(), sink)
 	}
 	return sealedTicket.forged()
 }

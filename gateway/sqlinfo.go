@@ -7,8 +7,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
-
-	"flightgate/internal/session"
 )
 
 const (
@@ -101,7 +99,6 @@ var sqlInfo = map[pb.SqlInfo]any{
 	pb.SqlInfo_SQL_MAX_TABLES_IN_SELECT:        unlimited,
 	pb.SqlInfo_SQL_MAX_USERNAME_LENGTH:         unlimited,
 	pb.SqlInfo_SQL_MAX_ROW_SIZE_INCLUDES_BLOBS: true,
-	pb.SqlInfo_SQL_MAX_STATEMENT_LENGTH:        int64(session.MaxStatementLength),
 
 	pb.SqlInfo_SQL_DEFAULT_TRANSACTION_ISOLATION:                int64(pb.SqlTransactionIsolationLevel_SQL_TRANSACTION_NONE),
 	pb.SqlInfo_SQL_TRANSACTIONS_SUPPORTED:                       false,
@@ -121,9 +118,10 @@ var sqlInfo = map[pb.SqlInfo]any{
 }
 
 // sqlInfoRows answers the ids it knows, or with none given lists them.
-func sqlInfoRows(version string, writable bool, ids []uint32) (rows []row) {
+func sqlInfoRows(version string, writable bool, sqlLength int64, ids []uint32) (rows []row) {
 	known := maps.Clone(sqlInfo)
 	known[pb.SqlInfo_FLIGHT_SQL_SERVER_VERSION] = version
+	known[pb.SqlInfo_SQL_MAX_STATEMENT_LENGTH] = sqlLength
 	known[pb.SqlInfo_FLIGHT_SQL_SERVER_READ_ONLY] = !writable
 	known[pb.SqlInfo_FLIGHT_SQL_SERVER_BULK_INGESTION] = writable
 	known[pb.SqlInfo_SQL_DDL_TABLE], known[pb.SqlInfo_SQL_BATCH_UPDATES_SUPPORTED] = writable, writable

@@ -2,122 +2,155 @@ package gateway
 
 import (
 	"context"
-	"math/rand/v2"
-	"strconv"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/flight"
-	"github.com/rs/zerolog"
-	"google.golang.org/grpc/codes"
 
 	"flightgate/internal/auth"
+	"flightgate/internal/limits"
 	"flightgate/internal/query"
 	"flightgate/internal/session"
 )
 
-// attempt is a statement on its way to the log.
-type attempt struct {
-	id      uint64 // ties a query's streams to it
-	started time.Time
-	who     auth.Principal
-	sql     string
+// parsedRequest is a request that is within the limits on its size.
+type parsedRequest struct {
+	stmt       session.Statement
+	parameters arrow.RecordBatch // or nil
 }
 
-func newAttempt(who auth.Principal) *attempt {
-	return &attempt{id: rand.Uint64(), started: time.Now(), who: who}
+// withParsed does work with a request. It records one that cannot be parsed
+// without its text, since a refused statement such as ATTACH may hold a password.
+func (s *service) withParsed(who auth.Principal, r request, work func(parsedRequest) error) error {
+	started := time.Now()
+	parsed, err := guarded(func() (parsed parsedRequest, err error) {
+		if err = session.CheckSize(r.sql, s.limits.Get()); err != nil {
+			return parsed, err
+		}
+		if parsed.stmt, err = session.Parse(r.sql); err == nil {
+			parsed.parameters, err = decodeParameters(r.parameters)
+		}
+		return parsed, err
+	})
+	if err != nil {
+		s.tracker.Rejected(limits.Statement{Who: who}, started, err)
+		return err
+	}
+	if parsed.parameters != nil {
+		defer parsed.parameters.Release()
+	}
+	return work(parsed)
 }
 
-// run parses a request and does work with it, turning a panic into an error.
-func run[T any](a *attempt, r request, work func(session.Statement, arrow.RecordBatch) (T, error)) (T, error) {
-	return guarded(func() (zero T, err error) {
-		stmt, err := session.Parse(r.sql)
-		if err != nil {
-			return zero, err
-		}
-		// A refused statement, such as ATTACH, may hold a password.
-		a.sql = r.sql
-		parameters, err := decodeParameters(r.parameters)
-		if err != nil {
-			return zero, err
-		}
-		if parameters != nil {
-			defer parameters.Release()
-		}
-		return work(stmt, parameters)
+// run admits a request as a new query, and does work with it.
+func (s *service) run(ctx context.Context, who auth.Principal, r request, work func(context.Context, *limits.Call, parsedRequest) error) error {
+	return s.withParsed(who, r, func(parsed parsedRequest) error {
+		statement := limits.Statement{Who: who, SQL: r.sql, Urgent: parsed.stmt.IsUrgent()}
+		return s.tracker.Start(ctx, statement, hangUp(ctx), guardedWork(func(ctx context.Context, call *limits.Call) error {
+			return work(ctx, call, parsed)
+		}))
 	})
 }
 
-// line starts the attempt's log line.
-func (a *attempt) line(log *zerolog.Logger, level zerolog.Level, err error) *zerolog.Event {
-	outcome := statusOf(err)
-	if outcome.Code() != codes.OK && outcome.Code() != codes.Canceled {
-		level = zerolog.WarnLevel
-	}
-	event := log.WithLevel(level)
-	if !event.Enabled() {
-		return event
-	}
-	event.Str("id", strconv.FormatUint(a.id, 36)).Stringer("outcome", outcome.Code()).Dur("duration", time.Since(a.started))
-	for _, field := range [...][2]string{{"user", a.who.Name}, {"sql", shorten(a.sql)}, {"error", outcome.Message()}} {
-		if field[1] != "" {
-			event.Str(field[0], field[1])
-		}
-	}
-	return event
-}
+// noQuery is in the ticket of a statement that was carried out when it was planned.
+const noQuery limits.ID = 0
 
-func (s *service) plan(ctx context.Context, client *session.Session, r request, descriptor *flight.FlightDescriptor) (*flight.FlightInfo, error) {
-	a := newAttempt(client.Principal())
-	info, err := run(a, r, func(stmt session.Statement, parameters arrow.RecordBatch) (*flight.FlightInfo, error) {
-		plan, err := client.Plan(ctx, stmt, parameters)
+func (s *service) plan(ctx context.Context, client *session.Session, r request, descriptor *flight.FlightDescriptor) (info *flight.FlightInfo, err error) {
+	err = s.run(ctx, client.Principal(), r, func(ctx context.Context, call *limits.Call, parsed parsedRequest) error {
+		plan, err := client.Plan(ctx, parsed.stmt, parsed.parameters)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		endpoints, err := s.tickets.issue(a.who, a.id, plan)
+		id := call.ID()
+		if plan.Done {
+			id = noQuery
+			call.Count(plan.Written, 0)
+		}
+		endpoints, err := s.tickets.issue(client.Principal(), uint64(id), plan)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		info := flightInfo(descriptor, plan.Schema, endpoints...)
+		if !plan.Done {
+			call.Expect(len(endpoints))
+		}
+		info = flightInfo(descriptor, plan.Schema, endpoints...)
 		info.Ordered = plan.Ordered
-		return info, nil
+		return nil
 	})
-	a.line(&s.log, zerolog.InfoLevel, err).Int("endpoints", len(info.GetEndpoint())).Msg("query")
 	return info, err
 }
 
-func (s *service) update(ctx context.Context, client *session.Session, r request) (int64, error) {
-	a := newAttempt(client.Principal())
-	rows, err := run(a, r, func(stmt session.Statement, parameters arrow.RecordBatch) (int64, error) {
-		return client.Update(ctx, stmt, parameters)
+func (s *service) update(ctx context.Context, client *session.Session, r request) (rows int64, err error) {
+	err = s.run(ctx, client.Principal(), r, func(ctx context.Context, call *limits.Call, parsed parsedRequest) (err error) {
+		if rows, err = client.Update(ctx, parsed.stmt, parsed.parameters); err == nil {
+			call.Count(rows, 0)
+		}
+		return err
 	})
-	a.line(&s.log, zerolog.InfoLevel, err).Msg("query")
 	return rows, err
 }
 
-// describe logs only a failure, since a statement that passes is logged when run.
+// describe records only a failure, since a statement that passes is recorded
+// when it runs. It reads no rows, so it takes no slot.
 func (s *service) describe(ctx context.Context, client *session.Session, r request) (description query.Description, isUpdate bool, err error) {
-	a := newAttempt(client.Principal())
-	description, err = run(a, r, func(stmt session.Statement, parameters arrow.RecordBatch) (query.Description, error) {
-		isUpdate = stmt.IsUpdate()
-		return client.Describe(ctx, stmt, parameters)
+	started, allowed := time.Now(), s.limits.Get().QueryTime
+	err = s.withParsed(client.Principal(), r, func(parsed parsedRequest) (err error) {
+		timed, cancel := context.WithTimeout(ctx, allowed)
+		defer cancel()
+		isUpdate = parsed.stmt.IsUpdate()
+		description, err = guarded(func() (query.Description, error) { return client.Describe(timed, parsed.stmt, parsed.parameters) })
+		if err == nil {
+			return nil
+		}
+		if timed.Err() != nil && ctx.Err() == nil {
+			err = limits.QueryTime.Refuse("preparing the statement took longer than %s; simplify it", allowed)
+		}
+		s.tracker.Rejected(limits.Statement{Who: client.Principal(), SQL: r.sql}, started, err)
+		return err
 	})
-	if err != nil {
-		a.line(&s.log, zerolog.InfoLevel, err).Msg("query")
-	}
 	return description, isUpdate, err
 }
 
 func (s *service) read(ctx context.Context, who auth.Principal, ticket []byte, sink *streamSink) error {
-	a := newAttempt(who)
 	opened, err := s.tickets.redeem(who, ticket)
-	if a.id, sink.compression = opened.query, opened.compression; err == nil {
-		err = s.cancellations.during(ctx, opened.query, func(ctx context.Context) error {
-			inTurn, leave := s.lines.join(ctx, opened.place, sink)
-			defer leave()
-			return s.queries.Read(ctx, who, opened.endpoint, inTurn)
-		})
+	if err != nil {
+		s.log.Warn().Str("user", who.Name).Str("error", statusOf(err).Message()).Msg("ticket refused")
+		return err
 	}
-	a.line(&s.log, zerolog.DebugLevel, err).Int64("rows", sink.rows).Int64("bytes", sink.bytes).Msg("stream")
-	return err
+	id := limits.ID(opened.query)
+	if sink.compression = opened.compression; id == noQuery {
+		return s.queries.Read(ctx, who, opened.endpoint, sink)
+	}
+	return s.tracker.Read(ctx, who, id, opened.index, hangUp(ctx), guardedWork(func(ctx context.Context, call *limits.Call) error {
+		inTurn, leave := s.lines.join(ctx, opened.place, sink)
+		defer leave()
+		return s.queries.Read(ctx, who, opened.endpoint, watchedSink{inTurn, call})
+	}))
+}
+
+// runSQL plans and reads one statement. The sink is started once for each endpoint.
+func (s *service) runSQL(ctx context.Context, client *session.Session, sql string, sink query.Sink) error {
+	return s.planAndRead(ctx, client, sql, func(session.Plan) query.Sink { return sink })
+}
+
+// planAndRead calls sinkFor between the two.
+func (s *service) planAndRead(ctx context.Context, client *session.Session, sql string, sinkFor func(session.Plan) query.Sink) error {
+	return s.run(ctx, client.Principal(), request{sql: sql}, func(ctx context.Context, call *limits.Call, parsed parsedRequest) error {
+		plan, err := client.Plan(ctx, parsed.stmt, nil)
+		if err != nil {
+			return err
+		}
+		sink := sinkFor(plan)
+		if plan.Done {
+			call.Count(plan.Written, 0)
+		} else {
+			sink = watchedSink{sink, call}
+		}
+		for _, endpoint := range plan.Endpoints {
+			if err := s.queries.Read(ctx, client.Principal(), endpoint, sink); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }

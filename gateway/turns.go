@@ -48,14 +48,16 @@ type lines struct {
 	byKey map[lineKey]*line
 }
 
-type markingSink interface {
+// wireSink is a stream to a client.
+type wireSink interface {
 	query.Sink
 	query.Marker
+	sentBytes() int64
 }
 
 // turnSink waits for its turn once the schema is sent.
 type turnSink struct {
-	markingSink
+	wireSink
 	ctx   context.Context
 	lines *lines
 	line  *line
@@ -63,7 +65,7 @@ type turnSink struct {
 }
 
 // join puts an endpoint in line, until leave is called.
-func (l *lines) join(ctx context.Context, at place, sink markingSink) (_ query.Sink, leave func()) {
+func (l *lines) join(ctx context.Context, at place, sink wireSink) (_ query.Sink, leave func()) {
 	key, own := lineKey{ledgerOf(ctx), at.query}, &turn{at.index, make(chan struct{}, 1)}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -95,7 +97,7 @@ func (l *lines) join(ctx context.Context, at place, sink markingSink) (_ query.S
 }
 
 func (s *turnSink) Start(schema *arrow.Schema) error {
-	if err := s.markingSink.Start(schema); err != nil || s.turn.index < turnsAtOnce {
+	if err := s.wireSink.Start(schema); err != nil || s.turn.index < turnsAtOnce {
 		return err
 	}
 	for wait := arrivalTime; ; {
@@ -119,5 +121,5 @@ func (s *turnSink) isDue() bool {
 
 func (s *turnSink) Write(batch arrow.RecordBatch) error {
 	defer func() { s.line.lastSent.Store(time.Now().UnixNano()) }()
-	return s.markingSink.Write(batch)
+	return s.wireSink.Write(batch)
 }

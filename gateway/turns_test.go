@@ -15,6 +15,7 @@ type idleSink struct{}
 
 func (idleSink) Start(*arrow.Schema) error     { return nil }
 func (idleSink) Write(arrow.RecordBatch) error { return nil }
+func (idleSink) sentBytes() int64              { return 0 }
 func (idleSink) Mark([]byte) error             { return nil }
 
 func TestEndpointsTakeTurnsByIndex(t *testing.T) {

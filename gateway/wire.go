@@ -101,12 +101,14 @@ type streamSink struct {
 	schema      *arrow.Schema
 	loans       *ledger
 	compression session.Compression
-	rows, bytes int64
+	bytes       int64
 }
 
 func newStreamSink(stream grpc.ServerStream) *streamSink {
 	return &streamSink{stream: stream, loans: ledgerOf(stream.Context())}
 }
+
+func (s *streamSink) sentBytes() int64 { return s.bytes }
 
 // Start sends the schema at once: JDBC waits for it before opening the next endpoint.
 // Further endpoints on the same stream send no other.
@@ -148,7 +150,6 @@ func (s *streamSink) Write(batch arrow.RecordBatch) error {
 	if err != nil {
 		return err
 	}
-	s.rows += batch.NumRows()
 	return s.send(&payload, batch)
 }
 

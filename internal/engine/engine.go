@@ -12,10 +12,11 @@ import (
 
 // Options configure an [Engine].
 type Options struct {
-	// SpillDir is where executors put what exceeds MemoryLimit. If it is
+	// SpillDir is where executors put what exceeds their memory. If it is
 	// empty, such a query fails.
-	SpillDir    string
-	MemoryLimit int64
+	SpillDir string
+	// Allowance is asked at each loan of an executor.
+	Allowance func() Allowance
 }
 
 // warmExecutors is how many idle executors are kept. A new one costs about as
@@ -25,7 +26,7 @@ const warmExecutors = 8
 // Engine lends binders and executors. It is safe for concurrent use.
 type Engine struct {
 	options    Options
-	bindSlots  chan struct{}
+	bindSlots  bindSlots
 	binders    idle[*Binder]
 	executors  map[Threads]*idle[*Executor]
 	memo       *memo
@@ -38,14 +39,15 @@ type Engine struct {
 func New(options Options) *Engine {
 	// Binding is outside any memory limit, so only a few run at once.
 	slots := max(4, runtime.GOMAXPROCS(0))
-	e := &Engine{options: options, bindSlots: make(chan struct{}, slots), memo: newMemo()}
+	e := &Engine{options: options, memo: newMemo()}
+	e.bindSlots.shared, e.bindSlots.own = make(chan struct{}, slots-1), map[string]*ownSlot{}
 	e.binders.most = slots
 	e.executors = map[Threads]*idle[*Executor]{AllThreads: {most: warmExecutors}, OneThread: {most: warmExecutors}}
 	e.aggregates = sync.OnceValues(func() ([]string, error) { return e.queryTexts(aggregatesSQL) })
 	e.functions = sync.OnceValues(e.loadFunctions)
 	// A failure here comes again, and is reported, at the first query.
 	e.warming.Go(func() { _, _ = e.functions() })
-	e.warming.Go(func() { _ = e.Bind(context.Background(), func(*Binder) error { return nil }) })
+	e.warming.Go(func() { _ = e.Bind(context.Background(), "", func(*Binder) error { return nil }) })
 	return e
 }
 
@@ -58,14 +60,13 @@ func (e *Engine) Close() {
 	}
 }
 
-// Bind lends a binder for the length of use.
-func (e *Engine) Bind(ctx context.Context, use func(*Binder) error) (err error) {
-	select {
-	case e.bindSlots <- struct{}{}:
-		defer func() { <-e.bindSlots }()
-	case <-ctx.Done():
-		return context.Cause(ctx)
+// Bind lends a user a binder for the length of use.
+func (e *Engine) Bind(ctx context.Context, user string, use func(*Binder) error) error {
+	release, err := e.bindSlots.take(ctx, user)
+	if err != nil {
+		return err
 	}
+	defer release()
 	binder, ok := e.binders.take()
 	if !ok {
 		if binder, err = newBinder(e.memo); err != nil {
@@ -87,14 +88,14 @@ const aheadFor = time.Second
 
 // RegularizeAhead starts on a timeless query that a client is about to run, if
 // binders are to spare. A failure comes again when the query is planned.
-func (e *Engine) RegularizeAhead(scope Scope, sql string) {
-	if len(e.bindSlots) > cap(e.bindSlots)/4 {
+func (e *Engine) RegularizeAhead(user string, scope Scope, sql string) {
+	if len(e.bindSlots.shared) > cap(e.bindSlots.shared)/4 {
 		return
 	}
 	e.warming.Go(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), aheadFor)
 		defer cancel()
-		_ = e.Bind(ctx, func(binder *Binder) error {
+		_ = e.Bind(ctx, user, func(binder *Binder) error {
 			binder.SetScope(scope)
 			regular, err := binder.Regularize(sql, true)
 			if err == nil {
@@ -115,12 +116,19 @@ const (
 	OneThread  Threads = true
 )
 
-// Borrow lends an executor until [Engine.Return].
+// Borrow lends an executor until [Engine.Return]. It never waits for one.
 func (e *Engine) Borrow(threads Threads) (*Executor, error) {
-	if executor, ok := e.executors[threads].take(); ok {
-		return executor, nil
+	allowance := e.options.Allowance()
+	for {
+		executor, ok := e.executors[threads].take()
+		if !ok {
+			return newExecutor(e.options.SpillDir, allowance, threads)
+		}
+		if executor.allowance == allowance {
+			return executor, nil
+		}
+		executor.close()
 	}
-	return newExecutor(e.options, threads)
 }
 
 // Return takes back an executor in which nothing runs any more.

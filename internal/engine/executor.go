@@ -35,12 +35,13 @@ type Query struct {
 // Executor is a DuckDB instance lent to one query, so that its memory limit is
 // that query's. The query's endpoints may all run in it at once.
 type Executor struct {
-	instance *instance
-	threads  Threads
-	plans    sync.Map // of *plan, by connection id
-	mu       sync.Mutex
-	kept     []*plan // idle, the latest last
-	harmed   atomic.Bool
+	instance  *instance
+	threads   Threads
+	allowance Allowance
+	plans     sync.Map // of *plan, by connection id
+	mu        sync.Mutex
+	kept      []*plan // idle, the latest last
+	harmed    atomic.Bool
 }
 
 // runningQuery is what a query's scans share.
@@ -50,8 +51,8 @@ type runningQuery struct {
 	inputs []Input
 }
 
-func newExecutor(options Options, threads Threads) (_ *Executor, err error) {
-	e, count := &Executor{threads: threads}, runtime.GOMAXPROCS(0)
+func newExecutor(spillDir string, allowance Allowance, threads Threads) (_ *Executor, err error) {
+	e, count := &Executor{threads: threads, allowance: allowance}, runtime.GOMAXPROCS(0)
 	if threads == OneThread {
 		count = 1
 	}
@@ -60,14 +61,14 @@ func newExecutor(options Options, threads Threads) (_ *Executor, err error) {
 			e.close()
 		}
 	}()
-	var spillDir string // which DuckDB makes when it needs it, and removes
-	if options.SpillDir != "" {
-		spillDir = filepath.Join(options.SpillDir, "executor-"+rand.Text())
+	if spillDir != "" { // DuckDB makes this folder when it needs it, and removes it
+		spillDir = filepath.Join(spillDir, "executor-"+rand.Text())
 	}
 	if e.instance, err = openInstance(map[string]string{
-		"threads":        strconv.Itoa(count),
-		"memory_limit":   fmt.Sprint(options.MemoryLimit, "B"),
-		"temp_directory": spillDir,
+		"threads":                 strconv.Itoa(count),
+		"memory_limit":            fmt.Sprint(allowance.Memory, "B"),
+		"max_temp_directory_size": fmt.Sprint(allowance.Spill, "B"),
+		"temp_directory":          spillDir,
 	}); err != nil {
 		return nil, err
 	}

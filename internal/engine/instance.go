@@ -61,7 +61,7 @@ func (c *connection) close() { duckdb.Disconnect(&c.conn) }
 func (c *connection) seal() error {
 	return c.exec("SET GLOBAL TimeZone = " + quoteText(defaultTimeZone) + `;
 		SET enable_external_access = false;
-		SET allowed_configs = ['TimeZone', 'max_streaming_buffer_size'];
+		SET allowed_configs = ['TimeZone', 'max_streaming_buffer_size', 'memory_limit', 'max_memory'];
 		SET lock_configuration = true`)
 }
 

@@ -193,7 +193,7 @@ func calledName(n node) string {
 
 // withBinder lends a binder that is set to the query's scope.
 func (q *boundQuery) withBinder(use func(*engine.Binder) error) error {
-	return q.service.engine.Bind(q.ctx, func(binder *engine.Binder) error {
+	return q.service.engine.Bind(q.ctx, q.request.Principal.ID(), func(binder *engine.Binder) error {
 		binder.SetScope(q.scope)
 		return use(binder)
 	})

@@ -47,7 +47,7 @@ func (s *Service) Describe(ctx context.Context, request Request) (_ Description,
 		return Description{}, err
 	}
 	if len(parameterPositions(q.tree)) == 0 && !request.Settings.NoPushdown && q.isTimeless() && constantSize(q.tree.root()) <= smallConstant {
-		s.engine.RegularizeAhead(q.scope, q.tree.sql)
+		s.engine.RegularizeAhead(request.Principal.ID(), q.scope, q.tree.sql)
 	}
 	shape, err := q.describe()
 	shape.Columns = q.withOrigins(shape.Columns)

@@ -12,6 +12,7 @@ import (
 
 	"flightgate/catalog"
 	"flightgate/internal/auth"
+	"flightgate/internal/limits"
 	"flightgate/pushdown"
 )
 
@@ -143,7 +144,7 @@ func newService(t *testing.T) *Service {
 		t.Fatal(err)
 	}
 	allocator := memory.NewCheckedAllocator(&pool{})
-	service, err := New(Options{Catalog: tables, Allocator: allocator, SpillDir: t.TempDir(), MemoryLimit: 100 << 20})
+	service, err := New(Options{Catalog: tables, Allocator: allocator, SpillDir: t.TempDir(), Limits: limits.NewLive(limits.Limits{QueryMemory: 100 << 20})})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -42,7 +42,7 @@ func (s *Service) newLoader(ctx context.Context, request Request, write Write) (
 		return nil, err
 	}
 	l := &loader{ctx: ctx, service: s, request: request, write: write, target: target}
-	l.caster = caster{engine: s.engine, allocator: &budget{Allocator: s.allocator, limit: s.memoryLimit}, timeZone: request.Settings.TimeZone}
+	l.caster = caster{engine: s.engine, allocator: s.newBudget(), timeZone: request.Settings.TimeZone}
 	creates := write.Mode == pushdown.Create || write.Mode == pushdown.Replace
 	table, err := target.Table(ctx)
 	if err == nil {

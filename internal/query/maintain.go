@@ -78,7 +78,7 @@ func (s *Service) Analyze(ctx context.Context, request Request, report func(tabl
 	if err != nil {
 		return engine.WithoutSQL(err)
 	}
-	options := pushdown.ReadOptions{Allocator: &budget{Allocator: s.allocator, limit: s.memoryLimit}, SpillDir: s.spillDir}
+	options := pushdown.ReadOptions{Allocator: s.newBudget(), SpillDir: s.spillDir}
 	for _, table := range q.shadows {
 		if table.Restriction != nil {
 			return pushdown.Errorf(pushdown.PermissionDenied, "ANALYZE counts all of %s, and a policy hides some of it; use count(*)", table.Restriction.Table)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"flightgate/pushdown"
+	"flightgate/internal/limits"
 )
 
 // Buffers are pooled in four sizes for each power of two, so at most a fifth of
@@ -79,7 +79,7 @@ type budget struct {
 func (b *budget) charge(bytes int) {
 	if b.used.Add(int64(bytes)) > b.limit && bytes > 0 {
 		b.used.Add(-int64(bytes))
-		panic(pushdown.Errorf(pushdown.ResourceExhausted, "the query needs more than its %d MiB of memory for rows in flight", b.limit>>20))
+		panic(limits.QueryMemory.Refuse("the query needs more than its %s of memory for rows in flight; select fewer or smaller values", sizeText(b.limit)))
 	}
 }
 

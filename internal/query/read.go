@@ -12,6 +12,7 @@ import (
 
 	"flightgate/internal/auth"
 	"flightgate/internal/engine"
+	"flightgate/internal/limits"
 	"flightgate/pushdown"
 )
 
@@ -59,7 +60,12 @@ func (s *Service) read(ctx context.Context, who auth.Principal, e endpoint, sink
 		return fmt.Errorf("cannot read the ticket's schema: %w", err)
 	}
 	defer literal.Release()
-	running, leave := s.join(e.Query, e.Threads)
+	if call := limits.CallOf(ctx); call != nil && e.Follow != nil {
+		if err := call.Follow(); err != nil {
+			return err
+		}
+	}
+	ctx, running, leave := s.join(ctx, e.Query, e.Threads)
 	defer leave()
 	r := reading{running, s, who, e, literal.Schema(), newOutput(sink, running.allocator, literal.Schema(), e.Settings)}
 	defer r.output.drop()
@@ -164,10 +170,11 @@ func (e *execution) execute(ctx context.Context, sql string, schema *arrow.Schem
 	for _, rows := range e.held {
 		inputs = append(inputs, rows.input())
 	}
-	return executor.Run(ctx, engine.Query{
+	err = executor.Run(ctx, engine.Query{
 		SQL: sql, Inputs: inputs, Schema: schema, TimeZone: e.endpoint.Settings.TimeZone,
 		Constants: e.constants, Allocator: e.allocator, OneOfMany: e.endpoint.Index > 0,
 	}, emit)
+	return e.nameLimit(err, e.service.limits.Get())
 }
 
 func (e *execution) listDeferred(ctx context.Context, index int) (err error) {

@@ -11,12 +11,9 @@ import (
 
 	"flightgate/catalog"
 	"flightgate/internal/engine"
+	"flightgate/internal/limits"
 	"flightgate/pushdown"
 )
-
-// defaultMemoryLimit is what one query may hold, in its executor and again in
-// Arrow batches.
-const defaultMemoryLimit = 4 << 30
 
 // Options configure a [Service].
 type Options struct {
@@ -26,29 +23,31 @@ type Options struct {
 	// Version is what version() reports.
 	Version string
 	// Allocator provides every batch's memory. Nil means a pool.
-	Allocator   memory.Allocator
-	MemoryLimit int64
+	Allocator memory.Allocator
+	// Limits may be nil, for the defaults.
+	Limits *limits.Live
 	// EndpointLifetime is how long after planning an endpoint may be read.
 	EndpointLifetime time.Duration
 }
 
 // Service plans and reads queries. It is safe for concurrent use.
 type Service struct {
-	catalog     *catalog.Catalog
-	streams     Streams
-	version     string
-	engine      *engine.Engine
-	allocator   memory.Allocator
-	memoryLimit int64
-	spillDir    string
-	lifetime    time.Duration
+	catalog   *catalog.Catalog
+	streams   Streams
+	version   string
+	engine    *engine.Engine
+	allocator memory.Allocator
+	limits    *limits.Live
+	spillDir  string
+	lifetime  time.Duration
 	// workers holds a token for each goroutine that is reading ahead.
 	workers chan struct{}
 
 	policies policyCache
 
-	mu      sync.Mutex
-	running map[string]*runningQuery
+	mu        sync.Mutex
+	running   map[string]*runningQuery
+	governing bool
 }
 
 // New starts a service.
@@ -58,8 +57,8 @@ func New(options Options) (*Service, error) {
 	}
 	s := &Service{
 		catalog: options.Catalog, version: options.Version, allocator: options.Allocator,
-		memoryLimit: cmp.Or(options.MemoryLimit, defaultMemoryLimit),
-		spillDir:    options.SpillDir, lifetime: options.EndpointLifetime,
+		limits:   cmp.Or(options.Limits, limits.NewLive(limits.Limits{})),
+		spillDir: options.SpillDir, lifetime: options.EndpointLifetime,
 		workers: make(chan struct{}, 2*runtime.GOMAXPROCS(0)),
 		running: map[string]*runningQuery{},
 	}
@@ -67,7 +66,10 @@ func New(options Options) (*Service, error) {
 		s.allocator = &pool{}
 	}
 	s.catalog = s.catalog.WithGuard(s.guard)
-	s.engine = engine.New(engine.Options{SpillDir: options.SpillDir, MemoryLimit: s.memoryLimit})
+	s.engine = engine.New(engine.Options{SpillDir: options.SpillDir, Allowance: func() engine.Allowance {
+		allowed := s.limits.Get()
+		return engine.Allowance{Memory: allowed.QueryMemory, Spill: allowed.QuerySpill}
+	}})
 	return s, nil
 }
 
@@ -79,7 +81,7 @@ func (s *Service) Close() { s.engine.Close() }
 
 // TimeZone checks a zone's name and returns its usual spelling.
 func (s *Service) TimeZone(ctx context.Context, name string) (canonical string, err error) {
-	err = s.engine.Bind(ctx, func(binder *engine.Binder) error {
+	err = s.engine.Bind(ctx, "", func(binder *engine.Binder) error {
 		canonical, err = binder.TimeZone(name)
 		return err
 	})
@@ -87,41 +89,4 @@ func (s *Service) TimeZone(ctx context.Context, name string) (canonical string, 
 		return "", pushdown.Errorf(pushdown.InvalidArgument, "timezone: %q is no time zone; use a name such as UTC or Europe/Paris", name)
 	}
 	return canonical, err
-}
-
-// runningQuery is what the endpoints of one query share while any is read: one
-// memory budget and one executor.
-type runningQuery struct {
-	readers   int
-	allocator *budget
-	executor  func() (*engine.Executor, error)
-	borrowed  *engine.Executor
-}
-
-// join returns the query's shared state, and the function that leaves it.
-func (s *Service) join(id string, threads engine.Threads) (*runningQuery, func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	running := s.running[id]
-	if running == nil {
-		running = &runningQuery{allocator: &budget{Allocator: s.allocator, limit: s.memoryLimit}}
-		running.executor = sync.OnceValues(func() (_ *engine.Executor, err error) {
-			running.borrowed, err = s.engine.Borrow(threads)
-			return running.borrowed, err
-		})
-		s.running[id] = running
-	}
-	running.readers++
-	return running, func() {
-		s.mu.Lock()
-		running.readers--
-		last := running.readers == 0
-		if last {
-			delete(s.running, id)
-		}
-		s.mu.Unlock()
-		if last && running.borrowed != nil {
-			s.engine.Return(running.borrowed)
-		}
-	}
 }

@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"crypto/rand"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -56,10 +57,13 @@ type Write struct {
 func (s *Service) Write(ctx context.Context, request Request, write Write) (rows int64, err error) {
 	defer pushdown.Recover(&err)
 	request = request.forWriting()
+	ctx, running, leave := s.join(ctx, rand.Text(), engine.OneThread)
+	defer leave()
 	l, err := s.newLoader(ctx, request, write)
 	if err != nil || l.existing != nil && write.IfExists == Skip {
 		return 0, err
 	}
+	l.allocator = running.allocator
 	defer l.close()
 	switch {
 	case request.SQL != "":

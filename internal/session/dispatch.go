@@ -15,9 +15,6 @@ import (
 // Statement is SQL that has been told apart, but not yet bound.
 type Statement struct{ parsed statement.Statement }
 
-// MaxStatementLength is the longest statement, in bytes.
-const MaxStatementLength = statement.MaxLength
-
 // Parse tells what kind of statement sql is, and refuses the kinds never run.
 func Parse(sql string) (Statement, error) {
 	parsed, err := statement.Parse(sql)
@@ -73,21 +70,29 @@ func (s *Session) Describe(ctx context.Context, stmt Statement, parameters arrow
 type Plan struct {
 	query.Plan
 	Compression Compression
+	// Done says that the statement has had its effect, and the plan only reports it.
+	Done bool
+	// Written is how many rows it wrote.
+	Written int64
 }
 
 // Plan plans a query. Any other statement runs now, and the plan holds its answer.
 func (s *Session) Plan(ctx context.Context, stmt Statement, parameters arrow.RecordBatch) (Plan, error) {
+	if stmt.IsWrite() {
+		return s.planWrite(ctx, stmt, parameters)
+	}
 	parsed, ok := stmt.parsed.(statement.Query)
 	if !ok {
+		_, isCall := stmt.parsed.(statement.Call)
 		plan, err := s.answer(ctx, stmt, parameters)
-		return Plan{plan, Uncompressed}, err
+		return Plan{Plan: plan, Compression: Uncompressed, Done: isCall || stmt.IsUpdate()}, err
 	}
 	current, err := s.current(ctx)
 	if err != nil {
 		return Plan{}, err
 	}
 	plan, err := s.manager.queries.Plan(ctx, s.requestWith(current, parsed, parameters))
-	return Plan{plan, Compression(current[compressionSetting])}, err
+	return Plan{Plan: plan, Compression: Compression(current[compressionSetting])}, err
 }
 
 func (s *Session) answer(ctx context.Context, stmt Statement, parameters arrow.RecordBatch) (query.Plan, error) {
@@ -96,9 +101,6 @@ func (s *Session) answer(ctx context.Context, stmt Statement, parameters arrow.R
 		return s.showStreams(ctx)
 	case statement.Call:
 		return s.call(ctx, parsed, parameters)
-	}
-	if stmt.IsWrite() {
-		return s.planWrite(ctx, stmt, parameters)
 	}
 	answer, err := s.run(ctx, stmt, parameters)
 	if err != nil {

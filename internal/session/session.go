@@ -10,6 +10,7 @@ import (
 
 	"flightgate/catalog"
 	"flightgate/internal/auth"
+	"flightgate/internal/limits"
 	"flightgate/internal/query"
 	"flightgate/internal/streaming"
 	"flightgate/pushdown"
@@ -23,19 +24,23 @@ type Manager struct {
 	catalog          *catalog.Catalog
 	queries          *query.Service
 	streams          *streaming.Manager
+	tracker          *limits.Tracker
 	defaultEndpoints string
 	store            *store
 }
 
 // NewManager returns a manager that gives defaultEndpoints, or 1 if that is
 // empty, to clients not known to read every endpoint.
-func NewManager(tables *catalog.Catalog, queries *query.Service, streams *streaming.Manager, defaultEndpoints string) (*Manager, error) {
+func NewManager(tables *catalog.Catalog, queries *query.Service, streams *streaming.Manager, tracker *limits.Tracker, defaultEndpoints string) (*Manager, error) {
 	endpoints, err := checkEndpoints(cmp.Or(defaultEndpoints, "1"))
 	if err != nil {
 		return nil, err
 	}
-	return &Manager{tables, queries, streams, endpoints, newStore()}, nil
+	return &Manager{tables, queries, streams, tracker, endpoints, newStore(tracker.Limits())}, nil
 }
+
+// Count returns how many sessions hold something.
+func (m *Manager) Count() int { return m.store.count() }
 
 // Client is what one call says about its sender.
 type Client struct {
@@ -53,7 +58,7 @@ type Session struct {
 	client  Client
 	key     key
 	saved   values // nil until something is set
-	lost    bool
+	lost    error  // why its settings are gone
 }
 
 // Open finds the client's session or starts one.
@@ -65,7 +70,9 @@ func (m *Manager) Open(client Client) *Session {
 	}
 	s.key.id = strings.Clone(client.Token[len(blankPrefix):])
 	s.saved, s.lost = m.store.get(s.key)
-	s.lost = s.lost || s.saved == nil && strings.HasPrefix(client.Token, savedPrefix)
+	if s.saved == nil && s.lost == nil && strings.HasPrefix(client.Token, savedPrefix) {
+		s.lost = errLost
+	}
 	return s
 }
 
@@ -74,7 +81,7 @@ func (s *Session) Principal() auth.Principal { return s.client.Principal }
 
 // Token returns what the client should send from now on.
 func (s *Session) Token() string {
-	if s.saved != nil || s.lost {
+	if s.saved != nil || s.lost != nil {
 		return savedPrefix + s.key.id
 	}
 	return blankPrefix + s.key.id
@@ -83,7 +90,7 @@ func (s *Session) Token() string {
 // Close forgets the session. Token then names a new one.
 func (s *Session) Close() {
 	s.manager.store.remove(s.key)
-	s.key.id, s.saved, s.lost = newID(), nil, false
+	s.key.id, s.saved, s.lost = newID(), nil, nil
 }
 
 // Values returns every setting's present value.
@@ -109,8 +116,8 @@ func (s *Session) Settings(ctx context.Context) (query.Settings, error) {
 }
 
 func (s *Session) current(ctx context.Context) (values, error) {
-	if s.lost {
-		return nil, errLost
+	if s.lost != nil {
+		return nil, s.lost
 	}
 	current := defaults(s.defaultEndpoints())
 	if s.isJava() {
@@ -128,8 +135,9 @@ func (s *Session) current(ctx context.Context) (values, error) {
 	return current, nil
 }
 
-var errLost = pushdown.Errorf(pushdown.FailedPrecondition,
-	"the session has expired or belongs to another server, so its settings are gone; connect again and repeat them")
+const lostRemedy = "so its settings are gone; connect again and repeat them"
+
+var errLost = pushdown.Errorf(pushdown.FailedPrecondition, "the session has expired or belongs to another server, %s", lostRemedy)
 
 // Set changes a setting for the rest of the session.
 func (s *Session) Set(ctx context.Context, name, value string) error {
@@ -151,8 +159,8 @@ func (s *Session) save(changes values) {
 // Reset undoes what the session did to a setting, or with an empty name to all.
 func (s *Session) Reset(name string) error {
 	switch {
-	case s.lost:
-		return errLost
+	case s.lost != nil:
+		return s.lost
 	case name != "" && !IsSetting(name):
 		return unknownSetting(name)
 	case s.saved == nil:

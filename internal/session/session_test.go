@@ -6,7 +6,13 @@ import (
 
 	"flightgate/catalog"
 	"flightgate/internal/auth"
+	"flightgate/internal/limits"
 	"flightgate/pushdown"
+)
+
+const (
+	maxSessions = 10
+	maxIdle     = time.Hour
 )
 
 func newTestManager(t *testing.T) *Manager {
@@ -15,7 +21,7 @@ func newTestManager(t *testing.T) *Manager {
 	if err != nil {
 		t.Fatal(err)
 	}
-	manager, err := NewManager(tables, nil, nil, "")
+	manager, err := NewManager(tables, nil, nil, limits.NewTracker(limits.NewLive(limits.Limits{Sessions: maxSessions, SessionIdle: maxIdle}), nil), "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -69,8 +75,8 @@ func TestSessionThatSetsNothingIsNotStored(t *testing.T) {
 	manager := newTestManager(t)
 	client := Client{Token: manager.Open(Client{}).Token(), Headers: map[string]string{"endpoints": "2"}}
 	wantEndpoints(t, manager, client, 2)
-	if err := manager.Open(client).Reset(""); err != nil || len(manager.store.live) != 0 {
-		t.Errorf("got %v and %d stored sessions", err, len(manager.store.live))
+	if err := manager.Open(client).Reset(""); err != nil || manager.Count() != 0 {
+		t.Errorf("got %v and %d stored sessions", err, manager.Count())
 	}
 }
 

@@ -27,6 +27,7 @@ var (
 		statement.BeginBatch:  arrow.NewSchema([]arrow.Field{numberType.Field("batch_id"), textType.Field("start"), textType.Field("end")}, nil),
 		statement.CommitBatch: arrow.NewSchema([]arrow.Field{numberType.Field("batch_id")}, nil),
 		statement.RunStream:   arrow.NewSchema([]arrow.Field{numberType.Field("Count")}, nil),
+		statement.CancelQuery: textSchema("id", "state"),
 	}
 )
 
@@ -136,6 +137,8 @@ func (s *Session) call(ctx context.Context, call statement.Call, parameters arro
 	var rows [][]pushdown.Value
 	var number int64
 	switch call.Procedure {
+	case statement.CancelQuery:
+		return s.cancelQuery(name)
 	case statement.BeginBatch:
 		var batch *streaming.Batch
 		if batch, err = streams.Begin(ctx, who, name); batch != nil {

@@ -95,22 +95,23 @@ func (s *Session) Ingest(ctx context.Context, write query.Write) (int64, error) 
 
 // planWrite makes the write now. Its plan holds only the count, so reading a
 // ticket again writes nothing.
-func (s *Session) planWrite(ctx context.Context, stmt Statement, parameters arrow.RecordBatch) (_ query.Plan, err error) {
+func (s *Session) planWrite(ctx context.Context, stmt Statement, parameters arrow.RecordBatch) (_ Plan, err error) {
 	var stream array.RecordReader
 	if parameters != nil {
 		if stream, err = array.NewRecordReader(parameters.Schema(), []arrow.RecordBatch{parameters}); err != nil {
-			return query.Plan{}, err
+			return Plan{}, err
 		}
 		defer stream.Release()
 	}
 	rows, err := s.Write(ctx, stmt, stream)
 	if err != nil {
-		return query.Plan{}, err
+		return Plan{}, err
 	}
 	builder := array.NewRecordBuilder(memory.DefaultAllocator, countSchema)
 	defer builder.Release()
 	builder.Field(0).(*array.Int64Builder).Append(rows)
 	count := builder.NewRecordBatch()
 	defer count.Release()
-	return query.Literal(count)
+	plan, err := query.Literal(count)
+	return Plan{Plan: plan, Compression: Uncompressed, Done: true, Written: rows}, err
 }

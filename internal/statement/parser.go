@@ -11,9 +11,6 @@ import (
 // Parse reads the head of one statement.
 func Parse(sql string) (Statement, error) {
 	switch {
-	case len(sql) > MaxLength:
-		return nil, pushdown.Errorf(pushdown.ResourceExhausted,
-			"the statement has %d bytes and the limit is %d; shorten it", len(sql), MaxLength)
 	case !utf8.ValidString(sql):
 		return nil, invalid("the statement is not UTF-8 text")
 	case strings.Contains(sql, "\x00"):

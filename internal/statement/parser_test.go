@@ -57,7 +57,6 @@ func TestParseRefuses(t *testing.T) {
 		{" ; -- nothing", pushdown.InvalidArgument, "empty"},
 		{"SELECT 1\x00; DROP TABLE t", pushdown.InvalidArgument, "NUL"},
 		{"SELECT '\xff'", pushdown.InvalidArgument, "UTF-8"},
-		{strings.Repeat(" ", MaxLength+1), pushdown.ResourceExhausted, "limit"},
 		{"SET x", pushdown.InvalidArgument, "end of input"},
 		{"SET x = ?", pushdown.InvalidArgument, `"?"`},
 		{"SET x = 'a", pushdown.InvalidArgument, "never closes"},

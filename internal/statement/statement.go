@@ -1,8 +1,5 @@
 package statement
 
-// MaxLength is the longest statement, in bytes.
-const MaxLength = 1 << 20
-
 // Statement is a [Query], or one of the other kinds that this package defines.
 type Statement interface{ isStatement() }
 

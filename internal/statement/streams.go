@@ -44,11 +44,12 @@ const (
 	BeginBatch  Procedure = "begin_batch"
 	CommitBatch Procedure = "commit_batch"
 	RunStream   Procedure = "run_stream"
+	CancelQuery Procedure = "cancel_query"
 )
 
 // procedures gives each one's arguments, as an example.
 var procedures = map[Procedure][]string{
-	BeginBatch: {"'stream'"}, CommitBatch: {"'stream'", "7"}, RunStream: {"'stream'"},
+	BeginBatch: {"'stream'"}, CommitBatch: {"'stream'", "7"}, RunStream: {"'stream'"}, CancelQuery: {"'id'"},
 }
 
 // Argument is a constant's text, or the number of a parameter, counted from 1.

@@ -1,0 +1,115 @@
+package query
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"flightgate/internal/limits"
+)
+
+// Reserving each query's whole allowance would let few run at once, and make a
+// small query wait for large ones. So the governor measures instead. When memory
+// runs short it lowers the largest executors' limits, which makes them spill,
+// and if that is not enough it fails the largest query.
+const (
+	// governEvery is also the age below which an executor is not measured.
+	governEvery = 50 * time.Millisecond
+	// leastShare is the smallest limit that an executor is lowered to.
+	leastShare = 64 << 20
+)
+
+// governSoon is called with the lock held.
+func (s *Service) governSoon() {
+	if !s.governing {
+		s.governing = true
+		time.AfterFunc(governEvery, s.govern)
+	}
+}
+
+func (s *Service) runningNow() []*runningQuery {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Values(s.running))
+}
+
+// Usage returns the bytes that running queries hold in memory and on disk.
+func (s *Service) Usage() (memory, spill int64) {
+	for _, running := range s.runningNow() {
+		memory, spill = memory+running.held(), spill+running.spilled.Load()
+	}
+	return memory, spill
+}
+
+func (r *runningQuery) held() int64 { return r.memory.Load() + r.allocator.used.Load() }
+
+func (s *Service) govern() {
+	allowed := s.limits.Get()
+	all := slices.DeleteFunc(s.runningNow(), func(r *runningQuery) bool { return r.stopped.Load() })
+	share := fairShare(all, allowed)
+	for _, running := range all {
+		// Spilling can take seconds, which must not delay the others' measurements.
+		if time.Since(running.since) >= governEvery && running.lending.TryLock() {
+			go func() {
+				defer running.lending.Unlock()
+				running.adjust(share, allowed.QueryMemory)
+			}()
+		}
+	}
+	stopLargest(all, (*runningQuery).held, allowed.Memory, limits.Memory, "memory")
+	stopLargest(all, func(r *runningQuery) int64 { return r.spilled.Load() }, allowed.Spill, limits.Spill, "disk to spill to")
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.governing = false; len(s.running) > 0 {
+		s.governSoon()
+	}
+}
+
+// fairShare divides three quarters of the memory, leaving the rest for growth
+// between two measurements. What small queries do not use goes to the large.
+func fairShare(all []*runningQuery, allowed *limits.Limits) int64 {
+	left, sizes := allowed.Memory/4*3, make([]int64, len(all))
+	for i, running := range all {
+		left, sizes[i] = left-running.allocator.used.Load(), running.memory.Load()
+	}
+	slices.Sort(sizes)
+	for i, size := range sizes {
+		if share := left / int64(len(sizes)-i); size > share/4 {
+			return min(max(share, leastShare), allowed.QueryMemory)
+		}
+		left -= size
+	}
+	return allowed.QueryMemory
+}
+
+// adjust measures the executor, and moves its limit to share if that is far off.
+func (r *runningQuery) adjust(share, full int64) {
+	if r.borrowed == nil {
+		return
+	}
+	if usage, err := r.borrowed.Usage(); err == nil { // else the last figures stand
+		r.memory.Store(usage.Memory)
+		r.spilled.Store(usage.Spill)
+	}
+	current := cmp.Or(r.share.Load(), full)
+	lower, raise := share < current-current/8 && r.memory.Load() > share/4, share > current+current/8 || share == full && current != full
+	if (lower || raise) && r.borrowed.Resize(share) == nil {
+		r.share.Store(share % full)
+	}
+}
+
+func stopLargest(all []*runningQuery, size func(*runningQuery) int64, limit int64, key limits.Key, what string) {
+	var total int64
+	for _, running := range all {
+		total += size(running)
+	}
+	if total <= limit {
+		return
+	}
+	largest := slices.MaxFunc(all, func(a, b *runningQuery) int { return cmp.Compare(size(a), size(b)) })
+	largest.stopped.Store(true)
+	largest.stop(key.Refuse("the running queries need more than the %s of %s that they share, and this one held the most, %s; run it again later",
+		sizeText(limit), what, sizeText(size(largest))))
+}
