@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -14,7 +13,6 @@ import (
 	"github.com/rs/zerolog"
 
 	"flightgate/cmd/flightgate/internal/output"
-	"flightgate/gateway"
 	"flightgate/internal/config"
 	"flightgate/pushdown"
 )
@@ -58,9 +56,9 @@ func (d *demoCommand) Run(ctx context.Context, c console) error {
 		if err != nil {
 			return fmt.Errorf("cannot write the sample data: %w", err)
 		}
-		options := gateway.Options{StateDir: cmp.Or(d.State, filepath.Join(dir, "state")), Log: c.logger(zerolog.ErrorLevel)}
-		sources := []config.Source{{Name: "lake", Kind: config.Files, Location: lake}}
-		return serveUntilDone(ctx, d.serverFlags, sources, options, func(_ *instance, at addresses) error {
+		file := config.File{Server: d.over(config.Server{State: filepath.Join(dir, "state")})}
+		file.Sources = []config.Source{{Name: "lake", Kind: config.Files, Location: lake}}
+		return serveUntilDone(ctx, file, c.logger(zerolog.ErrorLevel), nil, func(_ *instance, at addresses) error {
 			c.printf("Made the table sales: %s of Parquet, by year and region, in %s\n\n", output.Count(rows, "row"), lake)
 			c.printAddresses(at)
 			r := &runner{console: c, format: output.Table}

@@ -7,39 +7,49 @@ import (
 	"net/netip"
 	"strings"
 	"syscall"
+
+	"flightgate/internal/config"
 )
 
-const (
-	defaultListen = "127.0.0.1:32010"
-	defaultHTTP   = "127.0.0.1:32011"
-)
-
-// serverFlags are shared by the commands that listen.
-type serverFlags struct {
-	Listen   string `default:"${listen}" help:"Address for Flight SQL. Port 0 picks a free one."`
-	HTTP     string `default:"${http}" name:"http" help:"Address for HTTP."`
-	State    string `type:"path" placeholder:"DIR" help:"Folder for the ticket key and spilled rows."`
-	Insecure bool   `help:"Allow addresses that other machines can reach, though there is no authentication."`
+// checkAddresses runs before anything listens.
+func checkAddresses(file config.File) error {
+	mayBeOpen := file.Server.Insecure || file.Login.Authenticates()
+	return errors.Join(checkAddress("--listen", file.Server.Listen, mayBeOpen), checkAddress("--http", file.Server.HTTP, mayBeOpen))
 }
 
-// check runs before anything listens.
-func (f serverFlags) check() error {
-	return errors.Join(f.checkAddress("--listen", f.Listen), f.checkAddress("--http", f.HTTP))
-}
-
-func (f serverFlags) checkAddress(flag, address string) error {
-	host, _, err := net.SplitHostPort(address)
-	if err != nil {
+func checkAddress(flag, address string, mayBeOpen bool) error {
+	if _, _, err := net.SplitHostPort(address); err != nil {
 		return fmt.Errorf("%s takes HOST:PORT, not %q", flag, address)
 	}
-	if !f.Insecure && !isLoopback(host) {
+	if !mayBeOpen && !isLoopback(address) {
 		return fmt.Errorf("%s %s is open to other machines, and the gateway has no authentication; "+
-			"use 127.0.0.1, or add --insecure to let anyone who can connect read every table", flag, address)
+			"use 127.0.0.1, configure users, or add --insecure to let anyone who can connect read every table", flag, address)
 	}
 	return nil
 }
 
-func isLoopback(host string) bool {
+// isExposed reports whether other machines can reach either port.
+func isExposed(server config.Server) bool {
+	return !isLoopback(server.Listen) || !isLoopback(server.HTTP)
+}
+
+// risks lists what is allowed in a configuration, but probably not meant.
+func risks(file config.File) (found []string) {
+	authenticates := file.Login.Authenticates()
+	if isExposed(file.Server) && !authenticates {
+		found = append(found, "there is no authentication, so anyone who can connect can read every table")
+	}
+	if isExposed(file.Server) && authenticates && file.Login.TLS == nil {
+		found = append(found, `credentials and data travel in clear; add a "tls" section, unless a proxy in front encrypts them`)
+	}
+	if len(file.Roles) > 0 && !authenticates {
+		found = append(found, `the roles have no effect without "users" or "oidc"`)
+	}
+	return found
+}
+
+func isLoopback(address string) bool {
+	host, _, _ := net.SplitHostPort(address) // a malformed address has no host
 	ip, err := netip.ParseAddr(host)
 	return err == nil && ip.IsLoopback() || strings.EqualFold(host, "localhost")
 }

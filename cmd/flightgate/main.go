@@ -37,6 +37,10 @@ type commandLine struct {
 	Query queryCommand `cmd:"" help:"Run SQL, or open a shell."`
 	Check checkCommand `cmd:"" help:"Validate the settings and reach every source."`
 
+	Health       healthCommand       `cmd:"" help:"Exit with 0 only if a server is up and not shutting down."`
+	HashPassword hashPasswordCommand `cmd:"" help:"Read a password and print its hash, for the configuration file."`
+	Completion   completionCommand   `cmd:"" help:"Print the script that completes commands and flags in a shell."`
+
 	LogLevel string           `enum:"debug,info,warn,error," default:"" placeholder:"LEVEL" help:"Log from this level up: debug, info, warn or error."`
 	Version  kong.VersionFlag `help:"Print the version."`
 }
@@ -63,6 +67,9 @@ func run(ctx context.Context, args []string, c console) int {
 		kong.Description("Flightgate serves the tables you already have over Arrow Flight SQL."),
 		kong.Vars{"version": "flightgate " + version, "listen": defaultListen, "http": defaultHTTP},
 		kong.BindTo(ctx, (*context.Context)(nil)))
+	if c.complete(parser) {
+		return 0
+	}
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
@@ -117,16 +124,4 @@ func (c console) logger(level zerolog.Level) zerolog.Logger {
 func isTerminal(stream any) bool {
 	file, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
-}
-
-// untilSignal is cancelled by the first signal to stop. The next one ends the
-// process at once.
-func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
-	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		signals = append(signals, syscall.SIGHUP)
-	}
-	ctx, stop := signal.NotifyContext(ctx, signals...)
-	context.AfterFunc(ctx, stop)
-	return ctx, stop
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/rs/zerolog"
 
@@ -18,16 +19,47 @@ import (
 	"flightgate/remote"
 )
 
-func openSources(sources []config.Source, log zerolog.Logger) ([]catalog.Mount, error) {
-	var mounts []catalog.Mount
+// mounted is sources that are open, and the settings that each was opened with.
+type mounted struct {
+	mounts   []catalog.Mount
+	settings []config.Source
+}
+
+// openSources takes from kept each source whose settings are the same, with its
+// caches and connections. If it fails, it leaves nothing new open.
+func openSources(sources []config.Source, kept mounted, log zerolog.Logger) (mounted, error) {
+	var all mounted
 	for _, source := range sources {
-		opened, err := openSource(source, log)
-		if err != nil {
-			return nil, errors.Join(fmt.Errorf("source %s: %w", source.Name, err), closeSources(mounts))
+		mount, found := kept.find(source)
+		if !found {
+			opened, err := openSource(source, log)
+			if err != nil {
+				return mounted{}, errors.Join(fmt.Errorf("source %s: %w", source.Name, err), closeSources(all.without(kept)))
+			}
+			mount = catalog.Mount{Name: source.Name, Source: opened, Writable: source.Writable}
 		}
-		mounts = append(mounts, catalog.Mount{Name: source.Name, Source: opened, Writable: source.Writable})
+		all.mounts, all.settings = append(all.mounts, mount), append(all.settings, source)
 	}
-	return mounts, nil
+	return all, nil
+}
+
+func (m mounted) find(source config.Source) (catalog.Mount, bool) {
+	for i, settings := range m.settings {
+		if reflect.DeepEqual(settings, source) {
+			return m.mounts[i], true
+		}
+	}
+	return catalog.Mount{}, false
+}
+
+// without returns the sources that other does not share.
+func (m mounted) without(other mounted) (own []catalog.Mount) {
+	for i, settings := range m.settings {
+		if _, shared := other.find(settings); !shared {
+			own = append(own, m.mounts[i])
+		}
+	}
+	return own
 }
 
 // openSource connects to nothing, so a database may be down.

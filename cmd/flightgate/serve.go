@@ -5,30 +5,36 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"flightgate/gateway"
+	"flightgate/internal/config"
 )
 
 type serveCommand struct {
-	sourceFlags `embed:""`
-	serverFlags `embed:""`
-	Endpoints   string   `placeholder:"auto|N" help:"Endpoints for clients that do not ask and are not known to read them all (default 1)."`
-	Advertise   []string `placeholder:"URL" sep:"none" help:"Address of a replica, such as grpc://host:32010, for clients to read endpoints from. Repeat it for each, this server included."`
+	serveFlags `embed:""`
 }
 
 func (s *serveCommand) Run(ctx context.Context, c console) error {
-	ctx, stop := untilSignal(ctx)
+	read := func() (config.File, error) {
+		file, err := s.settings(c)
+		if err == nil && file.Server.State == "" {
+			file.Server.State, err = defaultStateDir(file.Sources)
+		}
+		return file, err
+	}
+	var again *reloads
+	var stop context.CancelFunc
+	if s.Config == "" {
+		ctx, stop = untilSignal(ctx)
+	} else {
+		again = &reloads{path: s.Config, read: read}
+		ctx, again.asked, stop = untilSignalReloading(ctx)
+	}
 	defer stop()
-	sources, err := s.read()
+	file, err := read()
 	if err != nil {
 		return err
 	}
-	options := gateway.Options{StateDir: s.State, Log: c.logger(zerolog.InfoLevel), DefaultEndpoints: s.Endpoints, Locations: s.Advertise}
-	if options.StateDir == "" {
-		if options.StateDir, err = defaultStateDir(sources); err != nil {
-			return err
-		}
-	}
-	return serveUntilDone(ctx, s.serverFlags, sources, options, func(in *instance, at addresses) error {
+	logging := console{err: c.err, logLevel: file.Server.LogLevel}
+	return serveUntilDone(ctx, file, logging.logger(zerolog.InfoLevel), again, func(in *instance, at addresses) error {
 		c.printSources(ctx, in)
 		c.printAddresses(at)
 		return nil
@@ -36,5 +42,9 @@ func (s *serveCommand) Run(ctx context.Context, c console) error {
 }
 
 func (c console) printAddresses(at addresses) {
-	c.printf("Flight SQL  grpc://%s\nHTTP        http://%s\n", at.flight, at.http)
+	flightScheme, httpScheme := "grpc", "http"
+	if at.encrypted {
+		flightScheme, httpScheme = "grpc+tls", "https"
+	}
+	c.printf("Flight SQL  %s://%s\nHTTP        %s://%s\n", flightScheme, at.flight, httpScheme, at.http)
 }

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"flightgate/internal/config"
 )
 
 // serve runs the command until the test ends, and returns what it printed.
@@ -90,12 +92,12 @@ func TestOnlyLoopbackAddressesNeedNoFlag(t *testing.T) {
 		local: true, "[::1]:0": true, "localhost:0": true,
 		":0": false, "0.0.0.0:0": false, "[::]:0": false, "localhost.invalid:0": false,
 	} {
-		for _, flags := range []serverFlags{{Listen: address, HTTP: local}, {Listen: local, HTTP: address}} {
-			if err := flags.check(); (err == nil) != safe {
-				t.Errorf("%+v: got %v", flags, err)
+		for _, server := range []config.Server{{Listen: address, HTTP: local}, {Listen: local, HTTP: address}} {
+			if err := checkAddresses(config.File{Server: server}); (err == nil) != safe {
+				t.Errorf("%+v: got %v", server, err)
 			}
-			flags.Insecure = true
-			must(t, flags.check())
+			server.Insecure = true
+			must(t, checkAddresses(config.File{Server: server}))
 		}
 	}
 }

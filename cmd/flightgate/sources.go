@@ -17,19 +17,27 @@ import (
 // sourceFlags name the sources of a command that needs some.
 type sourceFlags struct {
 	Sources  []string `arg:"" optional:"" name:"source" sep:"none" help:"[NAME=]SOURCE: a folder, a file, or the URL of a bucket or a database, served as the catalog NAME."`
-	Config   string   `placeholder:"FILE" help:"A YAML file of sources, which come before those on the command line."`
+	Config   string   `placeholder:"FILE" help:"A YAML file of settings. Its sources come first, and flags win over the rest."`
 	Writable []string `placeholder:"NAME" sep:"none" help:"Allow writes to this source. Repeat it for each."`
 }
 
 func (f sourceFlags) read() ([]config.Source, error) {
-	var sources []config.Source
+	file, err := f.load()
+	return file.Sources, err
+}
+
+// load returns the file, if there is one, with the command line's sources added.
+func (f sourceFlags) load() (file config.File, err error) {
 	if f.Config != "" {
-		file, err := config.Load(f.Config)
-		if err != nil {
-			return nil, err
+		if file, err = config.Load(f.Config); err != nil {
+			return file, err
 		}
-		sources = file.Sources
 	}
+	file.Sources, err = f.addSources(file.Sources)
+	return file, err
+}
+
+func (f sourceFlags) addSources(sources []config.Source) ([]config.Source, error) {
 	for i, arg := range f.Sources {
 		source, err := parseSource(arg)
 		if err != nil {

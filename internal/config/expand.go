@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"go.yaml.in/yaml/v4"
 )
 
-// expand replaces ${NAME} and ${NAME:-default}, once. "$${" stands for "${".
-func expand(value string) (string, error) {
+// expand replaces ${NAME}, ${NAME:-default} and ${file:PATH}, once. "$${" stands
+// for "${". A relative PATH starts from dir.
+func expand(value, dir string) (string, error) {
 	var expanded strings.Builder
 	for {
 		before, after, found := strings.Cut(value, "${")
@@ -22,17 +25,51 @@ func expand(value string) (string, error) {
 			continue
 		}
 		reference, rest, closed := strings.Cut(after, "}")
-		name, fallback, hasFallback := strings.Cut(reference, ":-")
-		if !closed || !IsWord(name, "_") {
-			return "", errors.New(`has a "${" that starts no ${NAME}; write "$${" for the characters themselves`)
+		if !closed {
+			return "", errNoReference
 		}
-		content, isSet := os.LookupEnv(name)
-		if content == "" && hasFallback {
-			content = fallback
-		} else if !isSet {
-			return "", fmt.Errorf("uses the environment variable %s, which is not set", name)
+		content, err := dereference(reference, dir)
+		if err != nil {
+			return "", err
 		}
 		expanded.WriteString(content)
 		value = rest
 	}
 }
+
+var errNoReference = errors.New(`has a "${" that starts no ${NAME} or ${file:PATH}; write "$${" for the characters themselves`)
+
+func dereference(reference, dir string) (string, error) {
+	name, fallback, hasFallback := strings.Cut(reference, ":-")
+	if path, isFile := strings.CutPrefix(name, "file:"); isFile && path != "" && !hasFallback && !strings.Contains(path, "${") {
+		content, err := readSecret(resolve(path, dir))
+		if err != nil {
+			return "", fmt.Errorf("has a ${file:PATH} that %w", err)
+		}
+		return content, nil
+	}
+	if !IsWord(name, "_") {
+		return "", errNoReference
+	}
+	content, isSet := os.LookupEnv(name)
+	if content == "" && hasFallback {
+		return fallback, nil
+	} else if !isSet {
+		return "", fmt.Errorf("uses the environment variable %s, which is not set", name)
+	}
+	return content, nil
+}
+
+// markFolder has every node remember its file's folder, as it does its line. A
+// node has no field for that, so its comment, which nothing else reads, serves.
+func markFolder(node *yaml.Node, dir string) {
+	if node == nil {
+		return
+	}
+	node.FootComment = dir
+	for _, child := range node.Content {
+		markFolder(child, dir)
+	}
+}
+
+func folderOf(node *yaml.Node) string { return node.FootComment }

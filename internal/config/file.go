@@ -15,6 +15,7 @@ const maxFileBytes = 1 << 20
 
 // File is a configuration file's content.
 type File struct {
+	Server Server
 	// Sources are in the file's order.
 	Sources []Source
 	Roles   map[string][]auth.Grant
@@ -22,7 +23,7 @@ type File struct {
 	Limits  limits.Limits
 }
 
-// Load reads a configuration file, and the password files that it names.
+// Load reads a configuration file, and the files of secrets that it names.
 func Load(path string) (File, error) {
 	content, err := readSmallFile(path)
 	if err != nil {
@@ -48,6 +49,7 @@ func parseFile(content []byte, dir string) (file File, err error) {
 	if err != nil {
 		return file, err
 	}
+	markFolder(root, dir)
 	top, err := mappingOf(root, "the file")
 	if err != nil {
 		return file, err
@@ -58,7 +60,10 @@ func parseFile(content []byte, dir string) (file File, err error) {
 			return file, err
 		}
 	}
-	if err := top.apply(nil, append([]string{"version", "sources", "roles", "limits"}, loginSections...)...); err != nil {
+	if err := top.apply(nil, append([]string{"version", "server", "sources", "roles", "limits"}, loginSections...)...); err != nil {
+		return file, err
+	}
+	if file.Server, err = readServer(top, dir); err != nil {
 		return file, err
 	}
 	if file.Roles, err = readRoles(top); err != nil {

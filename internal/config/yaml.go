@@ -111,7 +111,7 @@ func (m mapping) apply(known options, elsewhere ...string) error {
 // apply passes on a single value. Variables are expanded only now, after
 // parsing, so what they hold is never read as YAML.
 func (e entry) apply(set func(string) error) error {
-	value, err := expand(e.value.Value)
+	value, err := expand(e.value.Value, folderOf(e.value))
 	switch {
 	case isNull(e.value):
 		err = errors.New("has no value")

@@ -3,12 +3,13 @@
 import os
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("FLIGHTGATE_BINARY", ROOT / "bin" / "flightgate"))
+_FLIGHT_SCHEMES = ("grpc://", "grpc+tls://")
 
 
 @dataclass
@@ -18,14 +19,31 @@ class Gateway:
 
     @property
     def url(self) -> str:
-        return next(word for word in self.banner.split() if word.startswith("grpc://"))
+        return next(word for word in self.banner.split() if word.startswith(_FLIGHT_SCHEMES))
+
+    @property
+    def http_url(self) -> str:
+        return next(line for line in self.banner.splitlines() if line.startswith("HTTP ")).split()[1]
 
 
 @contextmanager
-def running(*args: str | Path, state: Path, ready: str = "HTTP ") -> Iterator[Gateway]:
-    """Starts a command that serves, and waits for a line that starts with `ready`."""
+def running(
+    *args: str | Path,
+    state: Path,
+    ready: str = "HTTP ",
+    log: Path | None = None,
+    binary: Path = BINARY,
+) -> Iterator[Gateway]:
+    """Starts a command that serves, and waits for a line that starts with `ready`.
+
+    Its standard error goes to the file `log`, if one is given.
+    """
     flags = ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--state", str(state)]
-    with subprocess.Popen([BINARY, *args, *flags], stdout=subprocess.PIPE, text=True) as process:
+    command = [binary, *args, *flags]
+    with (
+        log.open("w") if log else nullcontext() as errors,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as process,
+    ):
         try:
             yield Gateway(process, _read_banner(process, ready))
             process.terminate()

@@ -1,0 +1,139 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"reflect"
+	"slices"
+	"time"
+
+	"flightgate/catalog"
+	"flightgate/internal/auth"
+	"flightgate/internal/config"
+)
+
+// reloads says when to read the settings again, and how.
+type reloads struct {
+	asked <-chan os.Signal
+	path  string
+	read  func() (config.File, error)
+}
+
+func (r *reloads) readAgain() (config.File, error) {
+	// A pipe would block, or seem to be a file without users.
+	if info, err := os.Stat(r.path); err == nil && !info.Mode().IsRegular() {
+		return config.File{}, fmt.Errorf("%s is not a regular file, so it cannot be read again", r.path)
+	}
+	return r.read()
+}
+
+// reload applies all of the new settings, or none.
+func (d *daemon) reload(from *reloads) {
+	next, err := from.readAgain()
+	if err == nil {
+		err = d.apply(next)
+	}
+	if err != nil {
+		d.log.Error().Err(err).Msg("the reload failed; the old configuration stays in force")
+		return
+	}
+	d.warnOfRisks()
+	d.log.Info().Int("sources", len(d.mounts)).Msg("reloaded the configuration")
+}
+
+func (d *daemon) apply(next config.File) error {
+	if err := errors.Join(checkChange(d.file, next), checkNames(next.Sources)); err != nil {
+		return err
+	}
+	opened, err := openSources(next.Sources, d.mounted, d.log)
+	if err != nil {
+		return err
+	}
+	if err := d.swap(next, opened.mounts); err != nil {
+		return errors.Join(err, closeSources(opened.without(d.mounted)))
+	}
+	d.retire(d.without(opened), d.file.Server.DrainTimeout)
+	if waiting := needRestart(d.file.Server, next.Server); len(waiting) > 0 {
+		d.log.Warn().Strs("settings", waiting).Msg("these settings of the server change only at a restart")
+	}
+	server := d.file.Server
+	server.DrainTimeout = next.Server.DrainTimeout
+	d.mounted, d.file, d.file.Server = opened, next, server
+	return nil
+}
+
+// checkChange refuses what would leave the listeners less protected than the old
+// or the new settings say.
+func checkChange(old, next config.File) error {
+	switch {
+	case (old.Login.TLS == nil) != (next.Login.TLS == nil):
+		return errors.New(`adding or removing "tls" needs a restart`)
+	case old.Login.Authenticates() && !next.Login.Authenticates() && isExposed(old.Server):
+		return errors.New("the file has no users and no oidc, and other machines can reach this server; " +
+			"turning authentication off needs a restart with --insecure")
+	}
+	return nil
+}
+
+// swap changes credentials and grants in three steps. In two, an old token could
+// meet the new grants, or a new token the old ones.
+func (d *daemon) swap(next config.File, mounts []catalog.Mount) error {
+	policy := next.Policy()
+	if !reflect.DeepEqual(d.file.Login.Auth, next.Login.Auth) {
+		if err := d.catalog.Replace(commonPolicy(d.file.Policy(), policy), d.mounts...); err != nil {
+			return err
+		}
+	}
+	d.authenticator.Replace(next.Login.Auth)
+	if d.certificates != nil {
+		d.certificates.replace(next.Login.TLS)
+	}
+	return d.catalog.Replace(policy, mounts...)
+}
+
+// commonPolicy has the roles and users that are the same in both. Nil allows
+// everything. Roles are compared whole, as one grant can narrow another.
+func commonPolicy(a, b *auth.Policy) *auth.Policy {
+	if a == nil {
+		return b
+	} else if b == nil {
+		return a
+	}
+	changed := func(role string) bool { return !reflect.DeepEqual(a.Roles[role], b.Roles[role]) }
+	common := &auth.Policy{Roles: maps.Clone(a.Roles), Members: maps.Clone(a.Members)}
+	maps.DeleteFunc(common.Roles, func(role string, _ []auth.Grant) bool { return changed(role) })
+	maps.DeleteFunc(common.Members, func(name string, member auth.Member) bool {
+		return !reflect.DeepEqual(member, b.Members[name]) || slices.ContainsFunc(member.Roles, changed)
+	})
+	return common
+}
+
+// retire closes sources once the queries that still read them have had time.
+func (d *daemon) retire(mounts []catalog.Mount, after time.Duration) {
+	if len(mounts) == 0 {
+		return
+	}
+	d.retiring.Go(func() {
+		select {
+		case <-time.After(after):
+		case <-d.drained:
+		}
+		if err := closeSources(mounts); err != nil {
+			d.log.Warn().Err(err).Msg("a replaced source did not close cleanly")
+		}
+	})
+}
+
+// needRestart names the keys that differ and that a reload cannot apply.
+func needRestart(old, next config.Server) []string {
+	changed := map[string]bool{
+		"listen": old.Listen != next.Listen, "http": old.HTTP != next.HTTP, "state": old.State != next.State,
+		"insecure": old.Insecure != next.Insecure, "endpoints": old.Endpoints != next.Endpoints,
+		"ticket_lifetime": old.TicketLifetime != next.TicketLifetime, "log_level": old.LogLevel != next.LogLevel,
+		"advertise": !slices.Equal(old.Advertise, next.Advertise), "http_hosts": !slices.Equal(old.HTTPHosts, next.HTTPHosts),
+	}
+	maps.DeleteFunc(changed, func(_ string, differs bool) bool { return !differs })
+	return slices.Sorted(maps.Keys(changed))
+}
