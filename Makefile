@@ -3,16 +3,24 @@ CACHE    := .cache
 VENV     := $(CACHE)/venv
 PYTHON   := $(VENV)/bin/python
 LINTER   := $(CACHE)/bin/golangci-lint
-VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+VERSION  ?= $(shell scripts/dist-version)
+DIST     := dist
 UNCACHED := $(if $(CI),-count=1)
 
 # A shared cache names files of other checkouts, and fails the lint once they are gone.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/$(CACHE)/lint
 
-.PHONY: build demo quick test lint soak bench tools venv jdbc linter services
+.PHONY: build release dist demo quick test lint soak bench tools venv jdbc linter services browser
 
 build:
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/flightgate ./cmd/flightgate
+
+# The binary of every package and of the Docker image, without symbols.
+release:
+	go build -ldflags "-s -w -X main.version=$(VERSION)" -o "$(DIST)/flightgate" ./cmd/flightgate
+
+dist: release
+	scripts/dist "$(DIST)" $(firstword $(wildcard $(PYTHON)) python3)
 
 demo: build
 	bin/flightgate demo $(ARGS)

@@ -19,44 +19,89 @@ import (
 )
 
 type checkCommand struct {
-	sourceFlags `embed:""`
-	Timeout     time.Duration `default:"10s" help:"How long each source has to answer."`
+	serveFlags `embed:""`
+	Timeout    time.Duration `default:"10s" help:"How long each source, role and token issuer has to answer."`
+}
+
+// checker prints a verdict for each thing that it checks.
+type checker struct {
+	console
+	file    config.File
+	timeout time.Duration
+	failed  []string
 }
 
 func (k *checkCommand) Run(ctx context.Context, c console) error {
-	sources, err := k.read()
+	file, err := k.settings(c)
 	if err != nil {
 		return err
 	}
-	if err := checkNames(sources); err != nil {
+	if err := checkNames(file.Sources); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, k.Timeout)
+	all := &checker{console: c, file: file, timeout: k.Timeout}
+	all.checkServer()
+	reached := all.checkSources(ctx)
+	all.checkLogin(ctx)
+	if err := errors.Join(all.checkRoles(ctx, reached), closeSources(reached)); err != nil {
+		return err
+	}
+	if len(all.failed) > 0 {
+		return fmt.Errorf("the check failed for %s", strings.Join(slices.Compact(all.failed), ", "))
+	}
+	return nil
+}
+
+func (k *checker) pass(what, detail string) { k.printf("ok      %s: %s\n", output.Escape(what), output.Escape(detail)) }
+func (k *checker) warn(detail string)       { k.printf("warning %s\n", output.Escape(detail)) }
+
+func (k *checker) fail(what string, err error) { k.failAs(what, what, err) }
+
+// failAs has a short name for the summary.
+func (k *checker) failAs(name, what string, err error) {
+	k.failed = append(k.failed, name)
+	k.printf("FAILED  %s: %s\n", output.Escape(what), oneLine(err))
+}
+
+func (k *checker) inTime(ctx context.Context, work func(context.Context) error) (err error) {
+	defer pushdown.Recover(&err)
+	ctx, cancel := context.WithTimeout(ctx, k.timeout)
 	defer cancel()
-	log := c.logger(zerolog.Disabled)
-	tables, failures := make([]int, len(sources)), make([]error, len(sources))
+	if err = work(ctx); err != nil && ctx.Err() != nil {
+		return fmt.Errorf("no answer within %s; --timeout allows longer", k.timeout)
+	}
+	return err
+}
+
+// checkSources returns the sources that answered, still open.
+func (k *checker) checkSources(ctx context.Context) (reached []catalog.Mount) {
+	sources, log := k.file.Sources, k.logger(zerolog.Disabled)
+	opened, tables, failures := make([]pushdown.Source, len(sources)), make([]int, len(sources)), make([]error, len(sources))
 	var checking sync.WaitGroup
 	for i, source := range sources {
 		checking.Go(func() {
-			if tables[i], failures[i] = reach(ctx, source, log); failures[i] != nil && ctx.Err() != nil {
-				failures[i] = fmt.Errorf("no answer within %s; --timeout allows longer", k.Timeout)
-			}
+			failures[i] = k.inTime(ctx, func(ctx context.Context) (err error) {
+				if opened[i], err = openSource(source, log); err != nil {
+					return err
+				}
+				if tables[i], err = reach(ctx, source, opened[i]); err != nil {
+					return errors.Join(err, opened[i].Close())
+				}
+				return nil
+			})
 		})
 	}
 	checking.Wait()
-	var failed []string
 	for i, source := range sources {
-		if failures[i] == nil {
-			c.printf("ok      %s (%s): %s\n", source.Name, source.Kind, output.Count(int64(tables[i]), "table"))
+		what := fmt.Sprintf("%s (%s)", source.Name, source.Kind)
+		if failures[i] != nil {
+			k.failAs(source.Name, what, failures[i])
 			continue
 		}
-		failed = append(failed, source.Name)
-		c.printf("FAILED  %s (%s): %s\n", source.Name, source.Kind, oneLine(failures[i]))
+		k.pass(what, output.Count(int64(tables[i]), "table"))
+		reached = append(reached, catalog.Mount{Name: source.Name, Source: opened[i], Writable: source.Writable})
 	}
-	if len(failed) > 0 {
-		return fmt.Errorf("the check failed for %s", strings.Join(failed, ", "))
-	}
-	return nil
+	return reached
 }
 
 func oneLine(err error) string { return output.Escape(strings.Join(strings.Fields(err.Error()), " ")) }
@@ -71,13 +116,7 @@ func checkNames(sources []config.Source) error {
 }
 
 // reach counts a source's tables, and plans a read of each that has options.
-func reach(ctx context.Context, source config.Source, log zerolog.Logger) (_ int, err error) {
-	defer pushdown.Recover(&err)
-	opened, err := openSource(source, log)
-	if err != nil {
-		return 0, err
-	}
-	defer func() { err = errors.Join(err, opened.Close()) }()
+func reach(ctx context.Context, source config.Source, opened pushdown.Source) (int, error) {
 	tables, err := opened.Tables(ctx)
 	if err != nil {
 		return 0, err

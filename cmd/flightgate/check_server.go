@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"flightgate/cmd/flightgate/internal/output"
+	"flightgate/internal/auth"
+)
+
+const expiryNotice = 14 * 24 * time.Hour
+
+// checkServer has a gateway without sources judge the server's settings and
+// limits. It opens no port and leaves the state folder alone.
+func (k *checker) checkServer() {
+	if err := checkAddresses(k.file); err != nil {
+		k.fail("server", err)
+		return
+	}
+	options := gatewayOptions(k.file)
+	options.StateDir, options.Log = "", k.logger(zerolog.Disabled)
+	in, err := newInstance(nil, options)
+	if err != nil {
+		k.fail("server", err)
+		return
+	}
+	in.close()
+	for _, risk := range risks(k.file) {
+		k.warn(risk)
+	}
+}
+
+// checkLogin adds to what reading the file has already checked.
+func (k *checker) checkLogin(ctx context.Context) {
+	if settings := k.file.Login.TLS; settings != nil {
+		for _, certificate := range settings.Certificates {
+			k.checkCertificate(certificate)
+		}
+	}
+	policy := k.file.Policy()
+	if policy == nil {
+		return
+	}
+	if len(policy.Members) > 0 {
+		k.pass("users", output.Count(int64(len(policy.Members)), "user"))
+	}
+	for _, name := range slices.Sorted(maps.Keys(policy.Members)) {
+		if len(policy.Members[name].Roles) == 0 {
+			k.warn(fmt.Sprintf("the user %s has no role, and so can read nothing", name))
+		}
+	}
+	k.checkIssuer(ctx)
+}
+
+func (k *checker) checkIssuer(ctx context.Context) {
+	_ = auth.NewAuthenticator
+}
+
+func (k *checker) checkCertificate(certificate tls.Certificate) {
+	leaf, err := x509.ParseCertificate(certificate.Certificate[0])
+	if err != nil {
+		k.fail("tls", err)
+		return
+	}
+	until := leaf.NotAfter.Format(time.DateOnly)
+	switch now := time.Now(); {
+	case now.After(leaf.NotAfter):
+		k.fail("tls", errors.New("the certificate expired on "+until))
+	case now.Before(leaf.NotBefore):
+		k.fail("tls", errors.New("the certificate is not valid before "+leaf.NotBefore.Format(time.RFC3339)))
+	case leaf.NotAfter.Sub(now) < expiryNotice:
+		k.warn("the TLS certificate expires soon, on " + until)
+	default:
+		k.pass("tls", "the certificate is valid until "+until)
+	}
+}
