@@ -35,7 +35,7 @@ func (c *certificates) forFlight() *tls.Config {
 func (c *certificates) secureHTTP(listener net.Listener) net.Listener {
 	return tls.NewListener(listener, c.following(func(settings *tls.Config) {
 		settings.NextProtos = []string{"http/1.1"}
-		if settings.ClientAuth == tls.RequireAndVerifyClientCert {
+		if requiresCertificate(settings) {
 			settings.ClientAuth = tls.VerifyClientCertIfGiven
 		}
 	}))
@@ -53,11 +53,14 @@ func (c *certificates) following(adapt func(*tls.Config)) *tls.Config {
 
 func (c *certificates) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		required := c.current.Load().ClientAuth == tls.RequireAndVerifyClientCert
-		if required && len(r.TLS.VerifiedChains) == 0 && r.URL.Path != healthPath {
+		if requiresCertificate(c.current.Load()) && len(r.TLS.VerifiedChains) == 0 && r.URL.Path != healthPath {
 			http.Error(w, "this server requires a client certificate", http.StatusForbidden)
 			return
 		}
 		next.ServeHTTP(w, r)
 	})
+}
+
+func requiresCertificate(settings *tls.Config) bool {
+	return settings != nil && settings.ClientAuth == tls.RequireAndVerifyClientCert
 }

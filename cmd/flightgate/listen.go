@@ -42,9 +42,6 @@ func risks(file config.File) (found []string) {
 	if isExposed(file.Server) && authenticates && file.Login.TLS == nil {
 		found = append(found, `credentials and data travel in clear; add a "tls" section, unless a proxy in front encrypts them`)
 	}
-	if len(file.Roles) > 0 && !authenticates {
-		found = append(found, `the roles have no effect without "users" or "oidc"`)
-	}
 	return found
 }
 

@@ -73,6 +73,8 @@ func checkChange(old, next config.File) error {
 	case old.Login.Authenticates() && !next.Login.Authenticates() && isExposed(old.Server):
 		return errors.New("the file has no users and no oidc, and other machines can reach this server; " +
 			"turning authentication off needs a restart with --insecure")
+	case requiresCertificate(old.Login.TLS) && !requiresCertificate(next.Login.TLS) && !next.Login.Authenticates() && isExposed(old.Server):
+		return errors.New("client certificates are all that keeps other machines out; no longer requiring them needs a restart")
 	}
 	return nil
 }
