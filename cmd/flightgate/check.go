@@ -52,8 +52,10 @@ func (k *checkCommand) Run(ctx context.Context, c console) error {
 	return nil
 }
 
-func (k *checker) pass(what, detail string) { k.printf("ok      %s: %s\n", output.Escape(what), output.Escape(detail)) }
-func (k *checker) warn(detail string)       { k.printf("warning %s\n", output.Escape(detail)) }
+func (k *checker) pass(what, detail string) {
+	k.printf("ok      %s: %s\n", output.Escape(what), output.Escape(detail))
+}
+func (k *checker) warn(detail string) { k.printf("warning %s\n", output.Escape(detail)) }
 
 func (k *checker) fail(what string, err error) { k.failAs(what, what, err) }
 

@@ -5,8 +5,6 @@ import (
 	"net"
 	"slices"
 	"time"
-
-	"go.yaml.in/yaml/v4"
 )
 
 // Server is the section "server". What is zero is left to a flag or a default.
@@ -85,16 +83,10 @@ func (m mapping) oneOrMore(key string) ([]string, error) {
 	if !ok {
 		return nil, nil
 	}
-	items := []*yaml.Node{found.value}
-	if found.value.Kind == yaml.SequenceNode {
-		items = found.value.Content
-	}
+	items := found.items()
 	values := make([]string, len(items))
 	for i, item := range items {
-		if item.Kind == yaml.AliasNode {
-			item = item.Alias
-		}
-		if err := (entry{key: found.key, value: item}).apply(text(&values[i])); err != nil {
+		if err := item.apply(filled(&values[i])); err != nil {
 			return nil, err
 		}
 	}
