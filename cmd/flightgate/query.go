@@ -27,6 +27,8 @@ type queryCommand struct {
 	Format   string   `short:"f" enum:"table,csv,json,jsonl,parquet,arrow," default:"" placeholder:"FORMAT" help:"table, csv, json, jsonl, parquet or arrow (default: by the extension of --output, else table)."`
 	Output   string   `short:"o" placeholder:"FILE" help:"Write the result here. The file appears only if the query succeeds."`
 	SQL      *string  `arg:"" optional:"" name:"sql" help:"Statements to run. Without them, standard input is read: a shell on a terminal."`
+
+	Access accessFlags `embed:""`
 }
 
 func (q *queryCommand) Run(ctx context.Context, c console) error {
@@ -64,7 +66,15 @@ func (q *queryCommand) script(c console) io.Reader {
 // connect gives r a session for as long as work runs.
 func (q *queryCommand) connect(ctx context.Context, r *runner, work func() error) error {
 	if len(q.Source) == 0 && q.Config == "" {
-		return r.withSession(ctx, cmp.Or(q.Server, "grpc://"+defaultListen), work)
+		address := cmp.Or(q.Server, "grpc://"+defaultListen)
+		var err error
+		if r.access, err = q.Access.read(ctx, r.console, address); err != nil {
+			return err
+		}
+		return r.withSession(ctx, address, work)
+	}
+	if q.Access != (accessFlags{}) {
+		return errors.New("credentials and certificates are for a server; --source and --config read the sources directly, with no roles applied")
 	}
 	sources, err := sourceFlags{Sources: q.Source, Config: q.Config, Writable: q.Writable}.read()
 	if err != nil {
@@ -85,7 +95,7 @@ func (q *queryCommand) connect(ctx context.Context, r *runner, work func() error
 }
 
 func (r *runner) withSession(ctx context.Context, address string, work func() error, options ...grpc.DialOption) (err error) {
-	if r.session, err = client.Dial(ctx, address, options...); err != nil {
+	if r.session, err = client.Dial(ctx, address, r.access, options...); err != nil {
 		return err
 	}
 	defer r.session.Close()

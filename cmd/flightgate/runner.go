@@ -17,6 +17,7 @@ import (
 // runner runs statements in one session and writes their results.
 type runner struct {
 	console
+	access  client.Access
 	session *client.Client
 	format  output.Format
 	// single says that the output has room for one result only.

@@ -33,9 +33,11 @@ def none_answered(failures: Sequence[UnavailableError]) -> UnavailableError:
 
 @dataclass(frozen=True)
 class Access:
-    headers: tuple[tuple[bytes, bytes], ...] = field(repr=False)  # may hold a token
+    headers: tuple[tuple[bytes, bytes], ...] = field(repr=False)  # may hold a token or a password
     timeout: float | None
     tls_root_certs: bytes | None = field(repr=False)
+    tls_cert: bytes | None = field(default=None, repr=False)
+    tls_key: bytes | None = field(default=None, repr=False)
 
 
 class Channels:
@@ -66,7 +68,12 @@ class Channels:
         with self._lock:
             if idle := self._idle.get(url):
                 return idle.pop()
-        return flight.connect(url, tls_root_certs=self._access.tls_root_certs)
+        return flight.connect(
+            url,
+            tls_root_certs=self._access.tls_root_certs,
+            cert_chain=self._access.tls_cert,
+            private_key=self._access.tls_key,
+        )
 
     @contextmanager
     def to(self, url: str) -> Iterator[flight.FlightClient]:

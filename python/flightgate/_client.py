@@ -1,6 +1,7 @@
 """Planning queries on a gateway."""
 
 import math
+from base64 import b64encode
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,9 +21,13 @@ from ._reader import THREADS, Reader
 
 class ConnectOptions(TypedDict, total=False):
     token: str | None
+    user: str | None
+    password: str | None
     settings: Mapping[str, object] | None
     timeout: float | None
     tls_root_certs: bytes | None
+    tls_cert: bytes | None
+    tls_key: bytes | None
 
 
 @dataclass(frozen=True)
@@ -168,24 +173,46 @@ def _header(name: str, value: object) -> tuple[bytes, bytes]:
     return name.lower().encode(), text.encode()
 
 
+def _authorization(token: str | None, user: str | None, password: str | None) -> str | None:
+    if user is None and password is None:
+        return None if token is None else f"Bearer {token}"
+    if user is None or password is None or token is not None:
+        raise ValueError("give either a token, or both user and password")
+    # Sent with every call, it never expires and suits every replica.
+    return "Basic " + b64encode(f"{user}:{password}".encode()).decode()
+
+
 def connect(
     url: str | Sequence[str] = "grpc://127.0.0.1:32010",
     *,
     token: str | None = None,
+    user: str | None = None,
+    password: str | None = None,
     settings: Mapping[str, object] | None = None,
     timeout: float | None = None,
     tls_root_certs: bytes | None = None,
+    tls_cert: bytes | None = None,
+    tls_key: bytes | None = None,
 ) -> Connection:
     """Return a connection to a gateway, or to replicas in a list or separated by commas.
 
     `settings` are the gateway's, such as `timezone` or `catalog`. `timeout` is in seconds, for
     each call and each partition's stream. Nothing is sent until the first query.
+
+    Log in with an API or OIDC `token`, with `user` and `password`, or with the client certificate
+    `tls_cert` and its `tls_key`. These two and `tls_root_certs` are the contents of PEM files.
     """
     named = {"endpoints": "auto"} | {name.lower(): v for name, v in (settings or {}).items()}
     headers = [_header(f"flightgate-{name}", value) for name, value in named.items()]
-    if token is not None:
-        headers.append(_header("authorization", f"Bearer {token}"))
-    return Connection(parse_urls(url), Channels(Access(tuple(headers), timeout, tls_root_certs)))
+    if authorization := _authorization(token, user, password):
+        headers.append(_header("authorization", authorization))
+    urls = parse_urls(url)
+    if (tls_cert is None) != (tls_key is None):
+        raise ValueError("give both tls_cert and tls_key, or neither")
+    if tls_cert is not None and not all(each.startswith("grpc+tls:") for each in urls):
+        raise ValueError("a client certificate needs URLs that start with grpc+tls://")
+    access = Access(tuple(headers), timeout, tls_root_certs, tls_cert, tls_key)
+    return Connection(urls, Channels(access))
 
 
 def read_table(

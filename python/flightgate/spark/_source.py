@@ -16,12 +16,14 @@ from .._sql import quote_name, statement
 from ._filters import Condition, fit, translate
 from ._types import conformed, declared, spark_type
 
-_OWN_OPTIONS = ("url", "table", "query", "token", "timeout", "tls_root_certs")
+_PEM_FILES = ("tls_root_certs", "tls_cert", "tls_key")
+_OWN_OPTIONS = ("url", "table", "query", "token", "user", "password", "timeout", *_PEM_FILES)
 
 
 class PlainSource(DataSource):
-    """Options: `url`, and `table` or `query`; `token`, `timeout` and `tls_root_certs` (a file).
+    """Options: `url`, and `table` or `query`; `token`, or `user` and `password`; `timeout`.
 
+    `tls_root_certs`, `tls_cert` and `tls_key` name files on the driver.
     Any other option is one of the gateway's settings.
     """
 
@@ -33,13 +35,18 @@ class PlainSource(DataSource):
         options = {name.lower(): value for name, value in self.options.items()}
         if "url" not in options:
             raise ValueError("the option url is missing: give grpc://HOST:PORT for each replica")
-        timeout, certificates = options.get("timeout"), options.get("tls_root_certs")
+        timeout = options.get("timeout")
+        pem = {name: Path(options[name]).read_bytes() for name in _PEM_FILES if options.get(name)}
         return connect(
             options["url"],
             token=options.get("token"),
+            user=options.get("user"),
+            password=options.get("password"),
             settings={name: v for name, v in options.items() if name not in _OWN_OPTIONS},
             timeout=float(timeout) if timeout else None,
-            tls_root_certs=Path(certificates).read_bytes() if certificates else None,
+            tls_root_certs=pem.get("tls_root_certs"),
+            tls_cert=pem.get("tls_cert"),
+            tls_key=pem.get("tls_key"),
         )
 
     def _query(self) -> str:

@@ -2,12 +2,10 @@ package client
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"math"
-	"net"
-	"net/url"
+	"strings"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -16,8 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials"
-	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 )
 
@@ -39,12 +36,13 @@ type Sink interface {
 }
 
 // Dial opens a session on the server at a grpc:// or grpc+tls:// address.
-func Dial(ctx context.Context, address string, options ...grpc.DialOption) (*Client, error) {
-	host, security, err := parseAddress(address)
+func Dial(ctx context.Context, address string, access Access, options ...grpc.DialOption) (*Client, error) {
+	host, security, err := access.transportTo(address)
 	if err != nil {
 		return nil, err
 	}
-	options = append(options, grpc.WithTransportCredentials(security), grpc.WithUserAgent("flightgate"),
+	token := &bearer{}
+	options = append(options, grpc.WithTransportCredentials(security), grpc.WithPerRPCCredentials(token), grpc.WithUserAgent("flightgate"),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))
 	cookies := []flight.ClientMiddleware{flight.NewClientCookieMiddleware()}
 	connection, err := flightsql.NewClientCtx(ctx, "passthrough:///"+host, nil, cookies, options...)
@@ -52,38 +50,53 @@ func Dial(ctx context.Context, address string, options ...grpc.DialOption) (*Cli
 		return nil, err
 	}
 	c := &Client{connection}
-	if err := c.askForManyEndpoints(ctx); err != nil {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	if token.header, err = c.logIn(ctx, access); err == nil {
+		err = c.askForManyEndpoints(ctx)
+	}
+	if err != nil {
 		_ = connection.Close()
-		return nil, fmt.Errorf("cannot connect to %s: %w\n"+
-			"Start a server with \"flightgate serve\", or query files directly with --source", address, plain(err))
+		return nil, fmt.Errorf("cannot connect to %s: %w\n%s", address, plain(err), adviceOn(err))
 	}
 	return c, nil
 }
 
-func parseAddress(address string) (host string, security credentials.TransportCredentials, err error) {
-	if parsed, err := url.Parse(address); err == nil && parsed.User == nil && parsed.Port() != "" {
-		host = net.JoinHostPort(parsed.Hostname(), parsed.Port())
-		switch parsed.Scheme {
-		case "grpc", "grpc+tcp":
-			return host, insecure.NewCredentials(), nil
-		case "grpc+tls":
-			return host, credentials.NewTLS(&tls.Config{MinVersion: tls.VersionTLS12}), nil
-		}
+func adviceOn(err error) string {
+	switch text := err.Error(); {
+	case status.Code(err) == codes.Unauthenticated:
+		return "Log in with --user, --token-file, FLIGHTGATE_TOKEN, or --cert and --key"
+	case strings.Contains(text, "tls:") || strings.Contains(text, "server preface"):
+		return "If the server uses TLS, write grpc+tls:// and check --ca, --cert and --key; if not, write grpc://"
 	}
-	return "", nil, errors.New("the server's address must be grpc://HOST:PORT or grpc+tls://HOST:PORT")
+	return `Start a server with "flightgate serve", or query files directly with --source`
+}
+
+// logIn returns the authorization header for later calls, if they need one.
+func (c *Client) logIn(ctx context.Context, access Access) (string, error) {
+	if access.Token != "" {
+		return "Bearer " + access.Token, nil
+	}
+	if access.User == "" {
+		return "", nil
+	}
+	ctx, err := c.flight.Client.AuthenticateBasicToken(ctx, access.User, access.Password)
+	if err != nil {
+		return "", err
+	}
+	headers, _ := metadata.FromOutgoingContext(ctx)
+	return strings.Join(headers.Get("authorization"), ""), nil
 }
 
 // askForManyEndpoints uses a session option, which a later SET can change. It
-// fails only if the server is out of reach: others need not know the option.
+// fails only if the server is out of reach or refuses us: others need not know the option.
 func (c *Client) askForManyEndpoints(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-	defer cancel()
 	options, err := flight.NewSessionOptionValues(map[string]any{"endpoints": "auto"})
 	if err != nil {
 		return err
 	}
 	_, err = c.flight.SetSessionOptions(ctx, &flight.SetSessionOptionsRequest{SessionOptions: options})
-	if code := status.Code(err); code == codes.Unavailable || code == codes.DeadlineExceeded {
+	if code := status.Code(err); code == codes.Unavailable || code == codes.DeadlineExceeded || code == codes.Unauthenticated {
 		return err
 	}
 	return nil
