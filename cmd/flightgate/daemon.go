@@ -96,7 +96,9 @@ func newDaemon(file config.File, logger zerolog.Logger) (_ *daemon, err error) {
 	// There is an authenticator even without users, since a reload may add some.
 	d := &daemon{file: file, authenticator: auth.NewAuthenticator(file.Login.Auth), drained: make(chan struct{})}
 	options := gatewayOptions(file)
-	options.Log, options.Authenticator = logger, d.authenticator
+	if options.Log = logger; file.Login.Authenticates() {
+		options.Authenticator = d.authenticator
+	}
 	if file.Login.TLS != nil {
 		d.certificates = newCertificates(file.Login.TLS)
 		options.TLS = d.certificates.forFlight()
