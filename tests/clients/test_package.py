@@ -167,7 +167,8 @@ def test_locations_are_empty_unless_configured(depot, replica):
     assert plan.read_table().equals(IN_ORDER)
 
 
-def test_it_installs_with_pip(tmp_path, replica):
+def test_it_installs_with_pip(tmp_path, replica, monkeypatch):
+    monkeypatch.setenv("FLIGHTGATE_WHEEL_BINARY", "none")
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-build-isolation"]
     subprocess.run([*pip, "--target", tmp_path, ROOT / "python"], check=True)
     for name in "py.typed", "spark/DefaultSource.java":
