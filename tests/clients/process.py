@@ -23,7 +23,9 @@ class Gateway:
 
     @property
     def http_url(self) -> str:
-        return next(line for line in self.banner.splitlines() if line.startswith("HTTP ")).split()[1]
+        return next(line for line in self.banner.splitlines() if line.startswith("HTTP ")).split()[
+            1
+        ]
 
 
 @contextmanager

@@ -44,7 +44,9 @@ def write_certificate(folder: Path, name: str, days: int = 90) -> bytes:
     certificate = (
         builder.not_valid_before(expiry - timedelta(days=365))
         .not_valid_after(expiry)
-        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), False)
+        .add_extension(
+            x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), False
+        )
         .sign(key, hashes.SHA256())
         .public_bytes(serialization.Encoding.PEM)
     )

@@ -38,7 +38,9 @@ def test_stragglers_end_with_an_error(folder, large, in_file, flags):
 
 def test_under_mutual_tls_only_health_needs_no_certificate(folder):
     server, client = write_certificate(folder, "server"), write_certificate(folder, "client")
-    config = "sources: {lake: lake}\ntls: {cert: server.crt, key: server.key, client_ca: client.crt}"
+    config = (
+        "sources: {lake: lake}\ntls: {cert: server.crt, key: server.key, client_ca: client.crt}"
+    )
     with serving(folder, config) as site:
         assert site.health().returncode == 0
         tls = ssl.create_default_context(cadata=server.decode())

@@ -53,7 +53,9 @@ def test_the_outcome_is_a_metric(folder):
     with serving(folder, LAKE) as site:
         for content, value in ("sorces:", 0), (LAKE, 1):
             site.reload(content)
-            assert f"\nflightgate_config_last_reload_successful {value}\n" in site.get("/metrics")[1]
+            assert (
+                f"\nflightgate_config_last_reload_successful {value}\n" in site.get("/metrics")[1]
+            )
 
 
 def test_users_arrive_and_a_token_is_revoked(folder):

@@ -57,8 +57,13 @@ def hash_typed(*passwords):
 def test_hashes_log_in(folder):
     (folder / "typed").write_text(hash_typed("sésame ", "sésame ")[1])
     (folder / "piped").write_text(flightgate("hash-password", stdin="sésame \n").stdout)
-    users = "".join(f"  {name}:\n    password_hash: ${{file:{name}}}\n" for name in ("typed", "piped"))
-    with serving(folder, "sources: {lake: lake}\nusers:\n" + users) as site, site.connect() as client:
+    users = "".join(
+        f"  {name}:\n    password_hash: ${{file:{name}}}\n" for name in ("typed", "piped")
+    )
+    with (
+        serving(folder, "sources: {lake: lake}\nusers:\n" + users) as site,
+        site.connect() as client,
+    ):
         for name in "typed", "piped":
             assert client.authenticate_basic_token(name, "sésame ")[1].startswith(b"Bearer ")
         with pytest.raises(flight.FlightUnauthenticatedError):
