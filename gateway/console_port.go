@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"context"
-	"crypto/tls"
 	"net"
 	"sync"
 
@@ -14,12 +13,11 @@ var errShuttingDown = pushdown.Errorf(pushdown.Unavailable, "the server is shutt
 // consoleState is what the console knows of its server, and its running statements.
 // The zero value is ready.
 type consoleState struct {
-	mu        sync.Mutex
-	flight    net.Addr
-	flightTLS *tls.Config
-	draining  bool
-	running   map[context.Context]context.CancelFunc
-	finished  sync.WaitGroup
+	mu       sync.Mutex
+	flight   net.Addr
+	draining bool
+	running  map[context.Context]context.CancelFunc
+	finished sync.WaitGroup
 }
 
 // flightListensOn notes where the connection snippets should point.
