@@ -30,7 +30,8 @@ func (c *Column) AppendText(dst []byte, row int) []byte { return c.text(dst, row
 func always(int) bool { return true }
 func never(int) bool  { return false }
 
-func (c *Column) json(dst []byte, row int) []byte {
+// AppendJSON adds a value, which may be NULL, to dst as JSON.
+func (c *Column) AppendJSON(dst []byte, row int) []byte {
 	switch {
 	case c.isNull(row):
 		return append(dst, "null"...)
@@ -104,13 +105,13 @@ func dictionaryColumn(a *array.Dictionary) *Column {
 }
 
 func listText(a array.ListLike) appender {
-	return enclosed(a, '[', ']', NewColumn(a.ListValues()).json)
+	return enclosed(a, '[', ']', NewColumn(a.ListValues()).AppendJSON)
 }
 
 func mapText(a *array.Map) appender {
 	keys, items := NewColumn(a.Keys()), NewColumn(a.Items())
 	return enclosed(a, '{', '}', func(dst []byte, entry int) []byte {
-		return items.json(append(keys.jsonString(dst, entry), ':'), entry)
+		return items.AppendJSON(append(keys.jsonString(dst, entry), ':'), entry)
 	})
 }
 

@@ -23,7 +23,7 @@ func AppendObject(dst []byte, keys [][]byte, columns []*Column, row int) []byte 
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		dst = column.json(append(dst, keys[i]...), row)
+		dst = column.AppendJSON(append(dst, keys[i]...), row)
 	}
 	return append(dst, '}')
 }
