@@ -69,7 +69,7 @@ function commandLine({ url, login, user, certificate }) {
   const flags = [
     `--server ${shell(url)}`,
     login === "password" && `--user=${shell(user)}`,
-    certificate && "--tls-cert client.pem --tls-key client.key",
+    certificate && "--cert client.pem --key client.key",
   ];
   return `flightgate query ${flags.filter(Boolean).join(" ")} 'SHOW ALL TABLES'`;
 }
