@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// maxBodyBytes leaves the longest statement room for JSON's escapes.
-	maxBodyBytes = 2 * session.MaxStatementLength
+	// maxBodyBytes leaves a statement of the default sql_length room for JSON's escapes.
+	maxBodyBytes = 2 << 20
 	// transferTimeout bounds how long a stalled browser holds a request or its result.
 	transferTimeout = time.Minute
 )

@@ -87,7 +87,7 @@ func (s *Server) serveHealthz(w http.ResponseWriter, _ *http.Request) {
 func (s *Server) admitRequest(r *http.Request) (auth.Principal, error) {
 	if host := hostOf(r); !s.answersTo(host) {
 		return auth.Principal{}, pushdown.Errorf(pushdown.PermissionDenied,
-			"this server does not answer to the name %.100q; use its IP address, or add the name to its HTTP hosts", host)
+			"this server does not answer to the name %.100q; use its IP address, or add the name to http_hosts under server", host)
 	}
 	if isFromAnotherOrigin(r) {
 		return auth.Principal{}, pushdown.Errorf(pushdown.PermissionDenied, "pages of other origins may not call this server; open its own console")

@@ -3,8 +3,8 @@ import { badge, byId, bytes, count, duration, el, empty, failure } from "./dom.j
 import { clipped, table } from "./grid.js";
 import { watch } from "./watch.js";
 
-const UNDER_WAY = ["running", "queued"];
-const TONES = { running: "good", queued: "warn", failed: "bad" };
+const UNDER_WAY = ["running", "queued", "waiting"];
+const TONES = { running: "good", queued: "warn", waiting: "warn", failed: "bad" };
 
 const MOST_SHOWN = 200;
 const LISTING = `SELECT id, "user", state, sql, epoch_ms(started) AS started_ms, duration_ms, "rows", bytes, error
@@ -35,7 +35,7 @@ function row(query) {
   return [
     badge(query.state, TONES[query.state]),
     el("time", { title: started.toISOString() }, started.toLocaleTimeString("en-GB")),
-    clipped(query.user || "anonymous"),
+    clipped(query.user),
     statement(query.sql, query.error),
     duration(Number(query.duration_ms)),
     count(query.rows ?? 0),
