@@ -21,7 +21,7 @@ import (
 
 // login checks every call's credentials.
 type login struct {
-	users *auth.Authenticator // nil if everyone is anonymous
+	users *auth.Authenticator
 	tls   *tls.Config
 	seals *sealer
 	log   zerolog.Logger
@@ -84,9 +84,6 @@ func (l *login) admit(ctx context.Context, method string) (context.Context, erro
 
 // principalOfRequest says who sent an HTTP request. Cookies count for nothing.
 func (l *login) principalOfRequest(r *http.Request) (auth.Principal, error) {
-	if l.users == nil {
-		return auth.Principal{}, nil
-	}
 	who, err := l.identify(r.Context(), evidence{r.Header.Values("Authorization"), r.RemoteAddr, r.TLS})
 	return who.Principal, err
 }
@@ -119,6 +116,9 @@ func (l *login) identify(ctx context.Context, shown evidence) (who caller, err e
 		who, err = openLoginToken(l.seals, issued)
 	}
 	switch {
+	case !l.users.Required():
+		// After a reload that removed every user, the session is then known to be lost.
+		return caller{session: who.session}, nil
 	case own != "":
 		who.seals = l.seals
 		who.Login, user, err = l.checkCredentials(ctx, shown.address, own)

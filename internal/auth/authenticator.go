@@ -85,6 +85,24 @@ func (a *Authenticator) Replace(settings Settings) {
 	a.current.Store(d)
 }
 
+// Required reports whether callers have to log in: whether there is an
+// authenticator, and it has users or an issuer.
+func (a *Authenticator) Required() bool {
+	if a == nil {
+		return false
+	}
+	d := a.current.Load()
+	return len(d.users) > 0 || d.issuer != nil
+}
+
+// Reach fetches the OIDC issuer's description and keys, if there is an issuer.
+func (a *Authenticator) Reach(ctx context.Context) error {
+	if issuer := a.current.Load().issuer; issuer != nil {
+		return issuer.reach(ctx)
+	}
+	return nil
+}
+
 // Knows reports whether a user of this name is configured.
 func (a *Authenticator) Knows(name string) bool {
 	_, known := a.current.Load().users[name]

@@ -8,6 +8,8 @@ import (
 	"crypto/tls"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -86,6 +88,31 @@ func (i *issuer) discover(now time.Time) {
 	}
 	close(i.discovering)
 	i.discovering = nil
+}
+
+func (i *issuer) reach(ctx context.Context) error {
+	provider, err := oidc.NewProvider(oidc.ClientContext(ctx, i.client), i.settings.Issuer)
+	if err != nil {
+		return fmt.Errorf("cannot discover the OIDC issuer %s: %.300s", i.settings.Issuer, err.Error())
+	}
+	var described struct {
+		KeysURL string `json:"jwks_uri"`
+	}
+	_ = provider.Claims(&described) // a missing URL fails below
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, described.KeysURL, nil)
+	if err != nil {
+		return err
+	}
+	response, err := i.client.Do(request)
+	if err != nil {
+		return fmt.Errorf("cannot fetch the keys of the OIDC issuer %s: %w", i.settings.Issuer, err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	var published struct{ Keys []json.RawMessage }
+	if json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&published) != nil || len(published.Keys) == 0 {
+		return fmt.Errorf("the OIDC issuer %s gave no keys at %s (%s)", i.settings.Issuer, described.KeysURL, response.Status)
+	}
+	return nil
 }
 
 func (i *issuer) unavailable(cause error) error {
