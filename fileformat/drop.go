@@ -63,6 +63,9 @@ func (s *Source) allFiles(ctx context.Context, folder, except string, depth int)
 		}
 		if entry.Folder {
 			below, err = s.allFiles(ctx, entry.Path, except, depth-1)
+			if pushdown.CodeOf(err) == pushdown.NotFound { // some stores still list a prefix that has been emptied
+				err = nil
+			}
 		}
 		files = append(files, below...)
 	}

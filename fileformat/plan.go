@@ -75,9 +75,19 @@ func (p *planner) run(ctx context.Context, yield func(pushdown.Split, error) boo
 		return p.table.failed(ctx, err)
 	}
 	p.reads.flush()
-	p.reads.addAnswers(p.answers)
+	p.reads.addAnswers(p.answers, p.answersAreFinal())
 	p.reads.drain(yield)
 	return nil
+}
+
+// answersAreFinal reports whether footers gave all of the aggregate, with each
+// group once. Equal neighbours are merged, so keys in order are distinct.
+func (p *planner) answersAreFinal() bool {
+	if len(p.answers) == 0 || len(p.answers) > splitAnswers || p.reads.last.Entry != nil {
+		return false
+	}
+	keys := len(p.aggregate.Keys)
+	return slices.IsSortedFunc(p.answers, func(a, b []pushdown.Value) int { return slices.CompareFunc(a[:keys], b[:keys], nullsLast) })
 }
 
 func (p *planner) checkAnswered(ctx context.Context) error {

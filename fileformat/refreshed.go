@@ -10,6 +10,10 @@ import (
 // that listing a huge table takes a bounded share of a core.
 const loadShare = 4
 
+// longestVouched is how long a value may go without a load, however unchanged it
+// is said to be.
+const longestVouched = time.Minute
+
 // refreshed is a value that is loaded again as it ages. Past half its period a
 // lookup starts the load without waiting for it, so a value in steady use never
 // delays a query. Failures are not kept.
@@ -17,10 +21,14 @@ type refreshed[T any] struct {
 	background *background
 	period     time.Duration
 	load       func(context.Context) (T, error)
+	// unchanged, if set, may vouch that a load would give the same. It is never
+	// called during one.
+	unchanged func(T) bool
 
 	mu        sync.Mutex
 	last      loaded[T]
 	expiredAt time.Time
+	vouchedAt time.Time
 	loading   chan struct{} // closed when the load in progress ends
 }
 
@@ -56,9 +64,13 @@ func (r *refreshed[T]) poll(asked time.Time) (loaded[T], <-chan struct{}) {
 	if !r.last.started.Before(asked) {
 		return r.last, nil
 	}
-	age, life := asked.Sub(r.last.ended), r.period+loadShare*r.last.took()
-	usable := r.period > 0 && r.last.err == nil && r.last.started.After(r.expiredAt) && age < life
-	if r.loading == nil && (!usable || age > life/2) {
+	age, life := min(asked.Sub(r.last.ended), asked.Sub(r.vouchedAt)), r.period+loadShare*r.last.took()
+	sound := r.period > 0 && r.last.err == nil && r.last.started.After(r.expiredAt)
+	if sound && age > life/2 && r.loading == nil && r.unchanged != nil && r.unchanged(r.last.value) {
+		age, r.vouchedAt = 0, asked
+	}
+	usable := sound && age < life
+	if r.loading == nil && (!usable || age > life/2 || asked.Sub(r.last.ended) > max(life, longestVouched)) {
 		if err := r.background.start(r.reload); err != nil {
 			return loaded[T]{err: err}, nil
 		}

@@ -202,5 +202,8 @@ func (s *Source) Skipped(ctx context.Context) ([]Skipped, error) {
 // Close stops any listing in progress and waits for it.
 func (s *Source) Close() error {
 	s.background.close()
+	for _, tracked := range s.tables.values() {
+		tracked.watch.Close()
+	}
 	return s.disconnect()
 }

@@ -117,10 +117,10 @@ func (p *packer) add(next piece) {
 	p.data.Parts, p.last = append(p.data.Parts, added), file
 }
 
-func (p *packer) addAnswers(rows [][]pushdown.Value) {
+func (p *packer) addAnswers(rows [][]pushdown.Value, final bool) {
 	for rows := range slices.Chunk(rows, splitAnswers) {
 		data, _ := json.Marshal(splitData{Answers: rows, Evaluated: p.data.Evaluated}) // as in flush
-		p.ready = append(p.ready, pushdown.Split{Group: footersGroup, Rows: int64(len(rows)), Data: data})
+		p.ready = append(p.ready, pushdown.Split{Group: footersGroup, Rows: int64(len(rows)), Final: final, Data: data})
 	}
 }
 

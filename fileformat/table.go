@@ -30,6 +30,8 @@ type tracker struct {
 	reported int // how many skipped files the log last spoke of
 	// distrust makes the next load read every footer again.
 	distrust atomic.Bool
+	// watch spares a large table its next listing while nothing changes.
+	watch storage.Watch
 
 	mu     sync.Mutex
 	wanted map[string]bool // files that the schema's sample must include
@@ -76,6 +78,7 @@ type partition struct {
 func newTracker(source *Source, at location, options *tableOptions) *tracker {
 	t := &tracker{source: source, at: at, key: at, options: cmp.Or(options, &tableOptions{}), wanted: map[string]bool{}}
 	t.snapshots = newRefreshed(source.background, source.options.Refresh, t.load)
+	t.snapshots.unchanged = func(last *table) bool { return len(last.unfinished) == 0 && t.watch.Unchanged() }
 	return t
 }
 
@@ -105,7 +108,7 @@ func (t *tracker) load(ctx context.Context) (*table, error) {
 		}
 	}
 	for tries := 1; ; tries++ {
-		listed, err := t.list(ctx)
+		listed, err := t.list(t.watching(ctx, before))
 		if err != nil {
 			return nil, err
 		}
@@ -114,6 +117,18 @@ func (t *tracker) load(ctx context.Context) (*table, error) {
 			return next, err
 		}
 	}
+}
+
+// worthWatching is the number of files from which a listing costs more than a query.
+const worthWatching = 1000
+
+// watching watches the next listing, if the last was large and of one plain folder.
+func (t *tracker) watching(ctx context.Context, last *table) context.Context {
+	if last == nil || len(last.listing.files) < worthWatching || last.listing.delta != nil || len(t.options.paths) > 0 || t.at.definition != "" {
+		t.watch.Close()
+		return ctx
+	}
+	return t.watch.Begin(ctx)
 }
 
 func (t *tracker) build(ctx context.Context, listed listing, before *table) (*table, error) {

@@ -94,6 +94,9 @@ type Split struct {
 	// Rows and Bytes are estimates, zero when unknown.
 	Rows  int64 `json:"-"`
 	Bytes int64 `json:"-"`
+	// Final says that this is a partial aggregate's only split, and that its rows
+	// need no merging.
+	Final bool `json:"-"`
 	// Data is all that the source needs to read the split. It goes into a
 	// ticket, so it never holds a credential.
 	Data json.RawMessage `json:"data"`

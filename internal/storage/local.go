@@ -69,10 +69,12 @@ func (l *local) List(ctx context.Context, folder string) ([]Entry, error) {
 	if err != nil {
 		return nil, unreadable(folder, err)
 	}
+	watchOf(ctx).add(filepath.Join(l.folder, folder), file)
 	infos, err := file.Readdir(-1)
 	if err = errors.Join(err, file.Close()); err != nil {
 		return nil, unreadable(folder, err)
 	}
+	watchOf(ctx).inspect(infos)
 	entries := make([]Entry, len(infos))
 	for i, info := range infos {
 		entries[i] = l.entry(path.Join(folder, info.Name()), info)

@@ -11,8 +11,13 @@ import (
 	"flightgate/pushdown"
 )
 
-// partitionsEvery is how often a followed table is asked for new partitions.
-const partitionsEvery = 2 * time.Second
+const (
+	// partitionsEvery is how often a followed table is asked for new partitions.
+	partitionsEvery = 2 * time.Second
+	// trickleGap is the least time between two small batches. A client pays for each,
+	// and with one for every record it falls behind.
+	trickleGap = 2 * time.Millisecond
+)
 
 // report is a reader's rows and its position after them, or its failure.
 type report struct {
@@ -38,6 +43,7 @@ type coordinator struct {
 	maxRows          int64
 	// schema is that of the last rows that came.
 	schema *arrow.Schema
+	lastSent time.Time
 }
 
 func (f *follow) coordinate(ctx context.Context) error {
@@ -138,7 +144,7 @@ func (c *coordinator) fail(ctx context.Context, err error) {
 	}
 }
 
-// send passes on a report's rows, with those of any others that are waiting.
+// send passes on a report's rows, with those of any that come within the gap.
 func (c *coordinator) send(ctx context.Context, next report) error {
 	var batches []arrow.RecordBatch
 	defer func() {
@@ -146,6 +152,7 @@ func (c *coordinator) send(ctx context.Context, next report) error {
 			batch.Release()
 		}
 	}()
+	gap := time.After(trickleGap - time.Since(c.lastSent))
 	for rows, more := int64(0), true; more; {
 		if next.err != nil {
 			return next.err
@@ -156,11 +163,12 @@ func (c *coordinator) send(ctx context.Context, next report) error {
 		if more = rows < pushdown.BatchRows; more {
 			select {
 			case next = <-c.reports:
-			default:
+			case <-gap:
 				more = false
 			}
 		}
 	}
+	c.lastSent = time.Now()
 	if len(batches) == 0 {
 		return nil
 	}
