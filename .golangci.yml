@@ -75,6 +75,7 @@ linters:
             - "!$test"
           allow:
             - flightgate/internal/limits
+            - flightgate/internal/statement
             - flightgate/pushdown
             - flightgate/internal/query
             - flightgate/internal/engine

@@ -44,6 +44,8 @@ type boundTable struct {
 	name     []string // the shadow's
 	columns  []arrow.Field
 	revealed []string // the hidden ones among them
+	// peeled are conditions on it that the query's tree no longer has.
+	peeled []pushdown.Expr
 }
 
 func (t *boundTable) hasColumn(name string) bool {

@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -12,6 +13,13 @@ import (
 
 // bindRow binds a query with one row of its parameters, and gives its columns.
 func (s *Service) bindRow(ctx context.Context, request Request, row int) (*boundQuery, []arrow.Field, error) {
+	if q, err := s.bindPeeled(ctx, request, row); err != nil {
+		return nil, nil, err
+	} else if q != nil {
+		if shape, err := q.describe(); err == nil { // an error should quote the user's own text
+			return q, q.withOrigins(shape.Columns), nil
+		}
+	}
 	attempt := func(args *arguments) (*boundQuery, []arrow.Field, error) {
 		q, err := s.bind(ctx, request, args)
 		if err != nil {
@@ -42,14 +50,23 @@ func (r Request) hasParameters() bool {
 // Describe returns a query's result and parameter schemas without running it.
 func (s *Service) Describe(ctx context.Context, request Request) (_ Description, err error) {
 	defer pushdown.Recover(&err)
-	q, err := s.bind(ctx, request, nil)
-	if err != nil {
+	q, err := s.bindPeeled(ctx, request, 0)
+	isPeeled := q != nil
+	if !isPeeled && err == nil {
+		q, err = s.bind(ctx, request, nil)
+	}
+	if unnamed, ok := errors.AsType[unnamedStream](err); ok {
+		return s.describeUnnamed(ctx, request, unnamed)
+	} else if err != nil {
 		return Description{}, err
 	}
 	if len(parameterPositions(q.tree)) == 0 && !request.Settings.NoPushdown && q.isTimeless() && constantSize(q.tree.root()) <= smallConstant {
 		s.engine.RegularizeAhead(request.Principal.ID(), q.scope, q.tree.sql)
 	}
 	shape, err := q.describe()
+	if request.unpeeled = true; isPeeled && (err != nil || request.hasParameters()) {
+		return s.Describe(ctx, request)
+	}
 	shape.Columns = q.withOrigins(shape.Columns)
 	if count := len(parameterPositions(q.tree)); count > 0 && (err != nil || shape.Columns == nil || request.hasParameters()) {
 		shape, err = s.describeSubstituted(ctx, request, shape, count)

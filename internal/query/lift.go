@@ -130,7 +130,10 @@ func (l *lifter) lift() (*queryPlan, error) {
 		l.visit(root, nil)
 	} else if whole := l.liftSelect(root); whole != nil {
 		finished := l.finish(whole)
-		return &queryPlan{scans: l.scans, remainder: finished.sql, direct: finished.direct, rowByRow: l.scans[0].isRowByRow(), oneStage: true}, nil
+		return &queryPlan{
+			scans: l.scans, remainder: finished.sql, direct: finished.direct, directIfFinal: finished.directIfFinal,
+			rowByRow: l.scans[0].isRowByRow(), oneStage: true,
+		}, nil
 	}
 	plan := &queryPlan{scans: l.scans, rowByRow: len(l.scans) == 1 && l.scans[0].isRowByRow() && l.query.isRowByRow(root)}
 	root.walk(exactFloat)

@@ -24,6 +24,8 @@ type queryPlan struct {
 	// remainder is SQL over the scans. With direct set, it need not run.
 	remainder string
 	direct    *directRead
+	// directIfFinal takes the place of a merge that turns out to have nothing to do.
+	directIfFinal *directRead
 	// rowByRow lets each endpoint run the remainder over its own splits.
 	rowByRow bool
 	// oneStage says that the remainder only finishes one scan's own work.
@@ -98,6 +100,10 @@ func (s *Service) planRow(ctx context.Context, request Request, row int) (*query
 		return err
 	}); err != nil {
 		return nil, engine.WithoutSQL(err)
+	}
+	if plan.fallback != "" && slices.ContainsFunc(q.shadows, func(table *boundTable) bool { return table.peeled != nil }) {
+		request.unpeeled = true // since plain scans take no filters
+		return s.planRow(ctx, request, row)
 	}
 	plan.id, plan.query, plan.columns, plan.follow = rand.Text(), q, columns, follow
 	if plan.direct != nil && !plan.direct.gives(plan.scans[0].scan.Schema(), columns) {

@@ -50,6 +50,8 @@ type Request struct {
 
 	// writes and definesStream say what the query is part of.
 	writes, definesStream bool
+	// unpeeled has the query bound as it stands.
+	unpeeled bool
 	// epoch, if set, is what follow gives this time.
 	epoch *streamUse
 }

@@ -43,7 +43,8 @@ type Service struct {
 	// workers holds a token for each goroutine that is reading ahead.
 	workers chan struct{}
 
-	policies policyCache
+	policies  policyCache
+	templates templateCache
 
 	mu        sync.Mutex
 	running   map[string]*runningQuery

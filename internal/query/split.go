@@ -19,14 +19,17 @@ func (p *queryPlan) split() error {
 	}
 	p.chooseSmallSides()
 	whole := task{Remainder: p.remainder, SmallSides: p.smallSides, Constants: q.scope.Constants}
-	if p.direct != nil {
-		whole = task{Direct: p.direct}
-	}
 	for _, scan := range p.scans {
 		if err := p.listSplits(scan); err != nil {
 			return err
 		}
 		whole.Scans = append(whole.Scans, scan.spec(q.request.Views))
+	}
+	if direct := p.directIfFinal; direct != nil && len(p.scans[0].splits) == 1 && p.scans[0].splits[0].Final && direct.gives(p.scans[0].scan.Schema(), p.columns) {
+		p.direct = direct
+	}
+	if p.direct != nil {
+		whole = task{Scans: whole.Scans, Direct: p.direct}
 	}
 	if !p.rowByRow {
 		p.tasks = []task{whole}

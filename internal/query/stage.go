@@ -24,7 +24,7 @@ type stage struct {
 }
 
 func newStage(table *boundTable) *stage {
-	s := &stage{entry: table.Entry, fields: table.columns}
+	s := &stage{entry: table.Entry, fields: table.columns, work: pushdown.Work{Filters: slices.Clone(table.peeled)}}
 	for _, field := range s.fields {
 		s.names = append(s.names, field.Name)
 		s.outputs = append(s.outputs, pushdown.ColumnExpr(pushdown.TypeOf(field), field.Name))
@@ -120,6 +120,8 @@ func memberSQL(column int, members []string) string {
 type finishedStage struct {
 	sql    string
 	direct *directRead // set if the work needs no executor
+	// directIfFinal is set if it needs one only to merge a partial aggregate.
+	directIfFinal *directRead
 }
 
 // finish makes the stage's last offer, and adds its scan to the plan.
@@ -143,7 +145,11 @@ func (l *lifter) finish(s *stage) finishedStage {
 		from = mergeSQL(*p.work.Aggregate, from)
 	}
 	finished := finishedStage{sql: s.sql(p, from)}
-	if len(rechecks) == 0 && p.taken.Aggregate != pushdown.Superset && (limit == nil || limit.Order == nil) {
+	switch {
+	case len(rechecks) > 0 || limit != nil && limit.Order != nil:
+	case p.taken.Aggregate == pushdown.Superset:
+		finished.directIfFinal = s.directRead(p)
+	default:
 		finished.direct = s.directRead(p)
 	}
 	return finished

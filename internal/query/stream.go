@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"flightgate/catalog"
 	"flightgate/internal/auth"
 	"flightgate/internal/engine"
@@ -109,8 +111,10 @@ func (q *boundQuery) inlineStreamCall(call node, space namespace) (string, error
 		return "", pushdown.Errorf(pushdown.InvalidArgument, usage)
 	}
 	names, ok := optionTexts(arguments[0].child("expression"))
-	if !ok || len(names) != 1 {
-		return "", pushdown.Errorf(pushdown.InvalidArgument, "the stream's name must stand in the query itself, since it decides the columns; "+usage)
+	if name := arguments[0].child("expression"); isParameter(name) {
+		return "", unnamedStream{arguments[len(arguments)-1].child("expression").text("identifier"), name.text("identifier")}
+	} else if !ok || len(names) != 1 {
+		return "", pushdown.Errorf(pushdown.InvalidArgument, usage)
 	}
 	if call.function() == readBatchFunction {
 		return q.inlineBatch(names[0], arguments[1].child("expression"), space)
@@ -125,6 +129,34 @@ func (q *boundQuery) inlineStreamCall(call node, space namespace) (string, error
 		}
 	}
 	return q.inlineFollow(use, space)
+}
+
+// unnamedStream says that a stream's name is a parameter without a value yet. It
+// holds the parameters that stand for the batch and the name.
+type unnamedStream struct{ batch, name string }
+
+func (unnamedStream) Error() string { return "the stream's name is a parameter, and none is bound" }
+
+func (u unnamedStream) Unwrap() error {
+	return pushdown.Errorf(pushdown.InvalidArgument, "%s", u.Error())
+}
+
+// describeUnnamed describes a query whose columns depend on a parameter. Until
+// that is bound it promises one column of NULLs, as no columns would mean an update.
+func (s *Service) describeUnnamed(ctx context.Context, request Request, unnamed unnamedStream) (Description, error) {
+	parsed, err := (&boundQuery{ctx: ctx, service: s, request: request}).reparse(request.SQL)
+	if err != nil {
+		return Description{}, err
+	}
+	positions := parameterPositions(parsed)
+	parameters, columns := slices.Repeat([]arrow.Field{textType.Field("")}, len(positions)), []arrow.Field{textType.Field("unknown")}
+	if position, ok := positions[unnamed.batch]; ok && unnamed.batch != unnamed.name && position < len(parameters) {
+		parameters[position] = bigIntType.Field("")
+	}
+	if request.hasParameters() {
+		_, columns, err = s.bindRow(ctx, request, 0)
+	}
+	return Description{resultSchema(columns, request.Settings), parameterSchema(parameters, request.Settings)}, err
 }
 
 func (q *boundQuery) inlineBatch(name string, number node, space namespace) (sql string, err error) {

@@ -42,7 +42,7 @@ type coordinator struct {
 	start, positions pushdown.Offset
 	maxRows          int64
 	// schema is that of the last rows that came.
-	schema *arrow.Schema
+	schema   *arrow.Schema
 	lastSent time.Time
 }
 

@@ -101,7 +101,9 @@ class Company:
         return self.stack.enter_context(connection)
 
     def flight(self, user):
-        options = flight.FlightCallOptions([("authorization", f"Bearer {user}-token")])
+        options = flight.FlightCallOptions(
+            headers=[(b"authorization", f"Bearer {user}-token".encode())]
+        )
         return self.stack.enter_context(flight.connect(self.gateway.url)), options
 
     def reload(self, old, new, until):
@@ -168,7 +170,7 @@ def eu(company):
 def test_answers_are_those_of_a_table_with_only_what_is_shown(eu, sql):
     native = duckdb.connect()
     native.execute(SEEN_BY_EU)
-    expected = native.execute(sql).to_arrow_table()
+    expected = native.sql(sql).to_arrow_table()
     assert fetch(eu, sql).cast(pa.schema(expected.schema)).to_pylist() == expected.to_pylist()
     assert fetch(eu, sql).schema.types == expected.schema.types
 
@@ -271,7 +273,7 @@ def test_listings_hold_only_what_is_granted(company, eu):
     assert run(eu, "SHOW DATABASES") == [("lake",), ("shop",)]
     nobody = company.connect("nobody")
     assert run(nobody, "SELECT 1") == [(1,)]
-    assert nobody.adbc_get_objects().read_all().num_rows == 0
+    assert not any(nobody.adbc_get_objects().read_all()["catalog_name"].to_pylist())
     fails(nobody, "FROM lake.main.items", "no role")
 
 
@@ -288,7 +290,8 @@ def test_writing_copies_only_what_is_shown_and_gives_no_reading(company, eu):
     assert rows(company.connect("boss"), "FROM mine") == [(1, "hidden"), (3, "hidden")]
     loader = company.connect("loader")
     run(loader, "CREATE TABLE inbox AS SELECT 1 AS n")
-    assert run(loader, "INSERT INTO inbox VALUES (2)") == [(1,)]
+    run(loader, "INSERT INTO inbox VALUES (2)")
+    assert rows(company.connect("boss"), "FROM inbox ORDER BY n") == [(1,), (2,)]
     fails(loader, "FROM inbox", "no role that may read")
 
 

@@ -58,6 +58,12 @@ func (g *Gateway) CheckAll(t testing.TB, queries ...string) {
 	}
 }
 
+// CheckOnce checks a query that must succeed, in the default mode alone.
+func (g *Gateway) CheckOnce(t testing.TB, query string) {
+	t.Helper()
+	(&Gateway{g.native, g.client, true}).Check(t, Case{SQL: query})
+}
+
 func (g *Gateway) inEveryMode(c Case) []outcome {
 	modes := modes
 	if g.oneMode {

@@ -78,6 +78,7 @@ def test_a_batch_is_the_same_until_committed_across_restarts(lake):
     with lake.served() as db:
         assert run(db, "CALL begin_batch('billing')")[0][0] == 1
         assert run(db, "FROM read_batch('billing', ?) WHERE id > ?", 1, 0) == [(5, 3)]
+        assert run(db, "SELECT day FROM read_batch(?, ?)", "billing", 1) == [(3,)]
         run(db, "CALL commit_batch('billing', 1)")
         assert run(db, "CALL begin_batch('billing')") == []
         shown = status(db, "billing")
