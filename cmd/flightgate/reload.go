@@ -35,7 +35,7 @@ func (d *daemon) reload(from *reloads) {
 	if err == nil {
 		err = d.apply(next)
 	}
-	if err != nil {
+	if d.server.RecordReload(err == nil); err != nil {
 		d.log.Error().Err(err).Msg("the reload failed; the old configuration stays in force")
 		return
 	}
@@ -54,7 +54,8 @@ func (d *daemon) apply(next config.File) error {
 	if err := d.swap(next, opened.mounts); err != nil {
 		return errors.Join(err, closeSources(opened.without(d.mounted)))
 	}
-	d.retire(d.without(opened), d.file.Server.DrainTimeout)
+	d.server.SetLimits(next.Limits)
+	d.retire(d.without(opened), max(next.Limits.WithDefaults().QueryTime, next.Server.DrainTimeout))
 	if waiting := needRestart(d.file.Server, next.Server); len(waiting) > 0 {
 		d.log.Warn().Strs("settings", waiting).Msg("these settings of the server change only at a restart")
 	}
