@@ -5,6 +5,8 @@ import (
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"flightgate/gateway/console/cells"
 )
 
 // csvEncoder writes NULL as nothing and the empty string as "", a difference
@@ -27,15 +29,15 @@ func newCSV(out io.Writer, schema *arrow.Schema) (encoder, error) {
 }
 
 func (c *csvEncoder) Write(batch arrow.RecordBatch) error {
-	columns := columnsOf(batch)
+	columns := cells.Of(batch)
 	for row := range int(batch.NumRows()) {
 		c.line = c.line[:0]
 		for i, column := range columns {
 			if i > 0 {
 				c.line = append(c.line, ',')
 			}
-			if !column.isNull(row) {
-				c.cell = column.text(c.cell[:0], row)
+			if !column.IsNull(row) {
+				c.cell = column.AppendText(c.cell[:0], row)
 				c.line = appendCSVField(c.line, c.cell)
 			}
 		}

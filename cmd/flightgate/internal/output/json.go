@@ -1,11 +1,11 @@
 package output
 
 import (
-	"fmt"
 	"io"
-	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"flightgate/gateway/console/cells"
 )
 
 // jsonEncoder writes an object on each line. As an array, the output is not
@@ -19,11 +19,11 @@ type jsonEncoder struct {
 }
 
 func newJSON(out io.Writer, schema *arrow.Schema, asArray bool) encoder {
-	return &jsonEncoder{out: out, keys: objectKeys(schema.Fields()), asArray: asArray}
+	return &jsonEncoder{out: out, keys: cells.ObjectKeys(schema.Fields()), asArray: asArray}
 }
 
 func (j *jsonEncoder) Write(batch arrow.RecordBatch) error {
-	columns := columnsOf(batch)
+	columns := cells.Of(batch)
 	for row := range int(batch.NumRows()) {
 		j.line = j.line[:0]
 		if j.asArray && j.started {
@@ -32,7 +32,7 @@ func (j *jsonEncoder) Write(batch arrow.RecordBatch) error {
 			j.line = append(j.line, "[\n"...)
 		}
 		j.started = true
-		j.line = appendObject(j.line, j.keys, columns, row)
+		j.line = cells.AppendObject(j.line, j.keys, columns, row)
 		if !j.asArray {
 			j.line = append(j.line, '\n')
 		}
@@ -53,40 +53,4 @@ func (j *jsonEncoder) Close() error {
 	}
 	_, err := io.WriteString(j.out, end)
 	return err
-}
-
-func objectKeys(fields []arrow.Field) [][]byte {
-	keys := make([][]byte, len(fields))
-	for i, field := range fields {
-		keys[i] = append(appendJSONString(nil, []byte(field.Name)), ':')
-	}
-	return keys
-}
-
-func appendObject(dst []byte, keys [][]byte, columns []*column, row int) []byte {
-	dst = append(dst, '{')
-	for i, column := range columns {
-		if i > 0 {
-			dst = append(dst, ',')
-		}
-		dst = column.json(append(dst, keys[i]...), row)
-	}
-	return append(dst, '}')
-}
-
-func appendJSONString(dst, text []byte) []byte {
-	dst = append(dst, '"')
-	for _, r := range string(text) {
-		switch {
-		case r == '"' || r == '\\':
-			dst = append(dst, '\\', byte(r))
-		case r == '\n':
-			dst = append(dst, `\n`...)
-		case r < ' ':
-			dst = fmt.Appendf(dst, `\u%04x`, r)
-		default:
-			dst = utf8.AppendRune(dst, r)
-		}
-	}
-	return append(dst, '"')
 }

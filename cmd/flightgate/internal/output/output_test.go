@@ -12,6 +12,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"flightgate/gateway/console/cells"
 )
 
 func must(t *testing.T, err error) {
@@ -93,10 +95,10 @@ func TestValuesAreExact(t *testing.T) {
 		{values(t, arrow.StructOf(arrow.Field{Name: `"`, Type: text}), `[{"\"": "x"}, null]`), `{"\"":"x"} null`},
 		{values(t, arrow.MapOf(int32s, text), `[[{"key": 1, "value": "x"}, {"key": 2, "value": null}]]`), `{"1":"x","2":null}`},
 	} {
-		column := newColumn(c.values)
+		column := cells.NewColumn(c.values)
 		var got []string
 		for row := range c.values.Len() {
-			got = append(got, string(column.json(nil, row)))
+			got = append(got, string(column.AppendJSON(nil, row)))
 		}
 		if joined := strings.Join(got, " "); joined != c.json {
 			t.Errorf("%s: got %s, want %s", c.values.DataType(), joined, c.json)

@@ -11,6 +11,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/dustin/go-humanize"
 	"github.com/rivo/uniseg"
+
+	"flightgate/gateway/console/cells"
 )
 
 const (
@@ -50,14 +52,14 @@ func newTable(out io.Writer, schema *arrow.Schema) encoder {
 	t := &tableEncoder{out: out, headerDue: true, widths: make([]int, schema.NumFields())}
 	for _, field := range schema.Fields() {
 		t.header = append(t.header, newCell(field.Name))
-		t.alignRight = append(t.alignRight, isNumber(field.Type.ID()))
+		t.alignRight = append(t.alignRight, cells.IsNumber(field.Type.ID()))
 	}
 	t.fit(t.header)
 	return t
 }
 
 func (t *tableEncoder) Write(batch arrow.RecordBatch) error {
-	columns := columnsOf(batch)
+	columns := cells.Of(batch)
 	for row := range int(batch.NumRows()) {
 		t.hold(columns, row)
 		if len(t.page) >= pageRows || t.held >= pageBytes {
@@ -69,23 +71,23 @@ func (t *tableEncoder) Write(batch arrow.RecordBatch) error {
 	return nil
 }
 
-func (t *tableEncoder) hold(columns []*column, row int) {
-	cells := make([]cell, len(columns))
+func (t *tableEncoder) hold(columns []*cells.Column, row int) {
+	texts := make([]cell, len(columns))
 	for i, column := range columns {
 		text := "NULL"
-		if !column.isNull(row) {
-			text = string(column.text(nil, row))
+		if !column.IsNull(row) {
+			text = string(column.AppendText(nil, row))
 		}
-		cells[i] = newCell(text)
+		texts[i] = newCell(text)
 		t.held += len(text)
 	}
-	t.fit(cells)
-	t.page = append(t.page, cells)
+	t.fit(texts)
+	t.page = append(t.page, texts)
 	t.rows++
 }
 
-func (t *tableEncoder) fit(cells []cell) {
-	for i, cell := range cells {
+func (t *tableEncoder) fit(texts []cell) {
+	for i, cell := range texts {
 		if width := min(cell.width, maxPadding); width > t.widths[i] {
 			t.widths[i] = width
 			t.headerDue = t.headerDue || !t.isOpenEnded(i)
@@ -101,8 +103,8 @@ func (t *tableEncoder) printPage() error {
 	if t.headerDue {
 		t.printHeader(&page)
 	}
-	for _, cells := range t.page {
-		t.printLine(&page, cells)
+	for _, texts := range t.page {
+		t.printLine(&page, texts)
 	}
 	t.page, t.held, t.headerDue = nil, 0, false
 	_, err := io.WriteString(t.out, page.String())
@@ -124,8 +126,8 @@ func (t *tableEncoder) printHeader(page *strings.Builder) {
 	page.WriteString(strings.Join(rules, "-+-") + "\n")
 }
 
-func (t *tableEncoder) printLine(page *strings.Builder, cells []cell) {
-	for i, cell := range cells {
+func (t *tableEncoder) printLine(page *strings.Builder, texts []cell) {
+	for i, cell := range texts {
 		if i > 0 {
 			page.WriteString(" | ")
 		}
