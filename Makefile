@@ -30,7 +30,7 @@ quick: build venv
 	go test -short -timeout 5m $$(go list ./... | grep -v '^flightgate/tests/')
 	$(PYTHON) -m pytest tests/clients -m "not jdbc"
 
-test: build venv jdbc services
+test: build venv jdbc services browser
 	go test $(UNCACHED) -timeout 25m ./...
 	go test -C tests/arrow15 -count=1 ./...
 	$(PYTHON) -m pytest
@@ -51,7 +51,7 @@ bench: build jdbc services
 	scripts/install-venv $(CACHE)/bench-venv tests/bench/requirements.txt
 	$(CACHE)/bench-venv/bin/python -m tests.bench --binary bin/flightgate --data $(CACHE)/bench $(if $(ONLY),--only $(ONLY))
 
-tools: venv jdbc linter services
+tools: venv jdbc linter services browser
 
 venv:
 	@scripts/install-venv $(VENV) tests/requirements.txt
@@ -66,3 +66,6 @@ services:
 	@scripts/install-databases $(CACHE)/services
 	@scripts/install-s3 $(CACHE)/services
 	@scripts/install-kafka $(CACHE)/services 4.4.0
+
+browser:
+	@scripts/install-browser $(CACHE)/services

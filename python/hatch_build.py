@@ -11,7 +11,6 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +23,6 @@ _NEWEST_GLIBCXX = {17: 19, 24: 22, 28: 24, 31: 28, 34: 29, 35: 30, 39: 33}
 
 
 class BinaryHook(BuildHookInterface):  # type: ignore[type-arg]
-    _scratch: tempfile.TemporaryDirectory[str] | None = None
-
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         given = os.environ.get("FLIGHTGATE_WHEEL_BINARY")
         if given == "none" or version == "editable":
@@ -38,18 +35,12 @@ class BinaryHook(BuildHookInterface):  # type: ignore[type-arg]
         build_data["pure_python"] = False
         build_data["tag"] = f"py3-none-{_platform_tag(binary)}"
 
-    def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
-        if self._scratch:
-            self._scratch.cleanup()
-
     def _build(self) -> Path | None:
         checkout = Path(self.root).parent
         if not (checkout / "cmd" / "flightgate").is_dir() or not shutil.which("go"):
             return None
-        self._scratch = tempfile.TemporaryDirectory()
-        make = ["make", "-C", str(checkout), "release", f"DIST={self._scratch.name}"]
-        subprocess.run(make, check=True)
-        return Path(self._scratch.name) / "flightgate"
+        subprocess.run(["make", "release", "DIST=dist"], cwd=checkout, check=True)
+        return checkout / "dist" / "flightgate"
 
 
 def _platform_tag(binary: Path) -> str:

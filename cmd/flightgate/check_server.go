@@ -61,7 +61,15 @@ func (k *checker) checkLogin(ctx context.Context) {
 }
 
 func (k *checker) checkIssuer(ctx context.Context) {
-	_ = auth.NewAuthenticator
+	settings := k.file.Login.Auth
+	if settings.OIDC == nil {
+		return
+	}
+	if err := k.inTime(ctx, auth.NewAuthenticator(settings).Reach); err != nil {
+		k.fail("oidc", err)
+		return
+	}
+	k.pass("oidc", "fetched the keys of "+settings.OIDC.Issuer)
 }
 
 func (k *checker) checkCertificate(certificate tls.Certificate) {

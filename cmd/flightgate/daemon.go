@@ -16,6 +16,7 @@ import (
 
 	"flightgate/internal/auth"
 	"flightgate/internal/config"
+	"flightgate/internal/limits"
 )
 
 const (
@@ -31,6 +32,8 @@ type daemon struct {
 	authenticator *auth.Authenticator
 	certificates  *certificates // nil without TLS
 	web           *http.Server
+	// largestMessage is what the transport was set up to take.
+	largestMessage int64
 	// retiring counts the replaced sources that are still open, at most until drained.
 	retiring sync.WaitGroup
 	drained  chan struct{}
@@ -95,10 +98,9 @@ func serveUntilDone(ctx context.Context, file config.File, log zerolog.Logger, r
 func newDaemon(file config.File, logger zerolog.Logger) (_ *daemon, err error) {
 	// There is an authenticator even without users, since a reload may add some.
 	d := &daemon{file: file, authenticator: auth.NewAuthenticator(file.Login.Auth), drained: make(chan struct{})}
+	d.largestMessage = 2 * max(file.Limits.MessageSize, limits.Limits{}.WithDefaults().MessageSize)
 	options := gatewayOptions(file)
-	if options.Log = logger; file.Login.Authenticates() {
-		options.Authenticator = d.authenticator
-	}
+	options.Log, options.Authenticator = logger, d.authenticator
 	if file.Login.TLS != nil {
 		d.certificates = newCertificates(file.Login.TLS)
 		options.TLS = d.certificates.forFlight()

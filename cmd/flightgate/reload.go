@@ -56,8 +56,8 @@ func (d *daemon) apply(next config.File) error {
 	}
 	d.server.SetLimits(next.Limits)
 	d.retire(d.without(opened), max(next.Limits.WithDefaults().QueryTime, next.Server.DrainTimeout))
-	if waiting := needRestart(d.file.Server, next.Server); len(waiting) > 0 {
-		d.log.Warn().Strs("settings", waiting).Msg("these settings of the server change only at a restart")
+	if waiting := d.needRestart(next); len(waiting) > 0 {
+		d.log.Warn().Strs("settings", waiting).Msg("these settings change only at a restart")
 	}
 	server := d.file.Server
 	server.DrainTimeout = next.Server.DrainTimeout
@@ -130,9 +130,11 @@ func (d *daemon) retire(mounts []catalog.Mount, after time.Duration) {
 }
 
 // needRestart names the keys that differ and that a reload cannot apply.
-func needRestart(old, next config.Server) []string {
+func (d *daemon) needRestart(file config.File) []string {
+	old, next := d.file.Server, file.Server
 	changed := map[string]bool{
-		"listen": old.Listen != next.Listen, "http": old.HTTP != next.HTTP, "state": old.State != next.State,
+		"message_size": file.Limits.MessageSize > d.largestMessage,
+		"listen":       old.Listen != next.Listen, "http": old.HTTP != next.HTTP, "state": old.State != next.State,
 		"insecure": old.Insecure != next.Insecure, "endpoints": old.Endpoints != next.Endpoints,
 		"ticket_lifetime": old.TicketLifetime != next.TicketLifetime, "log_level": old.LogLevel != next.LogLevel,
 		"advertise": !slices.Equal(old.Advertise, next.Advertise), "http_hosts": !slices.Equal(old.HTTPHosts, next.HTTPHosts),

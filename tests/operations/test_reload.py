@@ -133,10 +133,11 @@ def test_a_new_certificate_serves_both_ports(folder):
 def test_settings_that_need_a_restart_are_named(folder):
     with serving(folder, LAKE) as site:
         changed = LAKE + "server: {ticket_lifetime: 5m, endpoints: auto, drain_timeout: 7s}"
+        changed += "\nlimits: {message_size: 64MiB}"
         for _ in range(2):
             site.reload(changed)
         named = [line["settings"] for line in site.logged("restart")]
-        assert named == [["endpoints", "ticket_lifetime"]] * 2
+        assert named == [["endpoints", "message_size", "ticket_lifetime"]] * 2
     assert site.logged("finishing running queries")[0]["timeout"] == "7s"
 
 
