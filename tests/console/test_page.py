@@ -105,7 +105,7 @@ def test_the_keyboard_runs_the_selection(page):
 
 def test_cut_empty_and_failed_results_say_so(page):
     finish(page, "FROM range(5000)")
-    expect(page.locator("#output .notice")).to_contain_text("cut after 1,000 rows")
+    expect(page.locator("#output .notice")).to_contain_text("limit of 1,000 rows")
     finish(page, "FROM sales WHERE id < 0")
     expect(page.locator("#output")).to_contain_text("No rows")
     late = "CASE WHEN i < 3 THEN i WHEN i = 900000 THEN error('late fault') END"

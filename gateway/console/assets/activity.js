@@ -7,6 +7,7 @@ const UNDER_WAY = ["running", "queued", "waiting"];
 const TONES = { running: "good", queued: "warn", waiting: "warn", failed: "bad" };
 
 const MOST_SHOWN = 200;
+const SHOWN_CHARACTERS = 130;
 const LISTING = `SELECT id, "user", state, sql, epoch_ms(started) AS started_ms, duration_ms, "rows", bytes, error
 FROM system.queries ORDER BY state IN (${UNDER_WAY.map(quoteText)}) DESC, started DESC`;
 
@@ -25,10 +26,9 @@ async function cancel(id, button) {
   }
 }
 
-export const statement = (sql, error) => [
-  el("code", clipped(sql ?? "", (sql ?? "").replace(/\s+/g, " "))),
-  error && el("p.cause", clipped(error, error.replace(/\s+/g, " "))),
-];
+const flowed = (text) => clipped(text, text.replace(/\s+/g, " "), SHOWN_CHARACTERS);
+
+export const statement = (sql, error) => [el("code", flowed(sql ?? "")), error && el("p.cause", flowed(error))];
 
 function row(query) {
   const started = new Date(Number(query.started_ms));

@@ -1,4 +1,4 @@
-import { byId, count, el, notice, plural } from "./dom.js";
+import { byId, count, el, notice } from "./dom.js";
 
 const SHOWN_CHARACTERS = 80;
 // Control characters, and those that hide or reorder the text around them.
@@ -16,8 +16,8 @@ function showWhole(text) {
 }
 
 // A value on one line. A long one ends in a button that shows all of it.
-export function clipped(whole, line = whole) {
-  const start = Array.from(line.slice(0, 2 * SHOWN_CHARACTERS)).slice(0, SHOWN_CHARACTERS).join("");
+export function clipped(whole, line = whole, shown = SHOWN_CHARACTERS) {
+  const start = Array.from(line.slice(0, 2 * shown)).slice(0, shown).join("");
   if (start.length === line.length) return visible(line);
   const more = el("button.more", { ariaLabel: "Show the whole value", onclick: () => showWhole(whole) }, "…");
   return [...visible(start), more];
@@ -41,8 +41,8 @@ export function resultGrid({ columns, rows, cut }) {
   grid.classList.add("grid");
   return el(
     "div.result",
-    cut && notice(`This result is cut after ${plural(rows.length, "row")}: the console shows at most ` +
-      `${cut.replace(/^\d+/, count)}. Narrow the query, or read all of it with a client.`),
+    cut && notice(`This result is cut at the console's limit of ${cut.replace(/^\d+/, count)}. ` +
+      "Narrow the query, or read all of it with a client."),
     el("div.scroller", grid, !cut && rows.length === 0 && el("p.none", "No rows")),
   );
 }

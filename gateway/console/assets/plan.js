@@ -1,13 +1,14 @@
 import { MOST_ROWS, runSQL } from "./api.js";
 import { badge, bytes, count, el, notice, plural } from "./dom.js";
 import { visible } from "./grid.js";
-import { highlight } from "./highlight.js";
+import { breakBefore, highlight } from "./highlight.js";
 
 const PUSHED = new Map([
   ["sample", "sample"], ["pushed filters", "filters"], ["join keys", "join keys"], ["aggregate", "aggregate"],
   ["pushed having", "having"], ["limit", "limit"], ["columns", "columns"], ["remote SQL", "remote SQL"],
 ]);
 const REMAINING = "remaining filters";
+const CLAUSES = ["FROM", "INNER", "LEFT", "RIGHT", "FULL", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "UNION"];
 const SHARE = /^(\d+) of (\d+)$/;
 
 function nameAndText(line) {
@@ -61,7 +62,7 @@ const part = (kind, title, content) => el(`section.${kind}`, el("h4", title), co
 
 function scanBox(scan) {
   const { name, details, metrics } = scan;
-  const code = (text) => el("code", highlight(text));
+  const code = (text) => el("code", highlight(breakBefore(["AND"], text)));
   const pushed = details.filter(([name]) => PUSHED.has(name)).map(([name, text]) => [PUSHED.get(name), text]);
   const remaining = details.filter(([name]) => name === REMAINING).map(([, text]) => ["filters", text]);
   const notes = details.filter(([name, text]) => !PUSHED.has(name) && name !== REMAINING && !SHARE.test(text));
@@ -93,7 +94,7 @@ export function planPicture({ scans, facts }) {
       el("article.box.remainder", el("h3", badge("Remainder", "warn")),
         el("section", remainder === "none"
           ? el("p", "None. Rows go from the source straight to the client.")
-          : el("code", highlight(remainder)))),
+          : el("code", highlight(breakBefore(CLAUSES, remainder))))),
       el("div.arrow"),
       el("article.box.endpoints", el("b", count(endpoints)), el("span", endpoints === "1" ? "endpoint" : "endpoints"),
         el("small", facts.get("repeatable") === "yes" ? "repeatable" : "not repeatable")),
