@@ -104,13 +104,13 @@ func (s *Server) serveDescription(w http.ResponseWriter, r *http.Request, who au
 }
 
 func loginStyle(r *http.Request, who auth.Principal) string {
-	_, _, isBasic := r.BasicAuth()
+	name, _, _ := r.BasicAuth()
 	switch {
 	case who.Name == "":
 		return "none"
 	case r.Header.Get("Authorization") == "":
 		return "certificate"
-	case isBasic && who.Issuer == "":
+	case name != "":
 		return "password"
 	}
 	return "token"

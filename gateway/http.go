@@ -92,6 +92,11 @@ func (s *Server) admitRequest(r *http.Request) (auth.Principal, error) {
 	if isFromAnotherOrigin(r) {
 		return auth.Principal{}, pushdown.Errorf(pushdown.PermissionDenied, "pages of other origins may not call this server; open its own console")
 	}
+	// A browser's prompt cannot send a bearer token, so it comes as a password without a name.
+	if name, token, isBasic := r.BasicAuth(); isBasic && name == "" {
+		r = r.Clone(r.Context())
+		r.Header.Set("Authorization", "Bearer "+token)
+	}
 	return s.service.login.principalOfRequest(r)
 }
 

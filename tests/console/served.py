@@ -2,10 +2,10 @@
 
 import http.client
 import json
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from tests.clients.process import Gateway
 
 MARKUP = "<img src=x onerror=alert(1)>"
-ODD_TABLE = f"it's \"{MARKUP}\""
+ODD_TABLE = f'it\'s "{MARKUP}"'
 ODD_COLUMN = '<script>alert("column")</script>'
 ODD_CELL = "</td><svg onload=alert(2)>&amp;"
 
@@ -51,17 +51,13 @@ class Site:
     gateway: Gateway
 
     @property
-    def address(self) -> str:
-        return str(re.findall(r"http://([\d.:]+)", self.gateway.banner)[0])
-
-    @property
     def url(self) -> str:
-        return f"http://{self.address}/"
+        return self.gateway.http_url + "/"
 
     def ask(
         self, path: str, headers: dict[str, str] | None = None, body: str | None = None
     ) -> Answer:
-        connection = http.client.HTTPConnection(self.address, timeout=30)
+        connection = http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=30)
         try:
             connection.request("GET" if body is None else "POST", path, body, headers or {})
             response = connection.getresponse()

@@ -1,8 +1,12 @@
 import base64
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from .served import ANA_TOKEN, OPS_TOKEN, PASSWORD
+from tests.clients.process import running
+
+from .served import ANA_TOKEN, ENDLESS, OPS_TOKEN, PASSWORD, Site
 
 PAGES = ["/", "/assets/main.js", "/api/server", "/metrics"]
 ANA = {"Authorization": f"Bearer {ANA_TOKEN}"}
@@ -69,9 +73,10 @@ def test_all_but_the_health_check_needs_credentials(guarded):
     assert statuses(guarded, {}) == {401}
     assert guarded.ask("/").headers["WWW-Authenticate"].startswith("Basic ")
     assert guarded.ask("/healthz").status == 200
-    for headers in [ANA, basic("ana", PASSWORD), basic("ana", ANA_TOKEN)]:
+    for headers in [ANA, basic("ana", PASSWORD), basic("", ANA_TOKEN)]:
         assert statuses(guarded, headers) == {200}
     assert guarded.ask("/", basic("ops", PASSWORD)).status == 401
+    assert guarded.ask("/", basic("", PASSWORD)).status == 401
 
 
 def test_a_session_serves_only_its_user(guarded):
@@ -105,3 +110,16 @@ def test_bad_requests_name_their_fault(site):
 def test_a_result_says_whether_it_is_cut(site, sql, rows, cut):
     result = site.sql(sql).json()
     assert (len(result["rows"]), result.get("cut")) == (rows, cut)
+
+
+def test_shutdown_ends_a_statement_that_outlasts_the_drain(lake, tmp_path):
+    config = tmp_path / "flightgate.yaml"
+    config.write_text(f"server: {{drain_timeout: 100ms}}\nsources: {{lake: {{url: '{lake}'}}}}")
+    with ThreadPoolExecutor() as pool:
+        with running("serve", "--config", config, state=tmp_path / "state") as served:
+            site = Site(served)
+            answer = pool.submit(site.sql, ENDLESS)
+            while [ENDLESS] not in site.sql("SELECT sql FROM system.queries").json()["rows"]:
+                time.sleep(0.05)
+        assert served.process.returncode == 0
+        assert answer.exception() or answer.result().status != 200

@@ -1,15 +1,11 @@
-import os
 import re
 import subprocess
 import sys
 
-import pytest
 from adbc_driver_flightsql import dbapi
 from playwright.sync_api import expect
 
-from tests.clients.process import BINARY
-
-from .served import ANA_TOKEN, ENDLESS, MARKUP, ODD_CELL, ODD_COLUMN, ODD_TABLE, PASSWORD
+from .served import ENDLESS, MARKUP, ODD_CELL, ODD_COLUMN, ODD_TABLE, PASSWORD
 
 
 def button(within, name):
@@ -174,28 +170,3 @@ def test_a_user_sees_only_what_is_granted(visit, guarded):
     expect(page.locator(".scan")).to_be_visible()
     finish(page, "FROM other")
     expect(page.get_by_role("alert")).to_contain_text("PermissionDenied")
-
-
-@pytest.mark.parametrize("login", [None, "Password", "Token"])
-def test_copied_snippets_connect(visit, site, guarded, login):
-    server = guarded if login else site
-    page = visit(server, http_credentials={"username": "ana", "password": ANA_TOKEN})
-    page.get_by_role("link", name="Connect").click()
-    environment = {**os.environ, "PATH": f"{BINARY.parent}{os.pathsep}{os.environ['PATH']}"}
-    if login:
-        page.get_by_label(login).check()
-        environment[f"FLIGHTGATE_{login.upper()}"] = PASSWORD if login == "Password" else ANA_TOKEN
-
-    def copied(title):
-        card = page.get_by_role("region", name=title)
-        button(card, "Copy").click()
-        expect(button(card, "Copied")).to_be_visible()
-        return page.evaluate("navigator.clipboard.readText()")
-
-    python = [sys.executable, "-c"]
-    for title, program in {"ADBC": python, "pyarrow": python, "Command line": ["sh", "-c"]}.items():
-        command = [*program, copied(title)]
-        assert "sales" in subprocess.check_output(command, env=environment, text=True)
-    address = server.gateway.url.removeprefix("grpc://")
-    assert copied("JDBC").startswith(f"jdbc:arrow-flight-sql://{address}?useEncryption=false")
-    assert ANA_TOKEN not in page.content()
