@@ -59,7 +59,7 @@ def guarded(lake, tmp_path_factory):
 @pytest.fixture(scope="package")
 def browser():
     program = shutil.which("chromium") or shutil.which(ROOT / ".cache" / "services" / "chromium")
-    assert program, "Chromium is missing; run `make services`"
+    assert program, "Chromium is missing; run `make browser`"
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=QUIET)
 
