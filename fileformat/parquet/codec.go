@@ -9,11 +9,11 @@ import (
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
 
+	"flightgate/fileformat/parquet/internal/snappy"
 	"flightgate/pushdown"
 )
 
@@ -41,7 +41,7 @@ func decompress(codec format.CompressionCodec, dst, src []byte) {
 		copy(dst, src)
 		err = checkSize(len(src), dst, nil)
 	case format.Snappy:
-		err = decodeSnappy(dst, src)
+		err = snappy.Decode(dst, src)
 	case format.Zstd:
 		err = decodeZstd(dst, src)
 	case format.Gzip:
@@ -65,14 +65,6 @@ func decompress(codec format.CompressionCodec, dst, src []byte) {
 func checkSize(size int, dst []byte, err error) error {
 	if err == nil && size != len(dst) {
 		return errWrongSize
-	}
-	return err
-}
-
-func decodeSnappy(dst, src []byte) error {
-	size, err := s2.DecodedLen(src)
-	if err = checkSize(size, dst, err); err == nil {
-		_, err = s2.Decode(dst, src)
 	}
 	return err
 }

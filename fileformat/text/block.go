@@ -15,6 +15,8 @@ type block struct {
 	// lines has the line on which each record starts in the file.
 	lines []int
 	last  bool
+	// irregular says that some record is.
+	irregular bool
 }
 
 // openFile is a file of some format, read block by block. Blocks are filled in
@@ -62,11 +64,11 @@ func nextBlock(file openFile, buffer []byte, size, rows int) (*block, error) {
 }
 
 // visitor is given some rows of cells, and the index in the block of the first.
-type visitor func(cells []engine.Texts, rows, first int) error
+type visitor func(cells []texts, rows, first int) error
 
 // eachRow makes a visitor of a function for one row.
-func eachRow(visit func(cells []engine.Texts, row, index int) error) visitor {
-	return func(cells []engine.Texts, rows, first int) (err error) {
+func eachRow(visit func(cells []texts, row, index int) error) visitor {
+	return func(cells []texts, rows, first int) (err error) {
 		for row := 0; row < rows && err == nil; row++ {
 			err = visit(cells, row, first+row)
 		}
@@ -81,8 +83,12 @@ func (b *block) parse(ctx context.Context, name, columns string, call func(path 
 	}
 	var done int
 	var refusal error
-	err := engine.Parse(ctx, b.data, columns, call, func(cells []engine.Texts, rows int) error {
+	err := engine.Parse(ctx, b.data, columns, call, func(parsed []engine.Texts, rows int) error {
 		if done += rows; done <= len(b.lines) {
+			cells := make([]texts, len(parsed))
+			for i := range parsed {
+				cells[i].parsed = &parsed[i]
+			}
 			refusal = visit(cells, rows, done-rows)
 		}
 		return refusal

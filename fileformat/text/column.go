@@ -13,7 +13,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/tidwall/gjson"
 
-	"flightgate/internal/engine"
 	"flightgate/pushdown"
 )
 
@@ -78,7 +77,7 @@ func (c *column) endValues(count int) {
 
 // addUsual is addCell for a run of cells, in a loop that keeps to registers. It
 // returns the first row that is empty or needs more care.
-func (c *column) addUsual(cells *engine.Texts, from, to int) int {
+func (c *column) addUsual(cells *texts, from, to int) int {
 	row, data := from, c.data
 	if c.kind == pushdown.Varchar {
 		offsets := c.offsets

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"flightgate/internal/engine"
 )
 
 // csvFile is an open CSV or TSV file.
@@ -104,12 +102,14 @@ func (f *csvFile) isPlainHeader(r record) bool {
 	return true
 }
 
-// newBlock starts with a line for DuckDB to skip, so that it never takes the
-// start of a value for a byte order mark.
-func (f *csvFile) newBlock(buffer []byte) *block { return &block{data: append(buffer, "-\n"...)} }
+// blockStart is a line for DuckDB to skip, so that it never takes the start of a
+// value for a byte order mark.
+const blockStart = "-\n"
+
+func (f *csvFile) newBlock(buffer []byte) *block { return &block{data: append(buffer, blockStart...)} }
 
 func (f *csvFile) add(b *block, r record, width int) {
-	b.data = append(b.data, r.text...)
+	b.data, b.irregular = append(b.data, r.text...), b.irregular || r.irregular || r.flaw != "" || r.fields > width
 	for range width - r.fields {
 		b.data = append(b.data, f.dialect.separator...)
 	}
@@ -156,11 +156,17 @@ func markSQL(mark byte) string { return textSQL(strings.Trim(string(rune(mark)),
 
 func textSQL(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
-// parse has DuckDB cut a block into text, since its casts would round 1.5 to an
+// parse cuts a block into text, and no further, since DuckDB's casts would round 1.5 to an
 // integer and drop the time from a date.
 func (f *csvFile) parse(ctx context.Context, b *block, width int, wanted []int, visit visitor) error {
 	if width == 0 {
 		return nil
+	}
+	if !b.irregular && len(f.dialect.separator) == 1 && width <= cutCells {
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		return f.dialect.cut(b, width, wanted, visit)
 	}
 	var selected, columns strings.Builder
 	for _, i := range wanted {
@@ -192,7 +198,7 @@ func (f *csvFile) sample(ctx context.Context, b *block) (*sample, error) {
 		root.member(name)
 	}
 	last := make([]string, len(f.names))
-	err := f.parse(ctx, b, len(f.names), upTo(len(f.names)), eachRow(func(cells []engine.Texts, row, index int) error {
+	err := f.parse(ctx, b, len(f.names), upTo(len(f.names)), eachRow(func(cells []texts, row, index int) error {
 		for i, column := range root.members {
 			cell, ok := f.value(cells[i].At(row))
 			if last[i] = string(cell); ok {
@@ -223,7 +229,7 @@ func (f *csvFile) convert(ctx context.Context, b *block, out *batcher) error {
 	if len(wanted) == 0 {
 		wanted = []int{0}
 	}
-	return f.parse(ctx, b, len(f.names), wanted, func(cells []engine.Texts, rows, first int) error {
+	return f.parse(ctx, b, len(f.names), wanted, func(cells []texts, rows, first int) error {
 		step := rows
 		if f.settings.drop {
 			step = 1
@@ -248,7 +254,7 @@ func (f *csvFile) convert(ctx context.Context, b *block, out *batcher) error {
 
 // addRows goes column by column, which is several times faster than row by row.
 // It returns the first row with a value that does not fit.
-func (f *csvFile) addRows(columns []*column, cells []engine.Texts, from, to int) (failed int, failure error) {
+func (f *csvFile) addRows(columns []*column, cells []texts, from, to int) (failed int, failure error) {
 	plain := !f.padded && f.settings.null == ""
 	for i, c := range columns {
 		for row := from; row < to; row++ {

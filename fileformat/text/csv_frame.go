@@ -21,9 +21,10 @@ const (
 func (d *dialect) frame(data []byte, atEOF bool) (found record, size, lines int, err error) {
 	end, at := lineEnd(data), 0
 	found.fields, lines = 1, 1
-	literal := d.quote == 0 || d.preamble > 0 || d.isComment(data)
+	found.irregular = d.preamble > 0 || d.isComment(data)
+	literal := d.quote == 0 || found.irregular
 	for !literal {
-		opening := d.openingQuote(data[:end], at)
+		opening := d.openingQuote(data[:end], at, &found)
 		if opening < 0 {
 			break
 		}
@@ -35,12 +36,14 @@ func (d *dialect) frame(data []byte, atEOF bool) (found record, size, lines int,
 			return record{}, 0, 0, err
 		}
 		if at > end {
+			found.irregular = true
 			lines += countLines(data[end:at])
 			end = at + lineEnd(data[at:])
 		}
 		if !d.endsField(data[at:end]) {
 			found.flaw = flawAfterQuote
 		}
+		found.irregular = found.irregular || at < end && data[at] != d.separator[0]
 	}
 	if size = pastLineEnd(data, end, atEOF); size < 0 {
 		return record{}, 0, 0, nil
@@ -54,13 +57,16 @@ func (d *dialect) isComment(line []byte) bool {
 	return len(d.comment) > 0 && bytes.HasPrefix(line, d.comment)
 }
 
-func (d *dialect) openingQuote(line []byte, from int) int {
+func (d *dialect) openingQuote(line []byte, from int, found *record) int {
 	for {
 		next := bytes.IndexByte(line[from:], d.quote)
 		if next < 0 {
 			return -1
 		}
-		if from += next; d.startsField(line[:from]) || line[from-1] == ' ' && d.startsField(line[:from-1]) {
+		if from += next; d.startsField(line[:from]) {
+			return from
+		}
+		if found.irregular = true; line[from-1] == ' ' && d.startsField(line[:from-1]) {
 			return from
 		}
 		from++
@@ -90,13 +96,14 @@ func (d *dialect) pastClosingQuote(data []byte, at int, found *record) int {
 		if at += next + 1; at == len(data) || data[at] != d.quote {
 			return at
 		}
-		at++
+		at, found.irregular = at+1, true
 	}
 	for ; at < len(data); at++ {
 		switch data[at] {
 		case d.quote:
 			return at + 1
 		case d.escape:
+			found.irregular = true
 			if at++; at < len(data) && data[at] != d.quote && data[at] != d.escape {
 				found.flaw = flawEscape
 			}

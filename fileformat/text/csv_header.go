@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"flightgate/internal/engine"
 	"flightgate/pushdown"
 )
 
@@ -42,7 +41,7 @@ func (f *csvFile) parseTop(ctx context.Context, found []record) ([]topRow, error
 		}
 		f.add(b, r, width)
 	}
-	return rows, f.parse(ctx, b, width, upTo(width), eachRow(func(cells []engine.Texts, row, index int) error {
+	return rows, f.parse(ctx, b, width, upTo(width), eachRow(func(cells []texts, row, index int) error {
 		for i := range cells {
 			rows[index].cells = append(rows[index].cells, strings.TrimSpace(string(cells[i].At(row))))
 		}

@@ -3,5 +3,6 @@
 //
 // [Sniff] samples a table's files and settles on one [Layout]. [NewReader]
 // holds each file to it: a value that does not fit is an error that names the
-// file and line. DuckDB does the parsing, and never sees a file's name.
+// file and line. DuckDB parses all but the plainest CSV, and never sees a
+// file's name.
 package text

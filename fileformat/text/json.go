@@ -9,7 +9,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/tidwall/gjson"
 
-	"flightgate/internal/engine"
 	"flightgate/pushdown"
 )
 
@@ -52,7 +51,7 @@ func (f *jsonFile) parse(ctx context.Context, b *block, visit func(row gjson.Res
 	return b.parse(ctx, f.name, "CAST(json AS VARCHAR)", func(path string) string {
 		return fmt.Sprintf(`read_json_objects(%s, format = 'newline_delimited', ignore_errors = true,
 			maximum_object_size = %d, compression = 'none', hive_partitioning = false)`, path, len(b.data)+1024)
-	}, eachRow(func(cells []engine.Texts, row, index int) error {
+	}, eachRow(func(cells []texts, row, index int) error {
 		text := cells[0].At(row)
 		switch {
 		case len(text) == 0 && f.settings.drop:

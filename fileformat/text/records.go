@@ -26,6 +26,8 @@ type record struct {
 	// quoting.
 	fields int
 	flaw   string
+	// irregular says that a quote does more than enclose a whole field on one line.
+	irregular bool
 }
 
 // framing finds where a format's records end, so that a file can be cut into
