@@ -27,13 +27,15 @@ const (
 
 // constantSize bounds the size of the largest constant call that can grow. An
 // argument that is not a plain number counts as just too large to fold.
-func constantSize(query node) float64 {
+func constantSize(query node) float64 { return constantNamesOf(query).size(query) }
+
+func constantNamesOf(query node) constantNames {
 	names := constantNames{}
 	for _, name := range slices.Concat(clockNames, sessionNames) {
 		names[name] = true
 	}
 	names.addAliases(query)
-	return names.size(query)
+	return names
 }
 
 // sessionNames are functions that parse as columns, besides clockNames.

@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -84,6 +85,8 @@ func (s *Service) newBudget() *budget {
 // nameLimit turns an executor's want of room into the refusal of the limit behind it.
 func (r *runningQuery) nameLimit(err error, allowed *limits.Limits) error {
 	switch memory, spill := engine.Exhausted(err); {
+	case err != nil && strings.Contains(err.Error(), tooLarge):
+		return limits.QueryMemory.Refuse("a constant in the query would take more than its %s of memory; put range() in FROM to stream its rows", sizeText(allowed.QueryMemory))
 	case spill:
 		return limits.QuerySpill.Refuse("the query needs more than its %s of disk to spill to; make it join, group or sort less", sizeText(allowed.QuerySpill))
 	case memory && r.share.Load() > 0:

@@ -1,0 +1,159 @@
+package limits
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	"google.golang.org/grpc/codes"
+)
+
+func TestBadLimitsAreNamedWithTheirLine(t *testing.T) {
+	for text, want := range map[string]string{
+		"query_tme: 1s":                      "query_time",
+		"query_time: 30":                     "such as 30s",
+		"memory: 4":                          "such as MiB",
+		"sessions: 0":                        "whole number",
+		"query_memory: 2GiB\n  memory: 1GiB": "larger than memory",
+	} {
+		if _, err := load(t, "limits:\n  "+text); err == nil || !strings.Contains(err.Error(), "line 2") || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want line 2 and %q", text, err, want)
+		}
+	}
+}
+
+func TestLengthAndMessageSize(t *testing.T) {
+	s := serve(t, "sql_length: 1KiB, message_size: 4KiB")
+	c := s.dial("ann")
+	padded := func(length int) string { return "SELECT 1" + strings.Repeat(" ", length-8) }
+	c.want(padded(1024), "1")
+	c.wantRefusal(padded(1025), codes.ResourceExhausted, "sql_length")
+	c.wantRefusal(padded(5000), codes.ResourceExhausted, "message_size")
+	_, err := c.ExecuteUpdate(c.ctx, padded(5000))
+	wantError(t, err, codes.ResourceExhausted, "limits.message_size")
+	if got := s.metric(`flightgate_refusals_total{limit="message_size"}`); got != 2 {
+		t.Errorf("counted %v refusals", got)
+	}
+}
+
+func TestDepth(t *testing.T) {
+	c := serve(t, "").dial("ann")
+	for _, shape := range [][4]string{
+		{"SELECT ", "(", "1", ")"}, {"SELECT ", "CASE WHEN true THEN ", "1", " END"}, {"", "FROM (", "SELECT 1", ")"},
+		{"SELECT ", "", "1", "+1"}, {"SELECT ", "NOT ", "true", ""}, {"SELECT ", "", "1", "::INT"},
+		{"", "", "SELECT 1, 2", " UNION SELECT 1, 2"}, {"FROM ", "", "(SELECT 1)", ", (SELECT 1)"},
+	} {
+		nested := func(n int) string {
+			return shape[0] + strings.Repeat(shape[1], n) + shape[2] + strings.Repeat(shape[3], n)
+		}
+		c.run(nested(20))
+		c.wantRefusal(nested(1001), codes.ResourceExhausted, "sql_depth")
+		c.wantRefusal(nested(40_000), codes.ResourceExhausted, "sql_depth")
+	}
+	c.want("SELECT 1"+strings.Repeat("+1", 900), "901")
+	c.want("SELECT -1 IN (0"+strings.Repeat(", -1", 1100)+")", "true")
+	c.want("SELECT false"+strings.Repeat(" OR 1 = 2", 1100), "false")
+	c.want("SELECT length('"+strings.Repeat("(", 2000)+"')", "2000")
+}
+
+const (
+	largeSort   = "SELECT count(*) FROM (SELECT DISTINCT repeat('x', 400) || i FROM range(500000) t(i))"
+	cannotSpill = "SELECT len(list(i)) FROM range(1000000000) t(i)"
+)
+
+func TestQueryMemoryAndSpill(t *testing.T) {
+	c := serve(t, "query_memory: 100MiB").dial("ann")
+	c.want(largeSort, "500000")
+	c.wantRefusal(cannotSpill, codes.ResourceExhausted, "query_memory")
+	serve(t, "query_memory: 100MiB, query_spill: 1MiB").dial("ann").wantRefusal(largeSort, codes.ResourceExhausted, "query_spill")
+}
+
+func TestHugeConstants(t *testing.T) {
+	c := serve(t, "query_memory: 64MiB").dial("ann")
+	for _, constant := range []string{
+		"range(2000000)", "range(1000 * 2000)", "range('2000000')", "generate_series(1, 2000 * 2000, 2)", "repeat('abcd', 3000 * 3000)", "repeat([1], 2000 * 1000)",
+		"lpad('x', 5000 * 5000, 'y')", "list_resize([1], 1000 * 2000)", "range(len(repeat('x', 2000000)))",
+		"range(TIMESTAMP '2024-01-01', TIMESTAMP '2024-02-01', INTERVAL 1 SECOND)",
+	} {
+		c.wantRefusal("SELECT len("+constant+")", codes.ResourceExhausted, "query_memory")
+	}
+	for constant, want := range map[string]string{
+		"range(100 * 200)": "20000", "range(1000 * 1000000, 1000 * 1000000 + 3)": "3", "repeat('12', 1 + 1)": "4", "lpad('x', 2 + 3, 'y')": "5",
+		"repeat(NULL, 1 + 1)": "(null)", "range(DATE '2024-01-01', DATE '2024-02-01', INTERVAL 1 DAY)": "31", "list_resize([1], 1 + 2, NULL)": "3",
+	} {
+		c.want("SELECT len("+constant+")", want)
+	}
+	c.want(`SELECT len("range((1 + 1))") FROM (SELECT range(1 + 1))`, "2")
+	c.want("SELECT sum(len(range(100 * 1000)) + i) FROM range(10000) t(i)", "1049995000")
+}
+
+func TestQueriesShareMemoryBySpilling(t *testing.T) {
+	s := serve(t, "query_memory: 400MiB, memory: 400MiB")
+	var sorts []<-chan error
+	for range 3 {
+		sorts = append(sorts, s.dial("ann").inBackground(largeSort))
+	}
+	eventually(t, "they spill", func() bool { return s.metric("flightgate_spill_bytes") > 0 })
+	s.dial("bob").want("SELECT sum(i) FROM range(4) t(i)", "6")
+	for _, done := range sorts {
+		check(t, <-done)
+	}
+}
+
+func TestTheLargestQueryGivesWay(t *testing.T) {
+	s := serve(t, "query_memory: 200MiB, memory: 200MiB")
+	bystander := s.dial("bob").stall("FROM range(1000000)")
+	ann := s.dial("ann")
+	const holds = "SELECT len(l) + (" + endlessWork + ") FROM (SELECT list(i) AS l FROM range(100000000) t(i))"
+	first, second := ann.inBackground(holds), ann.inBackground(holds)
+	for _, done := range []<-chan error{first, second} {
+		wantError(t, <-done, codes.ResourceExhausted, "memory)")
+	}
+	if _, rows, err := drain(bystander); err != nil || rows != 1000000 {
+		t.Errorf("the bystander got %d rows, %v", rows, err)
+	}
+}
+
+func TestTotalMemoryAndSpill(t *testing.T) {
+	const holds = "WITH held AS MATERIALIZED (SELECT md5(i::VARCHAR) || repeat('x', 400) AS s FROM range(%s) t(i)) SELECT max(a.s || b.s) FROM held a, held b"
+	for key, c := range map[string]struct{ limits, rows string }{
+		"memory": {"query_memory: 60MiB, memory: 60MiB", "80000"},
+		"spill":  {"query_memory: 32MiB, query_spill: 100MiB, spill: 100MiB", "210000"},
+	} {
+		ann, sql := serve(t, c.limits).dial("ann"), strings.Replace(holds, "%s", c.rows, 1)
+		first, second := ann.inBackground(sql), ann.inBackground(sql)
+		var err error
+		select {
+		case err = <-first:
+		case err = <-second:
+		}
+		wantError(t, err, codes.ResourceExhausted, "(limits."+key+")")
+		check(t, ann.Close())
+	}
+}
+
+func TestSessions(t *testing.T) {
+	s := serve(t, "sessions: 2")
+	session := func(s *server, user string) client {
+		c := s.dial(user, flight.NewClientCookieMiddleware())
+		c.run("SELECT 1")
+		c.run("SET endpoints = 7")
+		return c
+	}
+	bob, oldest := session(s, "bob"), session(s, "ann")
+	session(s, "ann")
+	session(s, "ann").want("SHOW endpoints", "7")
+	oldest.wantRefusal("SHOW endpoints", codes.FailedPrecondition, "sessions")
+	bob.want("SHOW endpoints", "7")
+	if got := s.metric("flightgate_sessions"); got != 3 {
+		t.Errorf("counted %v sessions", got)
+	}
+	s.reload("session_idle: 1ns")
+	bob.wantRefusal("SHOW endpoints", codes.FailedPrecondition, "session_idle")
+}
+
+func (s *server) reload(limits string) {
+	file, err := load(s.t, "limits: {"+limits+"}")
+	check(s.t, err)
+	s.SetLimits(file.Limits)
+}
