@@ -65,10 +65,9 @@ func newExecutor(spillDir string, allowance Allowance, threads Threads) (_ *Exec
 		spillDir = filepath.Join(spillDir, "executor-"+rand.Text())
 	}
 	if e.instance, err = openInstance(map[string]string{
-		"threads":                 strconv.Itoa(count),
-		"memory_limit":            fmt.Sprint(allowance.Memory, "B"),
-		"max_temp_directory_size": fmt.Sprint(allowance.Spill, "B"),
-		"temp_directory":          spillDir,
+		"threads":        strconv.Itoa(count),
+		"memory_limit":   fmt.Sprint(allowance.Memory, "B"),
+		"temp_directory": spillDir,
 	}); err != nil {
 		return nil, err
 	}
@@ -78,6 +77,9 @@ func newExecutor(spillDir string, allowance Allowance, threads Threads) (_ *Exec
 	}
 	defer conn.close()
 	if err := registerScanFunction(conn, e); err != nil {
+		return nil, err
+	}
+	if err := conn.exec(fmt.Sprintf("SET max_temp_directory_size = '%dB'", allowance.Spill)); err != nil { // as an option at opening it has no effect
 		return nil, err
 	}
 	return e, conn.seal()

@@ -18,6 +18,8 @@ const (
 	governEvery = 50 * time.Millisecond
 	// leastShare is the smallest limit that an executor is lowered to.
 	leastShare = 64 << 20
+	// smallFraction of a share is what a query may hold and still count as small.
+	smallFraction = 16
 )
 
 // governSoon is called with the lock held.
@@ -47,13 +49,18 @@ func (r *runningQuery) held() int64 { return r.memory.Load() + r.allocator.used.
 func (s *Service) govern() {
 	allowed := s.limits.Get()
 	all := slices.DeleteFunc(s.runningNow(), func(r *runningQuery) bool { return r.stopped.Load() })
-	share := fairShare(all, allowed)
+	var held int64
+	for _, running := range all {
+		held += running.held()
+	}
+	tight := held > allowed.Memory/10*9
+	share := fairShare(all, allowed, tight)
 	for _, running := range all {
 		// Spilling can take seconds, which must not delay the others' measurements.
 		if time.Since(running.since) >= governEvery && running.lending.TryLock() {
 			go func() {
 				defer running.lending.Unlock()
-				running.adjust(share, allowed.QueryMemory)
+				running.adjust(share, allowed.QueryMemory, tight)
 			}()
 		}
 	}
@@ -69,23 +76,28 @@ func (s *Service) govern() {
 
 // fairShare divides three quarters of the memory, leaving the rest for growth
 // between two measurements. What small queries do not use goes to the large.
-func fairShare(all []*runningQuery, allowed *limits.Limits) int64 {
+// Until memory is tight, those that already hold more than a share keep it.
+func fairShare(all []*runningQuery, allowed *limits.Limits, tight bool) int64 {
 	left, sizes := allowed.Memory/4*3, make([]int64, len(all))
 	for i, running := range all {
 		left, sizes[i] = left-running.allocator.used.Load(), running.memory.Load()
 	}
 	slices.Sort(sizes)
-	for i, size := range sizes {
-		if share := left / int64(len(sizes)-i); size > share/4 {
+	for len(sizes) > 0 {
+		switch share, last := left/int64(len(sizes)), len(sizes)-1; {
+		case sizes[0] <= share/smallFraction:
+			left, sizes = left-sizes[0], sizes[1:]
+		case !tight && last > 0 && sizes[last] > share:
+			left, sizes = left-sizes[last], sizes[:last]
+		default:
 			return min(max(share, leastShare), allowed.QueryMemory)
 		}
-		left -= size
 	}
 	return allowed.QueryMemory
 }
 
 // adjust measures the executor, and moves its limit to share if that is far off.
-func (r *runningQuery) adjust(share, full int64) {
+func (r *runningQuery) adjust(share, full int64, tight bool) {
 	if r.borrowed == nil {
 		return
 	}
@@ -94,7 +106,11 @@ func (r *runningQuery) adjust(share, full int64) {
 		r.spilled.Store(usage.Spill)
 	}
 	current := cmp.Or(r.share.Load(), full)
-	lower, raise := share < current-current/8 && r.memory.Load() > share/4, share > current+current/8 || share == full && current != full
+	if !tight {
+		// An operator counts on doubling what it holds, and fails if it then cannot.
+		share = max(share, min(current, r.memory.Load()*5/2))
+	}
+	lower, raise := share < current-current/8 && r.memory.Load() > share/smallFraction, share > current+current/8 || share == full && current != full
 	if (lower || raise) && r.borrowed.Resize(share) == nil {
 		r.share.Store(share % full)
 	}

@@ -100,7 +100,7 @@ func (c constantNames) callSize(call node) float64 {
 		inner, least = 1, unknownSize
 	}
 	var numbers []float64
-	for _, argument := range call.arguments() {
+	for i, argument := range call.arguments() {
 		for argument.class() == "CAST" {
 			argument = argument.child("child")
 		}
@@ -108,7 +108,7 @@ func (c constantNames) callSize(call node) float64 {
 		switch {
 		case argument.class() != "CONSTANT" || call.contains(isCastToTime):
 			least = unknownSize
-		case err == nil && argument.child("literal").text("kind") != "STRING":
+		case err == nil && (argument.child("literal").text("kind") != "STRING" || isSizeArgument(call, i)):
 			own, numbers = max(own, math.Abs(number)), append(numbers, number)
 		}
 	}
@@ -118,6 +118,9 @@ func (c constantNames) callSize(call node) float64 {
 	}
 	return max(least, inner*max(1, own))
 }
+
+// isSizeArgument tells repeat('x', '9') from repeat('9', 1).
+func isSizeArgument(call node, i int) bool { return i == 1 || len(call.arguments()) == 1 }
 
 func isCastToTime(n node) bool {
 	name := n.child("type_expr").text("type_name")

@@ -83,7 +83,7 @@ func guardCall(binder *engine.Binder, call node, limit int64) error {
 		name, literal := prefix+strconv.Itoa(i), argument.child("literal")
 		given[name] = argument
 		value, isText := name, literal.text("kind") == "STRING"
-		if number, err := strconv.ParseInt(literal.text("text"), 10, 64); isText && err == nil && (i == 1 || len(call.arguments()) == 1) {
+		if number, err := strconv.ParseInt(literal.text("text"), 10, 64); isText && err == nil && isSizeArgument(call, i) {
 			value = strconv.FormatInt(number, 10)
 		} else if isText || strings.Contains(literal.text("kind"), "NULL") { // these take their type from the call
 			arguments = append(arguments, name)

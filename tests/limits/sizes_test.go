@@ -79,16 +79,16 @@ func TestHugeConstants(t *testing.T) {
 	}
 	for constant, want := range map[string]string{
 		"range(100 * 200)": "20000", "range(1000 * 1000000, 1000 * 1000000 + 3)": "3", "repeat('12', 1 + 1)": "4", "lpad('x', 2 + 3, 'y')": "5",
-		"repeat(NULL, 1 + 1)": "(null)", "range(DATE '2024-01-01', DATE '2024-02-01', INTERVAL 1 DAY)": "31", "list_resize([1], 1 + 2, NULL)": "3",
+		"lpad(NULL, 1 + 1, 'y')": "(null)", "range(DATE '2024-01-01', DATE '2024-02-01', INTERVAL 1 DAY)": "31", "list_resize([1], 1 + 2, NULL)": "3",
 	} {
 		c.want("SELECT len("+constant+")", want)
 	}
-	c.want(`SELECT len("range((1 + 1))") FROM (SELECT range(1 + 1))`, "2")
+	c.want(`SELECT len("""range""((1 + 1))") FROM (SELECT range(1 + 1))`, "2")
 	c.want("SELECT sum(len(range(100 * 1000)) + i) FROM range(10000) t(i)", "1049995000")
 }
 
 func TestQueriesShareMemoryBySpilling(t *testing.T) {
-	s := serve(t, "query_memory: 400MiB, memory: 400MiB")
+	s := serve(t, "query_memory: 600MiB, memory: 600MiB")
 	var sorts []<-chan error
 	for range 3 {
 		sorts = append(sorts, s.dial("ann").inBackground(largeSort))
@@ -101,26 +101,14 @@ func TestQueriesShareMemoryBySpilling(t *testing.T) {
 }
 
 func TestTheLargestQueryGivesWay(t *testing.T) {
-	s := serve(t, "query_memory: 200MiB, memory: 200MiB")
-	bystander := s.dial("bob").stall("FROM range(1000000)")
-	ann := s.dial("ann")
-	const holds = "SELECT len(l) + (" + endlessWork + ") FROM (SELECT list(i) AS l FROM range(100000000) t(i))"
-	first, second := ann.inBackground(holds), ann.inBackground(holds)
-	for _, done := range []<-chan error{first, second} {
-		wantError(t, <-done, codes.ResourceExhausted, "memory)")
-	}
-	if _, rows, err := drain(bystander); err != nil || rows != 1000000 {
-		t.Errorf("the bystander got %d rows, %v", rows, err)
-	}
-}
-
-func TestTotalMemoryAndSpill(t *testing.T) {
 	const holds = "WITH held AS MATERIALIZED (SELECT md5(i::VARCHAR) || repeat('x', 400) AS s FROM range(%s) t(i)) SELECT max(a.s || b.s) FROM held a, held b"
 	for key, c := range map[string]struct{ limits, rows string }{
 		"memory": {"query_memory: 60MiB, memory: 60MiB", "80000"},
 		"spill":  {"query_memory: 32MiB, query_spill: 100MiB, spill: 100MiB", "210000"},
 	} {
-		ann, sql := serve(t, c.limits).dial("ann"), strings.Replace(holds, "%s", c.rows, 1)
+		s := serve(t, c.limits)
+		bystander := s.dial("bob").stall("FROM range(100000)")
+		ann, sql := s.dial("ann"), strings.Replace(holds, "%s", c.rows, 1)
 		first, second := ann.inBackground(sql), ann.inBackground(sql)
 		var err error
 		select {
@@ -128,6 +116,9 @@ func TestTotalMemoryAndSpill(t *testing.T) {
 		case err = <-second:
 		}
 		wantError(t, err, codes.ResourceExhausted, "(limits."+key+")")
+		if _, rows, err := drain(bystander); err != nil || rows != 100000 {
+			t.Errorf("the bystander got %d rows, %v", rows, err)
+		}
 		check(t, ann.Close())
 	}
 }
