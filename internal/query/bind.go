@@ -89,6 +89,13 @@ func (s *Service) bind(ctx context.Context, request Request, args *arguments) (*
 	if size := constantSize(q.tree.root()); size > largestConstant {
 		return nil, pushdown.Errorf(pushdown.ResourceExhausted,
 			"a constant in the query has about %.3g elements, and the limit is %d; put range() in FROM to stream its rows", size, largestConstant)
+	} else if size > smallConstant {
+		if err := q.withBinder(q.guardConstants); err != nil {
+			return nil, err
+		}
+		if err := q.applyEdits(&q.tree); err != nil {
+			return nil, err
+		}
 	}
 	q.scope = engine.Scope{
 		Version: s.catalog.Version(), Catalog: q.place.Catalog, Schema: q.place.Schema,
@@ -206,5 +213,5 @@ func (q *boundQuery) describe() (shape engine.Shape, err error) {
 		shape, err = binder.Describe(q.tree.sql)
 		return err
 	})
-	return shape, q.ownError(err)
+	return shape, q.ownError(nameTooLarge(err, q.service.limits.Get()))
 }

@@ -3,14 +3,16 @@ package query
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
 	"flightgate/internal/engine"
+	"flightgate/internal/limits"
 	"flightgate/pushdown"
 )
 
-// An executor builds a constant outside its memory limit, and cannot be stopped
+// Binders and executors build a constant outside any memory limit, and cannot be stopped
 // meanwhile. The size of range(1000 * 1000 * 1000) is not in its text, so each
 // such call is rewritten to work out its size first, and to fail if that is too much.
 const (
@@ -21,6 +23,14 @@ const (
 	bytesPerElement   = 128
 	bytesPerCharacter = 4
 )
+
+// nameTooLarge turns a failed check into a refusal.
+func nameTooLarge(err error, allowed *limits.Limits) error {
+	if err == nil || !strings.Contains(err.Error(), "'"+tooLarge+"' to ") {
+		return err
+	}
+	return limits.QueryMemory.Refuse("a constant in the query would take more than its %s of memory; put range() in FROM to stream its rows", sizeText(allowed.QueryMemory))
+}
 
 // foldedBytesSQL estimates what a call takes to fold. It is empty if unknown.
 func foldedBytesSQL(function string, arguments []string) string {
@@ -49,10 +59,7 @@ func foldedBytesSQL(function string, arguments []string) string {
 
 // guardConstants rewrites the query's constant calls that can grow.
 func (q *boundQuery) guardConstants(binder *engine.Binder) error {
-	if constantSize(q.tree.root()) <= smallConstant {
-		return nil
-	}
-	names := constantNamesOf(q.tree.root())
+	names, limit := constantNamesOf(q.tree.root()), q.service.limits.Get().QueryMemory
 	var calls []node // the innermost first
 	var find func(n node)
 	find = func(n node) {
@@ -61,16 +68,26 @@ func (q *boundQuery) guardConstants(binder *engine.Binder) error {
 			return
 		}
 		n.eachChild(func(_ string, child node) { find(child) })
-		if isGrowing(n) && !names.readsColumn(n) {
+		if isGrowing(n) && !names.readsColumn(n) && !n.contains(isParameter) && !names.plainlyFits(n, limit) {
 			calls = append(calls, n)
 		}
 	}
 	find(q.tree.root())
+	if len(calls) == 0 {
+		return nil
+	}
+	q.tree.changed = true
 	err := q.tree.keepNames(binder, isGrowing)
 	for i := 0; i < len(calls) && err == nil; i++ {
-		err = guardCall(binder, calls[i], q.service.limits.Get().QueryMemory)
+		err = guardCall(binder, calls[i], limit)
 	}
 	return err
+}
+
+// plainlyFits spares a call whose size is in its text. That of repeat also depends on what is repeated.
+func (c constantNames) plainlyFits(call node, limit int64) bool {
+	return call.function() != "repeat" && c.callSize(call)*bytesPerElement <= float64(limit) &&
+		!slices.ContainsFunc(call.arguments(), func(argument node) bool { return argument.class() != "CONSTANT" })
 }
 
 // guardCall passes the arguments through a lambda, which evaluates each once and

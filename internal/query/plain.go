@@ -13,9 +13,6 @@ import (
 func (q *boundQuery) planPlainly(binder *engine.Binder) (*queryPlan, error) {
 	plan, root := &queryPlan{}, q.tree.root()
 	fixSeeds(root)
-	if err := q.guardConstants(binder); err != nil {
-		return nil, err
-	}
 	var tables []node
 	eachTable(root, nil, func(table node) { tables = append(tables, table) })
 	for _, table := range tables {

@@ -2,7 +2,6 @@ package query
 
 import (
 	"context"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -85,8 +84,6 @@ func (s *Service) newBudget() *budget {
 // nameLimit turns an executor's want of room into the refusal of the limit behind it.
 func (r *runningQuery) nameLimit(err error, allowed *limits.Limits) error {
 	switch memory, spill := engine.Exhausted(err); {
-	case err != nil && strings.Contains(err.Error(), tooLarge):
-		return limits.QueryMemory.Refuse("a constant in the query would take more than its %s of memory; put range() in FROM to stream its rows", sizeText(allowed.QueryMemory))
 	case spill:
 		return limits.QuerySpill.Refuse("the query needs more than its %s of disk to spill to; make it join, group or sort less", sizeText(allowed.QuerySpill))
 	case memory && r.share.Load() > 0:
@@ -95,7 +92,7 @@ func (r *runningQuery) nameLimit(err error, allowed *limits.Limits) error {
 	case memory:
 		return limits.QueryMemory.Refuse("the query needs more than its %s of memory for what cannot spill to disk; make it hold less at once", sizeText(allowed.QueryMemory))
 	}
-	return err
+	return nameTooLarge(err, allowed)
 }
 
 func sizeText(bytes int64) string { return humanize.IBytes(uint64(bytes)) }

@@ -71,7 +71,7 @@ func TestQueryMemoryAndSpill(t *testing.T) {
 func TestHugeConstants(t *testing.T) {
 	c := serve(t, "query_memory: 64MiB").dial("ann")
 	for _, constant := range []string{
-		"range(2000000)", "range(1000 * 2000)", "range('2000000')", "generate_series(1, 2000 * 2000, 2)", "repeat('abcd', 3000 * 3000)", "repeat([1], 2000 * 1000)",
+		"range(2000000)", "range(1000 * 2000)", "range(1000000 * 1000000::BIGINT)", "range('2000000')", "generate_series(1, 2000 * 2000, 2)", "repeat('abcd', 3000 * 3000)", "repeat([1], 2000 * 1000)",
 		"lpad('x', 5000 * 5000, 'y')", "list_resize([1], 1000 * 2000)", "range(len(repeat('x', 2000000)))",
 		"range(TIMESTAMP '2024-01-01', TIMESTAMP '2024-02-01', INTERVAL 1 SECOND)",
 	} {
