@@ -173,7 +173,7 @@ func (i *issuer) principalOf(token *oidc.IDToken) (Principal, error) {
 		return Principal{}, refused("the OIDC token's claims cannot be read; get another")
 	}
 	userClaim := cmp.Or(i.settings.UserClaim, "sub")
-	name, _ := claimAt(claims, userClaim).(string)
+	name, _ := ClaimAt(claims, userClaim).(string)
 	if name == "" {
 		return Principal{}, refused("the OIDC token has no text in the claim %q, which names the user", userClaim)
 	}
@@ -181,7 +181,7 @@ func (i *issuer) principalOf(token *oidc.IDToken) (Principal, error) {
 		return Principal{}, refused("the OIDC token's email address is not verified; verify it with the issuer")
 	}
 	roles := slices.Clone(i.settings.DefaultRoles)
-	switch named := claimAt(claims, cmp.Or(i.settings.RolesClaim, "roles")).(type) {
+	switch named := ClaimAt(claims, cmp.Or(i.settings.RolesClaim, "roles")).(type) {
 	case string:
 		roles = append(roles, named)
 	case []any:
@@ -194,14 +194,14 @@ func (i *issuer) principalOf(token *oidc.IDToken) (Principal, error) {
 	return Principal{Name: name, Issuer: i.settings.Issuer, Roles: roles, Claims: claims}, nil
 }
 
-// claimAt tries the whole path as a name first, since claims may be named by URLs.
-func claimAt(claims map[string]any, path string) any {
+// ClaimAt follows a dotted path into claims. It tries the whole path as a name first, since claims may be named by URLs.
+func ClaimAt(claims map[string]any, path string) any {
 	if value, ok := claims[path]; ok {
 		return value
 	}
 	first, rest, _ := strings.Cut(path, ".")
 	if inner, ok := claims[first].(map[string]any); ok {
-		return claimAt(inner, rest)
+		return ClaimAt(inner, rest)
 	}
 	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
+
+	"flightgate/internal/auth"
 )
 
 // claimFunction gives a policy one of its principal's claims.
@@ -16,18 +18,7 @@ func claimSQL(call node, claims map[string]any) (string, error) {
 	if len(arguments) != 1 || arguments[0].child("literal").text("kind") != "STRING" {
 		return "NULL", errors.New("claim takes a claim's name in quotes, as in claim('region')")
 	}
-	return constantOf(findClaim(claims, arguments[0].child("literal").text("text"))), nil
-}
-
-func findClaim(claims map[string]any, name string) any {
-	if value, ok := claims[name]; ok {
-		return value
-	}
-	first, rest, _ := strings.Cut(name, ".")
-	if inner, ok := claims[first].(map[string]any); ok {
-		return findClaim(inner, rest)
-	}
-	return nil
+	return constantOf(auth.ClaimAt(claims, arguments[0].child("literal").text("text"))), nil
 }
 
 func constantOf(claim any) string {

@@ -66,7 +66,7 @@ func loadDefinition(dir *state.StreamDir) (d definition, err error) {
 	if err != nil {
 		return d, err
 	}
-	if len(entries) != 1 || json.Unmarshal(entries[0], &d) != nil || d.Version != folderVersion {
+	if len(entries) != 1 || auth.DecodeJSON(entries[0], &d) != nil || d.Version != folderVersion {
 		return definition{}, pushdown.Errorf(pushdown.DataLoss, "its definition is damaged, or from a newer version of Flightgate")
 	}
 	return d, nil

@@ -1,0 +1,3 @@
+// Package inmemory is the source that docs/adding-a-source.md builds: tables that
+// are Arrow batches in memory.
+package inmemory
