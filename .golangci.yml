@@ -124,6 +124,7 @@ linters:
             - "${base-path}/jdbc/**"
             - "!$test"
           allow:
+            - flightgate/internal/trust
             - flightgate/pushdown
             - flightgate/jdbc
             - flightgate/partitioning
@@ -134,6 +135,7 @@ linters:
             - "${base-path}/remote/**"
             - "!$test"
           allow:
+            - flightgate/internal/trust
             - flightgate/pushdown
             - flightgate/internal/carrier
           deny: *project
@@ -147,10 +149,20 @@ linters:
             - flightgate/pushdown
             - flightgate/internal/auth
           deny: *project
-        leaves:
+        kafka:
           list-mode: lax
           files:
             - "${base-path}/kafka/**"
+            - "!$test"
+          allow:
+            - flightgate/pushdown
+            - flightgate/internal/trust
+          deny: *project
+        leaves:
+          list-mode: lax
+          files:
+            - "${base-path}/examples/**"
+            - "${base-path}/internal/trust/**"
             - "${base-path}/internal/carrier/**"
             - "${base-path}/partitioning/**"
             - "${base-path}/internal/engine/**"

@@ -2,9 +2,7 @@ package kafka
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"net"
-	"os"
 	"strconv"
 	"strings"
 
@@ -13,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
+	"flightgate/internal/trust"
 	"flightgate/pushdown"
 )
 
@@ -86,17 +85,9 @@ func (o Options) tlsConfig() (*tls.Config, error) {
 		}
 		config.Certificates = []tls.Certificate{pair}
 	}
-	if o.CA == "" {
-		return config, nil
-	}
-	pem, err := os.ReadFile(o.CA)
-	if err != nil {
-		return nil, invalid("cannot read ca: %v", err)
-	}
-	if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
-		return nil, invalid("ca: %s holds no PEM certificate", o.CA)
-	}
-	return config, nil
+	var err error
+	config.RootCAs, err = trust.Roots("ca", o.CA)
+	return config, err
 }
 
 // layout returns nil if the columns must be inferred.

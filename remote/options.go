@@ -2,12 +2,11 @@ package remote
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"net"
 	"net/url"
-	"os"
 	"strings"
 
+	"flightgate/internal/trust"
 	"flightgate/pushdown"
 )
 
@@ -69,18 +68,8 @@ func (o Options) check(home address) error {
 }
 
 func (o Options) tlsConfig() (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if o.CA == "" {
-		return config, nil
-	}
-	pem, err := os.ReadFile(o.CA)
-	if err != nil {
-		return nil, invalid("cannot read ca: %v", err)
-	}
-	if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
-		return nil, invalid("ca: %s holds no PEM certificate", o.CA)
-	}
-	return config, nil
+	roots, err := trust.Roots("ca", o.CA)
+	return &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: roots}, err
 }
 
 func invalid(format string, args ...any) error {

@@ -3,7 +3,6 @@ package mysql
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"database/sql/driver"
 	"maps"
 	"net"
@@ -14,6 +13,7 @@ import (
 
 	gomysql "github.com/go-sql-driver/mysql"
 
+	"flightgate/internal/trust"
 	"flightgate/jdbc"
 	"flightgate/jdbc/internal/source"
 	"flightgate/pushdown"
@@ -113,13 +113,7 @@ func configureTLS(config *gomysql.Config, mode, authorityFile string) error {
 	if mode != "" && mode != "verify_identity" {
 		return badURL("ssl-ca needs ssl-mode=verify_identity")
 	}
-	certificates, err := os.ReadFile(authorityFile)
-	if err != nil {
-		return badURL("ssl-ca: %v", err)
-	}
-	config.TLS = &tls.Config{RootCAs: x509.NewCertPool()}
-	if !config.TLS.RootCAs.AppendCertsFromPEM(certificates) {
-		return badURL("ssl-ca: the file holds no PEM certificate")
-	}
-	return nil
+	roots, err := trust.Roots("ssl-ca", authorityFile)
+	config.TLS = &tls.Config{RootCAs: roots}
+	return err
 }

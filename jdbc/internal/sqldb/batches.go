@@ -34,7 +34,7 @@ func Batches(rows driver.Rows, statement dialect.Statement,
 		}
 		b.builders, b.decoders = append(b.builders, builder), append(b.decoders, decoder)
 	}
-	if err := Each(rows, b.add); err != nil || b.rows == 0 {
+	if err := each(rows, b.add); err != nil || b.rows == 0 {
 		return err
 	}
 	return b.flush()

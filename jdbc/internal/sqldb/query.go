@@ -20,9 +20,9 @@ func Query(ctx context.Context, conn driver.Conn, sql string) (driver.Rows, erro
 	return queryer.QueryContext(ctx, sql, nil)
 }
 
-// Each calls visit with every row, which is valid only during the call. It
+// each calls visit with every row, which is valid only during the call. It
 // leaves rows open.
-func Each(rows driver.Rows, visit func(row []driver.Value) error) error {
+func each(rows driver.Rows, visit func(row []driver.Value) error) error {
 	row := make([]driver.Value, len(rows.Columns()))
 	for {
 		if err := rows.Next(row); err == io.EOF { //nolint:errorlint // a wrapped EOF is a lost connection
@@ -48,7 +48,7 @@ func Texts(ctx context.Context, conn driver.Conn, sql string) ([][]string, error
 // TextsOf is Texts for a statement already started, and closes it.
 func TextsOf(rows driver.Rows) ([][]string, error) {
 	var result [][]string
-	err := Each(rows, func(row []driver.Value) error {
+	err := each(rows, func(row []driver.Value) error {
 		texts := make([]string, len(row))
 		for i, value := range row {
 			if data, ok := value.([]byte); ok {

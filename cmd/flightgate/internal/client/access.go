@@ -3,15 +3,15 @@ package client
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/url"
-	"os"
 
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
+
+	"flightgate/internal/trust"
 )
 
 // Access is how to get into a server. The zero value is anonymous.
@@ -39,16 +39,11 @@ func (a Access) transportTo(address string) (host string, security credentials.T
 }
 
 func (a Access) overTLS() (credentials.TransportCredentials, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if a.CA != "" {
-		content, err := os.ReadFile(a.CA)
-		if err != nil {
-			return nil, fmt.Errorf("cannot read --ca: %w", err)
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(content) {
-			return nil, fmt.Errorf("--ca: %s holds no PEM certificate", a.CA)
-		}
+	roots, err := trust.Roots("--ca", a.CA)
+	if err != nil {
+		return nil, err
 	}
+	config := &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: roots}
 	if a.Cert != "" {
 		pair, err := tls.LoadX509KeyPair(a.Cert, a.Key)
 		if err != nil {

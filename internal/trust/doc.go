@@ -1,0 +1,2 @@
+// Package trust reads the certificate authorities that a TLS client is to trust.
+package trust
