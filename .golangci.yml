@@ -149,6 +149,15 @@ linters:
             - flightgate/pushdown
             - flightgate/internal/auth
           deny: *project
+        limits:
+          list-mode: lax
+          files:
+            - "${base-path}/internal/limits/**"
+            - "!$test"
+          allow:
+            - flightgate/pushdown
+            - flightgate/internal/auth
+          deny: *project
         kafka:
           list-mode: lax
           files:
@@ -169,7 +178,6 @@ linters:
             - "${base-path}/internal/statement/**"
             - "${base-path}/internal/storage/**"
             - "${base-path}/internal/auth/**"
-            - "${base-path}/internal/limits/**"
             - "${base-path}/internal/state/**"
             - "!$test"
           allow:

@@ -54,7 +54,7 @@ func inParallel[T, R any](ctx context.Context, items []T, work func(T) (R, error
 			if i >= len(items) {
 				return
 			}
-			if results[i], errs[i] = guarded(func() (R, error) { return work(items[i]) }); errs[i] != nil {
+			if results[i], errs[i] = pushdown.Recovering(func() (R, error) { return work(items[i]) }); errs[i] != nil {
 				failed.Store(true)
 			}
 		}
@@ -71,9 +71,4 @@ func inParallel[T, R any](ctx context.Context, items []T, work func(T) (R, error
 		}
 	}
 	return results, ctx.Err()
-}
-
-func guarded[R any](work func() (R, error)) (result R, err error) {
-	defer pushdown.Recover(&err)
-	return work()
 }

@@ -95,7 +95,7 @@ func (s *Source) footer(ctx context.Context, object storage.Object, counters *pu
 	}
 	defer file.close()
 	file.expectFooter(object.Size)
-	parsed, err := guarded(func() (*parquet.Footer, error) { return parquet.ReadFooter(file, object.Size) })
+	parsed, err := pushdown.Recovering(func() (*parquet.Footer, error) { return parquet.ReadFooter(file, object.Size) })
 	if err = s.conclude(ctx, object, err); err != nil {
 		return nil, err
 	}

@@ -141,7 +141,7 @@ func (l *listing) adoptJournal(options *tableOptions) (err error) {
 }
 
 func readRecord(table *journal.Table) (*record, error) {
-	reader, err := guarded(func() (*ipc.Reader, error) { return ipc.NewReader(bytes.NewReader(table.Schema)) })
+	reader, err := pushdown.Recovering(func() (*ipc.Reader, error) { return ipc.NewReader(bytes.NewReader(table.Schema)) })
 	if err != nil {
 		return nil, pushdown.Errorf(pushdown.DataLoss, "the schema in its journal is damaged: %w", err)
 	}
@@ -236,9 +236,9 @@ func (s *Source) filesBelow(ctx context.Context, folder string) ([]candidate, er
 // reach, so start-up does not wait for it.
 func (s *Source) recoverTables() {
 	work := func(ctx context.Context) {
-		found, err := guarded(func() (*directory, error) { return s.readDirectory(ctx) })
+		found, err := pushdown.Recovering(func() (*directory, error) { return s.readDirectory(ctx) })
 		for i := 0; found != nil && i < len(found.journals); i++ {
-			_, failure := guarded(func() (any, error) { return nil, s.journalAt(found.journals[i]).Recover(ctx) })
+			_, failure := pushdown.Recovering(func() (any, error) { return nil, s.journalAt(found.journals[i]).Recover(ctx) })
 			err = errors.Join(err, failure)
 		}
 		if err != nil && ctx.Err() == nil {

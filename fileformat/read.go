@@ -90,7 +90,7 @@ func (s *scan) checkSplit(data splitData) error {
 
 func (r *splitReader) Next() (batch arrow.RecordBatch, err error) {
 	for batch == nil && r.err == nil {
-		if batch, r.err = guarded(r.step); r.err != nil && r.err != io.EOF { //nolint:errorlint // only a bare EOF means complete
+		if batch, r.err = pushdown.Recovering(r.step); r.err != nil && r.err != io.EOF { //nolint:errorlint // only a bare EOF means complete
 			r.err = r.table.failed(r.ctx, r.err)
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"flightgate/pushdown"
 )
 
 // loadShare stretches the period by this many times a load's own duration, so
@@ -86,7 +88,7 @@ func (l loaded[T]) took() time.Duration { return l.ended.Sub(l.started) }
 
 func (r *refreshed[T]) reload(ctx context.Context) {
 	result := loaded[T]{started: time.Now()}
-	result.value, result.err = guarded(func() (T, error) { return r.load(ctx) })
+	result.value, result.err = pushdown.Recovering(func() (T, error) { return r.load(ctx) })
 	result.ended = time.Now()
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -73,7 +73,7 @@ func (u *upload) Reallocate(size int, old []byte) []byte {
 // receiveParameters returns an upload's rows as an IPC stream of one batch, or
 // nothing if it has no values.
 func receiveParameters(data *upload) ([]byte, error) {
-	encoded, err := guarded(func() ([]byte, error) {
+	encoded, err := pushdown.Recovering(func() ([]byte, error) {
 		batches, err := receiveBatches(data)
 		if err != nil || len(batches) == 0 {
 			return nil, err

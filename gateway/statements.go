@@ -11,6 +11,7 @@ import (
 	"flightgate/internal/limits"
 	"flightgate/internal/query"
 	"flightgate/internal/session"
+	"flightgate/pushdown"
 )
 
 // parsedRequest is a request that is within the limits on its size.
@@ -23,7 +24,7 @@ type parsedRequest struct {
 // without its text, since a refused statement such as ATTACH may hold a password.
 func (s *service) withParsed(who auth.Principal, r request, work func(parsedRequest) error) error {
 	started := time.Now()
-	parsed, err := guarded(func() (parsed parsedRequest, err error) {
+	parsed, err := pushdown.Recovering(func() (parsed parsedRequest, err error) {
 		if err = session.CheckSize(r.sql, s.limits.Get()); err != nil {
 			return parsed, err
 		}
@@ -98,7 +99,7 @@ func (s *service) describe(ctx context.Context, client *session.Session, r reque
 		timed, cancel := context.WithTimeout(ctx, allowed)
 		defer cancel()
 		isUpdate = parsed.stmt.IsUpdate()
-		description, err = guarded(func() (query.Description, error) { return client.Describe(timed, parsed.stmt, parsed.parameters) })
+		description, err = pushdown.Recovering(func() (query.Description, error) { return client.Describe(timed, parsed.stmt, parsed.parameters) })
 		if err == nil {
 			return nil
 		}

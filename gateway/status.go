@@ -59,16 +59,10 @@ func shorten(text string) string {
 	return strings.ToValidUTF8(text, "?")
 }
 
-// guarded turns a panic in work into its error.
-func guarded[T any](work func() (T, error)) (result T, err error) {
-	defer pushdown.Recover(&err)
-	return work()
-}
-
 func (s *Server) intercept(method string, handle func() (any, error)) (any, error) {
 	s.calls.Add(1)
 	defer s.calls.Add(-1)
-	response, err := guarded(handle)
+	response, err := pushdown.Recovering(handle)
 	if err == nil {
 		return response, nil
 	}

@@ -14,6 +14,7 @@ import (
 	"flightgate/internal/auth"
 	"flightgate/internal/query"
 	"flightgate/internal/session"
+	"flightgate/pushdown"
 )
 
 const (
@@ -42,7 +43,7 @@ func (s *service) catalogRows(_ context.Context, client *session.Session) (rows 
 func browse[T any](ctx context.Context, s *service, what string, ask func(context.Context) (T, error)) (zero T) {
 	limited, cancel := context.WithTimeout(ctx, browseWithin)
 	defer cancel()
-	answer, err := guarded(func() (T, error) { return ask(limited) })
+	answer, err := pushdown.Recovering(func() (T, error) { return ask(limited) })
 	if err == nil {
 		return answer
 	}

@@ -70,3 +70,9 @@ func Recover(err *error) {
 	}
 	*err = Errorf(Internal, "internal error: %v", cause)
 }
+
+// Recovering calls work under [Recover].
+func Recovering[T any](work func() (T, error)) (result T, err error) {
+	defer Recover(&err)
+	return work()
+}

@@ -138,6 +138,12 @@ type PlanOptions struct {
 // BatchRows is the number of rows that readers aim for in a batch.
 const BatchRows = 8192
 
+// UnzeroedAllocator is an Allocator that can leave a buffer as it was, which may
+// be with another query's data. The caller must write all of it.
+type UnzeroedAllocator interface {
+	AllocateUnzeroed(size int) []byte
+}
+
 // ReadOptions is what a query lends to a reader.
 type ReadOptions struct {
 	// Allocator provides zeroed, pooled memory for every batch. Past the

@@ -6,6 +6,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"flightgate/pushdown"
 )
 
 // parts gathers the pieces of one array. Its release is deferred, so nothing
@@ -22,6 +24,17 @@ func (p *parts) allocate(size int) []byte {
 	p.buffers = append(p.buffers, buffer)
 	buffer.Resize(size)
 	return buffer.Bytes()
+}
+
+// overwrite is allocate for a caller that writes every byte.
+func (p *parts) overwrite(size int) []byte {
+	lender, ok := p.allocator.(pushdown.UnzeroedAllocator)
+	if !ok || size == 0 {
+		return p.allocate(size)
+	}
+	data := lender.AllocateUnzeroed(size)
+	p.buffers = append(p.buffers, memory.NewBufferWithAllocator(data, p.allocator))
+	return data
 }
 
 func (p *parts) addBitmap(flags []byte) { packBits(p.allocate((len(flags)+7)/8), flags) }
@@ -63,7 +76,7 @@ func (v *vector) emit(allocator memory.Allocator, dataType arrow.DataType, keepD
 		if d.shared == nil {
 			d.shared = d.emit(allocator, dataType, false)
 		}
-		copy(p.allocate(len(v.data)), v.data)
+		copy(p.overwrite(len(v.data)), v.data)
 		encoded := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: dataType}
 		return array.NewDataWithDictionary(encoded, v.n, p.buffers, p.nulls, 0, d.shared.(*array.Data))
 	case dataType.ID() == arrow.BOOL:
@@ -72,11 +85,11 @@ func (v *vector) emit(allocator memory.Allocator, dataType arrow.DataType, keepD
 	case v.width == 0:
 		v.flatten()
 		copy(p.allocate(4*(v.n+1)), v.offsets)
-		copy(p.allocate(len(v.data)), v.data)
+		copy(p.overwrite(len(v.data)), v.data)
 	case d != nil:
-		gatherFixed(p.allocate(v.n*v.width), d.data, v.width, view[int32](v.data))
+		gatherFixed(p.overwrite(v.n*v.width), d.data, v.width, view[int32](v.data))
 	default:
-		copy(p.allocate(len(v.data)), v.data)
+		copy(p.overwrite(len(v.data)), v.data)
 	}
 	return p.finish(dataType, v.n)
 }

@@ -86,16 +86,8 @@ func (s *Service) bind(ctx context.Context, request Request, args *arguments) (*
 	if err := checkAllowed(q.tree.root()); err != nil {
 		return nil, err
 	}
-	if size := constantSize(q.tree.root()); size > largestConstant {
-		return nil, pushdown.Errorf(pushdown.ResourceExhausted,
-			"a constant in the query has about %.3g elements, and the limit is %d; put range() in FROM to stream its rows", size, largestConstant)
-	} else if size > smallConstant {
-		if err := q.withBinder(q.guardConstants); err != nil {
-			return nil, err
-		}
-		if err := q.applyEdits(&q.tree); err != nil {
-			return nil, err
-		}
+	if err := q.limitGrowth(); err != nil {
+		return nil, err
 	}
 	q.scope = engine.Scope{
 		Version: s.catalog.Version(), Catalog: q.place.Catalog, Schema: q.place.Schema,

@@ -112,7 +112,7 @@ func (c constantNames) callSize(call node) float64 {
 			own, numbers = max(own, math.Abs(number)), append(numbers, number)
 		}
 	}
-	if name := call.function(); (name == "range" || name == "generate_series") && len(numbers) == len(call.arguments()) && len(numbers) > 1 {
+	if isSeries(call.function()) && len(numbers) == len(call.arguments()) && len(numbers) > 1 {
 		numbers = append(numbers, 1) // the default step
 		own = math.Abs(numbers[1]-numbers[0]) / max(1, math.Abs(numbers[2]))
 	}

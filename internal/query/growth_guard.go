@@ -26,6 +26,10 @@ const (
 
 // nameTooLarge turns a failed check into a refusal.
 func nameTooLarge(err error, allowed *limits.Limits) error {
+	if err != nil && strings.HasSuffix(err.Error(), rowTooLarge) {
+		return limits.QueryMemory.Refuse("a call such as range or repeat would make more than %s in one row, which is its share of the query's memory; put range() in FROM to stream its rows",
+			sizeText(allowed.QueryMemory/vectorRows))
+	}
 	if err == nil || !strings.Contains(err.Error(), "'"+tooLarge+"' to ") {
 		return err
 	}
@@ -38,7 +42,7 @@ func foldedBytesSQL(function string, arguments []string) string {
 		return strings.ReplaceAll("coalesce(TRY_CAST(X AS DOUBLE), epoch(TRY_CAST(X AS TIMESTAMP)), epoch(TRY_CAST(X AS INTERVAL)))",
 			"(X ", "(CAST("+arguments[i]+" AS VARCHAR) ")
 	}
-	switch isSeries := function == "range" || function == "generate_series"; {
+	switch isSeries := isSeries(function); {
 	case isSeries && len(arguments) == 1:
 		return fmt.Sprintf("%d * %s", bytesPerElement, amount(0))
 	case len(arguments) < 2:
@@ -119,8 +123,16 @@ func guardCall(binder *engine.Binder, call node, limit int64) error {
 		return err
 	}
 	guarded := guard.root().nodes("select_list")[0]
+	fillIn(guarded, given)
+	guarded["alias"] = call.text("alias")
+	call.become(guarded)
+	return nil
+}
+
+// fillIn puts expressions in place of the columns that have their names.
+func fillIn(expression node, given map[string]node) {
 	var places []node
-	guarded.walk(func(n node) {
+	expression.walk(func(n node) {
 		if names := n.texts("column_names"); len(names) == 1 && given[names[0]] != nil {
 			places = append(places, n)
 		}
@@ -130,7 +142,29 @@ func guardCall(binder *engine.Binder, call node, limit int64) error {
 		argument["alias"] = place.text("alias")
 		place.become(argument)
 	}
-	guarded["alias"] = call.text("alias")
-	call.become(guarded)
+}
+
+func isSeries(function string) bool { return function == "range" || function == "generate_series" }
+
+// limitGrowth refuses, or has DuckDB refuse, the values that would not fit in memory.
+func (q *boundQuery) limitGrowth() error {
+	rewrite := func(edit func(*engine.Binder) error) error {
+		if err := q.withBinder(edit); err != nil {
+			return err
+		}
+		return q.applyEdits(&q.tree)
+	}
+	if calls := q.growingCalls(); len(calls) > 0 {
+		if err := rewrite(func(binder *engine.Binder) error { return q.guardRows(binder, calls) }); err != nil {
+			return err
+		}
+	}
+	switch size := constantSize(q.tree.root()); {
+	case size > largestConstant:
+		return pushdown.Errorf(pushdown.ResourceExhausted,
+			"a constant in the query has about %.3g elements, and the limit is %d; put range() in FROM to stream its rows", size, largestConstant)
+	case size > smallConstant:
+		return rewrite(q.guardConstants)
+	}
 	return nil
 }

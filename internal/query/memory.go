@@ -37,16 +37,22 @@ func sizeClass(size int) (index, capacity int) {
 }
 
 func (p *pool) Allocate(size int) []byte {
+	buffer, isNew := p.take(size)
+	if !isNew {
+		clear(buffer)
+	}
+	return buffer
+}
+
+func (p *pool) take(size int) (buffer []byte, isNew bool) {
 	index, capacity := sizeClass(size)
 	if index >= len(p.classes) {
-		return make([]byte, size)
+		return make([]byte, size), true
 	}
 	if first, ok := p.classes[index].Get().(*byte); ok {
-		buffer := unsafe.Slice(first, capacity)[:size]
-		clear(buffer)
-		return buffer
+		return unsafe.Slice(first, capacity)[:size], false
 	}
-	return make([]byte, size, capacity)
+	return make([]byte, size, capacity), true
 }
 
 func (p *pool) Reallocate(size int, buffer []byte) []byte {
@@ -86,6 +92,20 @@ func (b *budget) charge(bytes int) {
 func (b *budget) Allocate(size int) []byte {
 	b.charge(size)
 	return b.Allocator.Allocate(size)
+}
+
+// AllocateUnzeroed implements [pushdown.UnzeroedAllocator]. It still zeroes the
+// bytes that pad a buffer on the wire.
+func (b *budget) AllocateUnzeroed(size int) []byte {
+	pooled, ok := b.Allocator.(*pool)
+	if !ok {
+		return b.Allocate(size)
+	}
+	const padding = 64
+	b.charge(size)
+	buffer, _ := pooled.take(size)
+	clear(buffer[size:min(size+padding, cap(buffer))])
+	return buffer
 }
 
 func (b *budget) Reallocate(size int, buffer []byte) []byte {

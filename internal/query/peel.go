@@ -90,16 +90,19 @@ var textKinds = []pushdown.Kind{pushdown.Varchar, pushdown.Date, pushdown.Timest
 // value returns an operand as a value of a column's type, if it is exactly one.
 func (p peeling) value(from operand, as pushdown.Type) (pushdown.Value, bool) {
 	var constant statement.Constant
-	if !from.isParameter {
-		constant = p.constants[from.position]
-	} else if value, ok := p.parameter(from.position); !ok || value.Type == as && slices.Contains(textKinds, as.Kind) {
-		return value, ok
-	} else if value.Type.Kind == pushdown.Varchar {
-		constant = statement.Constant{Value: string(value.Data), IsText: true}
-	} else if value.Type.Kind.IsInteger() {
-		constant.Value = value.Text()
+	if from.isParameter {
+		switch value, ok := p.parameter(from.position); {
+		case !ok || value.Type == as && slices.Contains(textKinds, as.Kind):
+			return value, ok
+		case value.Type.Kind == pushdown.Varchar:
+			constant = statement.Constant{Value: string(value.Data), IsText: true}
+		case value.Type.Kind.IsInteger():
+			constant.Value = value.Text()
+		default:
+			return value, false
+		}
 	} else {
-		return value, false
+		constant = p.constants[from.position]
 	}
 	if constant.IsText {
 		value, ok := parseLiteral(as, "STRING", constant.Value)

@@ -87,6 +87,20 @@ func TestHugeConstants(t *testing.T) {
 	c.want("SELECT sum(len(range(100 * 1000)) + i) FROM range(10000) t(i)", "1049995000")
 }
 
+func TestValuesThatGrowInEveryRow(t *testing.T) {
+	c := serve(t, "query_memory: 64MiB").dial("ann")
+	for _, call := range []string{
+		"range(i + 200000)", "generate_series(0, i * 100)", "repeat('ab', i * 100)", "rpad('x', (i * 100)::INT, 'y')", "list_resize([i], 900000)",
+		"range(TIMESTAMP '2024-01-01', TIMESTAMP '2024-01-01' + INTERVAL (i) DAY, INTERVAL 1 SECOND)",
+	} {
+		c.wantRefusal("SELECT sum(len("+call+")) FROM range(5000) t(i)", codes.ResourceExhausted, "query_memory")
+	}
+	c.want("SELECT sum(n) FROM (SELECT unnest(range(i)) AS n FROM range(4) t(i))", "4")
+	c.want(`SELECT max("repeat('ab', i)") FROM (SELECT repeat('ab', i) FROM range(3) t(i) GROUP BY repeat('ab', i))`, "abab")
+	c.want("SELECT len(range(max(i))) + sum(len(list_transform([1, 2], lambda x: range(x + i)))) FROM range(3) t(i)", "8")
+	c.want("SELECT count(*) FROM range(3) t(i), range(i * 100000)", "300000")
+}
+
 func TestQueriesShareMemoryBySpilling(t *testing.T) {
 	s := serve(t, "query_memory: 600MiB, memory: 600MiB")
 	var sorts []<-chan error

@@ -40,7 +40,18 @@ func decode(dst, src []byte, run func(dst, src []byte, d, s int) (int, int)) err
 	}
 }
 
-// element decodes the element at src[s:] to dst[d:], checking everything.
+// Head decodes the start of a block, until dst is full or src ends or is unsound,
+// and returns the bytes decoded.
+func Head(dst, src []byte) (n int) {
+	_, s := binary.Uvarint(src)
+	for ok := s > 0; ok; {
+		n, s, ok = element(dst, src, n, s)
+	}
+	return n
+}
+
+// element decodes the element at src[s:] to dst[d:], checking everything. Of one
+// that does not fit, it decodes what does.
 func element(dst, src []byte, d, s int) (_, _ int, ok bool) {
 	if s >= len(src) {
 		return d, s, false
@@ -59,18 +70,17 @@ func element(dst, src []byte, d, s int) (_, _ int, ok bool) {
 		if length > shortLiterals {
 			length = number + 1
 		}
-		if length > len(src)-s || length > len(dst)-d {
-			return d, s, false
-		}
-		return d + copy(dst[d:], src[s:s+length]), s + length, true
+		n := copy(dst[d:], src[s:s+min(length, len(src)-s)])
+		return d + n, s + n, n == length
 	case copy1:
 		length, number = 4+tag>>2&7, number|tag>>5<<8
 	}
-	if number == 0 || number > d || length > len(dst)-d {
+	if number == 0 || number > d {
 		return d, s, false
 	}
-	for end := d + length; d < end; d++ {
+	end := d + length
+	for ; d < min(end, len(dst)); d++ {
 		dst[d] = dst[d-number]
 	}
-	return d, s, true
+	return d, s, d == end
 }
