@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	gauges "runtime/metrics"
+	"time"
 )
 
 // A large heap is mostly pooled buffers, which cost the collector nothing to
@@ -21,9 +22,33 @@ func tuneCollector() {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	live := []gauges.Sample{{Name: "/gc/heap/live:bytes"}}
-	gauges.Read(live)
 	const smallestHeap = 4 << 20 // which the runtime assumes of a smaller one
-	debug.SetGCPercent(max(leastGCPercent, int(100*leastGarbage/max(live[0].Value.Uint64(), smallestHeap))))
+	debug.SetGCPercent(max(leastGCPercent, int(100*leastGarbage/max(readGauge("/gc/heap/live:bytes"), smallestHeap))))
 	runtime.AddCleanup(new(*int), func(struct{}) { tuneCollector() }, struct{}{})
+}
+
+func readGauge(name string) uint64 {
+	sample := []gauges.Sample{{Name: name}}
+	gauges.Read(sample)
+	return sample[0].Value.Uint64()
+}
+
+// releaseWhenQuiet returns the memory of a burst of work to the system. An idle
+// process makes no garbage, so its pools would otherwise stay full for minutes.
+func releaseWhenQuiet() {
+	const period, quietBytes, burstBytes = 5 * time.Second, 8 << 20, 128 << 20
+	var previous, released uint64
+	quiet := 0
+	for range time.Tick(period) {
+		allocated := readGauge("/gc/heap/allocs:bytes")
+		if quiet++; allocated-previous > quietBytes {
+			quiet = 0
+		}
+		previous = allocated
+		if quiet >= 2 && allocated-released > burstBytes {
+			released = allocated
+			runtime.GC() // a pool keeps its buffers through one cycle
+			debug.FreeOSMemory()
+		}
+	}
 }

@@ -57,6 +57,7 @@ func main() {
 	// A closed pipe then fails the write, and temporary files are still removed.
 	signal.Ignore(syscall.SIGPIPE)
 	tuneCollector()
+	go releaseWhenQuiet()
 	os.Exit(run(context.Background(), os.Args[1:], console{in: os.Stdin, out: os.Stdout, err: os.Stderr}))
 }
 

@@ -41,8 +41,8 @@ func New(options Options) *Engine {
 	slots := max(4, runtime.GOMAXPROCS(0))
 	e := &Engine{options: options, memo: newMemo()}
 	e.bindSlots.shared, e.bindSlots.own = make(chan struct{}, slots-1), map[string]*ownSlot{}
-	e.binders.most = slots
-	e.executors = map[Threads]*idle[*Executor]{AllThreads: {most: warmExecutors}, OneThread: {most: warmExecutors}}
+	e.binders.least, e.binders.most = 2, slots // a query's own, and one that works ahead
+	e.executors = map[Threads]*idle[*Executor]{AllThreads: {least: 1, most: warmExecutors}, OneThread: {least: 1, most: warmExecutors}}
 	e.aggregates = sync.OnceValues(func() ([]string, error) { return e.queryTexts(aggregatesSQL) })
 	e.functions = sync.OnceValues(e.loadFunctions)
 	// A failure here comes again, and is reported, at the first query.
@@ -138,44 +138,6 @@ func (e *Engine) Return(executor *Executor) {
 		return
 	}
 	e.executors[executor.threads].put(executor)
-}
-
-// idle is a bounded stack of instances, so that the warmest is used first.
-type idle[T interface{ close() }] struct {
-	mu    sync.Mutex
-	items []T
-	most  int
-}
-
-func (p *idle[T]) take() (item T, ok bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if len(p.items) == 0 {
-		return item, false
-	}
-	item, p.items = p.items[len(p.items)-1], p.items[:len(p.items)-1]
-	return item, true
-}
-
-func (p *idle[T]) put(item T) {
-	p.mu.Lock()
-	room := len(p.items) < p.most
-	if room {
-		p.items = append(p.items, item)
-	}
-	p.mu.Unlock()
-	if !room {
-		item.close()
-	}
-}
-
-func (p *idle[T]) close() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, item := range p.items {
-		item.close()
-	}
-	p.items, p.most = nil, 0
 }
 
 // Constant overrides a function without arguments, such as current_user, so
