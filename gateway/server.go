@@ -67,6 +67,10 @@ const (
 	writeBufferBytes = 512 << 10
 	// uploadWindowBytes is fixed, which spares small queries gRPC's probing pings.
 	uploadWindowBytes = 1 << 20
+	// pingAfter is how long a client may be silent before it is pinged, and then
+	// how long it has to answer. One that is gone behind a proxy, where TCP
+	// notices nothing, would otherwise hold its query's slot until stream_idle.
+	pingAfter = 30 * time.Second
 )
 
 // Server is a Flight SQL server.
@@ -161,6 +165,7 @@ func transportOptions() []grpc.ServerOption {
 		grpc.StaticConnWindowSize(4 * uploadWindowBytes),
 		// Workers keep their grown stacks. Calls beyond them get a goroutine.
 		grpc.NumStreamWorkers(uint32(2 * runtime.GOMAXPROCS(0))),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingAfter, Timeout: pingAfter}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
 		grpc.WaitForHandlers(true),
 	}
