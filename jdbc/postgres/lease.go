@@ -3,7 +3,9 @@ package postgres
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -34,6 +36,18 @@ type lease struct {
 }
 
 func (l *lease) isServed() bool { return l.planners == 0 && len(l.unserved) == 0 }
+
+// isLost reports whether the server has ended the transaction, as at a restart.
+// Its parts can then never be served.
+func (l *lease) isLost() bool {
+	if l.planners > 0 {
+		return false
+	}
+	_ = l.conn.socket.SetReadDeadline(time.Now().Add(time.Millisecond))
+	_, err := l.conn.in.Peek(readBufferBytes) // past any parting message
+	_ = l.conn.socket.SetReadDeadline(time.Time{})
+	return err != nil && !errors.Is(err, os.ErrDeadlineExceeded)
+}
 
 // leases holds a bounded number of them, on connections outside the read pool.
 type leases struct {
@@ -82,6 +96,9 @@ func (s *leases) reserve(query string, expires time.Time) (l *lease, isNew bool,
 	}
 	if len(s.held) >= s.limit {
 		at := slices.IndexFunc(s.held, (*lease).isServed)
+		if at < 0 {
+			at = slices.IndexFunc(s.held, (*lease).isLost)
+		}
 		if at < 0 {
 			return nil, false, nil
 		}

@@ -176,6 +176,20 @@ func TestPostgresLeases(t *testing.T) {
 	pgExpectSum(t, g, third, pgTotal)
 }
 
+func TestPostgresLostLeaseGivesWay(t *testing.T) {
+	db := services.Postgres(t)
+	db.Exec(pgAccounts)
+	g := pgServe(t, db.URL, jdbc.Options{MaxSnapshots: 1}, "")
+	lost := pgPlan(t, g, pgBalances)
+	db.Exec("SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = current_database() AND " + pgLeased)
+	next := pgPlan(t, g, pgBalances)
+	if len(lost) < 2 || len(next) != len(lost) {
+		t.Errorf("%d endpoints, and %d after their lease was lost", len(lost), len(next))
+	}
+	pgExpectStale(t, g, lost, "snapshot has ended")
+	pgExpectSum(t, g, next, pgTotal)
+}
+
 func TestPostgresLeaseExpires(t *testing.T) {
 	db := services.Postgres(t)
 	db.Exec(pgAccounts)
