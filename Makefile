@@ -7,10 +7,15 @@ VERSION  ?= $(shell scripts/dist-version)
 DIST     := dist
 UNCACHED := $(if $(CI),-count=1)
 
+# These packages are tested under the race detector, and only so. None links
+# SQLite, which is slow to compile again.
+RACED := ./catalog ./fileformat ./fileformat/journal ./gateway ./kafka ./tests/load/inprocess ./tests/protocol \
+	$(addprefix ./internal/,auth engine limits query session state streaming)
+
 # A shared cache names files of other checkouts, and fails the lint once they are gone.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/$(CACHE)/lint
 
-.PHONY: build release dist demo quick test lint soak bench tools venv jdbc linter services browser
+.PHONY: build release dist demo quick test race lint soak bench tools venv jdbc linter services browser
 
 build:
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/flightgate ./cmd/flightgate
@@ -31,9 +36,13 @@ quick: build venv
 	$(PYTHON) -m pytest tests/clients -m "not jdbc"
 
 test: build venv jdbc services browser
-	go test $(UNCACHED) -timeout 25m ./...
+	go test $(UNCACHED) -timeout 25m $(filter-out $(RACED:./%=flightgate/%),$(shell go list ./...))
+	$(MAKE) race
 	go test -C tests/arrow15 -count=1 ./...
 	$(PYTHON) -m pytest
+
+race: services
+	scripts/test-race $(UNCACHED) -timeout 25m $(RACED)
 
 lint: venv linter
 	scripts/check-gofmt
@@ -49,7 +58,8 @@ soak: services
 
 bench: build jdbc services
 	scripts/install-venv $(CACHE)/bench-venv tests/bench/requirements.txt
-	$(CACHE)/bench-venv/bin/python -m tests.bench --binary bin/flightgate --data $(CACHE)/bench $(if $(ONLY),--only $(ONLY))
+	$(CACHE)/bench-venv/bin/python -m tests.bench --binary bin/flightgate --data $(CACHE)/bench \
+		$(if $(ONLY),--only '$(ONLY)') $(if $(WITHOUT),--without '$(WITHOUT)') $(if $(LOAD_SECONDS),--load-seconds $(LOAD_SECONDS))
 
 tools: venv jdbc linter services browser
 
