@@ -6,10 +6,12 @@ Exits with 1 if the gateway fails a query or gives wrong rows.
 import argparse
 import signal
 import sys
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
 from .contestants import GATEWAY
+from .load import L1_BESIDE, L1_CLIENTS, L1_MIXED, measure_crowd, measure_mixed
 from .measure import measure
 from .postgres import loaded
 from .report import table
@@ -19,7 +21,7 @@ from .targets import Scores
 from .workloads import WORKLOADS as FLIGHT_WORKLOADS
 from .writes import WRITES, measure_writes
 
-WORKLOADS = (*FLIGHT_WORKLOADS, S1, *WRITES, *STREAMS)
+WORKLOADS = (*FLIGHT_WORKLOADS, S1, *WRITES, *STREAMS, L1_CLIENTS, L1_BESIDE, L1_MIXED)
 CONTESTANTS = tuple(dict.fromkeys(name for w in WORKLOADS for name in w.contestants))
 
 
@@ -35,15 +37,20 @@ def _arguments() -> argparse.Namespace:
     add("--only", type=_names, default=[], help="workloads, such as P1 or P2a,P3")
     add("--contestants", type=_names, default=[], help=",".join(CONTESTANTS))
     add("--runs", type=int, help="timed runs, in place of each workload's own number")
+    add("--without", type=_names, default=[], help="turns to leave out, such as roapi:P1,roapi:P3")
+    add("--load-seconds", type=int, default=600, help="the length of L1 mixed")
     arguments = parser.parse_args()
-    for name in arguments.only:
+    arguments.without = [turn.partition(":")[::2] for turn in arguments.without]
+    for name in [*arguments.only, *(workload for _, workload in arguments.without)]:
         if not any(workload.selected_by(name) for workload in WORKLOADS):
             parser.error(f"no workload {name}: {', '.join(w.name for w in WORKLOADS)}")
-    for name in arguments.contestants:
+    for name in [*arguments.contestants, *(who for who, _ in arguments.without)]:
         if name not in CONTESTANTS:
             parser.error(f"no contestant {name}: {', '.join(CONTESTANTS)}")
     if arguments.runs is not None and arguments.runs < 1:
         parser.error("--runs must be at least 1")
+    if arguments.load_seconds < 1:
+        parser.error("--load-seconds must be at least 1")
     return arguments
 
 
@@ -57,7 +64,12 @@ def main() -> int:
     with ExitStack() as stack:
         urls: dict[str, str] = {}  # workloads on one data set share its PostgreSQL
         for workload in workloads:
-            if names := [name for name in workload.contestants if name in wanted]:
+            began = time.monotonic()
+            absent = [who for who, where in arguments.without if workload.selected_by(where)]
+            names = [name for name in workload.contestants if name in wanted and name not in absent]
+            if names and workload is L1_MIXED:
+                scores[workload.name, GATEWAY] = measure_mixed(binary, arguments.load_seconds)
+            elif names:
                 dataset, runs = workload.dataset, arguments.runs or workload.runs
                 if dataset.in_postgres and dataset.name not in urls:
                     urls[dataset.name] = stack.enter_context(loaded(dataset.folder(data)))
@@ -65,8 +77,10 @@ def main() -> int:
                 run = measure_in_spark if workload is S1 else measure
                 run = measure_writes if workload in WRITES else run
                 run = measure_streams if workload in STREAMS else run
+                run = measure_crowd if workload in (L1_CLIENTS, L1_BESIDE) else run
                 for name, score in run(workload, names, binary, data, runs, url).items():
                     scores[workload.name, name] = score
+            print(f"{workload.name} took {time.monotonic() - began:.0f} s", file=sys.stderr)
     print(table(workloads, scores))
     return any(who == GATEWAY and isinstance(s, str) for (_, who), s in scores.items())
 

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from .checksum import Answer
-from .contestants import CONTESTANTS, GATEWAY, Stage, restarting
+from .contestants import CONTESTANTS, GATEWAY, PEERS, Stage, restarting
 from .datasets import duckdb_over
 from .servers import Running
 from .targets import Score
@@ -19,6 +19,9 @@ from .workloads import Workload
 # Checking a larger result reads it slowly, which would raise a server's peak
 # memory. So it comes last; otherwise the check serves as the warm-up.
 SMALL_RESULT_ROWS = 100_000
+# A peer that takes this many times as long as the best one decides no ratio, so
+# it gets no more turns once its timed runs have taken this many seconds.
+HOPELESS, HOPELESS_SECONDS = 3, 3
 
 
 class Entry:
@@ -30,6 +33,7 @@ class Entry:
         self.times: list[list[float]] = []  # by run and query
         self.cpu_seconds = 0.0
         self.peak_bytes: int | None = None
+        self.remark = ""
         self._place = "start"
 
     def attempt(self, step: Callable[["Entry"], None]) -> None:
@@ -70,11 +74,15 @@ class Entry:
             else:
                 self._drain(number, sql)
 
+    def median(self) -> float:
+        return statistics.median(map(sum, self.times))
+
     def score(self) -> Score | str:
         if self.failure:
             return self.failure
-        runs, median = len(self.times), statistics.median(map(sum, self.times))
-        return Score(runs, median, self.cpu_seconds / runs, self.peak_bytes, self.server.counts())
+        runs, counts = len(self.times), self.server.counts()
+        cpu_seconds = self.cpu_seconds / runs
+        return Score(runs, self.median(), cpu_seconds, self.peak_bytes, counts, self.remark)
 
     def progress(self) -> str:
         """Return each query's median in milliseconds."""
@@ -82,7 +90,16 @@ class Entry:
         return self.failure or " ".join(f"{s * 1000:.1f}" for s in medians) + " ms"
 
 
-def _steps(workload: Workload, folder: Path, runs: int) -> list[Callable[[Entry], None]]:
+def _is_hopeless(name: str, entries: dict[str, Entry]) -> bool:
+    peers = {n: e for n, e in entries.items() if n in PEERS and e.times and not e.failure}
+    return (
+        name in peers
+        and sum(map(sum, peers[name].times)) > HOPELESS_SECONDS
+        and peers[name].median() > HOPELESS * min(peer.median() for peer in peers.values())
+    )
+
+
+def _steps(workload: Workload, folder: Path, runs: int) -> list[partial[None]]:
     first = workload.queries(0)
     with duckdb_over(folder) as database:
         if workload.dataset.in_postgres:
@@ -108,8 +125,9 @@ def measure(
             start = partial(Entry.start, name=name, stage=stage, stack=stack, workload=workload)
             entry.attempt(start)
         for step in steps:
-            for entry in entries.values():
-                entry.attempt(step)
+            for name, entry in entries.items():
+                if step.func is not Entry.run or not _is_hopeless(name, entries):
+                    entry.attempt(step)
     for name, entry in entries.items():
         print(f"{workload.name}, {name}: {entry.progress()}", file=sys.stderr)
     return {name: entry.score() for name, entry in entries.items()}

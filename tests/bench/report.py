@@ -62,4 +62,9 @@ def table(workloads: list[Workload], scores: Scores) -> str:
             if (score := scores.get((workload.name, name))) is not None:
                 verdicts = _verdicts(workload, scores) if name == GATEWAY else ["", ""]
                 rows.append([workload.name, name, *_figures(score, gateway), *verdicts])
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    remarks = [
+        f"- {workload}, {name}: {score.remark}"
+        for (workload, name), score in scores.items()
+        if isinstance(score, Score) and score.remark
+    ]
+    return "\n".join([*(f"| {' | '.join(row)} |" for row in rows), "", *remarks]).rstrip()

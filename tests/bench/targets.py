@@ -15,6 +15,7 @@ class Score:
     cpu_seconds: float  # mean
     peak_bytes: int | None
     counts: dict[str, float]
+    remark: str = ""  # printed below the table
 
 
 # By workload and contestant. Text says why a contestant failed.
