@@ -25,7 +25,7 @@ from .datasets import TPCH, duckdb_over
 from .measure import Entry
 from .servers import batches
 from .targets import Score, at_most, faster
-from .workloads import WORKLOADS, Workload
+from .workloads import SMALL_RUNS, WORKLOADS, Workload
 
 CLIENTS, QUERIES_EACH = 16, 3
 SCANNERS = 2
@@ -155,7 +155,10 @@ def measure_crowd(
             entry.attempt(partial(Entry.check, answers=answers))
         if workload is L1_BESIDE:
             size = max(runs, 2)
-            steps = [partial(_Crowded.run_beside_scans, idle=lookups(size), busy=lookups(size))]
+            steps = [
+                partial(Entry.warm_up, queries=lookups(SMALL_RUNS)),
+                partial(_Crowded.run_beside_scans, idle=lookups(size), busy=lookups(size)),
+            ]
         else:
             steps = [
                 partial(
