@@ -59,7 +59,7 @@ func (a *attempt) run(work func(*attempt) error) error {
 	defer a.disarm()
 	if (a.fault == cancelCall || a.fault == cut) && a.random.IntN(2) == 0 {
 		soon := time.Duration(a.random.ExpFloat64() * float64(200*time.Millisecond))
-		defer time.AfterFunc(soon, func() { a.strike(nil) }).Stop()
+		defer time.AfterFunc(soon, func() { _ = a.strike(nil) }).Stop() // neither can fail
 	}
 	return work(a)
 }

@@ -61,7 +61,7 @@ func (s *socket) cut() {
 // healthy TCP connection on which nothing is read or written again.
 func (s *socket) silence() {
 	s.silent.Store(true)
-	_ = s.Conn.SetDeadline(time.Now())
+	_ = s.SetDeadline(time.Now())
 }
 
 func (s *socket) Write(data []byte) (int, error) {
@@ -73,7 +73,7 @@ func (s *socket) Write(data []byte) (int, error) {
 
 func (s *socket) Close() error {
 	if s.silent.Load() {
-		return s.Conn.SetDeadline(time.Now())
+		return s.SetDeadline(time.Now())
 	}
 	return s.Conn.Close()
 }
