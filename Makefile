@@ -53,8 +53,14 @@ lint: venv linter
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m mypy
 
+# Random queries on every source: see docs/testing.md.
 soak: services
+	FLIGHTGATE_QUERIES=$(or $(QUERIES),$(if $(FOR),,10000)) FLIGHTGATE_FOR=$(FOR) FLIGHTGATE_SOURCE=$(SOURCE) \
+	FLIGHTGATE_SEED=$(or $(SEED),$(shell date +%s)) FLIGHTGATE_SHAPE=$(SHAPE) FLIGHTGATE_LOG=$(abspath $(LOG)) \
+		go test -count=1 -timeout 0 -p 1 -v -run '^TestSoak$$' $(addprefix ./tests/,conformance databases federation kafka)
+ifeq ($(QUERIES)$(FOR)$(SOURCE),)
 	FLIGHTGATE_SOAK=1 go test -count=1 -timeout 4h ./tests/conformance/... ./tests/databases/... ./tests/streams/...
+endif
 
 bench: build jdbc services
 	scripts/install-venv $(CACHE)/bench-venv tests/bench/requirements.txt

@@ -65,10 +65,13 @@ func (g *Gateway) CheckOnce(t testing.TB, query string) {
 }
 
 func (g *Gateway) inEveryMode(c Case) []outcome {
-	modes := modes
 	if g.oneMode {
-		modes = modes[:1]
+		return g.inModes(c, modes[:1])
 	}
+	return g.inModes(c, modes)
+}
+
+func (g *Gateway) inModes(c Case, modes []Settings) []outcome {
 	outcomes := make([]outcome, len(modes))
 	var running sync.WaitGroup
 	for i, mode := range modes {

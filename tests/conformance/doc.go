@@ -9,6 +9,6 @@
 // tables and declares what the source pushes. For cases of its own it fills a
 // [Native], calls [Serve] and uses [Gateway.Check].
 //
-// Generated queries are seeded. FLIGHTGATE_SOAK=1 runs many more, and
-// FLIGHTGATE_SEED=N picks other tables and queries.
+// Generated queries are seeded: FLIGHTGATE_SEED=N picks other tables and
+// queries. [RunRandom] checks a sample of them, and [Soak] as many as asked.
 package conformance

@@ -4,8 +4,6 @@ import (
 	"hash/crc32"
 	"testing"
 
-	"pgregory.net/rapid"
-
 	"flightgate/catalog"
 	"flightgate/gateway"
 	"flightgate/internal/auth"
@@ -42,17 +40,14 @@ func RunGuarded(t *testing.T, f Fixture) {
 		t.Run(name, func(t *testing.T) {
 			seed := int(crc32.ChecksumIEEE([]byte(t.Name())))
 			native, columns := NewNative(t), f.randomColumns()
-			native.Exec(t, randomTable("flat", columns, seed)+";"+randomTable("parted", columns, seed+1))
-			source := f.Store(t, native, []Table{{Name: "flat"}, {"parted", []string{"p", "q"}}})
-			native.Exec(t, policy.native("flat")+";"+policy.native("parted"))
+			native.Exec(t, createRandomTables(columns, sampleRows, seed))
+			source := f.Store(t, native, randomTables)
+			native.Exec(t, policy.native("flat")+";"+policy.native("parted")+";"+policy.native("few"))
 			g := Serve(t, native, source, func(options *gateway.Options) {
 				Must(t, options.Catalog.Replace(anonymousReader(policy.roles), catalog.Mount{Name: CatalogName, Source: source}))
 			})
 			g.CheckAll(t, "FROM flat", "FROM parted", "SELECT count(*) FROM parted", "SELECT 1 FROM flat")
-			generate := rapid.Custom(func(t *rapid.T) string { return generator{t, columns}.query() })
-			for i := range 40 {
-				g.Check(t, Case{SQL: generate.Example(seed + i), Settings: Settings{"hugeint": "decimal"}})
-			}
+			g.checkSample(t, round{columns, sampleRows, seed}, 50)
 		})
 	}
 }

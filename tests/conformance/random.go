@@ -4,125 +4,144 @@ import (
 	"cmp"
 	"fmt"
 	"hash/crc32"
+	"hash/maphash"
+	"log"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
-
-	"pgregory.net/rapid"
 )
 
-// RunRandom checks generated filters, aggregates and top-N over random tables.
-// [Run] includes it; call it again for each other way a source can store rows.
-// The test's name is part of the seed.
+const (
+	// sampleRows fills three of the smallest row groups that DuckDB writes.
+	sampleRows    = 4400
+	sampleQueries = 100
+)
+
+// RunRandom checks a sample of generated queries over random tables. [Run]
+// includes it; call it again for each other way a source can store rows. The
+// test's name is part of the seed.
 func RunRandom(t *testing.T, f Fixture) {
-	base, err := strconv.Atoi(cmp.Or(os.Getenv("FLIGHTGATE_SEED"), "0"))
+	r := round{f.randomColumns(), sampleRows, seedOf(t.Name(), setting(t, "SEED"))}
+	f.serveRandom(t, r).checkSample(t, r, sampleQueries)
+}
+
+// round is one set of random tables.
+type round struct {
+	columns    []column
+	rows, seed int
+}
+
+func seedOf(parts ...any) int { return int(crc32.ChecksumIEEE(fmt.Appendln(nil, parts...))) }
+
+// setting returns a number from the environment, or zero.
+func setting(t *testing.T, name string) int {
+	number, err := strconv.Atoi(cmp.Or(os.Getenv("FLIGHTGATE_"+name), "0"))
 	Must(t, err)
-	rounds, queries := 1, 120
-	if soaking() {
-		rounds, queries = 10, 600
-	}
-	for round := range rounds {
-		seed := int(crc32.ChecksumIEEE(fmt.Append(nil, t.Name(), base, round)))
-		t.Run(fmt.Sprintf("seed%d.%d", base, round), func(t *testing.T) {
-			native, columns := NewNative(t), f.randomColumns()
-			native.Exec(t, randomTable("flat", columns, seed))
-			native.Exec(t, randomTable("parted", columns, seed+1))
-			g := f.serve(t, native, Table{Name: "flat"}, Table{"parted", []string{"p", "q"}})
-			g.CheckAll(t, "FROM flat", "FROM parted")
-			generate := rapid.Custom(func(t *rapid.T) string { return generator{t, columns}.query() })
-			for i := range queries {
-				g.Check(t, Case{SQL: generate.Example(seed + i), Settings: Settings{"hugeint": "decimal"}})
-			}
-		})
-	}
+	return number
 }
 
 func soaking() bool { return os.Getenv("FLIGHTGATE_SOAK") == "1" }
 
-// generator draws queries that DuckDB answers without error.
-type generator struct {
-	t       *rapid.T
-	columns []column
-}
-
-// pick draws evenly, where rapid would favour the first options.
-func pick[T any](g generator, options ...T) T {
-	draw := rapid.SliceOfN(rapid.Byte(), 4, 4).Draw(g.t, "choice")
-	return options[int(crc32.ChecksumIEEE(draw)>>1)%len(options)]
-}
-
-func (g generator) several(separator string, item func() string) string {
-	items := make([]string, pick(g, 1, 2, 3))
-	for i := range items {
-		items[i] = item()
+func (f Fixture) serveRandom(t *testing.T, r round) *Gateway {
+	native := NewNative(t)
+	native.Exec(t, createRandomTables(r.columns, r.rows, r.seed))
+	g := f.serve(t, native, randomTables...)
+	for _, table := range randomTables {
+		g.CheckOnce(t, "FROM "+table.Name)
 	}
-	return strings.Join(items, separator)
+	return g
 }
 
-func (g generator) column() column { return pick(g, g.columns...) }
-
-func (g generator) query() string {
-	from := " FROM " + pick(g, "flat", "parted")
-	partitions := generator{g.t, g.columns[len(g.columns)-2:]}
-	where := pick(g, "", " WHERE "+g.predicate(1), " WHERE "+partitions.predicate(1))
-	switch pick(g, "filter", "filter", "filter", "aggregate", "aggregate", "top", "limit") {
-	case "filter":
-		return "SELECT id, " + g.column().name + from + " WHERE " + g.predicate(pick(g, 0, 1, 2))
-	case "aggregate":
-		measures := g.several(", ", g.measure)
-		if keys := pick(g, "", "", "p", "p, q", g.column().name); keys != "" {
-			return "SELECT " + keys + ", " + measures + from + where + " GROUP BY " + keys +
-				pick(g, "", "", " HAVING count(*) > 100")
+func (g *Gateway) checkSample(t *testing.T, r round, queries int) {
+	var count tally
+	for shape := 0; count.compared+count.skipped < queries; shape++ {
+		for _, fault := range g.checkShape(r, shape, 3, &count) {
+			t.Error(fault)
 		}
-		return "SELECT " + measures + from + where
-	case "top":
-		where += " ORDER BY " + g.several(", ", func() string {
-			return g.column().name + pick(g, "", " DESC") + pick(g, "", " NULLS FIRST", " NULLS LAST")
-		})
 	}
-	return "SELECT id, " + g.column().name + from + where + " LIMIT " + pick(g, "1", "7", "300") + pick(g, "", "", " OFFSET 70")
+	count.checkUseful(t)
 }
 
-func (g generator) measure() string {
-	c := g.column()
-	calls := []string{"count(*)", "count(@)", "min(@)", "max(@)", "min(@)", "max(@)", "count(DISTINCT @)"}
-	if c.summable {
-		calls = append(calls, "sum(@)")
-	}
-	// An average of extremes that cancel has no digits to compare.
-	if c.summable && !slices.Contains([]string{"i64", "d18", "d30"}, c.name) {
-		calls = append(calls, "avg(@)")
-	}
-	return strings.ReplaceAll(pick(g, calls...), "@", c.name)
+// tally counts generated queries, each text once.
+type tally struct {
+	compared, skipped int
+	// These count some of the compared queries.
+	mismatched, inAllModes, withRows int
+	seen                             map[uint64]bool
+	log                              *log.Logger // may be nil
 }
 
-func (g generator) predicate(depth int) string {
-	if depth == 0 {
-		return g.comparison()
+func (c *tally) record(fate, query string) {
+	if c.log != nil {
+		c.log.Print(fate, "\t", query)
 	}
-	terms := g.several(pick(g, " AND ", " OR "), func() string { return g.predicate(depth - 1) })
-	return pick(g, "", "", "", "NOT ") + "(" + terms + ")"
 }
 
-func (g generator) comparison() string {
-	c := g.column()
-	own := func() string { return "(" + pick(g, c.values...) + ")::" + c.sqlType }
-	not := pick(g, "", "", "NOT ")
-	switch pick(g, "compare", "compare", "compare", "near", "near", "in", "between", "null", "other") {
-	case "compare":
-		return c.name + pick(g, " = ", " = ", " <> ", " < ", " <= ", " > ", " >= ", " IS DISTINCT FROM ", " IS NOT DISTINCT FROM ") + own()
-	case "near":
-		return pick(g, c.near...) + pick(g, " = ", " <> ", " < ", " <= ", " > ", " >= ") + c.name
-	case "in":
-		return c.name + " " + not + "IN (" + g.several(", ", own) + pick(g, "", "", "", ", NULL") + ")"
-	case "between":
-		return c.name + " " + not + "BETWEEN " + own() + " AND " + own()
-	case "null":
-		return c.name + " IS " + not + "NULL"
+var textSeed = maphash.MakeSeed()
+
+func (c *tally) isNew(query string) bool {
+	if c.seen == nil {
+		c.seen = map[uint64]bool{}
 	}
-	return not + pick(g, "txt LIKE 'a%'", `txt LIKE 'a\%'`, "txt LIKE 'a_b'", "txt LIKE 'longlong%'", "txt ILIKE 'a%'",
-		"starts_with(txt, 'a_')", "starts_with(txt, '天')", "q LIKE 'x%'", "p % 2 = 0", "length(q) > p",
-		"coalesce(p, 2) = 2", "i16 < i32", "flag", "id < 100", "id BETWEEN 2040 AND 2060", "id % 97 = 0")
+	before := len(c.seen)
+	c.seen[maphash.String(textSeed, query)] = true
+	return len(c.seen) > before
+}
+
+func (c *tally) String() string {
+	return fmt.Sprintf("%d compared (%d with rows, %d in all modes), %d mismatched, %d skipped because DuckDB fails them",
+		c.compared, c.withRows, c.inAllModes, c.mismatched, c.skipped)
+}
+
+// checkUseful fails a run whose queries say too little about the gateway.
+func (c *tally) checkUseful(t *testing.T) {
+	if c.compared+c.skipped >= sampleQueries/2 && (c.skipped > c.compared/4 || c.withRows < c.compared/3) {
+		t.Errorf("too many queries fail or find nothing: %v", c)
+	}
+}
+
+// checkShape checks the queries of one shape, and returns their mismatches. One
+// shape in allModesEvery runs in every mode, and the others in the default.
+func (g *Gateway) checkShape(r round, shape, allModesEvery int, count *tally) (faults []error) {
+	modes := modes
+	if shape%allModesEvery != 0 {
+		modes = modes[:1]
+	}
+	for _, c := range r.cases(shape) {
+		if !count.isNew(c.SQL) {
+			continue
+		}
+		want, err := g.native.quickAnswer(c.SQL, c.Settings)
+		if err != nil {
+			count.skipped++
+			count.record("skipped", c.SQL)
+			continue
+		}
+		count.compared++
+		count.record("compared", c.SQL)
+		count.withRows += min(len(want.Rows), 1)
+		if len(modes) > 1 {
+			count.inAllModes++
+		}
+		outcomes := g.inModes(c, modes)
+		if allEqual(c, want, outcomes) {
+			continue
+		}
+		if err := g.native.judge(c, outcomes); err != nil {
+			count.mismatched++
+			faults = append(faults, fmt.Errorf("%s\nin %s, %w", c.SQL, c.Settings["timezone"], err))
+		}
+	}
+	return faults
+}
+
+// allEqual says that the outcomes are right without a look at ties or rounding.
+func allEqual(c Case, want Result, outcomes []outcome) bool {
+	exactly := expectation{Result: want, ties: anyOrder(want.Rows)}
+	if strings.Contains(c.SQL, "ORDER BY") {
+		exactly.ties = fixedOrder(want.Rows)
+	}
+	return !slices.ContainsFunc(outcomes, func(o outcome) bool { return o.err != nil || exactly.match(o.result) != nil })
 }

@@ -25,7 +25,7 @@ type remote struct {
 	sources int
 }
 
-func newRemote(t *testing.T) *remote {
+func newRemote(t testing.TB) *remote {
 	bucket := services.S3(t)
 	return &remote{Bucket: bucket, proxy: bucket.Proxy()}
 }

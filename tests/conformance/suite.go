@@ -25,6 +25,8 @@ const (
 	NonFinite Trait = "non-finite" // NaN and infinite floats, dates and timestamps
 	Unsigned  Trait = "unsigned"
 	Nested    Trait = "nested" // lists, structs and maps
+	Maps      Trait = "maps"
+	Blobs     Trait = "blobs"
 	NULInText Trait = "nul"
 	Exotic    Trait = "exotic" // UUID, JSON, TIME, INTERVAL and other units of time
 	// EarlyInstants are TIMESTAMPTZ values up to the start of 1970.

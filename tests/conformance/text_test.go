@@ -61,8 +61,16 @@ func textColumns(t testing.TB, native *conformance.Native, table conformance.Tab
 	return strings.Join(declared, ", "), strings.Join(stored, ", ")
 }
 
+func csvFixture() conformance.Fixture {
+	return textFixture(".csv", `FORMAT csv, NULLSTR '\N'`, map[string]string{"nullstr": `\N`})
+}
+
+func jsonFixture() conformance.Fixture { return textFixture(".jsonl", "FORMAT json", nil) }
+
+func TestJSON(t *testing.T) { conformance.RunRandom(t, jsonFixture()) }
+
 func TestCSV(t *testing.T) {
-	fixture := textFixture(".csv", `FORMAT csv, NULLSTR '\N'`, map[string]string{"nullstr": `\N`})
+	fixture := csvFixture()
 	if os.Getenv("FLIGHTGATE_SOAK") == "1" { // each query parses its tables again, which takes minutes
 		conformance.Run(t, fixture)
 		return

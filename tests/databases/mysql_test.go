@@ -100,18 +100,18 @@ func mysqlFixture(text string, prepare func(*services.Database, conformance.Tabl
 }
 
 func TestMySQLConformance(t *testing.T) {
-	conformance.Run(t, mysqlFixture("VARCHAR(255)", func(*services.Database, conformance.Table) jdbc.TableOptions {
-		return jdbc.TableOptions{}
-	}))
+	conformance.Run(t, mysqlFixture("VARCHAR(255)", unprepared))
 }
 
-func TestMySQLRandomWithIndexesAndRanges(t *testing.T) {
-	conformance.RunRandom(t, mysqlFixture("TEXT COLLATE utf8mb4_unicode_ci", func(db *services.Database, table conformance.Table) jdbc.TableOptions {
+func TestMySQLRandomWithIndexesAndRanges(t *testing.T) { conformance.RunRandom(t, mysqlIndexed()) }
+
+func mysqlIndexed() conformance.Fixture {
+	return mysqlFixture("TEXT COLLATE utf8mb4_unicode_ci", func(db *services.Database, table conformance.Table) jdbc.TableOptions {
 		keys := strings.Fields("id flag i32 i64 u64 f32 f64 d9 d30 txt(20) bin dt ts tz q(9)")
 		db.Exec("ALTER TABLE " + table.Name + " ADD INDEX (" + strings.Join(keys, "), ADD INDEX (") + ")")
 		if table.PartitionBy == nil {
 			return jdbc.TableOptions{}
 		}
 		return jdbc.TableOptions{PartitionColumn: table.PartitionBy[0], Partitions: 3}
-	}))
+	})
 }

@@ -101,18 +101,20 @@ func pgFixture(text string, prepare func(*services.Database, conformance.Table) 
 	}
 }
 
-func TestPostgresConformance(t *testing.T) {
-	conformance.Run(t, pgFixture("text", func(*services.Database, conformance.Table) jdbc.TableOptions { return jdbc.TableOptions{} }))
-}
+func unprepared(*services.Database, conformance.Table) jdbc.TableOptions { return jdbc.TableOptions{} }
+
+func TestPostgresConformance(t *testing.T) { conformance.Run(t, pgFixture("text", unprepared)) }
 
 const pgBlindCollation = "CREATE COLLATION IF NOT EXISTS blind (provider = icu, locale = 'und-u-ks-level1', deterministic = false)"
 
-func TestPostgresRandomWithIndexesAndRanges(t *testing.T) {
-	conformance.RunRandom(t, pgFixture("varchar(200)", func(db *services.Database, table conformance.Table) jdbc.TableOptions {
+func TestPostgresRandomWithIndexesAndRanges(t *testing.T) { conformance.RunRandom(t, pgIndexed()) }
+
+func pgIndexed() conformance.Fixture {
+	return pgFixture("varchar(200)", func(db *services.Database, table conformance.Table) jdbc.TableOptions {
 		db.Exec(pgBlindCollation + "; ALTER TABLE " + table.Name + " ALTER txt TYPE text COLLATE blind")
 		for _, key := range strings.Fields("id flag i32 i64 f32 f64 d9 d30 txt bin dt ts tz q") {
 			db.Exec("CREATE INDEX ON " + table.Name + " (" + key + ")")
 		}
-		return jdbc.TableOptions{PartitionColumn: map[string]string{"flat": "dt", "parted": "i64"}[table.Name], Partitions: 3}
-	}))
+		return jdbc.TableOptions{PartitionColumn: map[string]string{"flat": "dt", "parted": "i64", "few": "id"}[table.Name], Partitions: 3}
+	})
 }

@@ -138,10 +138,12 @@ func sqliteFixture(indexed bool, partitions map[string]jdbc.TableOptions) confor
 
 func TestSQLiteConformance(t *testing.T) { conformance.Run(t, sqliteFixture(false, nil)) }
 
-func TestSQLiteIndexedAndPartitioned(t *testing.T) {
-	conformance.RunRandom(t, sqliteFixture(true, map[string]jdbc.TableOptions{
+func TestSQLiteIndexedAndPartitioned(t *testing.T) { conformance.RunRandom(t, sqliteIndexed()) }
+
+func sqliteIndexed() conformance.Fixture {
+	return sqliteFixture(true, map[string]jdbc.TableOptions{
 		"flat": {PartitionColumn: "ts", Partitions: 3}, "main.parted": {PartitionColumn: "i64", Partitions: 4},
-	}))
+	})
 }
 
 func TestSQLiteMissingFileIsNeverCreated(t *testing.T) {

@@ -15,10 +15,14 @@ import (
 	"flightgate/tests/conformance"
 )
 
-func TestGatewayBehindGateway(t *testing.T) {
+func TestGatewayBehindGateway(t *testing.T) { conformance.Run(t, behindGateway()) }
+
+func TestSoak(t *testing.T) { conformance.Soak(t, "gateway", behindGateway()) }
+
+func behindGateway() conformance.Fixture {
 	const exact = pushdown.Exact
 	var sent atomic.Int64
-	conformance.Run(t, conformance.Fixture{
+	return conformance.Fixture{
 		Store: func(t testing.TB, native *conformance.Native, tables []conformance.Table) pushdown.Source {
 			up := reserve(t)
 			up.sent = &sent
@@ -29,7 +33,7 @@ func TestGatewayBehindGateway(t *testing.T) {
 			Equality: exact, Range: exact, In: exact, IsNull: exact, TextEquality: exact, TextRange: exact, TextPrefix: exact,
 			Count: exact, MinMax: exact, Sum: exact, GroupBy: exact, Limit: true, TopN: true, Columns: true,
 		},
-	})
+	}
 }
 
 // inFrontOf serves remote sources, and closes them when the test ends.

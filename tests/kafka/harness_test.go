@@ -33,7 +33,11 @@ type topic struct {
 }
 
 func newTopic(t *testing.T, partitions int32, configs ...string) *topic {
-	o := &topic{t: t, name: strings.ToLower(t.Name()), broker: services.Kafka(t), native: conformance.NewNative(t)}
+	return namedTopic(t, strings.ToLower(t.Name()), conformance.NewNative(t), partitions, configs...)
+}
+
+func namedTopic(t *testing.T, name string, native *conformance.Native, partitions int32, configs ...string) *topic {
+	o := &topic{t: t, name: name, broker: services.Kafka(t), native: native}
 	o.admin = kadm.NewClient(o.client())
 	o.create(partitions, configs...)
 	t.Cleanup(o.delete)
