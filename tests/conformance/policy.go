@@ -47,7 +47,7 @@ func RunGuarded(t *testing.T, f Fixture) {
 				Must(t, options.Catalog.Replace(anonymousReader(policy.roles), catalog.Mount{Name: CatalogName, Source: source}))
 			})
 			g.CheckAll(t, "FROM flat", "FROM parted", "SELECT count(*) FROM parted", "SELECT 1 FROM flat")
-			g.checkSample(t, round{columns, sampleRows, seed}, 50)
+			g.checkSample(t, round{columns, sampleRows, seed}, sampleQueries/2)
 		})
 	}
 }

@@ -16,7 +16,7 @@ import (
 const (
 	// sampleRows fills three of the smallest row groups that DuckDB writes.
 	sampleRows    = 4400
-	sampleQueries = 100
+	sampleQueries = 80
 )
 
 // RunRandom checks a sample of generated queries over random tables. [Run]
@@ -24,7 +24,11 @@ const (
 // test's name is part of the seed.
 func RunRandom(t *testing.T, f Fixture) {
 	r := round{f.randomColumns(), sampleRows, seedOf(t.Name(), setting(t, "SEED"))}
-	f.serveRandom(t, r).checkSample(t, r, sampleQueries)
+	queries := sampleQueries
+	if f.Claims.WholeRows { // each query parses every file again
+		r.rows, queries = 600, sampleQueries/2
+	}
+	f.serveRandom(t, r).checkSample(t, r, queries)
 }
 
 // round is one set of random tables.

@@ -37,8 +37,8 @@ func publish(t *testing.T, native *conformance.Native, table conformance.Table) 
 		records = append(records, &kgo.Record{Partition: int32(id % partitions), Value: []byte(value), Timestamp: time.Unix(seconds, 0)})
 	}
 	o.produce(o.producer, records...)
-	native.Exec(t, fmt.Sprintf(`CREATE OR REPLACE TABLE %s AS SELECT NULL::BLOB AS key, (id %% %d)::INTEGER AS partition,
-		(id // %[2]d)::BIGINT AS "offset", to_timestamp(%d) AS timestamp, []::STRUCT(key VARCHAR, value BLOB)[] AS headers, * FROM %[1]s`,
+	native.Exec(t, fmt.Sprintf(`CREATE OR REPLACE TABLE %s AS SELECT NULL::BLOB AS key, *, (id %% %d)::INTEGER AS partition,
+		(id // %[2]d)::BIGINT AS "offset", to_timestamp(%d) AS timestamp, []::STRUCT(key VARCHAR, value BLOB)[] AS headers FROM %[1]s`,
 		table.Name, partitions, seconds))
 	return strings.Join(schema, ", ")
 }
