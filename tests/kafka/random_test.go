@@ -22,7 +22,8 @@ var jsonTopics = conformance.Fixture{
 		}
 		return open(t.(*testing.T), services.Kafka(t).URL, options)
 	},
-	Lacks: []conformance.Trait{conformance.NonFinite, conformance.Maps, conformance.Blobs, conformance.Exotic},
+	Lacks:  []conformance.Trait{conformance.NonFinite, conformance.Maps, conformance.Blobs, conformance.Exotic},
+	Claims: conformance.Claims{WholeRows: true},
 }
 
 // publish sends a table's rows to a topic, gives the native table the columns
