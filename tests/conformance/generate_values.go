@@ -108,11 +108,19 @@ func (g *generator) plainComparison(c column) string {
 	case "mirrored":
 		return g.bare(c) + g.operator() + c.name
 	case "between":
-		return c.name + " BETWEEN " + g.bare(c) + " AND " + g.bare(c)
+		return between(c, "", g.bare(c), g.bare(c))
 	case "in":
 		return c.name + " IN (" + g.bare(c) + ", " + g.several(", ", func() string { return g.bare(c) }) + ")"
 	}
 	return c.name + g.operator() + g.bare(c)
+}
+
+func between(c column, not, lower, upper string) string {
+	test := c.name + " " + not + "BETWEEN " + lower + " AND " + upper
+	if c.family == nested { // DuckDB fails this as a bare filter, but only once a row reaches it
+		return "((" + test + ") IS TRUE)"
+	}
+	return test
 }
 
 func (g *generator) predicate(s scope, depth int) string {
@@ -144,7 +152,7 @@ func (g *generator) comparison(s scope) string {
 	case kind == "in":
 		return c.name + " " + not + "IN (" + g.several(", ", own) + pick(g, "", "", "", ", NULL") + ")"
 	case kind == "between":
-		return c.name + " " + not + "BETWEEN " + own() + " AND " + own()
+		return between(c, not, own(), own())
 	case kind == "null":
 		return c.name + " IS " + not + "NULL"
 	case kind == "columns":

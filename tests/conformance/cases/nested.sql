@@ -13,3 +13,7 @@ SELECT id, unnest(nums) AS n FROM nested
 SELECT unnest(recs, recursive := true) FROM nested WHERE id < 9
 SELECT attrs['k'] AS k, map_keys(attrs) AS names, flatten(grid) AS flat FROM nested WHERE id % 100 = 0
 SELECT list_filter(nums, lambda x: x % 2 = 0) AS even FROM nested WHERE list_contains(nums, 11) OR nums = []
+-- DuckDB 2.0.0 cannot filter nested values by two bounds. Once it can, docs/sql.md is out of date.
+! SELECT id FROM nested WHERE nums BETWEEN [5] AND [20]
+! SELECT id FROM nested WHERE nums >= [5] AND nums <= [20]
+SELECT id FROM nested WHERE (nums BETWEEN [5] AND [20]) IS TRUE
