@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"hash/maphash"
@@ -72,7 +73,7 @@ func (g *Gateway) checkSample(t *testing.T, r round, queries int) {
 type tally struct {
 	compared, skipped int
 	// These count some of the compared queries.
-	mismatched, inAllModes, withRows int
+	mismatched, misjudged, inAllModes, withRows int
 	seen                             map[uint64]bool
 	log                              *log.Logger // may be nil
 }
@@ -95,8 +96,8 @@ func (c *tally) isNew(query string) bool {
 }
 
 func (c *tally) String() string {
-	return fmt.Sprintf("%d compared (%d with rows, %d in all modes), %d mismatched, %d skipped because DuckDB fails them",
-		c.compared, c.withRows, c.inAllModes, c.mismatched, c.skipped)
+	return fmt.Sprintf("%d compared (%d with rows, %d in all modes), %d mismatched, %d wrong in DuckDB alone, %d skipped because DuckDB fails them",
+		c.compared, c.withRows, c.inAllModes, c.mismatched, c.misjudged, c.skipped)
 }
 
 // checkUseful fails a run whose queries say too little about the gateway.
@@ -133,7 +134,9 @@ func (g *Gateway) checkShape(r round, shape, allModesEvery int, count *tally) (f
 		if allEqual(c, want, outcomes) {
 			continue
 		}
-		if err := g.native.judge(c, outcomes); err != nil {
+		if err := g.native.judge(c, outcomes); err != nil && g.native.agreesWithoutStatistics(c, outcomes) {
+			count.misjudged++
+		} else if err != nil {
 			count.mismatched++
 			faults = append(faults, fmt.Errorf("%s\nin %s, %w", c.SQL, c.Settings["timezone"], err))
 		}
@@ -148,4 +151,13 @@ func allEqual(c Case, want Result, outcomes []outcome) bool {
 		exactly.ties = fixedOrder(want.Rows)
 	}
 	return !slices.ContainsFunc(outcomes, func(o outcome) bool { return o.err != nil || exactly.match(o.result) != nil })
+}
+
+// agreesWithoutStatistics asks DuckDB again without the optimizer that, in 2.0.0,
+// drops a LIMIT above an outer join with a side that it knows to be empty.
+func (n *Native) agreesWithoutStatistics(c Case, outcomes []outcome) bool {
+	_, disabling := n.Rows("SET disabled_optimizers = 'statistics_propagation'")
+	difference := n.judge(c, outcomes)
+	_, enabling := n.Rows("RESET disabled_optimizers")
+	return errors.Join(disabling, difference, enabling) == nil
 }

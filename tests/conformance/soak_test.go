@@ -18,3 +18,20 @@ func TestSoak(t *testing.T) {
 		return newRemote(t).fixture(withArrow).Store(t, native, tables)
 	}})
 }
+
+// DuckDB 2.0.0 drops these limits where it has statistics, so the counts are written out.
+func TestLimitSurvivesAnEmptyOuterJoin(t *testing.T) {
+	native := conformance.NewNative(t)
+	native.Exec(t, "CREATE TABLE many AS FROM range(300) r(id); CREATE TABLE few AS FROM range(5) r(id)")
+	g := conformance.Serve(t, native, new(meter).fixture(asWritten).Store(t, native, []conformance.Table{{Name: "many"}, {Name: "few"}}))
+	for _, join := range []string{
+		"many a LEFT JOIN few b ON a.id = b.id AND b.id > 300",
+		"many a LEFT JOIN (FROM few WHERE id > 300) b ON a.id = b.id",
+		"range(50) a(id) LEFT JOIN (FROM few WHERE id % 9 > 7) b ON a.id = b.id",
+	} {
+		g.Check(t, conformance.Case{
+			SQL:    "SELECT b.id FROM " + join + " LIMIT 3",
+			Native: "SELECT NULL::BIGINT AS id FROM range(3)",
+		})
+	}
+}
