@@ -74,8 +74,8 @@ type tally struct {
 	compared, skipped int
 	// These count some of the compared queries.
 	mismatched, misjudged, inAllModes, withRows int
-	seen                             map[uint64]bool
-	log                              *log.Logger // may be nil
+	seen                                        map[uint64]bool
+	log                                         *log.Logger // may be nil
 }
 
 func (c *tally) record(fate, query string) {
