@@ -89,17 +89,19 @@ func firstStray(rows, pool []Row, tolerance float64) int {
 	return -1
 }
 
-// keyOf is the same for rows that are equal.
+// keyOf is the same for rows that are equal. It tells NULL from empty and zero
+// values, or widen would end a tie too early.
 func keyOf(row Row, tolerance float64) string {
 	var key strings.Builder
 	for _, value := range row {
 		switch value := value.(type) {
 		case string:
+			key.WriteByte('\'')
 			key.WriteString(value)
 		case []any:
-			key.WriteString(keyOf(value, tolerance))
+			key.WriteString("[" + keyOf(value, tolerance) + "]")
 		case float64:
-			if tolerance == 0 && value != 0 {
+			if key.WriteByte('#'); tolerance == 0 && value != 0 {
 				fmt.Fprint(&key, value)
 			}
 		}

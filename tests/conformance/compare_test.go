@@ -39,6 +39,9 @@ func TestJudgeTellsRightFromWrong(t *testing.T) {
 		"SELECT 1 AS v": {
 			outcomes{one("v", "INTEGER", "1")}, outcomes{one("V", "INTEGER", "1"), one("v", "BIGINT", "1"), one("v", "INTEGER", nil)},
 		},
+		"SELECT v FROM (VALUES (''), (NULL)) t(v) LIMIT 1": {
+			outcomes{one("v", "VARCHAR", ""), one("v", "VARCHAR", nil)}, outcomes{one("v", "VARCHAR", "a")},
+		},
 		"SELECT '' AS v": {outcomes{one("v", "VARCHAR", "")}, outcomes{one("v", "VARCHAR", nil)}},
 		"SELECT [1, NULL] AS v": {
 			outcomes{one("v", "INTEGER[]", []any{"1", nil})},
