@@ -26,10 +26,11 @@ type boundQuery struct {
 	// tree is the user's text, or a rewriting of it, parsed.
 	tree *tree
 
-	shadows   []*boundTable
-	tables    map[string]*boundTable // by nameKey, as the query spells them
-	viewsUsed []string
-	scope     engine.Scope
+	shadows     []*boundTable
+	tables      map[string]*boundTable // by nameKey, as the query spells them
+	viewsUsed   []string
+	viewDigests []string
+	scope       engine.Scope
 	// hasNullArguments says that NULLs stand for parameters that are not yet known.
 	hasNullArguments bool
 	permits          []permit

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -39,7 +38,8 @@ func (q *boundQuery) followSpec() (spec *followSpec, err error) {
 	if q.follows == nil || q.request.epoch != nil {
 		return nil, nil
 	}
-	request, root := q.request, maps.Clone(q.tree.root())
+	request, root := q.request, q.tree.root()
+	defer func(modifiers any) { root["modifiers"] = modifiers }(root["modifiers"]) // a LIMIT is left out of the check
 	spec = &followSpec{Stream: q.follows.name, SQL: request.SQL, Views: request.Views, Markers: q.follows.markers, Limit: math.MaxInt64}
 	if modifiers := root.nodes("modifiers"); len(modifiers) == 1 && modifiers[0].text("limit_type") == "ROW_COUNT" && modifiers[0]["offset"] == nil {
 		if texts, _ := optionTexts(modifiers[0].child("limit")); len(texts) == 1 {
@@ -53,6 +53,8 @@ func (q *boundQuery) followSpec() (spec *followSpec, err error) {
 	case f.uses(root, nil) == 0:
 		return nil, nil
 	case f.obstacle != "":
+		return nil, f.refusal(q.follows.query.Source)
+	case f.checkCorrelated(q.follows.query.Source) != nil:
 		return nil, f.refusal(q.follows.query.Source)
 	case request.writes:
 		return nil, pushdown.Errorf(pushdown.InvalidArgument, "follow never ends, so a write of it would never commit; use CREATE STREAM … INTO")

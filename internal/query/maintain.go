@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"path"
 	"slices"
 	"strings"
 
@@ -111,7 +112,7 @@ func (s *Service) PrepareSink(ctx context.Context, request Request, stream Strea
 	if _, ok := l.target.Source.(pushdown.BatchRecorder); !ok {
 		return nil, l.invalid("its source cannot store a batch's id with its rows, which a stream needs to write each row once")
 	}
-	if slices.EqualFunc(name, stream.Source.Name, pushdown.SameName) {
+	if stream.Source.mayHold(name) {
 		return nil, l.invalid("a stream cannot write into the table that it reads")
 	}
 	if l.existing == nil {
@@ -123,4 +124,17 @@ func (s *Service) PrepareSink(ctx context.Context, request Request, stream Strea
 		_, err = l.destinations(description.Schema.Fields())
 	}
 	return name, err
+}
+
+// mayHold reports whether the rows of the table with this full name may be among
+// the referenced table's.
+func (r TableRef) mayHold(name []string) bool {
+	if r.Definition == nil || r.Name[0] != name[0] {
+		return slices.EqualFunc(name, r.Name, pushdown.SameName)
+	}
+	return slices.ContainsFunc(r.Definition.Paths, func(location string) bool {
+		folders := strings.Split(path.Clean(location), "/")
+		anyTop, _ := path.Match(folders[0], name[2])
+		return anyTop || folders[0] == "." || slices.ContainsFunc(folders, func(folder string) bool { return pushdown.SameName(folder, name[2]) })
+	})
 }

@@ -49,6 +49,11 @@ func (q *boundQuery) resolveNames(t *tree, space namespace) error {
 		if err != nil {
 			return err
 		}
+		if entry.View != nil {
+			if err := q.useView(*entry.View, space); err != nil {
+				return err
+			}
+		}
 		for _, given := range permitsOf(entry) {
 			if !slices.ContainsFunc(q.permits, func(p permit) bool { return reflect.DeepEqual(p, given) }) {
 				q.permits = append(q.permits, given)

@@ -3,7 +3,9 @@ package query
 import (
 	"maps"
 	"slices"
+	"strings"
 
+	"flightgate/internal/engine"
 	"flightgate/pushdown"
 )
 
@@ -16,13 +18,38 @@ type flow struct {
 	input *boundTable
 	// obstacle is the first thing found that needs rows of several batches.
 	obstacle string
+	// doubtful are the SELECTs over the input with an aggregate in a subquery.
+	doubtful []node
 }
 
-// checkStateless refuses a query that does not read input once, statelessly.
-func (q *boundQuery) checkStateless(root node, input *boundTable, source TableRef) error {
-	f := flow{query: q, input: input}
+// check refuses a query that does not read the input once, statelessly.
+func (f *flow) check(root node, source TableRef) error {
 	if f.uses(root, nil) == 0 {
 		return pushdown.Errorf(pushdown.InvalidArgument, "the query does not read the rows of %s", source)
+	}
+	return f.refusal(source)
+}
+
+// checkCorrelated finds an aggregate that stands in a subquery but belongs to the
+// SELECT around it, as one of outer columns alone does. Such a SELECT cannot also
+// give its input's columns, which the binder can tell.
+func (f *flow) checkCorrelated(source TableRef) error {
+	if len(f.doubtful) == 0 {
+		return nil
+	}
+	for _, query := range f.doubtful {
+		items := query.list("select_list")
+		query["select_list"] = append(slices.Clip(items), node{"class": "STAR", "type": "STAR", "columns": false})
+		err := f.query.withBinder(func(binder *engine.Binder) error {
+			sql, err := f.query.tree.print(binder)
+			if err == nil {
+				_, err = binder.Describe(sql)
+			}
+			return err
+		})
+		if query["select_list"] = items; err != nil && strings.Contains(err.Error(), "GROUP BY") {
+			f.obstacle = "an aggregate"
+		}
 	}
 	return f.refusal(source)
 }
@@ -76,8 +103,8 @@ func (f *flow) obstacleIn(n node, through string, uses int) string {
 		return n.text("setop_type")
 	case uses > 1:
 		return "a second reading, as in a self-join,"
-	case n["sample"] != nil && !n.child("sample").flag("is_percentage"):
-		return "a sample of a number of rows"
+	case n["sample"] != nil && (!n.child("sample").flag("is_percentage") || n.child("sample").text("method") == "Reservoir"):
+		return "a reservoir sample"
 	case n.class() != "":
 		return "a subquery in an expression"
 	case kind == "SELECT_NODE":
@@ -107,13 +134,20 @@ func (f *flow) obstacleInSelect(query node) (obstacle string) {
 		obstacle = "LIMIT or OFFSET"
 	}
 	within(query, func(n node) {
-		if n.class() == "WINDOW" {
+		switch {
+		case n.class() == "WINDOW":
 			obstacle = "a window function"
-		} else if n.class() == "FUNCTION" && f.query.service.engine.IsAggregate(n.function()) {
-			obstacle = "the aggregate " + map[bool]string{true: "count", false: n.function()}[n.function() == "count_star"]
+		case f.isAggregate(n):
+			obstacle = "the aggregate " + strings.TrimSuffix(n.function(), "_star")
+		case n.class() == "SUBQUERY" && n.contains(f.isAggregate) && !slices.ContainsFunc(f.doubtful, query.is):
+			f.doubtful = append(f.doubtful, query)
 		}
 	})
 	return obstacle
+}
+
+func (f *flow) isAggregate(n node) bool {
+	return n.class() == "FUNCTION" && f.query.service.engine.IsAggregate(n.function())
 }
 
 // streamableJoins give, for each side, the joins in which a row of that side

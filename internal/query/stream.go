@@ -2,6 +2,8 @@ package query
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -44,6 +46,24 @@ type StreamQuery struct {
 	SQL    string        `json:"sql"`
 	From   catalog.Place `json:"from"`
 	Source TableRef      `json:"source"`
+	// Views are digests of the views that it used when it was checked. If Pinned, it
+	// may use no others: whoever can replace a view would otherwise choose what is
+	// read, with the owner's grants, into a table that they may see.
+	Views  []string `json:"views,omitempty"`
+	Pinned bool     `json:"pinned,omitempty"`
+}
+
+// useView notes a view of the query, or refuses one that its stream does not know.
+func (q *boundQuery) useView(view catalog.View, space namespace) error {
+	view.Columns = nil
+	encoded, err := json.Marshal(view)
+	digest := fmt.Sprintf("%x", sha256.Sum256(encoded))
+	if use := space.stream; use != nil && use.query.Pinned && !slices.Contains(use.query.Views, digest) {
+		return pushdown.Errorf(pushdown.FailedPrecondition,
+			"view %s is new or has changed; read it, and then go on with ALTER STREAM … SET (views = 'accept')", strings.Join(view.FullName(), "."))
+	}
+	q.viewDigests = append(q.viewDigests, digest)
+	return err
 }
 
 // TableRef finds a table again, by its full name or else by its definition.
@@ -208,7 +228,7 @@ func (q *boundQuery) inlineStream(use *streamUse, outer namespace) (string, erro
 		err = q.expand(&t, namespace{q.service.catalog, use.query.From, append(slices.Clip(outer.within), "stream "+use.name), use})
 	}
 	if err == nil {
-		err = q.checkStateless(t.root(), use.shadow, use.query.Source)
+		err = (&flow{query: q, input: use.shadow}).check(t.root(), use.query.Source)
 	}
 	if err != nil {
 		return "", fmt.Errorf("in stream %s: %w", use.name, engine.WithoutSQL(err))
@@ -246,8 +266,11 @@ func (s *Service) CheckStream(ctx context.Context, request Request, source strin
 	}
 	for _, table := range q.tablesInOrder(q.tree.root(), nil) {
 		if _, ok := table.Unguarded.(pushdown.Streamer); ok && isWanted(table) {
-			stream := StreamQuery{request.SQL, q.place, refOf(table.Entry)}
-			return stream, q.checkStateless(q.tree.root(), table, stream.Source)
+			stream, f := StreamQuery{SQL: request.SQL, From: q.place, Source: refOf(table.Entry), Views: q.viewDigests}, flow{query: q, input: table}
+			if err := f.check(q.tree.root(), stream.Source); err != nil {
+				return stream, err
+			}
+			return stream, f.checkCorrelated(stream.Source)
 		}
 	}
 	if source != "" {

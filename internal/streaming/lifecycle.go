@@ -65,6 +65,7 @@ func (m *Manager) create(ctx context.Context, request query.Request, d *definiti
 	if d.Query, err = m.queries.CheckStream(ctx, request, given["source"]); err != nil {
 		return err
 	}
+	d.Query.Pinned = d.Into != nil
 	dir, err := m.folder.StageStream()
 	if err != nil {
 		return err
@@ -127,10 +128,15 @@ func (m *Manager) fill(ctx context.Context, request query.Request, dir *state.St
 // Alter changes options. A batch that has begun keeps its input.
 func (m *Manager) Alter(ctx context.Context, who auth.Principal, name string, given map[string]string) error {
 	var d definition
+	others := maps.Clone(given)
+	delete(others, "views")
 	err := m.with(who, name, func(s *stream) error {
 		return s.read(ctx, who, func() error {
 			d = s.definition
-			err := d.set(given)
+			err := d.set(others)
+			if choice, ok := given["views"]; ok && err == nil {
+				d.Query.Views, err = m.presentViews(ctx, who, d, choice)
+			}
 			if err == nil {
 				_, err = s.source.Cut(ctx, s.progress.end(), s.progress.end(), d.Options.ration())
 			}
@@ -140,7 +146,7 @@ func (m *Manager) Alter(ctx context.Context, who auth.Principal, name string, gi
 			if err := d.save(s.dir); err != nil {
 				return err
 			}
-			s.definition.Options = d.Options
+			s.definition.Options, s.definition.Query.Views = d.Options, d.Query.Views
 			s.stopFollow(misused(pushdown.Aborted, "its options have changed; follow it again"))
 			s.closeSource()
 			return nil
@@ -150,6 +156,14 @@ func (m *Manager) Alter(ctx context.Context, who auth.Principal, name string, gi
 		m.schedule(d)
 	}
 	return err
+}
+
+func (m *Manager) presentViews(ctx context.Context, who auth.Principal, d definition, choice string) ([]string, error) {
+	if choice != "accept" {
+		return nil, invalid("the option views must be 'accept', not %q", choice)
+	}
+	now, err := m.queries.CheckStream(ctx, query.Request{Principal: who, Settings: query.Settings{Place: d.Query.From}, SQL: d.Query.SQL}, d.Query.Source.String())
+	return now.Views, err
 }
 
 // Drop forgets a stream and its progress, even if its logs are damaged. The rows

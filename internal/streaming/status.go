@@ -71,6 +71,9 @@ func (m *Manager) status(ctx context.Context, who auth.Principal, name string) *
 	} else {
 		status.LastError = err.Error()
 	}
+	if d.checkOwner(who) != nil && !m.catalog.IsAdmin(who) { // these may tell of other tables
+		status.Sink, status.SQL, status.LastError = "", "", ""
+	}
 	return status
 }
 

@@ -30,6 +30,7 @@ users:
   unclaimed: {token: unclaimed-token, roles: [regional]}
   both: {token: both-token, roles: [regional, us], claims: {region: EU}}
   loader: {token: loader-token, roles: [loader]}
+  steward: {token: steward-token, roles: [steward]}
   nobody: {token: nobody-token}
 roles:
   all: [{admin: "*"}]
@@ -48,6 +49,7 @@ roles:
     - {read: shop.main.orders, where: "lower(region) = 'eu'"}
     - {write: lake.main.mine}
     - {read: lake.main.mine}
+  steward: [{admin: lake.main.items}]
   us: [{read: lake.main.sales, where: "region = 'US'"}]
   loader: [{write: lake.main.inbox}]
 """
@@ -309,6 +311,31 @@ def test_a_stream_is_filtered_and_serves_only_its_owner(company, eu):
     assert run(other, "SHOW STREAMS") == []
     assert [stream[0] for stream in run(boss, "SHOW STREAMS")] == ["mine"]
     run(boss, "DROP STREAM mine")
+
+
+def test_a_stream_into_a_table_lends_its_owners_grants_to_nobody(fresh):
+    boss, eu = fresh.connect("boss"), fresh.connect("eu")
+    run(eu, "CREATE TABLE mine AS SELECT id, email FROM sales")
+    run(
+        boss,
+        "CREATE STREAM s WITH (trigger = 'once') INTO report"
+        " AS SELECT id, email FROM sales s SEMI JOIN mine USING (id)",
+    )
+    run(eu, "DROP TABLE mine")
+    run(eu, "CREATE VIEW mine AS FROM sales")
+    write_sales(fresh.lake / "sales/day=3/a.parquet", (5, "US"))
+    fails(boss, "CALL run_stream('s')", "view lake.main.mine is new or has changed")
+    run(boss, "ALTER STREAM s SET (views = 'accept')")
+    assert run(boss, "CALL run_stream('s')") == [(1,)]
+
+    run(boss, "CREATE STREAM t AS SELECT email::INTEGER FROM items JOIN sales USING (id)")
+    run(boss, "CALL begin_batch('t')")
+    fails(boss, "FROM read_batch('t', 0)", "SECRET")
+    assert "SECRET" in outcome(boss, "SHOW STREAMS")
+    listed = outcome(fresh.connect("steward"), "SHOW STREAMS")
+    assert "lake.main.items" in listed
+    assert "SECRET" not in listed
+    assert "sales" not in listed
 
 
 def test_a_changed_grant_stops_tickets_already_issued(fresh):
