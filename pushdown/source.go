@@ -152,7 +152,8 @@ type ReadOptions struct {
 	Counters  *Counters
 	// Dictionaries lets any top-level scalar column of any batch be a
 	// dictionary array with int32 indexes, in place of the schema's type.
-	// Batches that share a dictionary should share its ArrayData.
+	// Batches that share a dictionary should share its ArrayData. Likewise, a
+	// top-level decimal of 10 to 18 digits may be a Decimal64 array.
 	Dictionaries bool
 	// SpillDir takes rows that a reader must hold beyond its memory. If it is
 	// empty, the system's temporary folder does.

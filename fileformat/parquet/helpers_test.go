@@ -13,6 +13,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	arrowparquet "github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
@@ -132,6 +133,8 @@ func (f *testFile) try(t tester, request Request, dictionaries bool) (rows []str
 			got := column.DataType()
 			if encoded, ok := got.(*arrow.DictionaryType); ok && dictionaries {
 				got = encoded.ValueType
+			} else if short, ok := got.(*arrow.Decimal64Type); ok && dictionaries {
+				got = &arrow.Decimal128Type{Precision: short.Precision, Scale: short.Scale}
 			}
 			if want := request.Columns[i].Field.Type; !arrow.TypeEqual(got, want) {
 				t.Fatalf("column %d is %s, want %s", i, got, want)
@@ -172,6 +175,9 @@ func render(column arrow.Array, row int) string {
 	switch column := column.(type) {
 	case *array.Dictionary:
 		return render(column.Dictionary(), column.GetValueIndex(row))
+	case *array.Decimal64:
+		short := column.DataType().(*arrow.Decimal64Type)
+		return renderValue(pushdown.WideValue(decimal(short.Precision, short.Scale), decimal128.FromI64(int64(column.Value(row)))))
 	case *array.Struct:
 		return "{" + renderEach(column.NumField(), func(i int) string { return render(column.Field(i), row) }) + "}"
 	case array.ListLike:

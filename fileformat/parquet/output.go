@@ -3,6 +3,7 @@ package parquet
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/parquet-go/parquet-go/format"
 
 	"flightgate/pushdown"
 )
@@ -29,7 +30,22 @@ func (r *reader) planOutput(column Column) *output {
 		}
 	}
 	o.shape = r.plan(column.Path.String(), column.Field, stored)
+	if r.options.Dictionaries && o.shape.source != nil && stored.leaf != nil {
+		o.shape.keepDecimal64()
+	}
 	return o
+}
+
+// keepDecimal64 leaves a decimal in its stored 64 bits, where an executor would
+// only narrow it to them again.
+func (s *shape) keepDecimal64() {
+	const fewestDigits, mostDigits = 10, 18
+	c := s.source.conversion
+	if to := c.to; to.Kind == pushdown.Decimal && to.Precision >= fewestDigits && to.Precision <= mostDigits &&
+		c.from.physical == format.Int64 && c.from.natural == to {
+		c.apply, c.width, s.source.batch.width = nil, c.from.width, c.from.width
+		s.dataType = &arrow.Decimal64Type{Precision: to.Precision, Scale: to.Scale}
+	}
 }
 
 func (o *output) build(g *groupReader, rows selection) arrow.ArrayData {

@@ -30,8 +30,11 @@ func registerScanFunction(conn *connection, executor *Executor) error {
 	defer duckdb.DestroyTableFunction(&function)
 	index := duckdb.CreateLogicalType(duckdb.TypeInteger)
 	defer duckdb.DestroyLogicalType(&index)
+	boolean := duckdb.CreateLogicalType(duckdb.TypeBoolean)
+	defer duckdb.DestroyLogicalType(&boolean)
 	duckdb.TableFunctionSetName(function, ScanFunction)
 	duckdb.TableFunctionAddParameter(function, index)
+	duckdb.TableFunctionAddNamedParameter(function, filteredParameter, boolean)
 	duckdb.TableFunctionSetExtraInfo(function, pin(executor), C.flightgateRelease)
 	duckdb.TableFunctionSetBind(function, C.flightgateBind)
 	duckdb.TableFunctionSetInit(function, C.flightgateInit)
@@ -76,7 +79,11 @@ func flightgateBind(handle unsafe.Pointer) {
 		defer duckdb.DestroyClientContext(&client)
 		index := duckdb.BindGetParameter(info, 0)
 		defer duckdb.DestroyValue(&index)
-		scan := boundScan{pinned[*Executor](duckdb.BindGetExtraInfo(info)).planOn(client), int(duckdb.GetInt32(index))}
+		scan := boundScan{plan: pinned[*Executor](duckdb.BindGetExtraInfo(info)).planOn(client), index: int(duckdb.GetInt32(index))}
+		if filtered := duckdb.BindGetNamedParameter(info, filteredParameter); filtered.Ptr != nil {
+			scan.filtered = true
+			duckdb.DestroyValue(&filtered)
+		}
 		scan.declare(info)
 		duckdb.BindSetBindData(info, pin(scan), C.flightgateRelease)
 		return nil

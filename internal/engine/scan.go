@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -20,7 +22,7 @@ type Input struct {
 	Rows int64
 	// Parts can be read at once, each on one of DuckDB's threads.
 	Parts int
-	// Open starts one part. Its batches may hold dictionary arrays.
+	// Open starts one part. Its batches may hold dictionary and Decimal64 arrays.
 	Open func(ctx context.Context, part int) (pushdown.Reader, error)
 }
 
@@ -31,8 +33,23 @@ func (e scanError) Unwrap() error { return e.error }
 
 // boundScan is one call of the scan function in a plan.
 type boundScan struct {
-	plan  *plan
-	index int
+	plan     *plan
+	index    int
+	filtered bool // see [FilteredScan]
+}
+
+const (
+	filteredParameter = "filtered"
+	keptColumn        = "kept"
+	// filterDivisor is what DuckDB takes any filter to divide the rows by.
+	filterDivisor = 5
+)
+
+// FilteredScan is SQL for an input whose source has filtered it. DuckDB takes a
+// bare scan for a whole table, which a join would drop no rows against, and so
+// joins it last. This one claims more rows, under a filter that keeps them all.
+func FilteredScan(index int) string {
+	return fmt.Sprintf("(FROM %s(%d, %s := true) WHERE %s)", ScanFunction, index, filteredParameter, keptColumn)
 }
 
 // input is that of the plan's current run.
@@ -48,7 +65,14 @@ func (s boundScan) declare(info duckdb.BindInfo) {
 		duckdb.BindAddResultColumn(info, fmt.Sprint("c", i), logical)
 		duckdb.DestroyLogicalType(&logical)
 	}
-	duckdb.BindSetCardinality(info, duckdb.IdxT(max(1, s.input().Rows)), false)
+	rows := max(1, s.input().Rows)
+	if s.filtered {
+		logical := duckdb.CreateLogicalType(duckdb.TypeBoolean)
+		defer duckdb.DestroyLogicalType(&logical)
+		duckdb.BindAddResultColumn(info, keptColumn, logical)
+		rows = min(rows, math.MaxInt64/filterDivisor) * filterDivisor
+	}
+	duckdb.BindSetCardinality(info, duckdb.IdxT(rows), false)
 }
 
 // scanPass hands out the parts for one pass over an input. A recursive query
@@ -60,6 +84,7 @@ type scanThread struct {
 	running      *runningQuery
 	input        Input
 	fields       []arrow.Field
+	filtered     bool
 	dictionaries []dictionary
 	reader       pushdown.Reader
 	batch        arrow.RecordBatch
@@ -68,8 +93,10 @@ type scanThread struct {
 
 func (s boundScan) newThread() *scanThread {
 	fields := s.input().Schema.Fields()
-	return &scanThread{running: s.plan.running, input: s.input(), fields: fields, dictionaries: make([]dictionary, len(fields))}
+	return &scanThread{running: s.plan.running, input: s.input(), fields: fields, filtered: s.filtered, dictionaries: make([]dictionary, len(fields))}
 }
+
+var allKept = bytes.Repeat([]byte{1}, vectorRows)
 
 // produce fills one chunk. Leaving it empty tells DuckDB that the scan is over.
 func (t *scanThread) produce(pass *scanPass, chunk duckdb.DataChunk) error {
@@ -89,6 +116,9 @@ func (t *scanThread) produce(pass *scanPass, chunk duckdb.DataChunk) error {
 	}
 	if len(t.fields) == 0 {
 		clear(vectorData[bool](duckdb.DataChunkGetVector(chunk, 0), rows))
+	}
+	if t.filtered {
+		copy(vectorData[byte](duckdb.DataChunkGetVector(chunk, duckdb.IdxT(max(1, len(t.fields)))), rows), allKept)
 	}
 	t.taken += rows
 	duckdb.DataChunkSetSize(chunk, duckdb.IdxT(rows))
@@ -129,6 +159,8 @@ func (t *scanThread) checkTypes() error {
 		given := t.batch.Column(i).DataType()
 		if encoded, ok := given.(*arrow.DictionaryType); ok && encoded.IndexType.ID() == arrow.INT32 {
 			given = encoded.ValueType
+		} else if short, ok := given.(*arrow.Decimal64Type); ok && short.Precision > int32Digits && short.Precision <= int64Digits {
+			given = &arrow.Decimal128Type{Precision: short.Precision, Scale: short.Scale}
 		}
 		if !arrow.TypeEqual(given, field.Type) {
 			return fmt.Errorf("a source gave %s for column %q of type %s", given, field.Name, field.Type)

@@ -21,7 +21,7 @@ import (
 )
 
 // endpointFormat changes whenever an older process could misread an endpoint.
-const endpointFormat = 3
+const endpointFormat = 4
 
 // endpoint is what an [Endpoint] holds.
 type endpoint struct {

@@ -65,7 +65,7 @@ func (p *queryPlan) explain() (Plan, error) {
 		scan := p.scans[i]
 		description := describe(scan.scan, scan.splits)
 		repeatable = repeatable && description.Repeatable
-		readable = append(readable, scanCall(i), "scan("+name+")")
+		readable = append(readable, engine.FilteredScan(i), "scan("+name+")", scanCall(i), "scan("+name+")")
 		line("scan " + name)
 		for _, detail := range slices.Concat(scan.details(), description.Details) {
 			line("  " + detail.Name + ": " + detail.Text)

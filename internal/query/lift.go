@@ -3,6 +3,7 @@ package query
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"flightgate/internal/engine"
 	"flightgate/pushdown"
@@ -18,6 +19,7 @@ type lifter struct {
 	tree    *tree
 	scans   []*plannedScan
 	inlined int
+	joins   bool // the tree has one
 	// closed holds the stages that stand in the tree, by their placeholders.
 	closed map[string]*closedStage
 }
@@ -126,6 +128,7 @@ func (l *lifter) lift() (*queryPlan, error) {
 	if unknown {
 		return nil, errUnlifted
 	}
+	l.joins = root.contains(func(n node) bool { return n.kind() == "JOIN" })
 	if root.kind() != "SELECT_NODE" {
 		l.visit(root, nil)
 	} else if whole := l.liftSelect(root); whole != nil {
@@ -137,6 +140,7 @@ func (l *lifter) lift() (*queryPlan, error) {
 	}
 	plan := &queryPlan{scans: l.scans, rowByRow: len(l.scans) == 1 && l.scans[0].isRowByRow() && l.query.isRowByRow(root)}
 	root.walk(exactFloat)
+	root.walk(unwidenConstant)
 	if err := l.findJoinKeys(plan); err != nil {
 		return nil, err
 	}
@@ -151,5 +155,30 @@ func exactFloat(n node) {
 	name := n.child("type_expr").text("type_name")
 	if literal := n.child("child").child("literal"); slices.Contains([]string{"FLOAT", "DOUBLE"}, name) && literal.text("kind") == "NUMERIC" {
 		literal["kind"] = "STRING"
+	}
+}
+
+// unwidenConstant undoes the widening of a constant in a decimal sum. The binder
+// prints it with the sum's own type, so the sum would bind one digit wider, and
+// the cast around it would check every row. That cast still sets the type.
+func unwidenConstant(n node) {
+	const int64Digits = 18 // a narrower sum than one beyond them could overflow
+	sum := n.child("child")
+	if n.class() != "CAST" || sum.function() != "+" && sum.function() != "-" {
+		return
+	}
+	to, ok := scalarType(n.child("type_expr"))
+	terms := sum.arguments()
+	if !ok || to.Kind != pushdown.Decimal || to.Precision >= int64Digits || len(terms) != 2 || n.flag("try_cast") {
+		return
+	}
+	for _, term := range terms {
+		own, _ := scalarType(term.child("type_expr"))
+		kind, text, _ := constantText(term.child("child"))
+		_, fraction, _ := strings.Cut(text, ".")
+		if own == to && kind == "NUMERIC" && len(fraction) == int(to.Scale) && !strings.ContainsAny(text, "eE") {
+			term.become(term.child("child"))
+			return
+		}
 	}
 }

@@ -140,6 +140,9 @@ func (l *lifter) finish(s *stage) finishedStage {
 		p.scan, p.taken = pushdown.Offer(s.entry.Table.Scan(), p.work)
 	}
 	from := scanCall(len(l.scans))
+	if l.joins && len(rechecks) == 0 && p.isRowByRow() && slices.ContainsFunc(p.work.Filters, isSelective) {
+		from = engine.FilteredScan(len(l.scans))
+	}
 	l.scans = append(l.scans, p)
 	if p.taken.Aggregate == pushdown.Superset {
 		from = mergeSQL(*p.work.Aggregate, from)
@@ -154,6 +157,9 @@ func (l *lifter) finish(s *stage) finishedStage {
 	}
 	return finished
 }
+
+// isSelective leaves out the filter that the binder adds to a join's keys.
+func isSelective(filter pushdown.Expr) bool { return filter.Op != pushdown.IsNotNull }
 
 func scanCall(index int) string { return fmt.Sprintf("%s(%d)", engine.ScanFunction, index) }
 
