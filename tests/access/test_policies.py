@@ -322,7 +322,7 @@ def test_a_stream_into_a_table_lends_its_owners_grants_to_nobody(fresh):
         " AS SELECT id, email FROM sales s SEMI JOIN mine USING (id)",
     )
     run(eu, "DROP TABLE mine")
-    run(eu, "CREATE VIEW mine AS FROM sales")
+    run(eu, "CREATE VIEW mine AS SELECT 5 AS id")
     write_sales(fresh.lake / "sales/day=3/a.parquet", (5, "US"))
     fails(boss, "CALL run_stream('s')", "view lake.main.mine is new or has changed")
     run(boss, "ALTER STREAM s SET (views = 'accept')")
