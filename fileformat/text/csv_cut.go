@@ -66,7 +66,8 @@ func (d *dialect) findSpans(data []byte, at int, spans []span, rows int) int {
 	separators, feeds := uint64(separator)*ones, uint64('\n')*ones
 	for row := range rows {
 		for cell := row; cell < len(spans); cell += rows {
-			start, end := at, at
+			var end int
+			start := at
 			if data[at] == quote && quote != 0 {
 				start++
 				end = start + bytes.IndexByte(data[start:], quote)

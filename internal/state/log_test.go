@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"testing"
 
 	"flightgate/pushdown"
@@ -42,7 +43,7 @@ func TestATornLastEntryIsDroppedAndWrittenOver(t *testing.T) {
 				t.Fatalf("cut at %d: %v", end, err)
 			}
 			got, err := (&Log{path: path}).Entries()
-			if want := append(someEntries[:3:3], []byte("next")); err != nil || !reflect.DeepEqual(got, want) {
+			if want := slices.Concat(someEntries[:3], [][]byte{[]byte("next")}); err != nil || !reflect.DeepEqual(got, want) {
 				t.Fatalf("cut at %d: got %q, %v", end, got, err)
 			}
 		}

@@ -30,10 +30,11 @@ func decode(dst, src []byte, run func(dst, src []byte, d, s int) (int, int)) err
 	} else if size != uint64(len(dst)) {
 		return ErrSize
 	}
-	for d, ok := 0, true; ; {
+	for d := 0; ; {
 		if d, s = run(dst, src, d, s); s == len(src) && d == len(dst) {
 			return nil
 		}
+		var ok bool
 		if d, s, ok = element(dst, src, d, s); !ok {
 			return ErrCorrupt
 		}

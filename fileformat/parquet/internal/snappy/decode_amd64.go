@@ -12,6 +12,8 @@ func Decode(dst, src []byte) error { return decode(dst, src, run) }
 func run(dst, src []byte, d, s int) (nextD, nextS int)
 
 // tagInfo is what run needs of a tag. The assembly knows its layout.
+//
+//nolint:unused // as for tags
 type tagInfo struct {
 	// The offset is mask of the two bytes after the tag, plus high. A literal's is zero.
 	mask, high uint32
@@ -20,6 +22,7 @@ type tagInfo struct {
 	length uint32
 }
 
+//nolint:unused // the assembly reads it
 var tags = func() (tags [256]tagInfo) {
 	const move, never = 16, 1 << 20
 	for tag := range uint32(len(tags)) {
