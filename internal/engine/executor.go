@@ -68,6 +68,9 @@ func newExecutor(spillDir string, allowance Allowance, threads Threads) (_ *Exec
 		"threads":        strconv.Itoa(count),
 		"memory_limit":   fmt.Sprint(allowance.Memory, "B"),
 		"temp_directory": spillDir,
+		// In DuckDB 2.0.0 it underrates the most rows that some joins can give, and then
+		// drops a LIMIT or a sum's overflow check. Scans give it no statistics anyway.
+		"disabled_optimizers": "statistics_propagation",
 	}); err != nil {
 		return nil, err
 	}

@@ -154,7 +154,7 @@ func allEqual(c Case, want Result, outcomes []outcome) bool {
 }
 
 // agreesWithoutStatistics asks DuckDB again without the optimizer that, in 2.0.0,
-// drops a LIMIT above an outer join with a side that it knows to be empty.
+// underrates some joins and drops their LIMIT. Executors run without it too.
 func (n *Native) agreesWithoutStatistics(c Case, outcomes []outcome) bool {
 	_, disabling := n.Rows("SET disabled_optimizers = 'statistics_propagation'")
 	difference := n.judge(c, outcomes)
