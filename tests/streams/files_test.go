@@ -101,6 +101,7 @@ func (l *fileLake) streamText() {
 	l.put("visits/b.csv", "id,seen\n2,2024-0")
 	l.put("notes/a.json", `{"v":"one"}`)
 	l.put("notes/b.json", `{"v":"tw`)
+	l.restart() // a bucket's list of tables may be two seconds old
 	l.run("CREATE STREAM visits AS SELECT typeof(seen) || seen AS v FROM lake.visits")
 	l.run("CREATE STREAM notes AS SELECT v FROM read_json('notes/*.json')")
 	l.gives("visits", "DATE2024-01-01")

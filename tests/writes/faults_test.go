@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -59,6 +60,8 @@ func (s scenario) newLake(t *testing.T) string {
 // restart checks a lake before and after recovery, and returns its rows.
 func (s scenario) restart(t *testing.T, root string) string {
 	t.Helper()
+	forking.RLock()
+	defer forking.RUnlock()
 	rows := rowsOf(t, readOnly(t, root))
 	if rows != s.before && rows != s.after {
 		t.Fatalf("the table is %q, neither %q nor %q: %q", rows, s.before, s.after, filesIn(t, root))
@@ -103,9 +106,15 @@ func child(root, name, number string) {
 	}
 }
 
+// forking keeps recoveries apart from the start of a child. Until that has replaced
+// itself it shares this process's file locks, and a dead writer would look alive.
+var forking sync.RWMutex
+
 func spawn(t *testing.T, root, name string, number int) *exec.Cmd {
 	command := exec.CommandContext(t.Context(), os.Args[0], childFlag, root, name, strconv.Itoa(number))
 	command.Stderr = os.Stderr
+	forking.Lock()
+	defer forking.Unlock()
 	must(t, command.Start())
 	return command
 }
