@@ -62,6 +62,7 @@ def main() -> int:
     workloads = [w for w in WORKLOADS if any(map(w.selected_by, only))]
     scores: Scores = {}
     with ExitStack() as stack:
+        stack.callback(lambda: print(table(workloads, scores)))  # after an interrupt too
         urls: dict[str, str] = {}  # workloads on one data set share its PostgreSQL
         for workload in workloads:
             began = time.monotonic()
@@ -81,7 +82,6 @@ def main() -> int:
                 for name, score in run(workload, names, binary, data, runs, url).items():
                     scores[workload.name, name] = score
             print(f"{workload.name} took {time.monotonic() - began:.0f} s", file=sys.stderr)
-    print(table(workloads, scores))
     return any(who == GATEWAY and isinstance(s, str) for (_, who), s in scores.items())
 
 
