@@ -14,14 +14,15 @@ type Target struct {
 	Catalog string
 	Name    pushdown.TableName
 	Source  pushdown.Writable
-	tables  pushdown.Source
+	mount   Mount
+	access  access
 }
 
 func (t Target) String() string { return t.Catalog + "." + t.Name.Schema + "." + t.Name.Table }
 
 // Table returns the table as it is, for its columns: a writer need not be a reader.
 func (t Target) Table(ctx context.Context) (pushdown.Table, error) {
-	return t.tables.Table(ctx, t.Name)
+	return t.mount.Source.Table(ctx, t.Name)
 }
 
 // Target finds where a write to this name goes. The first of two parts is a
@@ -57,7 +58,7 @@ func (c *Catalog) Target(who auth.Principal, from Place, parts ...string) (Targe
 	case view != nil || pushdown.SameName(place.Schema, informationSchema):
 		err = pushdown.Errorf(pushdown.InvalidArgument, "%s is a view, not a table", target)
 	default:
-		target.Source, target.tables = source, mount.Source
+		target.Source, target.mount, target.access = source, mount, a
 	}
 	return target, err
 }
@@ -65,4 +66,13 @@ func (c *Catalog) Target(who auth.Principal, from Place, parts ...string) (Targe
 // HasWritable reports whether any source takes writes.
 func (c *Catalog) HasWritable() bool {
 	return slices.ContainsFunc(c.contents.Load().mounts, func(mount Mount) bool { return mount.Writable })
+}
+
+// MayRemoveRows refuses an overwrite, replace or drop by a principal whose view
+// of the table is filtered or masked: it would destroy what they cannot see.
+func (t Target) MayRemoveRows(context.Context) error {
+	if restriction, _ := t.access.reading(t.mount, t.Name); restriction != nil {
+		return t.access.denied("overwrite, replace or drop", t.String()+", as a row filter or mask hides part of it; use INSERT INTO, or ask a user who reads all of it")
+	}
+	return nil
 }
