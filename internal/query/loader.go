@@ -38,6 +38,9 @@ type loader struct {
 
 func (s *Service) newLoader(ctx context.Context, request Request, write Write) (*loader, error) {
 	target, err := s.catalog.WithTemporary(request.Views).Target(request.Principal, request.Settings.Place, write.Table...)
+	if err == nil && (write.Mode == pushdown.Replace || write.Mode == pushdown.Overwrite) {
+		err = target.MayRemoveRows(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -212,6 +212,9 @@ func (s *Service) DescribeWrite(ctx context.Context, request Request, write Writ
 func (s *Service) DropTable(ctx context.Context, request Request, name []string, purge bool) (err error) {
 	defer pushdown.Recover(&err)
 	target, err := s.catalog.WithTemporary(request.Views).Target(request.Principal, request.Settings.Place, name...)
+	if err == nil {
+		err = target.MayRemoveRows(ctx)
+	}
 	if err != nil {
 		return err
 	}
