@@ -109,6 +109,11 @@ func (s *Service) planRow(ctx context.Context, request Request, row int) (*query
 	if plan.direct != nil && !plan.direct.gives(plan.scans[0].scan.Schema(), columns) {
 		plan.direct = nil
 	}
+	if request.beforeRead != nil {
+		if err := request.beforeRead(plan); err != nil {
+			return nil, err
+		}
+	}
 	return plan, plan.split()
 }
 

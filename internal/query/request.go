@@ -54,6 +54,8 @@ type Request struct {
 	unpeeled bool
 	// epoch, if set, is what follow gives this time.
 	epoch *streamUse
+	// beforeRead, if set, is shown the plan before any scan takes a snapshot.
+	beforeRead func(*queryPlan) error
 }
 
 // Description is what a query takes and gives.
