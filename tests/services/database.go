@@ -44,6 +44,16 @@ type Database struct {
 // Postgres makes a database on the shared PostgreSQL server. It sorts text as ICU's en-US does.
 func Postgres(t testing.TB) *Database { return newDatabase(t, sharedServer(t, postgres)) }
 
+// Postgres18 is Postgres on version 18.
+func Postgres18(t testing.TB) *Database { return newDatabase(t, sharedServer(t, postgres18)) }
+
+// EachPostgres runs a subtest with a database of Postgres, and another with one of Postgres18.
+func EachPostgres(t *testing.T, test func(t *testing.T, db *Database)) {
+	for _, p := range []product{postgres, postgres18} {
+		t.Run(p.program, func(t *testing.T) { test(t, newDatabase(t, sharedServer(t, p))) })
+	}
+}
+
 // MariaDB makes a database on the shared MariaDB server. It ignores case, accents and trailing spaces.
 func MariaDB(t testing.TB) *Database { return newDatabase(t, sharedServer(t, mariadb)) }
 

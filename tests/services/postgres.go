@@ -25,6 +25,12 @@ var postgres = product{
 	ordersAB:   "SELECT 'a'::text < 'B'",
 }
 
+var postgres18 = func() product {
+	p := postgres
+	p.program = "postgres18"
+	return p
+}()
+
 func initializePostgres(s *Server) error {
 	if err := s.writeFile("password", s.password); err != nil {
 		return err
