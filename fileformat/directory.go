@@ -33,6 +33,9 @@ type directory struct {
 	byName  map[pushdown.TableName][]location // in lower case
 	// journals are the folders that have one, whether or not they are tables.
 	journals []string
+	// ambiguous holds, by lower-case name, the folders that could be a table or a
+	// schema. Their sub-folders are tables, and the name itself is an error.
+	ambiguous map[pushdown.TableName]string
 }
 
 // survey sorts a source's paths into tables, schemas and the rest. A table has
@@ -52,12 +55,11 @@ func (s *Source) readDirectory(ctx context.Context) (*directory, error) {
 	}
 	v := survey{Source: s}
 	v.inside = s.enclosingFormat(ctx)
-	if v.standingOf(ctx, storage.Root, top) == isRecorded || v.inside != "" || top.format != "" || top.partitioned() ||
-		top.numbered() && !v.holdsData(ctx, top, false) {
+	if v.standingOf(ctx, storage.Root, top) == isRecorded || v.inside != "" || v.isOneTable(ctx, top) {
 		v.add(mainSchema, s.store.Name(), location{path: storage.Root, inside: v.inside})
 	} else {
 		v.addFiles(ctx, mainSchema, top.files)
-		v.addTopFolders(ctx, top.folders)
+		v.addTopFolders(ctx, v.setAside(s.store.Name(), top.folders, isPartitionFolder))
 	}
 	v.settleNames()
 	v.applyOptions()
@@ -99,12 +101,12 @@ func (v *survey) addTopFolders(ctx context.Context, folders []storage.Entry) {
 		held, err := v.list(ctx, folder.Path)
 		switch standing := v.standingOf(ctx, folder.Path, held); {
 		case standing == isAbsent:
-		case err != nil || standing == isRecorded || v.isTable(ctx, held):
+		case err != nil || standing == isRecorded || v.isTableNotSchema(ctx, folder.Name, held):
 			v.add(mainSchema, folder.Name, location{path: folder.Path})
 		case len(held.folders) == 0:
 			v.pass(mainSchema, folder, holdsNoData)
 		default:
-			schemas, members = append(schemas, folder.Name), append(members, held)
+			schemas, members = append(schemas, folder.Name), append(members, v.membersOf(ctx, folder.Name, held))
 		}
 	}
 	for i, schema := range shorten(schemas, schemas) {
@@ -208,17 +210,21 @@ func lower(name pushdown.TableName) pushdown.TableName {
 	return pushdown.TableName{Schema: pushdown.FoldName(name.Schema), Table: pushdown.FoldName(name.Table)}
 }
 
-func (d *directory) has(name pushdown.TableName) bool { return d.byName[lower(name)] != nil }
+func (d *directory) has(name pushdown.TableName) bool {
+	return d.byName[lower(name)] != nil || d.ambiguous[lower(name)] != ""
+}
 
 func (d *directory) find(name pushdown.TableName) (location, error) {
 	matches := d.byName[lower(name)]
 	if exact := slices.IndexFunc(matches, func(at location) bool { return at.name == name }); exact >= 0 {
 		return matches[exact], nil
 	}
-	switch len(matches) {
-	case 0:
+	switch folder := d.ambiguous[lower(name)]; {
+	case len(matches) == 0 && folder != "":
+		return location{}, pushdown.Errorf(pushdown.FailedPrecondition, "%s", tableOrSchema(folder))
+	case len(matches) == 0:
 		return location{}, pushdown.Errorf(pushdown.NotFound, "table %q does not exist in schema %q", name.Table, name.Schema)
-	case 1:
+	case len(matches) == 1:
 		return matches[0], nil
 	}
 	return location{}, pushdown.Errorf(pushdown.InvalidArgument,
