@@ -1,0 +1,91 @@
+package pushdown
+
+import (
+	"context"
+	"slices"
+	"strings"
+)
+
+// Locator is a Source whose rows can be reached under more than one name: through
+// a partition, a view, a link or a second source. With it, a policy follows the rows.
+type Locator interface {
+	// Realm is known without asking the source.
+	Realm() Realm
+	// Locate lists every table as it is now. It may answer from a short-lived cache
+	// that is right about the table being read, if one is named.
+	Locate(ctx context.Context, reading TableName) ([]Placed, error)
+}
+
+// Realm is where all of a source's rows are.
+type Realm struct {
+	// Prefix starts every key of the source's footprints.
+	Prefix string
+	// Links says that a table can have borrowed rows.
+	Links bool
+}
+
+// Meets reports whether two sources may share rows.
+func (r Realm) Meets(other Realm) bool {
+	return strings.HasPrefix(r.Prefix, other.Prefix) || strings.HasPrefix(other.Prefix, r.Prefix)
+}
+
+// Placed is a table, and the means to learn where its rows are.
+type Placed struct {
+	Name TableName
+	// Aliases are the names whose policies apply here too: the tables that this is a
+	// partition of, or what it would be called but for its neighbours.
+	Aliases   []TableName
+	Footprint func(ctx context.Context) (Footprint, error)
+}
+
+// Footprint is where a table's rows are stored.
+type Footprint struct {
+	// Own is what the table's definition names, and whoever grants the table knows of.
+	Own Places
+	// Borrowed is where links and table logs lead. Anyone who can add a file can add one.
+	Borrowed Places
+	// Derived says that the table is computed from those rows, as a view is, so its
+	// columns need not be theirs. Anywhere, if set, is a key beneath which it may read anything.
+	Derived  bool
+	Anywhere string
+}
+
+// Places is a set of keys such as /lake/sales/. Each ends with a slash, and stands
+// for all the keys that start with it.
+type Places struct{ sorted []string }
+
+// PlacesOf takes keys in any order, and may reorder them.
+func PlacesOf(keys ...string) Places {
+	slices.Sort(keys)
+	var outermost []string
+	for _, key := range keys {
+		if len(outermost) == 0 || !strings.HasPrefix(key, outermost[len(outermost)-1]) {
+			outermost = append(outermost, key)
+		}
+	}
+	return Places{outermost}
+}
+
+// IsEmpty reports whether there is no key.
+func (p Places) IsEmpty() bool { return len(p.sorted) == 0 }
+
+// Touches reports whether a key lies within one of the places, or holds one.
+func (p Places) Touches(key string) bool {
+	// No place holds another, so only the neighbours can be related to the key.
+	at, _ := slices.BinarySearch(p.sorted, key)
+	return at < len(p.sorted) && strings.HasPrefix(p.sorted[at], key) || at > 0 && strings.HasPrefix(key, p.sorted[at-1])
+}
+
+// Overlaps reports whether any key of one set touches the other.
+func (p Places) Overlaps(other Places) bool {
+	if len(p.sorted) > len(other.sorted) {
+		p, other = other, p
+	}
+	return slices.ContainsFunc(p.sorted, other.Touches)
+}
+
+// Reaches reports whether a table's own definition can give rows that another has.
+func (f Footprint) Reaches(other Footprint) bool {
+	return f.Own.Overlaps(other.Own) || f.Own.Overlaps(other.Borrowed) ||
+		f.Anywhere != "" && other.Own.Touches(f.Anywhere)
+}
