@@ -27,6 +27,8 @@ func (t *table) findSchema(ctx context.Context, wanted map[string]bool, previous
 	switch {
 	case t.listing.delta != nil:
 		fields, t.schemaNote = t.listing.delta.Columns, fmt.Sprintf("from version %d of the Delta log", t.listing.delta.Version)
+	case len(t.listing.files) == 0 && declared == nil && len(t.listing.skipped) > 0:
+		return pushdown.Errorf(pushdown.FailedPrecondition, "it has no data files, only skipped ones: %s", describeSkipped(t.listing.skipped))
 	case len(t.listing.files) == 0 && declared == nil:
 		return pushdown.Errorf(pushdown.FailedPrecondition, "it has no data files, so its columns are not known; add one, or set the option schema")
 	case t.format != formatParquet:

@@ -13,6 +13,9 @@ func (s *scan) Describe(splits []pushdown.Split) pushdown.Description {
 	if s.table.schemaNote != "" {
 		details = append(details, pushdown.Detail{Name: "schema", Text: s.table.schemaNote})
 	}
+	if skipped := s.table.listing.skipped; len(skipped) > 0 {
+		details = append(details, pushdown.Detail{Name: "skipped files", Text: describeSkipped(skipped)})
+	}
 	return pushdown.Description{Repeatable: true, Details: details}
 }
 

@@ -3,8 +3,10 @@ package fileformat
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"flightgate/internal/storage"
 	"flightgate/pushdown"
@@ -36,6 +38,7 @@ type directory struct {
 	// ambiguous holds, by lower-case name, the folders that could be a table or a
 	// schema. Their sub-folders are tables, and the name itself is an error.
 	ambiguous map[pushdown.TableName]string
+	placed    atomic.Pointer[[]pushdown.Placed] // once a policy has asked
 }
 
 // survey sorts a source's paths into tables, schemas and the rest. A table has
@@ -58,7 +61,7 @@ func (s *Source) readDirectory(ctx context.Context) (*directory, error) {
 	if v.standingOf(ctx, storage.Root, top) == isRecorded || v.inside != "" || v.isOneTable(ctx, top) {
 		v.add(mainSchema, s.store.Name(), location{path: storage.Root, inside: v.inside})
 	} else {
-		v.addFiles(ctx, mainSchema, top.files)
+		v.addFiles(ctx, mainSchema, top)
 		v.addTopFolders(ctx, v.setAside(s.store.Name(), top.folders, isPartitionFolder))
 	}
 	v.settleNames()
@@ -81,11 +84,18 @@ func (v *survey) pass(schema string, entry storage.Entry, reason string) {
 	v.unclaimed = append(v.unclaimed, location{name: name, path: entry.Path, isFile: !entry.Folder})
 }
 
-func (v *survey) addFiles(ctx context.Context, schema string, files []storage.Entry) {
-	for _, file := range files {
+func (v *survey) addFiles(ctx context.Context, schema string, held contents) {
+	for _, file := range held.hidden {
+		v.skip(file.Path, isHidden)
+	}
+	for _, file := range held.files {
 		switch format, err := v.formatOf(ctx, file); {
+		case errors.Is(err, storage.ErrDatabase):
+			v.skip(file.Path, isDatabase)
 		case err != nil:
 			v.skip(file.Path, err.Error())
+		case format == "" && leftoverIn(file) > ordinary:
+			v.pass(schema, file, isLeftover)
 		case format == "":
 			v.pass(schema, file, notData)
 		default:
@@ -101,7 +111,7 @@ func (v *survey) addTopFolders(ctx context.Context, folders []storage.Entry) {
 		held, err := v.list(ctx, folder.Path)
 		switch standing := v.standingOf(ctx, folder.Path, held); {
 		case standing == isAbsent:
-		case err != nil || standing == isRecorded || v.isTableNotSchema(ctx, folder.Name, held):
+		case err != nil || standing == isRecorded || v.isTableNotSchema(ctx, folder.Name, held.withoutBackupFolders()):
 			v.add(mainSchema, folder.Name, location{path: folder.Path})
 		case len(held.folders) == 0:
 			v.pass(mainSchema, folder, holdsNoData)
@@ -118,7 +128,7 @@ func (v *survey) addSchema(ctx context.Context, schema string, members contents)
 	if pushdown.SameName(schema, mainSchema) {
 		schema = mainSchema
 	}
-	v.addFiles(ctx, schema, members.files)
+	v.addFiles(ctx, schema, members)
 	for _, folder := range members.folders {
 		held, err := v.list(ctx, folder.Path)
 		switch standing := v.standingOf(ctx, folder.Path, held); {
@@ -138,7 +148,7 @@ func (v *survey) isTable(ctx context.Context, held contents) bool {
 // holdsData counts notes and manifests only if asked to.
 func (v *survey) holdsData(ctx context.Context, held contents, notesToo bool) bool {
 	named := func(file storage.Entry) bool {
-		return formatByName(file.Name) != "" && (notesToo || !mayBeNote(file.Name))
+		return formatByName(file.Name) != "" && !errors.Is(file.Err, storage.ErrDatabase) && (notesToo || !mayBeNote(file.Name))
 	}
 	return slices.ContainsFunc(held.files, named) ||
 		slices.ContainsFunc(held.files[:min(len(held.files), sniffsPerFolder)], func(file storage.Entry) bool {

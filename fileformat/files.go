@@ -15,9 +15,14 @@ import (
 
 // fileVersion keys what is cached about a file, so that nothing known about
 // one version is ever applied to the next.
-type fileVersion struct{ path, version string }
+type fileVersion struct {
+	path, version string
+	changed       int64
+}
 
-func versionOf(object storage.Object) fileVersion { return fileVersion{object.Path, object.Version} }
+func versionOf(object storage.Object) fileVersion {
+	return fileVersion{object.Path, object.Version, object.Changed}
+}
 
 // footer is a file's metadata.
 type footer struct {
@@ -89,6 +94,7 @@ func (s *Source) footer(ctx context.Context, object storage.Object, counters *pu
 	if known, ok := s.footers.get(versionOf(object)); ok {
 		return known, nil
 	}
+	settled := object.Settled()
 	file, err := s.open(ctx, object, counters)
 	if err != nil {
 		return nil, err
@@ -102,7 +108,9 @@ func (s *Source) footer(ctx context.Context, object storage.Object, counters *pu
 	read := &footer{Footer: parsed, groups: parsed.RowGroups()}
 	read.schema = markUntyped(read)
 	read.shape = unique.Make(read.schema.String())
-	s.footers.put(versionOf(object), read, parsed.Size())
+	if settled {
+		s.footers.put(versionOf(object), read, parsed.Size())
+	}
 	return read, nil
 }
 

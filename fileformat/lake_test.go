@@ -21,6 +21,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"go.uber.org/goleak"
 
+	"flightgate/internal/storage"
 	"flightgate/pushdown"
 )
 
@@ -107,7 +108,16 @@ func (l *lake) days(count int) {
 	}
 }
 
+// settle waits until the files written so far are old enough to be cached.
+func (l *lake) settle() {
+	written := storage.Object{Changed: time.Now().UnixNano() | 1}
+	for !written.Settled() {
+		time.Sleep(time.Millisecond)
+	}
+}
+
 func (l *lake) serve(location string, options Options) *Source {
+	l.settle()
 	if options.Refresh == 0 {
 		options.Refresh = time.Hour
 	}

@@ -2,6 +2,7 @@ package fileformat
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -37,6 +38,11 @@ type candidate struct {
 	besidePartitions bool
 	// chosen says that the user asked for it, by name or by a pattern of names.
 	chosen bool
+	// named says that its whole path was given.
+	named bool
+	// leftover says that it is, or lies in, a backup or a temporary file.
+	leftover bool
+	hidden   bool
 }
 
 // visit is a folder to list, with the way that led to it.
@@ -46,7 +52,8 @@ type visit struct {
 	// positions are where a glob goes on from here.
 	positions []int
 	// logged says why no file here may be read, in a table with a log.
-	logged error
+	logged   error
+	leftover bool // as in a candidate
 }
 
 type visited struct {
@@ -111,21 +118,36 @@ func everything(folder *visit, held contents) (result visited, err error) {
 		return result, refuseFormat(fmt.Sprintf("folder %q is", folder.Path), held.format)
 	}
 	for _, below := range held.folders {
-		result.below = append(result.below, &visit{Object: below.Object, parent: folder})
+		result.below = append(result.below, &visit{Object: below.Object, parent: folder, leftover: folder.leftover || leftoverIn(below) > ordinary})
 	}
 	besidePartitions := held.partitioned()
 	result.found = make([]candidate, len(held.files))
 	for i, file := range held.files {
-		if file.Err != nil && formatByName(file.Name) == "" && (besidePartitions || partitioning.IsPartition(file.Name)) {
+		result.found[i] = candidate{Entry: file, besidePartitions: besidePartitions, leftover: folder.leftover || leftoverIn(file) > ordinary}
+		if mayBeFolder(file) && (besidePartitions && !result.found[i].leftover || partitioning.IsPartition(file.Name)) {
 			return result, file.Err // it may stand for any number of partitions
 		}
-		result.found[i] = candidate{Entry: file, besidePartitions: besidePartitions}
 	}
 	return result, nil
 }
 
+// withHidden adds to everything the hidden files that are to be reported.
+func withHidden(folder *visit, held contents) (visited, error) {
+	result, err := everything(folder, held)
+	for _, file := range held.hidden {
+		result.found = append(result.found, candidate{Entry: file, hidden: true})
+	}
+	return result, err
+}
+
+// mayBeFolder reports whether an entry cannot be read, and is not known for a file.
+func mayBeFolder(entry storage.Entry) bool {
+	return entry.Err != nil && formatByName(entry.Name) == "" && !errors.Is(entry.Err, storage.ErrDatabase)
+}
+
 func (l listing) sameFiles(other listing) bool {
-	return l.delta == other.delta && l.views.same(other.views) && slices.EqualFunc(l.files, other.files, func(a, b storage.Entry) bool {
-		return a.Path == b.Path && a.Version == b.Version && (a.Err == nil) == (b.Err == nil)
-	})
+	return l.delta == other.delta && l.views.same(other.views) && slices.Equal(l.skipped, other.skipped) &&
+		slices.EqualFunc(l.files, other.files, func(a, b storage.Entry) bool {
+			return versionOf(a.Object) == versionOf(b.Object) && (a.Err == nil) == (b.Err == nil)
+		})
 }

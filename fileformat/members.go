@@ -19,13 +19,26 @@ type sorting struct {
 }
 
 func (s *Source) sortOut(ctx context.Context, candidates []candidate, format string) (listing, error) {
-	slices.SortStableFunc(candidates, func(a, b candidate) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortStableFunc(candidates, func(a, b candidate) int {
+		if order := strings.Compare(a.Path, b.Path); order != 0 {
+			return order
+		}
+		return strings.Compare(a.whyUnopened(), b.whyUnopened()) // a path that asks for the file wins
+	})
 	candidates = slices.CompactFunc(candidates, func(a, b candidate) bool { return a.Path == b.Path })
+	var skipped []Skipped
+	candidates = slices.DeleteFunc(candidates, func(file candidate) bool {
+		reason := file.whyUnopened()
+		if reason != "" {
+			skipped = append(skipped, Skipped{file.Path, reason})
+		}
+		return reason != ""
+	})
 	formats, err := s.formatsOf(ctx, candidates)
 	if err != nil {
 		return listing{}, err
 	}
-	by := sorting{listing: listing{format: format, files: make([]storage.Entry, 0, len(candidates))}, declared: format != ""}
+	by := sorting{listing: listing{format: format, skipped: skipped, files: make([]storage.Entry, 0, len(candidates))}, declared: format != ""}
 	if !by.declared {
 		if err := by.elect(candidates, formats); err != nil {
 			return listing{}, err

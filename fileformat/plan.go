@@ -15,6 +15,7 @@ const (
 	partitionsTotal pushdown.Metric = "partitions_total"
 	partitionsRead  pushdown.Metric = "partitions_read"
 	schemaFiles     pushdown.Metric = "schema_files"
+	filesSkipped    pushdown.Metric = "files_skipped"
 )
 
 const (
@@ -106,6 +107,9 @@ func (p *planner) countTotals() {
 	counters.Add(pushdown.FilesTotal, int64(len(p.table.listing.files)))
 	counters.Add(partitionsTotal, int64(len(p.table.partitions)))
 	counters.Add(schemaFiles, int64(len(p.table.sample)))
+	if skipped := len(p.table.listing.skipped); skipped > 0 {
+		counters.Add(filesSkipped, int64(skipped))
+	}
 	metrics := []pushdown.Metric{pushdown.FilesRead, pushdown.BytesRead, partitionsRead}
 	if !p.table.isText() {
 		metrics = append(metrics, pushdown.RowGroupsTotal, pushdown.RowGroupsRead)

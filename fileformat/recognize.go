@@ -86,6 +86,9 @@ func (s *Source) formatOf(ctx context.Context, file storage.Entry) (string, erro
 	if format := formatByName(file.Name); format != "" || file.Err != nil {
 		return format, file.Err
 	}
+	if leftoverIn(file) > ordinary && file.Name != s.store.Name() { // unless it is the whole source
+		return "", nil
+	}
 	if ok, err := s.startsAsParquet(ctx, file); !ok {
 		return "", err
 	}
@@ -96,6 +99,7 @@ func (s *Source) startsAsParquet(ctx context.Context, file storage.Entry) (bool,
 	if known, ok := s.sniffed.get(versionOf(file.Object)); ok {
 		return known, nil
 	}
+	settled := file.Settled()
 	opened, err := s.open(ctx, file.Object, nil)
 	if err != nil {
 		return false, err
@@ -106,7 +110,9 @@ func (s *Source) startsAsParquet(ctx context.Context, file storage.Entry) (bool,
 		return false, err
 	}
 	found := string(magic[:]) == "PAR1" || string(magic[:]) == "PARE"
-	s.sniffed.put(versionOf(file.Object), found, 0)
+	if settled {
+		s.sniffed.put(versionOf(file.Object), found, 0)
+	}
 	return found, nil
 }
 
@@ -167,21 +173,25 @@ func (s *Source) logIn(ctx context.Context, folder string) (string, error) {
 	return cmp.Or(formats...), err
 }
 
-// contents is the visible entries of one folder.
+// contents is the entries of one folder.
 type contents struct {
 	files, folders []storage.Entry
-	format         string // of the folder's table log, if it has one
+	hidden         []storage.Entry // the hidden files that are named like data
+	format         string          // of the folder's table log, if it has one
 	journaled      bool
 }
 
 func (s *Source) list(ctx context.Context, folder string) (contents, error) {
 	entries, err := s.store.List(ctx, folder)
-	found := contents{files: entries[:0]}
+	var found contents
 	for _, entry := range entries {
 		found.format = cmp.Or(found.format, s.logFormat(ctx, entry))
 		found.journaled = found.journaled || entry.Name == journal.Folder
 		switch {
 		case partitioning.Hidden(entry.Name):
+			if !entry.Folder && formatByName(entry.Name) != "" && !mayBeNote(entry.Name) && !strings.HasPrefix(entry.Name, "._") {
+				found.hidden = append(found.hidden, entry)
+			}
 		case entry.Folder:
 			found.folders = append(found.folders, entry)
 		default:

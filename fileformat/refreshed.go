@@ -96,6 +96,13 @@ func (r *refreshed[T]) reload(ctx context.Context) {
 	r.last, r.loading = result, nil
 }
 
+// cached returns the last value, however old.
+func (r *refreshed[T]) cached() T {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.last.value
+}
+
 // expire makes the next lookup wait for a load that starts after now.
 func (r *refreshed[T]) expire() {
 	r.mu.Lock()

@@ -65,7 +65,7 @@ func (g *gathering) gather(ctx context.Context) (err error) {
 				return err
 			}
 		}
-		if err := g.add(candidate{Entry: own, chosen: true}, own.Path, ""); err != nil {
+		if err := g.add(candidate{Entry: own, chosen: true, named: true}, own.Path, ""); err != nil {
 			return err
 		}
 	}
@@ -93,7 +93,7 @@ func (g *gathering) addPath(ctx context.Context, given, partition string) error 
 	}
 	entry, err := g.reach(ctx, name)
 	if err == nil {
-		return g.add(candidate{Entry: entry, chosen: true}, name, partition)
+		return g.add(candidate{Entry: entry, chosen: true, named: true}, name, partition)
 	}
 	if pushdown.CodeOf(err) != pushdown.NotFound || !strings.ContainsAny(name, "*?[{") {
 		return err
@@ -121,7 +121,7 @@ func (g *gathering) addGlob(ctx context.Context, given, partition string) error 
 		return err
 	}
 	start, err := g.reach(ctx, pattern.folder)
-	matches := []candidate{{Entry: start, chosen: true}}
+	matches := []candidate{{Entry: start, chosen: true, named: true}}
 	if err == nil && pattern.segments != nil {
 		matches, err = g.source.descend(ctx, []*visit{{Object: start.Object, positions: []int{0}}}, pattern.look)
 	}
@@ -136,16 +136,22 @@ func (g glob) look(folder *visit, held contents) (result visited, err error) {
 	if folder.logged == nil && held.format != "" {
 		folder.logged = refuseFormat(fmt.Sprintf("the glob reaches into %q, which is", folder.Path), held.format)
 	}
-	besidePartitions := held.partitioned()
+	besidePartitions, asked := held.partitioned(), g.asksFor()
+	for _, entry := range held.hidden {
+		if _, whole := g.step(folder.positions, entry.Name); whole && folder.logged == nil {
+			result.found = append(result.found, candidate{Entry: entry, hidden: true})
+		}
+	}
 	for _, entry := range slices.Concat(held.folders, held.files) {
+		leftover := folder.leftover || leftoverIn(entry) > asked
 		switch next, whole := g.step(folder.positions, entry.Name); {
 		case whole && folder.logged != nil:
 			return result, folder.logged
 		case whole:
-			result.found = append(result.found, candidate{entry, besidePartitions, g.choosesNames()})
+			result.found = append(result.found, candidate{Entry: entry, besidePartitions: besidePartitions, chosen: g.choosesNames(), leftover: leftover})
 		case len(next) > 0 && entry.Folder:
-			result.below = append(result.below, &visit{entry.Object, folder, next, folder.logged})
-		case len(next) > 0 && entry.Err != nil && formatByName(entry.Name) == "":
+			result.below = append(result.below, &visit{entry.Object, folder, next, folder.logged, leftover})
+		case len(next) > 0 && mayBeFolder(entry):
 			return result, entry.Err // it may be a folder of matches
 		}
 	}
@@ -198,6 +204,9 @@ func missing(name string) error {
 func (g *gathering) add(match candidate, literal, partition string) error {
 	root := match.Path
 	switch {
+	case !match.Folder && match.whyUnopened() != "": // it is only reported, so it has no say in the columns
+		g.found = append(g.found, match)
+		return checkCount(len(g.found))
 	case partition != "":
 	case g.base != "":
 		if root = g.base; root != storage.Root && !strings.HasPrefix(match.Path+"/", root+"/") {
@@ -249,11 +258,11 @@ func (g *gathering) files(ctx context.Context) ([]candidate, error) {
 	var folders []*visit
 	files := slices.DeleteFunc(g.found, func(match candidate) bool {
 		if match.Folder {
-			folders = append(folders, &visit{Object: match.Object})
+			folders = append(folders, &visit{Object: match.Object, leftover: match.leftover})
 		}
 		return match.Folder
 	})
-	below, err := g.source.descend(walking(ctx, folders), folders, everything)
+	below, err := g.source.descend(walking(ctx, folders), folders, withHidden)
 	if len(files) == 0 {
 		return below, err
 	}

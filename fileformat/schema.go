@@ -21,6 +21,7 @@ type sampled struct {
 	schema          *arrow.Schema
 	rows, rowGroups int64
 	err             error
+	settled         bool // when it was read
 }
 
 // chooseSample picks the files whose footers make the schema: all of them, or
@@ -58,7 +59,7 @@ func (s *Source) readSample(ctx context.Context, sample, all []storage.Entry, ea
 		known[versionOf(file.Object)] = file
 	}
 	read := func(file storage.Entry) (sampled, error) {
-		if found, ok := known[versionOf(file.Object)]; ok {
+		if found, ok := known[versionOf(file.Object)]; ok && found.settled {
 			return found, nil
 		}
 		return s.sampleFile(ctx, file), nil
@@ -89,11 +90,12 @@ func (s *Source) sampleFile(ctx context.Context, file storage.Entry) sampled {
 	if file.Err != nil {
 		return sampled{err: file.Err}
 	}
+	settled := file.Settled()
 	read, err := s.footer(ctx, file.Object, nil)
 	if err != nil {
 		return sampled{err: err}
 	}
-	result := sampled{Object: file.Object, shape: read.shape, schema: read.schema}
+	result := sampled{Object: file.Object, shape: read.shape, schema: read.schema, settled: settled}
 	for _, group := range read.groups {
 		result.rows += group.Rows
 		result.rowGroups++

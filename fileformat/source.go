@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -66,9 +64,6 @@ type Source struct {
 	endings     *cache[fileVersion, text.Ending]
 	streamed    sync.Map // the keys of the tables that a stream has read
 }
-
-// Skipped is a path that gives no rows to any table, and why.
-type Skipped struct{ Path, Reason string }
 
 // Open returns the source at a location. Unless it is writable, it reads nothing yet.
 func Open(location string, options Options) (*Source, error) {
@@ -173,30 +168,6 @@ func (s *Source) snapshot(ctx context.Context, of *tracker) (pushdown.Table, err
 
 func inTable(name string, err error) error {
 	return pushdown.Errorf(pushdown.CodeOf(err), "table %q: %w", name, err)
-}
-
-// Skipped lists what is not served, hidden names aside, in order of path.
-func (s *Source) Skipped(ctx context.Context) ([]Skipped, error) {
-	found, err := s.names.get(ctx)
-	if err != nil {
-		return nil, err
-	}
-	skipped := slices.Clone(found.skipped)
-	for _, at := range found.tables {
-		listed, err := newTracker(s, at, at.options).list(ctx)
-		if err != nil {
-			skipped = append(skipped, Skipped{cmp.Or(at.path, at.name.Table), err.Error()})
-			continue
-		}
-		skipped = append(skipped, listed.skipped...)
-		for _, file := range listed.files {
-			if file.Err != nil {
-				skipped = append(skipped, Skipped{file.Path, file.Err.Error()})
-			}
-		}
-	}
-	slices.SortStableFunc(skipped, func(a, b Skipped) int { return strings.Compare(a.Path, b.Path) })
-	return slices.CompactFunc(skipped, func(a, b Skipped) bool { return a.Path == b.Path }), ctx.Err()
 }
 
 // Close stops any listing in progress and waits for it.

@@ -39,6 +39,7 @@ type part struct {
 	RawPath []byte `json:"raw,omitempty"` // in place of a path that JSON would mangle
 	Size    int64  `json:"size"`
 	Version string `json:"version"`
+	Changed int64  `json:"changed,omitempty"`
 	// Modified is in Unix milliseconds, and is there only if the scan uses it.
 	Modified *int64 `json:"modified,omitempty"`
 	// Groups lists the row groups. Without it the part has those whose middle
@@ -56,7 +57,7 @@ func partOf(object storage.Object) part {
 }
 
 func (p part) object() storage.Object {
-	object := storage.Object{Path: p.Path + string(p.RawPath), Size: p.Size, Version: p.Version}
+	object := storage.Object{Path: p.Path + string(p.RawPath), Size: p.Size, Version: p.Version, Changed: p.Changed}
 	if p.Modified != nil {
 		object.Modified = time.UnixMilli(*p.Modified)
 	}
@@ -110,7 +111,7 @@ func (p *packer) add(next piece) {
 		return
 	}
 	added := partOf(file.Object)
-	added.Groups, added.From, added.To = next.groups, next.from, next.to
+	added.Changed, added.Groups, added.From, added.To = file.Changed, next.groups, next.from, next.to
 	if p.withTimes {
 		added.Modified = new(file.Modified.UnixMilli())
 	}

@@ -27,7 +27,7 @@ type tracker struct {
 	snapshots *refreshed[*table]
 	// latest and reported are used by one load at a time.
 	latest   *table
-	reported int // how many skipped files the log last spoke of
+	reported []Skipped // what the log last spoke of
 	// distrust makes the next load read every footer again.
 	distrust atomic.Bool
 	// watch spares a large table its next listing while nothing changes.
@@ -59,9 +59,10 @@ type table struct {
 	merged []arrow.Field
 	// schemaNote is for EXPLAIN, unless every file went into the schema.
 	schemaNote string
-	wanted     int                   // how many files the tracker wanted in the sample
-	analyzed   atomic.Pointer[int64] // the count of rows, after ANALYZE
-	fitting    sync.Map              // the shapes of files known to fit the schema
+	wanted     int                                // how many files the tracker wanted in the sample
+	analyzed   atomic.Pointer[int64]              // the count of rows, after ANALYZE
+	footprint  atomic.Pointer[pushdown.Footprint] // once a policy has asked
+	fitting    sync.Map                           // the shapes of files known to fit the schema
 	// unfinished are the text files that were left out of the sample while they were
 	// being written, by path. Each has the error, if any, that a query of it gets.
 	unfinished map[string]error
@@ -136,7 +137,6 @@ func (t *tracker) build(ctx context.Context, listed listing, before *table) (*ta
 	wanted := maps.Clone(t.wanted)
 	t.mu.Unlock()
 	if t.latest != nil && t.latest.wanted == len(wanted) && len(t.latest.unfinished) == 0 && t.latest.listing.sameFiles(listed) {
-		t.latest.reportSkipped(listed)
 		return t.latest, nil
 	}
 	next := &table{tracker: t, options: t.options, format: listed.format, listing: listed, wanted: len(wanted)}
@@ -146,7 +146,7 @@ func (t *tracker) build(ctx context.Context, listed listing, before *table) (*ta
 	if before != nil && before.listing.sameFiles(listed) {
 		next.analyzed.Store(before.analyzed.Load())
 	}
-	next.reportSkipped(listed)
+	next.reportSkipped()
 	t.latest = next
 	t.source.tables.put(t.key, t, next.memory())
 	return next, nil
@@ -167,11 +167,12 @@ func (t *table) discover(ctx context.Context, wanted map[string]bool, previous *
 }
 
 // reportSkipped logs the files that are passed over, whenever they change.
-func (t *table) reportSkipped(listed listing) {
-	if t.tracker.reported != len(listed.skipped) && len(listed.skipped) > 0 {
-		t.log().Int("files", len(listed.skipped)).Str("first", listed.skipped[0].Path).Msg("skipped files that are not of the table's format")
+func (t *table) reportSkipped() {
+	skipped := t.listing.skipped
+	if len(skipped) > 0 && !slices.Equal(t.tracker.reported, skipped) {
+		t.log().Int("files", len(skipped)).Str("first", skipped[0].Path).Str("reason", skipped[0].Reason).Msg("skipped files")
 	}
-	t.tracker.reported = len(listed.skipped)
+	t.tracker.reported = skipped
 }
 
 func (t *table) log() *zerolog.Event {

@@ -10,6 +10,7 @@ import (
 	"flightgate/catalog"
 	"flightgate/fileformat"
 	"flightgate/internal/config"
+	"flightgate/internal/storage"
 	"flightgate/jdbc"
 	"flightgate/jdbc/mysql"
 	"flightgate/jdbc/postgres"
@@ -29,12 +30,22 @@ type mounted struct {
 // caches and connections. If it fails, it leaves nothing new open.
 func openSources(sources []config.Source, kept mounted, log zerolog.Logger) (mounted, error) {
 	var all mounted
+	// A file source may read as it opens, and may come before the database in its folder.
+	for i, source := range sources {
+		if source.Kind == config.SQLite {
+			storage.ReserveDatabase(&sources[i], source.Location)
+			defer storage.ReleaseDatabase(&sources[i])
+		}
+	}
 	for _, source := range sources {
 		mount, found := kept.find(source)
 		if !found {
 			opened, err := openSource(source, log)
 			if err != nil {
 				return mounted{}, errors.Join(fmt.Errorf("source %s: %w", source.Name, err), closeSources(all.without(kept)))
+			}
+			if source.Kind == config.SQLite {
+				storage.ReserveDatabase(opened, source.Location)
 			}
 			mount = catalog.Mount{Name: source.Name, Source: opened, Writable: source.Writable}
 		}
@@ -116,6 +127,7 @@ func kafkaOptions(source config.Source) kafka.Options {
 func closeSources(mounts []catalog.Mount) (err error) {
 	for _, mount := range mounts {
 		err = errors.Join(err, mount.Source.Close())
+		storage.ReleaseDatabase(mount.Source)
 	}
 	return err
 }

@@ -87,6 +87,7 @@ func (q *queryCommand) connect(ctx context.Context, r *runner, work func() error
 			return err
 		}
 		defer in.close()
+		r.skipped = &skipReport{mounts: in.mounts, told: map[[2]string]bool{}}
 		pipe := bufconn.Listen(inProcessBuffer)
 		go func() { _ = in.server.Serve(pipe) }() // the client reports a gateway that is gone
 		dial := func(ctx context.Context, _ string) (net.Conn, error) { return pipe.DialContext(ctx) }

@@ -4,5 +4,7 @@ package storage
 
 import "io/fs"
 
+const onlyFolder = 0
+
 // fileID makes do with the time where a listing has no inode.
 func fileID(info fs.FileInfo) (device, inode uint64) { return 0, uint64(info.ModTime().UnixNano()) }

@@ -65,7 +65,7 @@ func (l *local) List(ctx context.Context, folder string) ([]Entry, error) {
 		entry.Name, entry.Err = l.name, cmp.Or(err, entry.Err)
 		return []Entry{entry}, nil
 	}
-	file, err := within(l, folder, openWithoutWaiting)
+	file, err := within(l, folder, openFolder)
 	if err != nil {
 		return nil, unreadable(folder, err)
 	}
@@ -75,9 +75,9 @@ func (l *local) List(ctx context.Context, folder string) ([]Entry, error) {
 		return nil, unreadable(folder, err)
 	}
 	watchOf(ctx).inspect(infos)
-	entries := make([]Entry, len(infos))
+	entries, reserved := make([]Entry, len(infos)), reservedFiles()
 	for i, info := range infos {
-		entries[i] = l.entry(path.Join(folder, info.Name()), info)
+		entries[i] = l.describe(path.Join(folder, info.Name()), info, reserved)
 	}
 	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
 	return entries, nil
@@ -88,10 +88,17 @@ func (l *local) Stat(_ context.Context, name string) (Entry, error) {
 	if err != nil {
 		return Entry{Object: Object{Path: name}}, unreadable(name, err)
 	}
-	return l.entry(name, info), nil
+	return l.describe(name, info, reservedFiles()), nil
 }
 
+// entry leaves out the change time, which a journal's own links move.
 func (l *local) entry(name string, info fs.FileInfo) Entry {
+	entry := l.describe(name, info, nil)
+	entry.Changed = 0
+	return entry
+}
+
+func (l *local) describe(name string, info fs.FileInfo, reserved fileSet) Entry {
 	entry := Entry{Object: Object{Path: name}, Name: path.Base(name)}
 	var err error
 	if info.Mode()&fs.ModeSymlink != 0 {
@@ -102,8 +109,11 @@ func (l *local) entry(name string, info fs.FileInfo) Entry {
 		entry.Err = pushdown.Errorf(pushdown.FailedPrecondition, "%w", unreadable(name, err))
 	case !info.IsDir() && !info.Mode().IsRegular():
 		entry.Err = unreadable(name, errSpecial)
+	case reserved.has(info):
+		entry.Err = unreadable(name, ErrDatabase)
 	default:
 		entry.Folder, entry.Size, entry.Modified, entry.Version = info.IsDir(), info.Size(), info.ModTime(), version(info)
+		entry.Changed = changeTime(info)
 	}
 	return entry
 }
@@ -111,6 +121,11 @@ func (l *local) entry(name string, info fs.FileInfo) Entry {
 func (l *local) Open(ctx context.Context, object Object) (File, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
+	}
+	if reserved := reservedFiles(); len(reserved) > 0 {
+		if info, err := within(l, object.Path, (*os.Root).Stat); err == nil && reserved.has(info) {
+			return nil, unreadable(object.Path, ErrDatabase)
+		}
 	}
 	file, err := within(l, object.Path, openWithoutWaiting)
 	if err != nil {
@@ -190,6 +205,11 @@ func openWithoutWaiting(root *os.Root, name string) (*os.File, error) {
 	return root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 }
 
+// openFolder never opens a file, which could be a database's.
+func openFolder(root *os.Root, name string) (*os.File, error) {
+	return root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK|onlyFolder, 0)
+}
+
 func version(info fs.FileInfo) string {
 	device, inode := fileID(info)
 	text := strconv.AppendUint(make([]byte, 0, 48), inode, 36)
@@ -207,7 +227,7 @@ func compare(object Object, now fs.FileInfo, err error) error {
 		return changed(object.Path, "was removed")
 	case err != nil:
 		return unreadable(object.Path, err)
-	case !now.Mode().IsRegular() || version(now) != object.Version:
+	case !now.Mode().IsRegular() || version(now) != object.Version || object.Changed != 0 && object.Changed != changeTime(now):
 		return changed(object.Path, "changed")
 	}
 	return nil
@@ -226,7 +246,7 @@ func unreadable(name string, err error) error {
 	switch {
 	case isMissing(err):
 		code = pushdown.NotFound
-	case errors.Is(err, fs.ErrPermission), errors.Is(err, errLeaves), errors.Is(err, errSpecial):
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, errLeaves), errors.Is(err, errSpecial), errors.Is(err, ErrDatabase):
 		code = pushdown.FailedPrecondition
 	case code == pushdown.Internal:
 		code = pushdown.Unavailable

@@ -18,9 +18,32 @@ type Object struct {
 	Path     string
 	Size     int64
 	Modified time.Time
-	// Version changes whenever the content does. For a folder it is the same
-	// under every link that leads there, or empty where there are no links.
+	// Version is an ETag, or a local file's inode, size and modification time. For
+	// a folder it is the same under every link that leads there, or empty where
+	// there are no links.
 	Version string
+	// Changed is a local file's change time, in Unix nanoseconds. It shows a rewrite
+	// that kept the Version, but a rename or a new link moves it too. Zero matches any.
+	Changed int64
+}
+
+// A file system stamps changes with a clock that moves in ticks: of at most 10 ms,
+// or where times are whole seconds, of up to two.
+const (
+	fineTick   = 20 * time.Millisecond
+	coarseTick = 2*time.Second + fineTick
+)
+
+// Settled reports whether any change from now on would alter the object's identity.
+// Until then, nothing read from it may be cached under that identity.
+func (o Object) Settled() bool { return settled(o.Changed, time.Now()) }
+
+func settled(changed int64, now time.Time) bool {
+	tick := fineTick
+	if changed%int64(time.Second) == 0 {
+		tick = coarseTick
+	}
+	return now.Sub(time.Unix(0, changed)).Abs() > tick
 }
 
 // Entry is a file or a folder in a listing.

@@ -1,0 +1,94 @@
+package fileformat
+
+import (
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"flightgate/internal/storage"
+)
+
+// leftover is how surely a name is that of a copy, or of a file that is not
+// finished. Only the name decides: if its neighbours did, deleting a file would
+// turn its backup into data.
+type leftover int
+
+const (
+	ordinary leftover = iota
+	suffixed          // something follows the format's extension, as in a.csv.1
+	marked            // it ends as editors, browsers and copying tools end theirs
+)
+
+var (
+	leftoverEndings = []string{
+		"bak", "bk", "bkp", "backup", "old", "orig", "save", "swp", "tmp", "temp",
+		"part", "partial", "filepart", "crdownload", "download", "opdownload", "inprogress", "incomplete", "pending", "uploading",
+	}
+	// codecs may follow a format's extension in the name of a data file.
+	codecs = slices.Concat(compressions, unreadData, []string{".br", ".brotli"})
+)
+
+func leftoverOf(name string) leftover {
+	name = strings.ToLower(name)
+	switch {
+	case strings.HasSuffix(name, "~"), strings.HasPrefix(name, "~$"), strings.HasPrefix(name, "#") && strings.HasSuffix(name, "#"):
+		return marked
+	case formatByName(name) != "":
+		return ordinary
+	case slices.Contains(codecs, path.Ext(name)):
+		return leftoverOf(strings.TrimSuffix(name, path.Ext(name)))
+	}
+	// Writers number their parts as in a.csv-00000-of-00002, so a - or _ needs a word.
+	if at := strings.LastIndexAny(name, ".-_"); at >= 0 && slices.Contains(leftoverEndings, name[at+1:]) &&
+		(name[at] == '.' || formatByName(name[:at]) != "") {
+		return marked
+	}
+	for path.Ext(name) != "" {
+		if name = strings.TrimSuffix(name, path.Ext(name)); formatByName(name) != "" {
+			return suffixed
+		}
+	}
+	return ordinary
+}
+
+// leftoverIn never takes a partition's folder for one, as its name ends in a value.
+func leftoverIn(entry storage.Entry) leftover {
+	if entry.Folder && strings.Contains(entry.Name, "=") {
+		return ordinary
+	}
+	return leftoverOf(entry.Name)
+}
+
+// withoutBackupFolders keeps a copy saved inside a table from making it a schema.
+func (c contents) withoutBackupFolders() contents {
+	c.folders = slices.DeleteFunc(slices.Clone(c.folders), func(folder storage.Entry) bool { return leftoverIn(folder) > ordinary })
+	return c
+}
+
+// asksFor returns the leftovers that a glob spells out, as *.bak and *.csv.* do.
+func (g glob) asksFor() (most leftover) {
+	for _, segment := range g.segments {
+		most = max(most, leftoverOf(segment))
+	}
+	return most
+}
+
+const (
+	isLeftover = "named as a backup or a temporary file; to read it, rename it or give its path"
+	isHidden   = "its name is hidden; to read it, rename it"
+	isDatabase = "belongs to a SQLite source"
+)
+
+// whyUnopened gives the reason, if any, to skip a file without a look inside.
+func (file candidate) whyUnopened() string {
+	switch {
+	case errors.Is(file.Err, storage.ErrDatabase) && !file.named:
+		return isDatabase
+	case file.hidden:
+		return isHidden
+	case file.leftover:
+		return isLeftover
+	}
+	return ""
+}

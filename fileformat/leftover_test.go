@@ -1,0 +1,57 @@
+package fileformat
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"flightgate/pushdown"
+)
+
+func TestBackupsAndTemporaryFilesAreSkipped(t *testing.T) {
+	endings := []string{".bak", ".BAK", ".tmp", "~", ".~1~", ".part", ".crdownload", ".1", ".20240102", ".6eF5b5da", ".1.gz", "_old", "-backup"}
+	for format, write := range map[string]func(*lake, string){
+		"parquet": func(l *lake, name string) { l.ids(name, 1) },
+		"csv":     func(l *lake, name string) { l.put(name, []byte("id\n1\n")) },
+		"json":    func(l *lake, name string) { l.put(name, []byte("{\"id\":1}\n")) },
+	} {
+		l := newLake(t)
+		name := "a." + format
+		others := []string{"t/000000_0.tmp", "t/~$" + name, "t/_" + name, "t/copy.bak/" + name}
+		for _, ending := range endings {
+			others = append(others, "t/"+name+ending, name+ending)
+		}
+		for _, path := range append(others, name, "t/"+name) {
+			write(l, path)
+		}
+		source := l.serve(".", Options{})
+		tables, skipped := l.names(source)
+		l.equal(tables, "[main:a main:t]")
+		l.equal(len(skipped), fmt.Sprint(len(others)))
+		l.holds(l.table(source, "t"))("id BIGINT: 1")
+		for _, path := range []string{"t", "t/*", "t/**", "t/a*", "t/**/*." + format + "*"} {
+			l.holds(l.define(source, nil, path))("id BIGINT: 1")
+			l.holds(l.define(source, given{"format": format}, path))("id BIGINT: 1")
+		}
+		for _, path := range []string{"t/" + name + ".bak", "t/*.crdownload", "t/*." + format + ".[0-9]", "t/copy.bak"} {
+			l.holds(l.define(source, given{"format": format}, path))("id BIGINT: 1")
+		}
+		_, err := l.define(source, nil, "t/*own*")
+		l.fails(err, pushdown.FailedPrecondition, "skipped", name+".crdownload")
+		details := fmt.Sprint(l.scan(source).Describe(nil).Details)
+		l.equal(strings.Contains(details, `{skipped files "t/000000_0.tmp" (named as a backup`), "true")
+	}
+}
+
+func TestWritersNamesAreData(t *testing.T) {
+	l := newLake(t)
+	for i, name := range []string{
+		"a.parquet.gzip", "a.parquet.snappy", "a.parquet-00000-of-00002", "9f3_data.0", "a.tmp.parquet", "x.part1", "monthly_backup",
+	} {
+		l.ids("t/host=a.old/"+name, i)
+	}
+	l.equal(len(l.rows(l.scan(l.serve(".", Options{})))), "7")
+	l.ids("a.parquet.bak", 1)
+	tables, _ := l.names(l.serve("a.parquet.bak", Options{}))
+	l.equal(tables, "[main:a.parquet]")
+}
