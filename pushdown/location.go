@@ -69,11 +69,17 @@ func PlacesOf(keys ...string) Places {
 // IsEmpty reports whether there is no key.
 func (p Places) IsEmpty() bool { return len(p.sorted) == 0 }
 
+// Holds reports whether a key lies within one of the places.
+func (p Places) Holds(key string) bool {
+	// No place holds another, so only a neighbour of the key can be related to it.
+	at, found := slices.BinarySearch(p.sorted, key)
+	return found || at > 0 && strings.HasPrefix(key, p.sorted[at-1])
+}
+
 // Touches reports whether a key lies within one of the places, or holds one.
 func (p Places) Touches(key string) bool {
-	// No place holds another, so only the neighbours can be related to the key.
 	at, _ := slices.BinarySearch(p.sorted, key)
-	return at < len(p.sorted) && strings.HasPrefix(p.sorted[at], key) || at > 0 && strings.HasPrefix(key, p.sorted[at-1])
+	return at < len(p.sorted) && strings.HasPrefix(p.sorted[at], key) || p.Holds(key)
 }
 
 // Overlaps reports whether any key of one set touches the other.
