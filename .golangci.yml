@@ -145,6 +145,7 @@ linters:
             - "${base-path}/internal/config/**"
             - "!$test"
           allow:
+            - flightgate/internal/storage
             - flightgate/internal/limits
             - flightgate/pushdown
             - flightgate/internal/auth

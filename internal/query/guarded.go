@@ -166,12 +166,6 @@ func (s guardedScan) WantsKeys(key pushdown.Expr) int {
 	return 0
 }
 
-func (s guardedScan) Finished(splits []pushdown.Split) {
-	if finisher, ok := s.read.(pushdown.Finisher); ok {
-		finisher.Finished(splits)
-	}
-}
-
 // Estimate guides joins. EXPLAIN does not show it.
 func (s guardedScan) Estimate(ctx context.Context, options pushdown.PlanOptions) (size pushdown.Estimate, err error) {
 	if estimator, ok := s.read.(pushdown.Estimator); ok {
