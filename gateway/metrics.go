@@ -106,17 +106,16 @@ func (s *service) report(q limits.Summary) {
 	if !event.Enabled() {
 		return
 	}
-	result := statusOf(q.Err)
-	outcome := result.Code().String()
+	outcome := statusOf(q.Err).Code().String()
 	if q.State == limits.Abandoned {
 		outcome = "Abandoned"
 	}
 	event.Stringer("id", q.ID).Str("user", q.User()).Dur("duration", q.Duration).Int64("rows", q.Rows).Int64("bytes", q.Bytes).Str("outcome", outcome)
-	sql, failure := session.Redact(q.SQL, result.Message())
-	for _, field := range [...][2]string{{"sql", sql}, {"error", failure}, {"limit", string(key)}} {
-		if field[1] != "" {
-			event.Str(field[0], field[1])
-		}
+	if q.SQL != "" {
+		event.Str("sql", session.Redact(q.SQL))
 	}
-	event.Msg(message)
+	if refused {
+		event.Str("limit", string(key))
+	}
+	event.Err(q.Err).Msg(message)
 }

@@ -27,6 +27,7 @@ import (
 	"flightgate/internal/session"
 	"flightgate/internal/state"
 	"flightgate/internal/streaming"
+	"flightgate/pushdown"
 )
 
 // Options configures a [Server]. Only Catalog is required.
@@ -198,7 +199,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	case <-drained:
 	case <-ctx.Done():
 		if running := s.calls.Load(); running > 0 {
-			cut = fmt.Errorf("shutdown cut off running calls (%d): %w", running, ctx.Err())
+			cut = pushdown.Errorf(pushdown.CodeOf(ctx.Err()), "shutdown cut off running calls (%s): %w", pushdown.Public(fmt.Sprint(running)), ctx.Err())
 		}
 		s.grpc.Stop()
 		<-drained

@@ -115,7 +115,7 @@ func (s *service) describe(ctx context.Context, client *session.Session, r reque
 func (s *service) read(ctx context.Context, who auth.Principal, ticket []byte, sink *streamSink) error {
 	opened, err := s.tickets.redeem(who, ticket)
 	if err != nil {
-		s.log.Warn().Str("user", who.Name).Str("error", statusOf(err).Message()).Msg("ticket refused")
+		s.log.Warn().Str("user", who.Name).Err(err).Msg("ticket refused")
 		return err
 	}
 	id := limits.ID(opened.query)

@@ -68,7 +68,7 @@ func (s *Server) intercept(method string, handle func() (any, error)) (any, erro
 	}
 	failure := statusOf(err)
 	if failure.Code() == codes.Internal {
-		s.service.log.Error().Str("method", method).Str("error", failure.Message()).Msg("internal error")
+		s.service.log.Error().Str("method", method).Err(err).Msg("internal error")
 	}
 	return nil, failure.Err()
 }

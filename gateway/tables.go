@@ -48,7 +48,7 @@ func browse[T any](ctx context.Context, s *service, what string, ask func(contex
 		return answer
 	}
 	if ctx.Err() == nil {
-		s.log.Warn().Str("name", what).Str("error", shorten(err.Error())).Msg("cannot be read for a listing")
+		s.log.Warn().Str("name", what).Err(err).Msg("cannot be read for a listing")
 	}
 	return zero
 }

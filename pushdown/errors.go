@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
+	"strings"
 )
 
 // Code says what kind of failure an error is. The gateway turns it into the
@@ -31,15 +33,17 @@ const (
 
 type codedError struct {
 	error
-	code Code
+	code     Code
+	redacted string
 }
 
 func (e codedError) Unwrap() error { return e.error }
 
 // Errorf is fmt.Errorf with a Code. Clients see the text, so it names what is
-// at fault and holds no secret.
+// at fault and holds no secret. The log gets the format (see [Redact]), so data
+// goes only in the arguments.
 func Errorf(code Code, format string, args ...any) error {
-	return codedError{fmt.Errorf(format, args...), code}
+	return codedError{fmt.Errorf(format, args...), code, redactFormat(format, args)}
 }
 
 // CodeOf returns the outermost Code in err's chain, or Internal.
@@ -68,7 +72,19 @@ func Recover(err *error) {
 		*err = failure
 		return
 	}
-	*err = Errorf(Internal, "internal error: %v", cause)
+	*err = Errorf(Internal, "internal error: %v (in %s)", cause, panicSite())
+}
+
+// panicSite names the function that panicked, since the log may not say with what.
+func panicSite() Public {
+	var callers [32]uintptr
+	const toPanic = 3 // runtime.Callers, this function and Recover
+	frames := runtime.CallersFrames(callers[:runtime.Callers(toPanic, callers[:])])
+	for {
+		if frame, more := frames.Next(); !more || !strings.HasPrefix(frame.Function, "runtime.") {
+			return Public(fmt.Sprintf("%s, line %d", frame.Function, frame.Line))
+		}
+	}
 }
 
 // Recovering calls work under [Recover].

@@ -17,6 +17,7 @@ import (
 	"flightgate/internal/auth"
 	"flightgate/internal/config"
 	"flightgate/internal/limits"
+	"flightgate/pushdown"
 )
 
 const (
@@ -153,6 +154,9 @@ func (h httpErrors) Write(line []byte) (int, error) {
 	if strings.HasPrefix(text, "http: TLS handshake error") { // any stranger can cause one
 		level = zerolog.DebugLevel
 	}
-	h.log.WithLevel(level).Msg(text)
+	if _, stack, _ := strings.Cut(text, "\ngoroutine "); strings.Contains(text, "panic serving") { // whose value may be a row's
+		text = "http: panic in goroutine " + stack
+	}
+	h.log.WithLevel(level).Err(pushdown.Public(text)).Msg("the HTTP server reports a fault")
 	return len(line), nil
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"regexp"
 	"strings"
 
 	"flightgate/pushdown"
@@ -30,7 +31,15 @@ func classify(message string) error {
 	for _, advice := range []string{"\n\nStack Trace", "\n\nPossible solutions", "\nThis error signals"} {
 		message, _, _ = strings.Cut(message, advice) // meant for people who run DuckDB themselves
 	}
-	return pushdown.Errorf(code, "%s", message)
+	return errorOf(code, message)
+}
+
+// kindOfError is the start of DuckDB's messages, and all of them that quotes no value.
+var kindOfError = regexp.MustCompile(`^([A-Za-z]+ ){1,3}Error: `)
+
+func errorOf(code pushdown.Code, message string) error {
+	kind := kindOfError.FindString(message)
+	return pushdown.Errorf(code, "%s%s", pushdown.Public(kind), message[len(kind):])
 }
 
 // WithoutSQL drops the excerpt and the column name that DuckDB adds to an error,
@@ -44,7 +53,7 @@ func WithoutSQL(err error) error {
 	if message == err.Error() {
 		return err
 	}
-	return pushdown.Errorf(pushdown.CodeOf(err), "%s", message)
+	return errorOf(pushdown.CodeOf(err), message)
 }
 
 // harmsInstance reports whether DuckDB may be unusable after err.

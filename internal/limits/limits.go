@@ -3,7 +3,6 @@ package limits
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -91,11 +90,11 @@ func (l *Live) Set(limits Limits) { l.current.Store(new(limits.WithDefaults())) 
 func (l *Live) Get() *Limits { return l.current.Load() }
 
 type refusal struct {
-	key  Key
-	text string
+	error
+	key Key
 }
 
-func (r refusal) Error() string { return r.text + " (limits." + string(r.key) + ")" }
+func (r refusal) Unwrap() error { return r.error }
 
 // Refuse returns the error for going beyond this limit, which names it.
 func (k Key) Refuse(format string, args ...any) error {
@@ -106,7 +105,7 @@ func (k Key) Refuse(format string, args ...any) error {
 	case Sessions, SessionIdle:
 		code = pushdown.FailedPrecondition
 	}
-	return pushdown.Errorf(code, "%w", refusal{k, fmt.Sprintf(format, args...)})
+	return pushdown.Errorf(code, "%w (limits.%s)", refusal{pushdown.Errorf(code, format, args...), k}, pushdown.Public(k))
 }
 
 // KeyOf returns the limit that caused err, if one did.

@@ -127,8 +127,9 @@ func head(text string) string {
 }
 
 func (t *Tracker) record(summary Summary, state State, err error) {
-	summary.State, summary.Err = state, brief(err)
+	summary.State, summary.Err = state, err
 	t.unreported = append(t.unreported, summary)
+	summary.Err = brief(err)
 	if t.recent = append(t.recent, summary); len(t.recent) > maxRecent {
 		t.recent = t.recent[1:]
 	}

@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -28,10 +29,10 @@ var (
 func WithQueries(tables *catalog.Catalog, tracker *limits.Tracker) *catalog.Catalog {
 	return tables.WithSystem(catalog.SystemTable{Name: queriesTable, Schema: queriesSchema,
 		Rows: func(_ context.Context, who auth.Principal) (rows [][]pushdown.Value) {
-			isAdmin := tables.IsAdmin(who)
+			isAdmin, seesAll := tables.IsAdmin(who), readsEverything(tables, who)
 			for _, q := range tracker.List() {
-				if isAdmin || q.Who.ID() == who.ID() {
-					rows = append(rows, queryRow(q))
+				if isOwn := q.Who.ID() == who.ID(); isOwn || isAdmin {
+					rows = append(rows, queryRow(q, isOwn || seesAll))
 				}
 			}
 			return rows
@@ -39,9 +40,20 @@ func WithQueries(tables *catalog.Catalog, tracker *limits.Tracker) *catalog.Cata
 	})
 }
 
-func queryRow(q limits.Summary) []pushdown.Value {
+// readsEverything reports whether no filter or mask holds anything back from who.
+func readsEverything(tables *catalog.Catalog, who auth.Principal) bool {
+	return !slices.ContainsFunc(tables.Names(who), func(name string) bool {
+		_, err := tables.Recheck(who, []string{name, "", ""}, true)
+		return err != nil
+	})
+}
+
+// queryRow without values says only what the log does.
+func queryRow(q limits.Summary, withValues bool) []pushdown.Value {
 	var failure string
-	if q.Err != nil {
+	if !withValues {
+		q.SQL, failure = Redact(q.SQL), pushdown.Redact(q.Err)
+	} else if q.Err != nil {
 		failure = q.Err.Error()
 	}
 	return []pushdown.Value{
@@ -82,10 +94,5 @@ func CheckSize(sql string, allowed *limits.Limits) error {
 	return nil
 }
 
-// Redact takes the literals out of a statement and its error, for the log.
-func Redact(sql, failure string) (redactedSQL, redactedFailure string) {
-	if failure != "" {
-		failure = statement.RedactError(failure, sql)
-	}
-	return statement.Redact(sql), failure
-}
+// Redact takes the literals out of a statement, for the log.
+func Redact(sql string) string { return statement.Redact(sql) }

@@ -1,9 +1,6 @@
 package statement
 
-import (
-	"strings"
-	"unicode"
-)
+import "strings"
 
 // Redact replaces each string and number with a question mark, and drops comments.
 func Redact(sql string) string {
@@ -27,36 +24,6 @@ func Redact(sql string) string {
 	}
 }
 
-// RedactError removes from an error of sql what it quotes of the statement's
-// text, and any value in single quotes.
-func RedactError(message, sql string) string {
-	for _, excerpt := range []string{"\n\nLINE ", " at or near "} {
-		message, _, _ = strings.Cut(message, excerpt)
-	}
-	for i, last := 0, strings.LastIndexByte(message, '\''); i <= last; i++ {
-		if message[i] == '\'' && (i == 0 || !unicode.IsLetter(rune(message[i-1]))) { // not an apostrophe
-			if i == last {
-				last = len(message) - 1
-			}
-			message = message[:i] + "?" + message[last+1:]
-			break
-		}
-	}
-	z := tokenizer{sql: sql}
-	for t := z.next(); t.kind != end; t = z.next() {
-		if t.kind == text || t.kind == number {
-			message = strings.ReplaceAll(message, `"`+t.value+`"`, "?")
-			if len(t.value) >= shortestSecret {
-				message = strings.ReplaceAll(message, t.value, "?")
-			}
-		}
-	}
-	return message
-}
-
-// shortestSecret keeps a literal such as 'e' or 1 from blanking half a message.
-const shortestSecret = 6
-
 // Names reports whether sql holds the dotted name catalog.table.
 func Names(sql, catalog, table string) bool {
 	z := tokenizer{sql: sql}
@@ -68,4 +35,23 @@ func Names(sql, catalog, table string) bool {
 		before = [2]token{before[1], t}
 	}
 	return false
+}
+
+// Tables returns the last part of each name that follows FROM or JOIN, and is no
+// function's. It parses nothing, so some may be no table's either.
+func Tables(sql string) (names []string) {
+	z := tokenizer{sql: sql}
+	for t := z.next(); t.kind != end; {
+		isNext, name := t.is("FROM") || t.is("JOIN"), ""
+		for t = z.next(); isNext && (t.kind == word || t.kind == quotedName); {
+			name, t = t.value, z.next()
+			if isNext = t.is("."); isNext {
+				t = z.next()
+			}
+		}
+		if name != "" && !t.is("(") {
+			names = append(names, name)
+		}
+	}
+	return names
 }
