@@ -13,7 +13,6 @@ import (
 
 	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
-	"golang.org/x/term"
 
 	"flightgate/cmd/flightgate/internal/output"
 )
@@ -117,12 +116,17 @@ func (c console) logger(level zerolog.Level) zerolog.Logger {
 	}
 	out := c.err
 	if isTerminal(out) {
-		out = zerolog.ConsoleWriter{Out: out, TimeFormat: time.TimeOnly}
+		out = zerolog.ConsoleWriter{Out: out, TimeFormat: time.TimeOnly, FormatPrepare: escapeMessage}
 	}
 	return zerolog.New(zerolog.SyncWriter(out)).Level(level).With().Timestamp().Logger()
 }
 
-func isTerminal(stream any) bool {
-	file, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
+// escapeMessage covers the one part of a log line that zerolog prints unquoted.
+func escapeMessage(line map[string]any) error {
+	if message, ok := line[zerolog.MessageFieldName].(string); ok {
+		line[zerolog.MessageFieldName] = output.Escape(message)
+	}
+	return nil
 }
+
+func isTerminal(stream any) bool { return output.IsTerminal(stream) }

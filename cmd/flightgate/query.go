@@ -38,7 +38,7 @@ func (q *queryCommand) Run(ctx context.Context, c console) error {
 	}
 	r := &runner{console: c, format: format}
 	if format.IsBinary() && q.Output == "" && isTerminal(c.out) {
-		return errors.New("this format is not for a terminal; add --output FILE or redirect the output")
+		return output.ErrNotForTerminal
 	}
 	if q.SQL == nil && isTerminal(c.in) {
 		if q.Output != "" || !isTerminal(c.out) {

@@ -1,5 +1,6 @@
-"""hash-password and completion, on a real terminal."""
+"""hash-password, completion and results, on a real terminal."""
 
+import json
 import os
 import pty
 import subprocess
@@ -11,7 +12,7 @@ from pyarrow import flight
 
 from tests.clients.process import BINARY
 
-from .deployment import eventually, flightgate, serving
+from .deployment import eventually, flightgate, serving, write_table
 
 
 class Terminal:
@@ -102,3 +103,45 @@ def test_tab_completes_in_bash(folder):
             terminal.screen = ""
             terminal.expect("flightgate_")
             terminal.expect("flightgate_" + completed.replace(" ", "_") + "_")
+
+
+CONTROLS = "\x1b]0;title\x07\x9b2J\x7f\r\u202e"
+
+
+def screen_of(*args):
+    """Returns all that a command shows, with the terminal's own line ends undone."""
+    with on_terminal("sh", "-c", '"$@"; echo THE END', "sh", BINARY, *args) as (terminal, _):
+        terminal.expect("THE END")
+    # The line of progress appears only on a busy machine.
+    return terminal.screen.replace("\r\n", "\n").split("\r\x1b[K")[-1].split("THE END")[0]
+
+
+@pytest.mark.parametrize("output", [[], ["--output", "/dev/stdout"]])
+@pytest.mark.parametrize("form", ["table", "csv", "json", "jsonl"])
+def test_a_terminal_gets_no_control_characters(folder, form, output):
+    write_table(folder / "lake", "odd", **{"n" + CONTROLS: ["v" + CONTROLS]})
+    query = ["query", "--source", folder / "lake", "--format", form, "FROM odd"]
+    screen = screen_of(*query, *output)
+    assert screen.count("title") == 2
+    assert screen.replace("\n", "").isprintable()
+    if form == "jsonl":
+        assert json.loads(screen.splitlines()[0]) == {"n" + CONTROLS: "v" + CONTROLS}
+
+
+def test_a_pipe_gets_them_exactly(folder):
+    write_table(folder / "lake", "odd", n=[CONTROLS])
+    query = [BINARY, "query", "--source", folder / "lake", "FROM odd", "--format"]
+    assert subprocess.check_output([*query, "csv"]).decode() == f'n\n"{CONTROLS}"\n'
+    assert json.loads(subprocess.check_output([*query, "json"])) == [{"n": CONTROLS}]
+
+
+def test_errors_and_binary_formats_cannot_drive_a_terminal(folder):
+    write_table(folder / "lake", "odd", n=[CONTROLS])
+    query = ["query", "--source", folder / "lake"]
+    for args, cause in [
+        (["SELECT n::INT FROM odd"], "title"),
+        (["--format", "arrow", "--output", "/dev/stdout", "FROM odd"], "not for a terminal"),
+    ]:
+        screen = screen_of(*query, *args)
+        assert cause in screen
+        assert screen.replace("\n", "").isprintable()

@@ -60,14 +60,15 @@ type encoder interface {
 
 // Writer writes one result: Start, any number of Write, then Finish or Abort.
 type Writer struct {
-	format  Format
-	out     *bufio.Writer
-	encoder encoder
+	format     Format
+	out        *bufio.Writer
+	onTerminal bool
+	encoder    encoder
 }
 
 // NewWriter returns a Writer that never closes out.
 func NewWriter(format Format, out io.Writer) *Writer {
-	return &Writer{format: format, out: bufio.NewWriterSize(out, 256<<10)}
+	return &Writer{format: format, out: bufio.NewWriterSize(out, 256<<10), onTerminal: IsTerminal(out)}
 }
 
 // Start takes the result's schema.
@@ -78,13 +79,16 @@ func (w *Writer) Start(schema *arrow.Schema) (err error) {
 }
 
 func (w *Writer) newEncoder(schema *arrow.Schema) (encoder, error) {
+	if w.onTerminal && w.format.IsBinary() {
+		return nil, ErrNotForTerminal
+	}
 	switch w.format {
 	case Table:
 		return newTable(w.out, schema), nil
 	case CSV:
-		return newCSV(w.out, schema)
+		return newCSV(w.escaping(Escape), schema)
 	case JSON, JSONLines:
-		return newJSON(w.out, schema, w.format == JSON), nil
+		return newJSON(w.escaping(escapeJSON), schema, w.format == JSON), nil
 	case Parquet:
 		return newParquet(w.out, schema)
 	case Arrow:
@@ -93,6 +97,14 @@ func (w *Writer) newEncoder(schema *arrow.Schema) (encoder, error) {
 		return newArrowStream(w.out, schema), nil
 	}
 	return nil, fmt.Errorf("there is no format %q", w.format)
+}
+
+// escaping leaves what goes to a file or a pipe exact.
+func (w *Writer) escaping(escape func(string) string) io.Writer {
+	if !w.onTerminal {
+		return w.out
+	}
+	return escapedLines{w.out, escape}
 }
 
 // Write adds a batch, which the caller keeps.

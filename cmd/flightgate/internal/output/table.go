@@ -3,10 +3,7 @@ package output
 import (
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/dustin/go-humanize"
@@ -158,27 +155,4 @@ func Count(n int64, noun string) string {
 		noun += "s"
 	}
 	return humanize.Comma(n) + " " + noun
-}
-
-// Escape spells out whatever in text could move a terminal's cursor or reorder
-// its line.
-func Escape(text string) string {
-	if utf8.ValidString(text) && !strings.ContainsFunc(text, isControl) {
-		return text
-	}
-	var escaped strings.Builder
-	for text != "" {
-		r, size := utf8.DecodeRuneInString(text)
-		piece := text[:size]
-		if isControl(r) || !utf8.ValidString(piece) {
-			piece = strings.Trim(strconv.Quote(piece), `"`)
-		}
-		escaped.WriteString(piece)
-		text = text[size:]
-	}
-	return escaped.String()
-}
-
-func isControl(r rune) bool {
-	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
