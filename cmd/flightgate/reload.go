@@ -12,6 +12,7 @@ import (
 	"flightgate/catalog"
 	"flightgate/internal/auth"
 	"flightgate/internal/config"
+	"flightgate/pushdown"
 )
 
 // reloads says when to read the settings again, and how.
@@ -36,7 +37,7 @@ func (d *daemon) reload(from *reloads) {
 		err = d.apply(next)
 	}
 	if d.server.RecordReload(err == nil); err != nil {
-		d.log.Error().Err(err).Msg("the reload failed; the old configuration stays in force")
+		d.log.Error().Err(pushdown.Public(err.Error())).Msg("the reload failed; the old configuration stays in force")
 		return
 	}
 	d.warnOfRisks()
@@ -65,19 +66,21 @@ func (d *daemon) apply(next config.File) error {
 	return nil
 }
 
-// checkChange refuses what would leave the listeners less protected than the old
-// or the new settings say.
+// checkChange refuses what would open the server, or leave the listeners less
+// protected than the new settings say.
 func checkChange(old, next config.File) error {
 	switch {
 	case (old.Login.TLS == nil) != (next.Login.TLS == nil):
 		return errors.New(`adding or removing "tls" needs a restart`)
-	case old.Login.Authenticates() && !next.Login.Authenticates() && isExposed(old.Server):
-		return errors.New("the file has no users and no oidc, and other machines can reach this server; " +
-			"turning authentication off needs a restart with --insecure")
-	case requiresCertificate(old.Login.TLS) && !requiresCertificate(next.Login.TLS) && !next.Login.Authenticates() && isExposed(old.Server):
-		return errors.New("client certificates are all that keeps other machines out; no longer requiring them needs a restart")
+	case old.Login.Authenticates() && !next.Login.Authenticates():
+		return errors.New("the file has no users and no oidc, as if it were cut off; turning authentication off needs a restart")
+	case requiresCertificate(old.Login.TLS) && !requiresCertificate(next.Login.TLS) && !next.Login.Authenticates():
+		return errors.New("client certificates are all that keeps others out; no longer requiring them needs a restart")
+	case requiresCertificate(old.Login.TLS) && next.Login.TLS.ClientCAs == nil:
+		return errors.New("the file has no client_ca, as if it were cut off; to let clients in without a certificate, " +
+			"keep it and set require_client_cert to false")
 	}
-	return nil
+	return next.CheckWhole(old)
 }
 
 // swap changes credentials and grants in three steps. In two, an old token could

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"io"
 	"net"
@@ -20,7 +21,7 @@ import (
 	"flightgate/internal/config"
 )
 
-func TestAReloadCannotOpenAnExposedServer(t *testing.T) {
+func TestAReloadCannotOpenAServer(t *testing.T) {
 	users := config.Login{Auth: auth.Settings{Users: map[string]auth.User{"ann": {Token: "token"}}}}
 	mutual := config.Login{TLS: &tls.Config{ClientAuth: tls.RequireAndVerifyClientCert}}
 	local := config.Server{Listen: "127.0.0.1:0", HTTP: "127.0.0.1:0"}
@@ -30,11 +31,14 @@ func TestAReloadCannotOpenAnExposedServer(t *testing.T) {
 		old, next config.Login
 		allowed   bool
 	}{
-		"users go, on loopback": {local, users, config.Login{}, true},
-		"users go":              {exposed, users, config.Login{}, false},
-		"users come":            {exposed, config.Login{}, users, true},
-		"certificates go":       {exposed, mutual, config.Login{TLS: &tls.Config{}}, false},
-		"TLS comes":             {local, config.Login{}, mutual, false},
+		"users go, on loopback":        {local, users, config.Login{}, false},
+		"certificates go, on loopback": {local, mutual, config.Login{TLS: &tls.Config{}}, false},
+		"client_ca goes":               {local, config.Login{Auth: users.Auth, TLS: mutual.TLS}, config.Login{Auth: users.Auth, TLS: &tls.Config{}}, false},
+		"certificates become optional": {local, mutual, config.Login{Auth: users.Auth, TLS: &tls.Config{ClientCAs: x509.NewCertPool()}}, true},
+		"users go":                     {exposed, users, config.Login{}, false},
+		"users come":                   {exposed, config.Login{}, users, true},
+		"certificates go":              {exposed, mutual, config.Login{TLS: &tls.Config{}}, false},
+		"TLS comes":                    {local, config.Login{}, mutual, false},
 	} {
 		// The new file's addresses are not the ones in use.
 		err := checkChange(config.File{Server: c.server, Login: c.old}, config.File{Server: local, Login: c.next})

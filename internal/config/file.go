@@ -1,6 +1,7 @@
 package config
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -21,6 +22,9 @@ type File struct {
 	Roles   map[string][]auth.Grant
 	Login   Login
 	Limits  limits.Limits
+	// Path is where it was read, and Digest tells whether it has been edited.
+	Path, Digest string
+	ending       ending
 }
 
 // Load reads a configuration file, and the files of secrets that it names.
@@ -33,6 +37,7 @@ func Load(path string) (File, error) {
 	if err != nil {
 		return File{}, fmt.Errorf("%s, %w", path, err)
 	}
+	file.Path, file.Digest = path, fmt.Sprintf("%x", sha256.Sum256(content))
 	return file, nil
 }
 
@@ -50,6 +55,7 @@ func parseFile(content []byte, dir string) (file File, err error) {
 		return file, err
 	}
 	markFolder(root, dir)
+	file.ending = endingOf(content, root)
 	top, err := mappingOf(root, "the file")
 	if err != nil {
 		return file, err
@@ -135,6 +141,7 @@ func (s *Source) readOptions(keys mapping, dir string) error {
 	if err := keys.apply(s.options(dir), "url", "tables"); err != nil {
 		return err
 	}
+	s.implyTLS()
 	tables, err := keys.section("tables")
 	for _, named := range tables {
 		if err := s.readTable(named); err != nil {

@@ -12,6 +12,8 @@ type Cluster struct {
 	CA, Cert, Key      string
 	SASL, User, Format string
 	Topics             map[string]Topic
+	// inClear says that tls is false, and not just left out.
+	inClear bool
 }
 
 // Topic holds one topic's options, for its source to judge.
@@ -37,11 +39,27 @@ func locateKafka(rest, dir string) (Source, error) {
 		source.Cluster.User, hosts = user, hosts[at+1:]
 	}
 	source.Location = "kafka://" + hosts
+	source.implyTLS()
 	return source, nil
 }
 
+// implyTLS keeps a password from going to another machine in the clear, unless that is asked for.
+func (s *Source) implyTLS() {
+	if s.Kind != Kafka || s.Cluster.SASL == "" || s.Cluster.inClear {
+		return
+	}
+	for broker := range strings.SplitSeq(strings.TrimPrefix(s.Location, "kafka://"), ",") {
+		s.Cluster.TLS = s.Cluster.TLS || !isLoopback(&url.URL{Host: broker})
+	}
+}
+
 func (c *Cluster) addOptions(all options, dir string) {
-	all["tls"], all["sasl"], all["user"], all["format"] = flag(&c.TLS), text(&c.SASL), text(&c.User), text(&c.Format)
+	all["tls"] = func(value string) error {
+		err := flag(&c.TLS)(value)
+		c.inClear = !c.TLS
+		return err
+	}
+	all["sasl"], all["user"], all["format"] = text(&c.SASL), text(&c.User), text(&c.Format)
 	for name, into := range map[string]*string{"ca": &c.CA, "cert": &c.Cert, "key": &c.Key} {
 		all[name] = func(path string) error { return text(into)(resolve(path, dir)) }
 	}

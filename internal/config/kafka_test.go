@@ -29,3 +29,18 @@ sources:
 		}
 	}
 }
+
+func TestAKafkaPasswordLeavesTheMachineOnlyOverTLS(t *testing.T) {
+	for source, want := range map[string]bool{
+		`"kafka://localhost:1,broker.invalid:1?sasl=plain"`:        true,
+		`{url: "kafka://broker.invalid:1", sasl: plain}`:           true,
+		`{url: "kafka://broker.invalid:1?sasl=plain", tls: false}`: false,
+		`{url: "kafka://broker.invalid:1?tls=false", sasl: plain}`: false,
+		`"kafka://localhost:1,127.0.0.1:1,[::1]:1?sasl=plain"`:     false,
+		`"kafka://broker.invalid:1"`:                               false,
+	} {
+		if got := parsed(t, "sources: {bus: "+source+"}").Sources[0].Cluster.TLS; got != want {
+			t.Errorf("%s: TLS is %t", source, got)
+		}
+	}
+}

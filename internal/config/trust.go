@@ -71,13 +71,16 @@ func issuerURL(into *string) func(string) error {
 		if err != nil || u.Host == "" || u.User != nil || u.RawQuery != "" {
 			return errors.New("must be a URL such as https://login.example.com, exactly as in the tokens' iss claim")
 		}
-		isLocal := u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()
-		if u.Scheme != "https" && (u.Scheme != "http" || !isLocal) {
+		if u.Scheme != "https" && (u.Scheme != "http" || !isLoopback(u)) {
 			return errors.New("must start with https://, unless it is on this machine")
 		}
 		*into = text
 		return nil
 	}
+}
+
+func isLoopback(u *url.URL) bool {
+	return u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()
 }
 
 func fileContent(into *string, dir string) func(string) error {

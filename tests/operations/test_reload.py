@@ -49,6 +49,38 @@ def test_a_bad_file_changes_nothing(folder):
         assert OLD not in site.log.read_text()
 
 
+def test_a_file_cut_at_any_byte_shows_nothing_more(folder):
+    whole = f"""{LAKE}users:
+  ann:
+    token: {OLD}
+    roles: [r]
+roles:
+  r:
+    - read: lake
+    - read: lake.main.sales
+      where: region = 'eu' AND id > 1
+      mask:
+        id: id * 0
+"""
+
+    def seen(token):
+        try:
+            return site.column("SELECT id FROM sales", token)
+        except (flight.FlightError, pa.ArrowException):
+            return []
+
+    with serving(folder, whole) as site:
+        for length in range(len(whole)):
+            if site.reload(whole[:length])["level"] == "info":
+                assert (seen(None), seen(OLD[0])) == ([], [])
+                assert seen(OLD) in ([], [0])
+                assert site.reload(whole)["level"] == "info"
+        unmasked = whole.split("      mask:")[0]
+        assert "may be cut off" in site.reload(unmasked)["error"]
+        site.reload(unmasked + "...\n")
+        assert seen(OLD) == [3]
+
+
 def test_the_outcome_is_a_metric(folder):
     with serving(folder, LAKE) as site:
         for content, value in ("sorces:", 0), (LAKE, 1):
