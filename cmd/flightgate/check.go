@@ -39,6 +39,9 @@ func (k *checkCommand) Run(ctx context.Context, c console) error {
 	if err := checkNames(file.Sources); err != nil {
 		return err
 	}
+	if file.Server.State == "" {
+		file.Server.State = findState(file)
+	}
 	all := &checker{console: c, file: file, timeout: k.Timeout}
 	all.checkServer()
 	reached := all.checkSources(ctx)

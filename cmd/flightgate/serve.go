@@ -5,6 +5,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"flightgate/cmd/flightgate/internal/output"
 	"flightgate/internal/config"
 )
 
@@ -13,10 +14,12 @@ type serveCommand struct {
 }
 
 func (s *serveCommand) Run(ctx context.Context, c console) error {
+	var claimed string // the default state folder, once it is in use
 	read := func() (config.File, error) {
 		file, err := s.settings(c)
 		if err == nil && file.Server.State == "" {
-			file.Server.State, err = defaultStateDir(file.Sources)
+			_, err = defaultStateDir(file.Sources)
+			file.Server.State = claimed
 		}
 		return file, err
 	}
@@ -33,9 +36,18 @@ func (s *serveCommand) Run(ctx context.Context, c console) error {
 	if err != nil {
 		return err
 	}
-	logging := console{err: c.err, logLevel: file.Server.LogLevel}
-	return serveUntilDone(ctx, file, logging.logger(zerolog.InfoLevel), again, func(in *instance, at addresses) error {
+	log := console{err: c.err, logLevel: file.Server.LogLevel}.logger(zerolog.InfoLevel)
+	if file.Server.State == "" {
+		if claimed, err = claimState(ctx, file, log); err != nil {
+			return err
+		}
+		file.Server.State = claimed
+	}
+	return serveUntilDone(ctx, file, log, again, func(in *instance, at addresses) error {
 		c.printSources(ctx, in)
+		if claimed != "" {
+			c.printf("State       %s\n", output.Escape(claimed))
+		}
 		c.printAddresses(at)
 		return nil
 	})

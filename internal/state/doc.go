@@ -4,6 +4,7 @@
 //	manifests/   endpoints too large for their tickets
 //	views/       a file for each lasting view
 //	streams/     a folder for each stream's definition and logs
+//	starts/      in a default folder, how its project has been started
 //	spill/       a folder for each running process's temporary files
 //
 // Any number of processes may share a [Folder]. A file names its format's
