@@ -100,6 +100,10 @@ def test_a_project_keeps_its_state_as_it_grows(machine):
 def test_a_shared_file_or_source_does_not_join_projects(machine):
     config = machine.home / "shared.yaml"
     config.write_text("sources: {common: c/lake}\n")
+    assert machine.run(
+        ".", "--config", shutil.copy(config, machine.home / "own.yaml"), sql=[view("w")]
+    ) == ["w"]
+    assert machine.run(".", "common=c/lake") == []
     for args in ["--config", config, "./lake"], ["common=../c/lake", "./lake"]:
         assert machine.run("a", *args, sql=["CREATE OR REPLACE VIEW v AS FROM events"]) == ["v"]
         assert machine.run("b", *args) == []

@@ -93,6 +93,7 @@ func (s Start) kinship(earlier []Start) (best int) {
 		switch {
 		case clashing > 0, s.Config != "" && missing == nil:
 			return 0
+		case missing == nil: // without that file's roles, its streams would run unrestricted
 		case shared == len(s.Sources) && shared == len(other.Sources):
 			best = bySources
 		case shared == min(len(s.Sources), len(other.Sources)) && samePlace(s.Dir, other.Dir):
