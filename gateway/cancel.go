@@ -26,6 +26,9 @@ func (s *service) cancel(who auth.Principal, info *flight.FlightInfo) (cancelled
 			}
 			if id := limits.ID(opened.query); id != noQuery {
 				s.tracker.Cancel(id)
+				if redeemed, err := s.tickets.redeem(who, ticket); err == nil {
+					s.queries.Cancel(redeemed.endpoint)
+				}
 				cancelled = true
 			}
 		}

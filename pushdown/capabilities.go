@@ -112,13 +112,6 @@ type KeyFilterer interface {
 	WantsKeys(key Expr) (most int)
 }
 
-// Finisher is a scan that holds something for its splits, such as a snapshot.
-// Finished says that an endpoint with these splits has ended, however many of
-// them it read. They may still be read again.
-type Finisher interface {
-	Finished(splits []Split)
-}
-
 // Estimate is a scan's likely size.
 type Estimate struct {
 	Rows  int64 // after the work that the scan has taken

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"iter"
-	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -117,12 +116,8 @@ type Evaluator func(ctx context.Context, filters []Expr, rows arrow.RecordBatch)
 
 // PlanOptions is what a query lends to a scan that lists its splits.
 type PlanOptions struct {
-	// Query is the same for every scan of one query, and SharesSource says that
-	// another of them reads the same source. They should see one instant.
-	Query        string
-	SharesSource bool
-	// Expires is when the splits need no longer be readable.
-	Expires time.Time
+	// Snapshot is the same for a query's scans of one source. It may be nil.
+	Snapshot *Snapshot
 	// DryRun says that the splits will not be read, so nothing should be held
 	// for them.
 	DryRun   bool
@@ -158,4 +153,7 @@ type ReadOptions struct {
 	// SpillDir takes rows that a reader must hold beyond its memory. If it is
 	// empty, the system's temporary folder does.
 	SpillDir string
+	// Snapshot is the same for an endpoint's scans of one source. Without one,
+	// each split may be read at an instant of its own.
+	Snapshot *Snapshot
 }

@@ -21,7 +21,7 @@ import (
 )
 
 // endpointFormat changes whenever an older process could misread an endpoint.
-const endpointFormat = 4
+const endpointFormat = 5
 
 // endpoint is what an [Endpoint] holds.
 type endpoint struct {
@@ -38,6 +38,8 @@ type endpoint struct {
 	Permits []permit `json:"permits,omitempty"`
 	// Batches are those of streams that the tasks read.
 	Batches []BatchRead `json:"batches,omitempty"`
+	// Leased says that the planner holds snapshots for the tasks.
+	Leased bool `json:"leased,omitempty"`
 	// Follow stands in place of tasks in an endless endpoint.
 	Follow *followSpec `json:"follow,omitempty"`
 }
@@ -65,8 +67,10 @@ type scanSpec struct {
 	Estimate pushdown.Estimate `json:"estimate"`
 	Splits   []pushdown.Split  `json:"splits,omitempty"`
 	// Deferred says that the splits are listed when the endpoint is read.
-	Deferred     bool `json:"deferred,omitempty"`
-	SharesSource bool `json:"sharesSource,omitempty"`
+	Deferred bool `json:"deferred,omitempty"`
+	// Snapshot and Shared are the fields of its [pushdown.Snapshot].
+	Snapshot string `json:"snapshot,omitempty"`
+	Shared   bool   `json:"shared,omitempty"`
 
 	counters *pushdown.Counters // under EXPLAIN ANALYZE
 	scan     pushdown.Scan      // for as long as the spec has not been in a ticket
@@ -75,7 +79,8 @@ type scanSpec struct {
 func (p *plannedScan) spec(views []catalog.View) scanSpec {
 	spec := scanSpec{
 		Table: p.entry.FullName(), Definition: p.entry.Definition, Work: p.work, Taken: p.taken,
-		Estimate: p.estimate, Splits: p.splits, Deferred: p.deferred, SharesSource: p.sharesSource, counters: p.counters, scan: p.scan,
+		Estimate: p.estimate, Splits: p.splits, Deferred: p.deferred, counters: p.counters, scan: p.scan,
+		Snapshot: p.snapshot.Name, Shared: p.snapshot.Shared,
 	}
 	if p.entry.Name.Schema == informationSchema {
 		spec.Views = views

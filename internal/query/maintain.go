@@ -88,7 +88,7 @@ func (s *Service) Analyze(ctx context.Context, request Request, report func(tabl
 		if analyzer, ok := table.Table.(pushdown.Analyzer); ok {
 			size, err = analyzer.Analyze(ctx, options)
 		} else if estimator, ok := table.Table.Scan().(pushdown.Estimator); ok {
-			size, err = estimator.Estimate(ctx, s.planOptions("", request.Settings))
+			size, err = estimator.Estimate(ctx, s.planOptions(request.Settings))
 		}
 		if err != nil {
 			return err

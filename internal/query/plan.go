@@ -44,6 +44,8 @@ type queryPlan struct {
 	columns []arrow.Field
 	tasks   []task
 	follow  *followSpec
+	// held are the snapshots that sources keep open for the tasks.
+	held []*pushdown.Snapshot
 }
 
 // Plan works out how to read a query's result. Under ExplainAnalyze it also
@@ -59,12 +61,19 @@ func (s *Service) Plan(ctx context.Context, request Request) (_ Plan, err error)
 			"a query may be bound to at most %d rows of parameters, not %d", maxParameterRows, runs)
 	}
 	plan, err := s.planRow(ctx, request, 0)
-	switch {
-	case err != nil:
+	if err != nil {
 		return Plan{}, err
+	}
+	defer func() {
+		if err != nil {
+			release(plan.held)
+		}
+	}()
+	switch {
 	case request.Mode == Explain:
 		return plan.explain()
 	case request.Mode == ExplainAnalyze:
+		plan.startLease(1)
 		return plan.analyze()
 	case plan.follow != nil:
 		return plan.encode([][]task{nil})
@@ -75,11 +84,13 @@ func (s *Service) Plan(ctx context.Context, request Request) (_ Plan, err error)
 		if err != nil {
 			return Plan{}, err
 		}
+		plan.held = append(plan.held, next.held...)
 		if !slices.EqualFunc(plan.columns, next.columns, sameType) {
 			return Plan{}, pushdown.Errorf(pushdown.InvalidArgument, "row %d of the parameters changes the result's types", row+1)
 		}
 		groups = [][]task{append(slices.Concat(groups...), next.tasks...)}
 	}
+	plan.startLease(len(groups))
 	return plan.encode(groups)
 }
 
@@ -199,6 +210,6 @@ func (p *queryPlan) endpoint() (endpoint, error) {
 	}
 	return endpoint{
 		Format: endpointFormat, Query: p.id, Settings: settings, Threads: threads, Columns: columns,
-		Permits: p.query.permits, Batches: p.query.batches, Follow: p.follow,
+		Permits: p.query.permits, Batches: p.query.batches, Follow: p.follow, Leased: len(p.held) > 0,
 	}, err
 }

@@ -54,7 +54,11 @@ type reading struct {
 	output   *output
 }
 
-func (s *Service) read(ctx context.Context, who auth.Principal, e endpoint, sink *countingSink) error {
+func (s *Service) read(ctx context.Context, who auth.Principal, e endpoint, sink *countingSink) (err error) {
+	if e.Leased {
+		end := s.leases.open(ctx, e.Query, e.Index)
+		defer func() { end(err) }()
+	}
 	literal, err := ipc.NewReader(bytes.NewReader(e.Columns))
 	if err != nil {
 		return fmt.Errorf("cannot read the ticket's schema: %w", err)
@@ -94,24 +98,19 @@ func (s *Service) read(ctx context.Context, who auth.Principal, e endpoint, sink
 // openScan is a scan being read.
 type openScan struct {
 	scanSpec
-	scan pushdown.Scan
+	scan     pushdown.Scan
+	snapshot *pushdown.Snapshot
 }
 
 func (r reading) run(ctx context.Context, t task) error {
-	scans := make([]openScan, 0, len(t.Scans))
-	defer func() {
-		for _, open := range scans {
-			if finisher, ok := open.scan.(pushdown.Finisher); ok {
-				finisher.Finished(open.Splits)
-			}
-		}
-	}()
+	scans, lent := make([]openScan, 0, len(t.Scans)), snapshots{}
+	defer lent.release()
 	for _, spec := range t.Scans {
 		scan, err := spec.rebuild(ctx, r.service.catalog, r.who)
 		if err != nil {
 			return err
 		}
-		scans = append(scans, openScan{spec, scan})
+		scans = append(scans, openScan{spec, scan, lent.snapshotFor(spec, r.service.lifetime)})
 	}
 	if t.Direct != nil {
 		return r.readDirectly(ctx, r.input(scans[0], false), *t.Direct)
@@ -135,6 +134,7 @@ func (r reading) run(ctx context.Context, t task) error {
 func (r reading) input(open openScan, dictionaries bool) engine.Input {
 	options := pushdown.ReadOptions{
 		Allocator: r.allocator, Counters: open.counters, Dictionaries: dictionaries, SpillDir: r.service.spillDir,
+		Snapshot: open.snapshot,
 	}
 	return engine.Input{
 		Schema: open.scan.Schema(), Rows: open.Estimate.Rows, Parts: len(open.Splits),
@@ -180,8 +180,8 @@ func (e *execution) execute(ctx context.Context, sql string, schema *arrow.Schem
 func (e *execution) listDeferred(ctx context.Context, index int) (err error) {
 	open := &e.scans[index]
 	if open.Deferred {
-		options := e.service.planOptions(e.endpoint.Query, e.endpoint.Settings)
-		options.Counters, options.SharesSource, open.Deferred = open.counters, open.SharesSource, false
+		options := e.service.planOptions(e.endpoint.Settings)
+		options.Counters, options.Snapshot, open.Deferred = open.counters, open.snapshot, false
 		open.Splits, err = collectSplits(ctx, open.scan, options)
 	}
 	return err

@@ -1,6 +1,8 @@
 package query
 
 import (
+	"time"
+
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"flightgate/catalog"
@@ -22,6 +24,9 @@ type Settings struct {
 	// WidenUnsigned sends unsigned integers as the next larger signed type.
 	WidenUnsigned bool
 	Place         catalog.Place
+	// Lease is how long a plan's snapshots last with no endpoint open. Zero
+	// leaves that to how the endpoints ended.
+	Lease time.Duration `json:"-"`
 }
 
 // Mode says what a request wants to know about its query.

@@ -28,6 +28,8 @@ type Options struct {
 	Limits *limits.Live
 	// EndpointLifetime is how long after planning an endpoint may be read.
 	EndpointLifetime time.Duration
+	// Mailboxes may be nil, if no other process reads the endpoints.
+	Mailboxes Mailboxes
 }
 
 // Service plans and reads queries. It is safe for concurrent use.
@@ -40,6 +42,7 @@ type Service struct {
 	limits    *limits.Live
 	spillDir  string
 	lifetime  time.Duration
+	leases    *leases
 	// workers holds a token for each goroutine that is reading ahead.
 	workers chan struct{}
 
@@ -59,7 +62,7 @@ func New(options Options) (*Service, error) {
 	s := &Service{
 		catalog: options.Catalog, version: options.Version, allocator: options.Allocator,
 		limits:   cmp.Or(options.Limits, limits.NewLive(limits.Limits{})),
-		spillDir: options.SpillDir, lifetime: options.EndpointLifetime,
+		spillDir: options.SpillDir, lifetime: options.EndpointLifetime, leases: newLeases(options.Mailboxes),
 		workers: make(chan struct{}, 2*runtime.GOMAXPROCS(0)),
 		running: map[string]*runningQuery{},
 	}
@@ -77,8 +80,12 @@ func New(options Options) (*Service, error) {
 // Catalog returns the service's, which can apply policies.
 func (s *Service) Catalog() *catalog.Catalog { return s.catalog }
 
-// Close frees the engine. Reads still running keep their part until they end.
-func (s *Service) Close() { s.engine.Close() }
+// Close ends the leases and frees the engine. Reads still running keep their
+// part of it until they end.
+func (s *Service) Close() {
+	s.leases.close()
+	s.engine.Close()
+}
 
 // TimeZone checks a zone's name and returns its usual spelling.
 func (s *Service) TimeZone(ctx context.Context, name string) (canonical string, err error) {

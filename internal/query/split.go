@@ -3,7 +3,6 @@ package query
 import (
 	"context"
 	"slices"
-	"time"
 
 	"flightgate/partitioning"
 	"flightgate/pushdown"
@@ -19,10 +18,15 @@ func (p *queryPlan) split() error {
 	}
 	p.chooseSmallSides()
 	whole := task{Remainder: p.remainder, SmallSides: p.smallSides, Constants: q.scope.Constants}
+	lent := p.lendSnapshots()
 	for _, scan := range p.scans {
 		if err := p.listSplits(scan); err != nil {
+			lent.release()
 			return err
 		}
+	}
+	p.keepNamed(lent)
+	for _, scan := range p.scans {
 		whole.Scans = append(whole.Scans, scan.spec(q.request.Views))
 	}
 	if direct := p.directIfFinal; direct != nil && len(p.scans[0].splits) == 1 && p.scans[0].splits[0].Final && direct.gives(p.scans[0].scan.Schema(), p.columns) {
@@ -44,15 +48,15 @@ func (p *queryPlan) split() error {
 	return nil
 }
 
-func (s *Service) planOptions(id string, settings Settings) pushdown.PlanOptions {
-	return pushdown.PlanOptions{Query: id, Expires: time.Now().Add(s.lifetime), Evaluate: s.evaluator(settings.TimeZone)}
+func (s *Service) planOptions(settings Settings) pushdown.PlanOptions {
+	return pushdown.PlanOptions{Evaluate: s.evaluator(settings.TimeZone)}
 }
 
 func (p *queryPlan) estimate() (err error) {
 	q := p.query
 	for _, scan := range p.scans {
 		if estimator, ok := scan.scan.(pushdown.Estimator); ok {
-			if scan.estimate, err = estimator.Estimate(q.ctx, q.service.planOptions(p.id, q.request.Settings)); err != nil {
+			if scan.estimate, err = estimator.Estimate(q.ctx, q.service.planOptions(q.request.Settings)); err != nil {
 				return err
 			}
 			scan.estimated = true
@@ -66,11 +70,8 @@ func (p *queryPlan) listSplits(scan *plannedScan) (err error) {
 	if q.request.Mode == ExplainAnalyze {
 		scan.counters = &pushdown.Counters{}
 	}
-	scan.sharesSource = slices.ContainsFunc(p.scans, func(other *plannedScan) bool {
-		return other != scan && other.entry.Catalog == scan.entry.Catalog
-	})
-	options := q.service.planOptions(p.id, q.request.Settings)
-	options.Counters, options.SharesSource = scan.counters, scan.sharesSource
+	options := q.service.planOptions(q.request.Settings)
+	options.Counters, options.Snapshot = scan.counters, scan.snapshot
 	options.DryRun, options.FiltersLater = q.request.Mode == Explain, len(scan.keysFrom) > 0
 	if scan.deferred = options.FiltersLater && !describe(scan.scan, nil).Repeatable; scan.deferred {
 		return nil

@@ -64,12 +64,13 @@ type plannedScan struct {
 	scan  pushdown.Scan
 
 	counters *pushdown.Counters
+	snapshot *pushdown.Snapshot
 	splits   []pushdown.Split
 	estimate pushdown.Estimate
 	// keysFrom describes the join keys that it will be given.
 	keysFrom []string
 	// deferred says that its splits are listed once it has those keys.
-	deferred, estimated, sharesSource bool
+	deferred, estimated bool
 }
 
 // isRowByRow reports whether what its stage leaves undone can run split by split.

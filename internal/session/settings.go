@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"flightgate/catalog"
 	"flightgate/internal/query"
@@ -16,6 +17,7 @@ const (
 	compressionSetting = "compression"
 	endpointsSetting   = "endpoints"
 	hugeintSetting     = "hugeint"
+	leaseSetting       = "lease"
 	pushdownSetting    = "pushdown"
 	schemaSetting      = "schema"
 	timestamptzSetting = "timestamptz"
@@ -38,7 +40,7 @@ const (
 )
 
 var settingNames = []string{
-	catalogSetting, compressionSetting, endpointsSetting, hugeintSetting, pushdownSetting,
+	catalogSetting, compressionSetting, endpointsSetting, hugeintSetting, leaseSetting, pushdownSetting,
 	schemaSetting, timestamptzSetting, timezoneSetting, unsignedSetting,
 }
 
@@ -68,7 +70,7 @@ func affectedBy(name string) []string {
 type values map[string]string
 
 func defaults(endpoints string) values {
-	all := values{endpointsSetting: endpoints, pushdownSetting: "on", timezoneSetting: "UTC"}
+	all := values{endpointsSetting: endpoints, leaseSetting: auto, pushdownSetting: "on", timezoneSetting: "UTC"}
 	for name, allowed := range choices {
 		all[name] = allowed[0]
 	}
@@ -88,7 +90,9 @@ func (v values) settings() query.Settings {
 	if v[endpointsSetting] != auto {
 		endpoints, _ = strconv.Atoi(v[endpointsSetting]) // checked when set
 	}
+	lease, _ := time.ParseDuration(v[leaseSetting]) // zero for auto
 	return query.Settings{
+		Lease:            lease,
 		NoPushdown:       v[pushdownSetting] == "off",
 		MaxEndpoints:     endpoints,
 		TimeZone:         v[timezoneSetting],
@@ -114,6 +118,8 @@ func (s *Session) check(ctx context.Context, current values, name, value string)
 		return placeValues(place), err
 	case endpointsSetting:
 		value, err = checkEndpoints(value)
+	case leaseSetting:
+		value, err = checkLease(value)
 	case pushdownSetting:
 		value, err = checkPushdown(value)
 	case timezoneSetting:
@@ -132,6 +138,16 @@ func checkEndpoints(value string) (string, error) {
 		return strconv.Itoa(n), nil
 	}
 	return "", badValue(endpointsSetting, value, "auto or a number from 1 to "+strconv.Itoa(maxEndpoints))
+}
+
+func checkLease(value string) (string, error) {
+	if strings.EqualFold(value, auto) {
+		return auto, nil
+	}
+	if lease, err := time.ParseDuration(value); err == nil && lease >= time.Second {
+		return lease.String(), nil
+	}
+	return "", badValue(leaseSetting, value, "auto or a time of at least a second, such as 90s or 10m")
 }
 
 func checkChoice(name, value string) (string, error) {

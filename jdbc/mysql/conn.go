@@ -48,7 +48,7 @@ func (s *server) Connect(ctx context.Context) (dialect.Conn, error) {
 	defer cancel()
 	opened, err := s.connector.Connect(opening)
 	if err != nil {
-		return nil, connectError(ctx, err)
+		return nil, withTLSAdvice(connectError(ctx, err), err)
 	}
 	for _, statement := range session {
 		if err := execute(opening, opened, statement); err != nil {

@@ -51,7 +51,7 @@ func (c *conn) Describe(ctx context.Context, name pushdown.TableName) (*dialect.
 	if !c.server.serves(name.Schema) || !canBeName(name.Schema) || !canBeName(name.Table) {
 		return nil, notFound(name)
 	}
-	sizes, err := c.about(ctx, name, "table_rows, data_length, table_type", "tables", "")
+	sizes, err := c.about(ctx, name, "table_rows, data_length, table_type, engine", "tables", "")
 	if err != nil {
 		return nil, err
 	}
@@ -60,10 +60,16 @@ func (c *conn) Describe(ctx context.Context, name pushdown.TableName) (*dialect.
 	}
 	table := &dialect.Table{
 		Name: name, From: qualified(name), IsView: isView(sizes[0][2]),
-		Rows: number(sizes[0][0]), Bytes: number(sizes[0][1]),
+		Rows: number(sizes[0][0]), Bytes: number(sizes[0][1]), Data: engine(sizes[0][3]),
 	}
 	if table.Columns, err = c.columns(ctx, name); err != nil {
 		return nil, err
+	}
+	// An engine that reads another server or a file does not enforce NOT NULL.
+	if !slices.Contains([]string{"InnoDB", "MyISAM", "Aria", "MEMORY"}, sizes[0][3]) {
+		for i := range table.Columns {
+			table.Columns[i].NotNull = false
+		}
 	}
 	return table, c.markIndexed(ctx, table)
 }

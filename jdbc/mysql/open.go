@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"crypto/tls"
 	"database/sql/driver"
+	"errors"
+	"fmt"
 	"maps"
 	"net"
 	"net/url"
@@ -79,7 +81,12 @@ func parseURL(address string) (*gomysql.Config, url.Values, error) {
 	if socket := parameters.Get("socket"); socket != "" {
 		config.Net, config.Addr = "unix", socket
 	}
-	return config, parameters, configureTLS(config, parameters.Get("ssl-mode"), parameters.Get("ssl-ca"))
+	mode := parameters.Get("ssl-mode")
+	// By MySQL's default, anyone in between could pose as the server and be sent the password.
+	if mode == "" && config.Net == "tcp" && !trust.IsLoopback(cmp.Or(u.Hostname(), "localhost")) {
+		mode = "verify_identity"
+	}
+	return config, parameters, configureTLS(config, mode, parameters.Get("ssl-ca"))
 }
 
 func parseParameters(query string) (url.Values, error) {
@@ -116,4 +123,13 @@ func configureTLS(config *gomysql.Config, mode, authorityFile string) error {
 	roots, err := trust.Roots("ssl-ca", authorityFile)
 	config.TLS = &tls.Config{RootCAs: roots}
 	return err
+}
+
+// withTLSAdvice adds the ways out to an error whose cause is a failed check.
+func withTLSAdvice(reported, cause error) error {
+	if !errors.As(cause, new(*tls.CertificateVerificationError)) && !errors.Is(cause, gomysql.ErrNoTLS) {
+		return reported
+	}
+	return fmt.Errorf("%w; a server on another host must show a trusted certificate for its name: add ssl-ca=FILE to the URL "+
+		"to trust its authority, ssl-mode=required to encrypt without the check, or ssl-mode=disabled for no TLS", reported)
 }

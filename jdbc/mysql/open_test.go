@@ -10,7 +10,13 @@ import (
 
 func TestURL(t *testing.T) {
 	for address, want := range map[string]string{
-		"mysql://ann:p%40ss%2F@db:3307/shop":        "ann p@ss/ tcp db:3307 shop preferred",
+		"mysql://ann:p%40ss%2F@db:3307/shop":        "ann p@ss/ tcp db:3307 shop true",
+		"mysql://10.0.0.7/shop":                     "  tcp 10.0.0.7:3306 shop true",
+		"mysql://localhost.example.com":             "  tcp localhost.example.com:3306  true",
+		"mysql://db?ssl-mode=preferred":             "  tcp db:3306  preferred",
+		"mysql://localhost":                         "  tcp localhost:3306  preferred",
+		"mysql://127.0.0.1":                         "  tcp 127.0.0.1:3306  preferred",
+		"mysql:///shop":                             "  tcp localhost:3306 shop preferred",
 		"mysql://ann@[::1]/?ssl-mode=REQUIRED":      "ann  tcp [::1]:3306  skip-verify",
 		"mysql://ann@/a%40b?socket=/run/mysql.sock": "ann  unix /run/mysql.sock a@b preferred",
 		"mysql://db?ssl-mode=disabled":              "  tcp db:3306  ",

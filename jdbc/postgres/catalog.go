@@ -16,6 +16,11 @@ WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname <> 'information_schem
 const namedRelation = `SELECT c.oid FROM ` + servedRelations + `
  AND n.nspname = $1::text::name AND c.relname = $2::text::name AND n.nspname::text = $1 AND c.relname::text = $2`
 
+// isNeverNull is true of a pg_attribute, a, whose NOT NULL has been checked. From
+// version 18 the constraint may be NOT VALID, and older rows then hold NULLs.
+const isNeverNull = `(a.attnotnull AND NOT EXISTS (SELECT FROM pg_constraint k
+ WHERE k.conrelid = a.attrelid AND k.contype = 'n' AND k.conkey[1] = a.attnum AND NOT k.convalidated))`
+
 // describeColumns follows each column's type through domains and one array,
 // down to a type of another kind.
 const describeColumns = `WITH RECURSIVE step AS (
@@ -31,13 +36,13 @@ const describeColumns = `WITH RECURSIVE step AS (
 SELECT json_agg(described ORDER BY attnum) FROM (
  SELECT DISTINCT ON (s.attnum) s.attnum, a.attname AS name, format_type(a.atttypid, a.atttypmod) AS declared,
   s.type::int8 AS oid, t.typname AS base, s.modifier, CASE WHEN s.listed THEN greatest(s.declared, 1) ELSE 0 END AS dimensions,
-  s.depth > s.listed::int AS domain, a.attnotnull AS notnull, o.collname AS collation,
+  s.depth > s.listed::int AS domain, ` + isNeverNull + ` AS notnull, o.collname AS collation,
   NOT coalesce(o.collisdeterministic, true) AS inexact,
-  o.collname = 'C' OR o.collname = 'default' AND (SELECT datcollate IN ('C', 'POSIX')
-   AND coalesce(to_jsonb(d) ->> 'datlocprovider', 'c') = 'c' FROM pg_database d WHERE datname = current_database()) AS bytewise,
-  EXISTS (SELECT FROM pg_index i WHERE i.indrelid = a.attrelid AND i.indkey[0] = a.attnum AND i.indpred IS NULL) AS indexed,
+  o.collnamespace = 'pg_catalog'::regnamespace AND (o.collname = 'C' OR o.collname = 'default' AND (SELECT datcollate IN ('C', 'POSIX')
+   AND coalesce(to_jsonb(d) ->> 'datlocprovider', 'c') = 'c' FROM pg_database d WHERE datname = current_database())) AS bytewise,
+  EXISTS (SELECT FROM pg_index i WHERE i.indrelid = a.attrelid AND i.indkey[0] = a.attnum AND i.indpred IS NULL AND i.indisvalid) AS indexed,
   EXISTS (SELECT FROM pg_index i WHERE i.indrelid = a.attrelid AND i.indkey[0] = a.attnum AND i.indpred IS NULL
-   AND i.indisunique AND i.indnkeyatts = 1) AS "unique",
+   AND i.indisvalid AND i.indisunique AND i.indnkeyatts = 1) AS "unique",
   (SELECT n_distinct FROM pg_stats WHERE schemaname = $1::name AND tablename = $2::name AND attname = a.attname
    ORDER BY inherited DESC LIMIT 1) AS "distinct"
  FROM step s JOIN pg_attribute a ON a.attrelid = (` + namedRelation + `) AND a.attnum = s.attnum
@@ -128,6 +133,10 @@ func (c *conn) Describe(ctx context.Context, name pushdown.TableName) (*dialect.
 	for _, a := range attributes {
 		// Foreign tables do not enforce NOT NULL, and heirs may drop it.
 		a.NotNull = a.NotNull && members.isStored() && (len(members) == 1 || members[0].Kind == "p")
+		if slices.ContainsFunc(members, func(r relation) bool { return r.Kind == "f" }) {
+			// The other server compares in its own collation, whatever is declared here.
+			a.Bytewise, a.Inexact = false, true
+		}
 		a.Distinct = max(a.Distinct, -a.Distinct*float64(table.Rows))
 		table.Columns = append(table.Columns, c.database.column(a))
 	}

@@ -37,12 +37,15 @@ type conn struct {
 	received int64 // bytes
 	// busy says that the server has yet to finish with the last request.
 	busy bool
+	// begun says that a transaction is open between requests, and mayExport that
+	// the user may export its snapshot.
+	begun, mayExport bool
 }
 
 func (d *database) connect(ctx context.Context) (*conn, error) {
 	opened, err := pgconn.ConnectConfig(ctx, d.config)
 	if err != nil {
-		return nil, d.connectError(ctx, err)
+		return nil, withTLSAdvice(d.connectError(ctx, err), err)
 	}
 	var taken *pgconn.HijackedConn
 	if err = opened.SyncConn(ctx); err == nil {

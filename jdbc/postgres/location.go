@@ -30,7 +30,9 @@ SELECT json_build_object('server', (SELECT system_identifier FROM pg_control_sys
   FROM named LEFT JOIN parents USING (oid) LEFT JOIN reads USING (oid) LEFT JOIN opaque USING (oid)) described))`
 
 // Realm leaves the host out, as one server may have many names, and replicas.
-func (d *database) Realm() string { return "postgres:" + cmp.Or(d.config.Database, d.config.User) + "/" }
+func (d *database) Realm() string {
+	return "postgres:" + cmp.Or(d.config.Database, d.config.User) + "/"
+}
 
 func (c *conn) Relations(ctx context.Context) (string, []dialect.Relation, error) {
 	var found struct {

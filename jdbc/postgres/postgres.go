@@ -16,10 +16,7 @@ import (
 	"flightgate/pushdown"
 )
 
-const (
-	defaultConnectTimeout = 10 * time.Second
-	defaultSnapshots      = 4
-)
+const defaultConnectTimeout = 10 * time.Second
 
 // startupSettings are those that a connection pooler also accepts.
 var startupSettings = map[string]string{
@@ -28,19 +25,15 @@ var startupSettings = map[string]string{
 
 // Open returns the database at a libpq URL as a source. It does not connect.
 // What the URL leaves out comes from the PG variables, the password file and
-// the service file, as in libpq.
+// the service file, as in libpq. Unless one of them gives an sslmode, a remote
+// host's certificate is checked.
 func Open(url string, options jdbc.Options) (pushdown.Source, error) {
 	config, err := parseURL(url)
 	if err != nil {
 		return nil, err
 	}
-	if options.MaxSnapshots < 0 {
-		return nil, pushdown.Errorf(pushdown.InvalidArgument, "max_snapshots is %d; it must be at least 1", options.MaxSnapshots)
-	}
 	config.Password = cmp.Or(options.Password, config.Password)
-	d := &database{config: config}
-	d.leases = newLeases(cmp.Or(options.MaxSnapshots, defaultSnapshots), d.connect, options.Log)
-	return source.New(d, options)
+	return source.New(&database{config: config}, options)
 }
 
 func parseURL(url string) (*pgconn.Config, error) {
@@ -52,6 +45,9 @@ func parseURL(url string) (*pgconn.Config, error) {
 			"postgres://user:password@host:port/database?option=value, percent-encode the password, "+
 			"and check the options, the files that they name and the PG environment variables")
 	}
+	if !namesSSLMode(url) {
+		verifyRemoteHosts(config)
+	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, defaultConnectTimeout)
 	maps.DeleteFunc(config.RuntimeParams, func(name, _ string) bool { return startupSettings[strings.ToLower(name)] != "" })
 	maps.Copy(config.RuntimeParams, startupSettings)
@@ -62,7 +58,6 @@ func parseURL(url string) (*pgconn.Config, error) {
 // database is the dialect.
 type database struct {
 	config *pgconn.Config
-	leases *leases
 	// These are learnt before any table is described, and every replica learns
 	// the same.
 	encoding atomic.Pointer[string]
@@ -77,9 +72,4 @@ func (d *database) Connect(ctx context.Context) (dialect.Conn, error) {
 		return nil, err
 	}
 	return c, nil
-}
-
-func (d *database) Close() error {
-	d.leases.close()
-	return nil
 }

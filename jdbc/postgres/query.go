@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -12,52 +13,65 @@ import (
 	"flightgate/pushdown"
 )
 
-const begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+// A lone statement takes its snapshot once it has its locks. A transaction's
+// would be older, and find a table empty after waiting for TRUNCATE and a reload.
+const beginStatement = "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY"
 
 // These settings decide how odd types are written as text. They last for one
 // transaction, so behind a pooler they reach nobody else.
 const pinSettings = `SELECT set_config('intervalstyle', 'postgres', true), set_config('extra_float_digits', '3', true),
  set_config('bytea_output', 'hex', true), set_config('jit', 'off', true)`
 
-// read runs commands in one read-only transaction, under the snapshot if any.
+// read runs commands in the open transaction. Otherwise it runs them in a
+// read-only one of their own, under the snapshot if any.
 func (c *conn) read(ctx context.Context, under *snapshot, commands ...command) error {
-	commands = append([]command{{sql: pinSettings}}, commands...)
-	if under != nil {
-		commands = under.around(commands)
+	if c.begun {
+		return c.run(ctx, append(commands, checkUnchanged)...)
 	}
-	commands = append(append([]command{{sql: begin}}, commands...), command{sql: "COMMIT"})
-	return c.run(ctx, commands...)
+	if commands = slices.Insert(commands, 0, command{sql: pinSettings}); under != nil {
+		commands = under.around(commands)
+	} else {
+		commands = slices.Insert(commands, 0, command{sql: beginStatement})
+	}
+	return c.run(ctx, append(commands, command{sql: "COMMIT"})...)
 }
 
 func (c *conn) Query(ctx context.Context, statement dialect.Statement, emit func(arrow.RecordBatch) error) error {
-	var under *snapshot
-	if statement.Data != nil {
-		var data partData
-		if err := json.Unmarshal(statement.Data, &data); err != nil {
-			return pushdown.Errorf(pushdown.InvalidArgument, "the ticket names no snapshot: %w", err)
-		}
-		under = &data.snapshot
-	}
 	if !strings.Contains(statement.SQL, carefulFlag) {
-		return c.stream(ctx, under, statement, command{sql: statement.SQL}, emit)
+		return c.stream(ctx, statement, command{sql: statement.SQL}, emit)
 	}
+	if !c.begun {
+		return c.streamQuickly(ctx, statement, "ROLLBACK", emit)
+	}
+	if err := c.run(ctx, command{sql: "SAVEPOINT quick"}); err != nil {
+		return err
+	}
+	if err := c.streamQuickly(ctx, statement, "ROLLBACK TO quick", emit); err != nil {
+		return err
+	}
+	return c.run(ctx, command{sql: "RELEASE quick"}) // a subtransaction cannot export its snapshot
+}
+
+// streamQuickly runs a statement's quick spelling and, if that fails, undo and
+// the careful one.
+func (c *conn) streamQuickly(ctx context.Context, statement dialect.Statement, undo string, emit func(arrow.RecordBatch) error) error {
 	// The window holds every row back until all are known to be good.
 	query := command{sql: "SELECT *, count(*) OVER () FROM (" + statement.SQL + ") AS checked"}.withCare(false)
 	emitted := false
-	err := c.stream(ctx, under, statement, query, func(batch arrow.RecordBatch) error {
+	err := c.stream(ctx, statement, query, func(batch arrow.RecordBatch) error {
 		emitted = true
 		return emit(batch)
 	})
 	if emitted || !needsCare(err) {
 		return err
 	}
-	if err := c.run(ctx, command{sql: "ROLLBACK"}); err != nil {
+	if err := c.run(ctx, command{sql: undo}); err != nil {
 		return err
 	}
-	return c.stream(ctx, under, statement, command{sql: statement.SQL}.withCare(true), emit)
+	return c.stream(ctx, statement, command{sql: statement.SQL}.withCare(true), emit)
 }
 
-func (c *conn) stream(ctx context.Context, under *snapshot, statement dialect.Statement, query command, emit func(arrow.RecordBatch) error) error {
+func (c *conn) stream(ctx context.Context, statement dialect.Statement, query command, emit func(arrow.RecordBatch) error) error {
 	var rows *decode.Builder
 	defer func() {
 		if rows != nil {
@@ -76,7 +90,7 @@ func (c *conn) stream(ctx context.Context, under *snapshot, statement dialect.St
 		return emit(rows.Batch())
 	}
 	before := c.received
-	err := c.read(ctx, under, query)
+	err := c.read(ctx, snapshotNamed(statement.Snapshot), append([]command{query}, checkNeverNull(statement)...)...)
 	statement.Counters.Add(pushdown.BytesRead, c.received-before)
 	if err != nil || rows.Rows() == 0 {
 		return err

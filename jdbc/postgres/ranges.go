@@ -28,14 +28,18 @@ type layout struct {
 
 // cut returns no parts unless there are several.
 func (l layout) cut(members family, plan dialect.Plan) (parts []dialect.Part) {
-	all := relation{Heap: true, PageBytes: l.root.PageBytes}
+	all := relation{PageBytes: l.root.PageBytes}
 	var total int64
 	for _, member := range members {
-		all.Heap, all.Bytes = all.Heap && member.Heap, max(all.Bytes, member.Bytes)
+		all.Bytes = max(all.Bytes, member.Bytes)
 		total += weight(member)
 	}
 	if slices.ContainsFunc(members, func(r relation) bool { return !r.Readable }) {
-		// Only the parent is granted, so each range spans every child.
+		// Only the parent is granted, so each range spans every child. A change of
+		// partitions meanwhile is detected, and one of heirs would not be.
+		if l.root.Kind != "p" {
+			return nil
+		}
 		parts = l.ranges(all, total, total, l.root.quoted())
 	} else {
 		for _, member := range members {
@@ -55,8 +59,8 @@ func weight(r relation) int64 { return r.Bytes + toastGrowth*r.Toasted }
 
 // ranges leaves both ends open, so no row depends on the size being right.
 func (l layout) ranges(heap relation, bytes, tableBytes int64, from string) []dialect.Part {
-	count, canCut := int64(1), l.hasRanges && heap.Heap
-	if canCut {
+	count := int64(1)
+	if l.hasRanges {
 		count = max(1, min(heap.pages(), (bytes+rangeBytes-1)/rangeBytes))
 	}
 	groups := max(1, rangeGroups*bytes/max(1, tableBytes))
@@ -71,7 +75,7 @@ func (l layout) ranges(heap relation, bytes, tableBytes int64, from string) []di
 		}
 		parts[i] = dialect.Part{
 			Group: fmt.Sprint(from, " ", groups*i/count), Bytes: bytes / count, From: from,
-			Where: strings.Join(bounds, " AND "), Small: canCut || bytes <= rangeBytes, Repeatable: true,
+			Where: strings.Join(bounds, " AND "), Small: l.hasRanges || bytes <= rangeBytes, Repeatable: true,
 		}
 	}
 	return parts

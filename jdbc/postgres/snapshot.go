@@ -1,24 +1,73 @@
 package postgres
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
 	"slices"
+	"strings"
+	"time"
 
+	"flightgate/jdbc/internal/dialect"
 	"flightgate/pushdown"
 )
+
+const beginSnapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+
+// The server ends a transaction by itself this long after it expires, should the
+// gateway hang or lose its network.
+const expiryGrace = time.Minute
+
+func (c *conn) Begin(ctx context.Context, expires time.Time) error {
+	var rows [][]string
+	idle := min(max(0, time.Until(expires))+expiryGrace, 24*24*time.Hour) // the setting's maximum
+	err := c.run(ctx, command{sql: beginSnapshot}, command{sql: pinSettings},
+		command{sql: fmt.Sprint("SET LOCAL idle_in_transaction_session_timeout = ", idle.Milliseconds())},
+		collect(&rows, "SELECT has_function_privilege(to_regprocedure('pg_export_snapshot()')::oid, 'EXECUTE')"))
+	if c.begun = err == nil; c.begun {
+		c.mayExport = rows[0][0] == "t"
+	}
+	return err
+}
+
+func (c *conn) End(ctx context.Context) error {
+	c.begun = false
+	return c.run(ctx, command{sql: "COMMIT"})
+}
+
+func (c *conn) Export(ctx context.Context) (string, error) {
+	if !c.mayExport {
+		return "", nil
+	}
+	var rows [][]string
+	if err := c.run(ctx, collect(&rows, "SELECT pg_export_snapshot(), "+snapshotDigest)); err != nil {
+		return "", err
+	}
+	return strings.Join(rows[0], " "), nil
+}
+
+func (c *conn) IsLost() bool {
+	_ = c.socket.SetReadDeadline(time.Now().Add(time.Millisecond))
+	_, err := c.in.Peek(readBufferBytes) // past any parting message
+	_ = c.socket.SetReadDeadline(time.Time{})
+	return err != nil && !errors.Is(err, os.ErrDeadlineExceeded)
+}
 
 // snapshot is an exported snapshot, which any connection to the server can adopt
 // while the exporting transaction lasts.
 type snapshot struct {
-	Name string `json:"n"`
-	// Digest stands for its contents, as a name may recur after a restart.
-	Digest string `json:"d"`
+	name string
+	// digest stands for its contents, as a name may recur after a restart.
+	digest string
 }
 
-// partData is what a part carries.
-type partData struct {
-	snapshot
-	// Serial tells the parts of a lease apart.
-	Serial int `json:"i"`
+// snapshotNamed reads what Export returned, and gives nil for none.
+func snapshotNamed(exported string) *snapshot {
+	if name, digest, ok := strings.Cut(exported, " "); ok {
+		return &snapshot{name, digest}
+	}
+	return nil
 }
 
 const snapshotDigest = "left(md5(txid_current_snapshot()::text), 16)"
@@ -26,7 +75,7 @@ const snapshotDigest = "left(md5(txid_current_snapshot()::text), 16)"
 // changedTables lists what the transaction has read that is no longer as the
 // snapshot has it. TRUNCATE, rewrites, renames and changes of partitions ignore
 // snapshots. Locking against them would block the database's own work for as
-// long as tickets last, so they are detected: the catalog's tables follow the
+// long as a lease lasts, so they are detected: the catalog's tables follow the
 // snapshot, while its functions see the present.
 const changedTables = `SELECT present.identity
 FROM pg_locks l CROSS JOIN LATERAL pg_identify_object('pg_class'::regclass, l.relation, 0) present
@@ -38,23 +87,40 @@ WHERE l.pid = pg_backend_pid() AND l.locktype = 'relation' AND l.relation >= 163
   OR c.relkind = 'p' AND ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = c.oid ORDER BY 1)
    <> ARRAY(SELECT relid::oid FROM pg_partition_tree(c.oid) WHERE level = 1 ORDER BY 1))`
 
+var checkUnchanged = command{sql: changedTables, row: func(values [][]byte) error {
+	return pushdown.Errorf(pushdown.FailedPrecondition,
+		"%s was truncated, rewritten, replaced or repartitioned after the query began; run the query again", values[0])
+}}
+
 var errLeaseEnded = pushdown.Errorf(pushdown.FailedPrecondition, "the query's PostgreSQL snapshot has ended: "+
-	"its lease expired or gave way to another query, or the server or gateway restarted; run the query again")
+	"its lease ran out or gave way to another query, or the server or gateway restarted; run the query again, "+
+	"after SET lease = '10m' if its endpoints are read late or more than once")
 
 // around makes commands run under the snapshot, or fail.
 func (s *snapshot) around(commands []command) []command {
 	return slices.Concat([]command{
-		{sql: "SET TRANSACTION SNAPSHOT " + quoteText(s.Name), refused: errLeaseEnded},
+		{sql: beginSnapshot},
+		{sql: "SET TRANSACTION SNAPSHOT " + quoteText(s.name), refused: errLeaseEnded},
 		{sql: "SELECT " + snapshotDigest, row: func(values [][]byte) error {
-			if string(values[0]) != s.Digest {
+			if string(values[0]) != s.digest {
 				return errLeaseEnded
 			}
 			return nil
 		}},
-	}, commands, []command{
-		{sql: changedTables, row: func(values [][]byte) error {
-			return pushdown.Errorf(pushdown.FailedPrecondition,
-				"%s was truncated, rewritten, replaced or repartitioned after the query began; run the query again", values[0])
-		}},
-	})
+	}, commands, []command{checkUnchanged})
+}
+
+// checkNeverNull fails if a column has lost its NOT NULL since it was described,
+// as the statement would have sorted its NULLs to the wrong end.
+func checkNeverNull(statement dialect.Statement) (checks []command) {
+	for _, column := range statement.NeverNull {
+		checks = append(checks, command{
+			sql:        "SELECT FROM pg_attribute a WHERE attrelid = $1::text::regclass AND attname = $2::text::name AND NOT " + isNeverNull,
+			parameters: []string{statement.Table.From, column.Field.Name},
+			row: func([][]byte) error {
+				return pushdown.Errorf(pushdown.FailedPrecondition, "column %q may now be NULL; run the query again", column.Field.Name)
+			},
+		})
+	}
+	return checks
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -19,9 +18,6 @@ import (
 	"flightgate/pushdown"
 )
 
-// lockWait is how long a read waits for a writer.
-const lockWait = 5 * time.Second
-
 type conn struct {
 	*handle
 	path string
@@ -30,6 +26,7 @@ type conn struct {
 	// holds the checks that this data has passed.
 	version string
 	checked map[string]bool
+	begun   bool
 }
 
 func connect(path string) (dialect.Conn, error) {
@@ -45,49 +42,6 @@ func connect(path string) (dialect.Conn, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return &conn{handle: h, path: path, file: file}, nil
-}
-
-// transaction runs read on one snapshot. After an error the source closes the
-// connection, which ends the transaction.
-func (c *conn) transaction(ctx context.Context, read func() error) error {
-	// SQLite would go on reading a file that was replaced, or trust its cache of
-	// one that was copied over.
-	if now, err := os.Stat(c.path); err != nil || !os.SameFile(now, c.file) || !now.ModTime().Equal(c.file.ModTime()) {
-		fresh, err := connect(c.path)
-		if err != nil {
-			return err
-		}
-		stale := c.handle
-		*c = *fresh.(*conn)
-		if err := stale.Close(); err != nil {
-			return err
-		}
-	}
-	defer c.interruptOn(ctx)()
-	if err := c.begin(ctx); err != nil {
-		return fmt.Errorf("%s: %w", c.path, err)
-	}
-	if err := read(); err != nil {
-		return err
-	}
-	_, err := c.texts("COMMIT")
-	return err
-}
-
-func (c *conn) begin(ctx context.Context) error {
-	if _, err := c.texts("BEGIN"); err != nil {
-		return err
-	}
-	for deadline := time.Now().Add(lockWait); ; time.Sleep(2 * time.Millisecond) {
-		version, err := c.text("PRAGMA data_version") // takes the read lock
-		if errors.Is(err, errLocked) && ctx.Err() == nil && time.Now().Before(deadline) {
-			continue
-		}
-		if version != c.version {
-			c.version, c.checked = version, map[string]bool{}
-		}
-		return err
-	}
 }
 
 func (c *conn) texts(sql string) ([][]string, error) {

@@ -42,7 +42,7 @@ func (c *conn) Describe(ctx context.Context, name pushdown.TableName) (table *di
 }
 
 func columnsSQL(table string) string {
-	return `SELECT name, type, "notnull", pk FROM pragma_table_xinfo(` + quoteText(table) + `) WHERE hidden <> 1`
+	return `SELECT name, type, "notnull", pk, hidden FROM pragma_table_xinfo(` + quoteText(table) + `) WHERE hidden <> 1`
 }
 
 func (c *conn) describe(name pushdown.TableName, isView bool) (*dialect.Table, error) {
@@ -65,8 +65,10 @@ func (c *conn) describe(name pushdown.TableName, isView bool) (*dialect.Table, e
 	keyIsRowID := hasRowID && !slices.ContainsFunc(indexes, func(index []string) bool { return index[3] == "pk" })
 	table := &dialect.Table{Name: name, From: quoteName(name.Table), Data: columns, IsView: isView}
 	for _, row := range columns {
-		d := declaration{name: row[0], declared: row[1], notNull: row[2] == "1",
-			stored: about[0] == "table", strict: about[2] == "1", wideText: about[3] != "UTF-8"}
+		// A virtual table enforces nothing that it declares, and STRICT may leave
+		// generated columns unchecked.
+		d := declaration{name: row[0], declared: row[1], notNull: row[2] == "1" && about[0] == "table",
+			stored: about[0] == "table", strict: about[2] == "1" && row[4] == "0", wideText: about[3] != "UTF-8"}
 		if d.rowID = keyIsRowID && row[3] == "1"; d.rowID {
 			d.collation, d.unique = "BINARY", true
 		}

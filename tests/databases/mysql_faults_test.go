@@ -52,8 +52,8 @@ func TestMySQLPartitionColumn(t *testing.T) {
 		g := mysqlServe(t, db.URL, jdbc.Options{Tables: map[string]jdbc.TableOptions{"t": options}},
 			"CREATE TABLE t AS SELECT i::INTEGER AS id FROM range(1, 203) r(i)")
 		g.CheckAll(t, "SELECT id FROM t", "SELECT count(*), avg(id) FROM t", "SELECT id FROM t ORDER BY id DESC LIMIT 3")
-		if got := g.Explain(t, "FROM t").Get("endpoints"); got != "4" {
-			t.Errorf("%+v: %s endpoints", options, got)
+		if plan := g.Explain(t, "FROM t"); plan.Get("endpoints") != "1" || !strings.HasPrefix(plan.Get("remote statements"), "4,") {
+			t.Errorf("%+v: want 4 statements in one endpoint:\n%v", options, plan)
 		}
 	}
 }
@@ -71,7 +71,7 @@ func TestMySQLSmallPoolServesManyClients(t *testing.T) {
 	for range 8 {
 		clients.Go(func() {
 			result, endpoints, err := g.Query(conformance.Case{SQL: "FROM t", Settings: conformance.Settings{"endpoints": "auto"}})
-			if err != nil || endpoints != 16 || len(result.Rows) != 40000 {
+			if err != nil || endpoints != 1 || len(result.Rows) != 40000 {
 				t.Errorf("%d rows from %d endpoints: %v", len(result.Rows), endpoints, err)
 			}
 		})

@@ -202,7 +202,7 @@ func TestPostgresLeaseExpires(t *testing.T) {
 }
 
 func TestPostgresChangesThatIgnoreSnapshots(t *testing.T) {
-	const twice = "SELECT balance FROM every UNION ALL SELECT 0 * balance FROM every"
+	const twice = "SELECT balance FROM every UNION ALL SELECT 0 * balance FROM accounts"
 	for _, c := range []struct{ setup, query, change string }{
 		{pgAccounts, pgBalances, "TRUNCATE accounts"},
 		{pgAccounts, pgBalances, "VACUUM FULL accounts"},

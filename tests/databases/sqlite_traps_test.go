@@ -114,8 +114,8 @@ func TestSQLitePartitionColumn(t *testing.T) {
 		g, _ := sqliteServe(t, table, table, jdbc.Options{MaxConnections: 1, Tables: map[string]jdbc.TableOptions{"t": options}})
 		g.CheckAll(t, "FROM t", "FROM t WHERE k = 0 OR s = 'b'", "SELECT s, count(*), avg(k) FROM t GROUP BY s",
 			"SELECT count(DISTINCT s) FROM t", "FROM t a JOIN t b USING (s)")
-		if plan := g.Explain(t, "FROM t"); plan.Get("endpoints") != "4" {
-			t.Errorf("%+v: want 4 endpoints:\n%v", options, plan)
+		if plan := g.Explain(t, "FROM t"); plan.Get("endpoints") != "1" || !strings.HasPrefix(plan.Get("remote statements"), "4,") {
+			t.Errorf("%+v: want 4 statements in one endpoint:\n%v", options, plan)
 		}
 	}
 	for text, options := range map[string]jdbc.TableOptions{

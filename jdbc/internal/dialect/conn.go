@@ -2,7 +2,6 @@ package dialect
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -15,6 +14,7 @@ import (
 type Dialect interface {
 	Syntax
 	Writer
+	Locating
 	DefaultSchema() string
 	// Connect opens a connection that only reads. ctx bounds the opening alone.
 	Connect(ctx context.Context) (Conn, error)
@@ -28,16 +28,19 @@ type Dialect interface {
 // but NotFound the source closes the connection, so nothing need be rolled
 // back. Cancelling ctx must stop the work on the server too.
 type Conn interface {
+	Snapshotter
+	Lineage
 	// Tables lists tables and views.
 	Tables(ctx context.Context) ([]pushdown.TableName, error)
 	// Describe returns the table spelt exactly so, or a NotFound error. The
 	// source then looks among Tables for another case. Results are cached for
 	// a few seconds.
 	Describe(ctx context.Context, name pushdown.TableName) (*Table, error)
-	// Query runs a statement in a read-only transaction, and hands each batch
-	// over to emit, which may block, and which releases it even on failure. It
-	// returns nil only once the server has said that the result is complete. A
-	// result column of an unexpected type is a FailedPrecondition error.
+	// Query runs a statement in the open transaction, or else in a read-only one
+	// of its own. It hands each batch over to emit, which may block, and which
+	// releases it even on failure. It returns nil only once the server has said
+	// that the result is complete. A result column of an unexpected type is a
+	// FailedPrecondition error.
 	Query(ctx context.Context, statement Statement, emit func(arrow.RecordBatch) error) error
 	Close() error
 }
@@ -95,20 +98,12 @@ type Statement struct {
 	// indexed column Key to a list of values.
 	Lookup string
 	Key    *Column
-	// Data is the [Part]'s, if a [Splitter] made it.
-	Data      json.RawMessage
+	// NeverNull lists the columns that the sort order takes to be NOT NULL.
+	NeverNull []*Column
+	// Snapshot, if set, is an [Exporter]'s, to be adopted first.
+	Snapshot  string
 	Allocator memory.Allocator
 	Counters  *pushdown.Counters
-}
-
-// Splitter is a Dialect that can cut scans up by itself.
-type Splitter interface {
-	// Split returns parts that together hold each row once, or none for one
-	// plain statement. It is called for every scan, so it should answer for
-	// small reads without a round trip.
-	Split(ctx context.Context, plan Plan, options pushdown.PlanOptions) ([]Part, error)
-	// Finished is pushdown.Finisher's, for parts that have Data.
-	Finished(parts []Part)
 }
 
 // Plan is a scan about to be split.
@@ -116,9 +111,6 @@ type Plan struct {
 	Table *Table
 	// SQL is the whole scan as one statement, and Where its condition, if any.
 	SQL, Where string
-	// Single says that the scan aggregates or limits, and so allows at most one
-	// part, which may still join a snapshot.
-	Single bool
 	// Sampled says that the scan draws a sample.
 	Sampled bool
 	// Lookup says that a filter fixes a unique column to a few values.
@@ -126,9 +118,9 @@ type Plan struct {
 	// Rows guesses how many rows pass the filters.
 	Rows int64
 	// Ranges are the parts that a partition_column gives, if any. Split returns
-	// these in place of its own, and may join them to a snapshot.
+	// these in place of its own.
 	Ranges []Part
-	// Borrow runs use on a pooled connection, again if that one proves stale.
+	// Borrow runs use on a connection, again if that one proves stale.
 	Borrow func(ctx context.Context, use func(Conn) error) error
 }
 
@@ -146,6 +138,6 @@ type Part struct {
 	Small bool `json:"s,omitempty"`
 	// Repeatable parts give the same rows whenever they are read, or fail.
 	Repeatable bool `json:"r,omitempty"`
-	// Data reaches Conn.Query: the snapshot to adopt first, say.
-	Data json.RawMessage `json:"d,omitempty"`
+	// Of, if set, is the number of parts that an [Aligner]'s connections share.
+	Of int `json:"o,omitempty"`
 }

@@ -91,8 +91,8 @@ func newRanges(t *table) (*ranges, error) {
 	return r, nil
 }
 
-func (r *ranges) parts(ctx context.Context, whole pushdown.Estimate) ([]dialect.Part, error) {
-	lower, upper, err := r.bounds(ctx)
+func (r *ranges) parts(ctx context.Context, within *snapshot, whole pushdown.Estimate) ([]dialect.Part, error) {
+	lower, upper, err := r.bounds(ctx, within)
 	if err != nil {
 		return nil, err
 	}
@@ -133,13 +133,13 @@ func (r *ranges) against(op pushdown.Op, cut int64) pushdown.Expr {
 	return pushdown.Predicate(op, r.key, pushdown.LiteralExpr(pushdown.IntValue(r.key.Type, cut)))
 }
 
-func (r *ranges) bounds(ctx context.Context) (lower, upper int64, err error) {
+func (r *ranges) bounds(ctx context.Context, within *snapshot) (lower, upper int64, err error) {
 	if r.lower != nil && r.upper != nil {
 		return *r.lower, *r.upper, nil
 	}
 	extremes := r.extremes.Load()
 	if extremes == nil {
-		if extremes, err = r.findExtremes(ctx); err != nil {
+		if extremes, err = r.findExtremes(ctx, within); err != nil {
 			return 0, 0, err
 		}
 		r.extremes.Store(extremes)
@@ -148,7 +148,7 @@ func (r *ranges) bounds(ctx context.Context) (lower, upper int64, err error) {
 }
 
 // findExtremes gives zeros where there are none, which makes one range.
-func (r *ranges) findExtremes(ctx context.Context) (*[2]int64, error) {
+func (r *ranges) findExtremes(ctx context.Context, within *snapshot) (*[2]int64, error) {
 	var extremes [2]int64
 	grouped, fit := r.table.scan().WithAggregate(pushdown.Aggregate{Measures: []pushdown.Measure{
 		{Func: pushdown.Min, Arg: &r.key, Type: r.key.Type}, {Func: pushdown.Max, Arg: &r.key, Type: r.key.Type},
@@ -157,7 +157,7 @@ func (r *ranges) findExtremes(ctx context.Context) (*[2]int64, error) {
 		return &extremes, nil
 	}
 	statement := grouped.(*scan).statement(dialect.Part{}, pushdown.ReadOptions{})
-	return &extremes, r.table.run(ctx, statement, func(batch arrow.RecordBatch) error {
+	return &extremes, r.table.runWithin(ctx, within, statement, func(batch arrow.RecordBatch) error {
 		defer batch.Release()
 		for i, column := range batch.Columns() {
 			if column.Len() > 0 {

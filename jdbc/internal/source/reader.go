@@ -26,6 +26,7 @@ type reader struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	pool   *pool
+	within *snapshot // or nil
 	small  bool
 	spill  spill
 	// added and taken each hold one wake-up. err is set before done is closed.
@@ -44,9 +45,9 @@ type held struct {
 	place extent
 }
 
-func (t *table) read(ctx context.Context, statement dialect.Statement, small bool, spillDir string) *reader {
+func (t *table) read(ctx context.Context, within *snapshot, statement dialect.Statement, small bool, spillDir string) *reader {
 	r := &reader{
-		pool: t.source.pool, small: small,
+		pool: t.source.pool, within: within, small: small,
 		spill: spill{dir: spillDir, schema: statement.Schema, allocator: statement.Allocator},
 		added: make(chan struct{}, 1), taken: make(chan struct{}, 1), done: make(chan struct{}),
 	}
@@ -54,24 +55,34 @@ func (t *table) read(ctx context.Context, statement dialect.Statement, small boo
 	go func() {
 		defer close(r.done)
 		defer pushdown.Recover(&r.err)
-		r.err = t.run(r.ctx, statement, r.add)
+		r.err = t.runWithin(r.ctx, within, statement, r.add)
 	}()
 	return r
 }
 
 // run hands a statement's batches to emit.
 func (t *table) run(ctx context.Context, statement dialect.Statement, emit func(arrow.RecordBatch) error) error {
+	return t.runWithin(ctx, nil, statement, emit)
+}
+
+// runWithin is run in a query's transaction, if it has one.
+func (t *table) runWithin(ctx context.Context, within *snapshot, statement dialect.Statement, emit func(arrow.RecordBatch) error) (err error) {
 	var rows, bytes int64
-	err := t.source.pool.borrow(ctx, func(conn dialect.Conn) error {
-		err := conn.Query(ctx, statement, func(batch arrow.RecordBatch) error {
-			rows, bytes = rows+batch.NumRows(), bytes+util.TotalRecordSize(batch)
-			return emit(batch)
+	counted := func(batch arrow.RecordBatch) error {
+		rows, bytes = rows+batch.NumRows(), bytes+util.TotalRecordSize(batch)
+		return emit(batch)
+	}
+	if within != nil {
+		err = within.run(ctx, statement, counted)
+	} else {
+		err = t.source.pool.borrow(ctx, func(conn dialect.Conn) error {
+			err := conn.Query(ctx, statement, counted)
+			if err != nil && rows > 0 {
+				return final{err}
+			}
+			return err
 		})
-		if err != nil && rows > 0 {
-			return final{err}
-		}
-		return err
-	})
+	}
 	t.source.options.Log.Debug().Str("table", spell(t.Name())).Int64("rows", rows).Int64("bytes", bytes).
 		Err(err).Msg("remote statement ended")
 	if err == nil || ctx.Err() != nil {
@@ -110,8 +121,14 @@ func (r *reader) awaitRoom() error {
 		if count, _ := r.holding(); r.small || count < batchesAhead {
 			return nil
 		}
+		var turnWanted <-chan struct{}
+		if r.within != nil {
+			turnWanted = r.within.wanted()
+		}
 		select {
 		case <-r.pool.wanted():
+			return nil
+		case <-turnWanted:
 			return nil
 		case <-r.taken:
 		case <-r.ctx.Done():

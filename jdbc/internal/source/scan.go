@@ -25,6 +25,7 @@ type scan struct {
 	grouping     *grouping
 	limit        *pushdown.Limit
 	order        []string
+	neverNull    []*dialect.Column
 
 	// share guesses the part of the table that passes the filters.
 	share  float64
@@ -144,6 +145,9 @@ func (s scan) WithLimit(limit pushdown.Limit) (pushdown.Scan, pushdown.Fit) {
 			return nil, pushdown.Declined
 		}
 		s.order = append(slices.Clip(s.order), w.syntax.SortKey(term, key.Descending, key.NullsFirst))
+		if term.Column != nil && term.Column.NotNull {
+			s.neverNull = append(slices.Clip(s.neverNull), term.Column)
+		}
 		if s.grouping == nil {
 			s.use(key.Expr)
 		}

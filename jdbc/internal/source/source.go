@@ -19,6 +19,7 @@ import (
 
 const (
 	defaultConnections = 8
+	defaultSnapshots   = 4
 	// metadataLife spares a query's planning and reading a round trip each.
 	metadataLife = 2 * time.Second
 )
@@ -27,6 +28,7 @@ type source struct {
 	dialect dialect.Dialect
 	options jdbc.Options
 	pool    *pool
+	leases  leases
 	writing chan struct{} // holds a token for each write in progress
 
 	mu     sync.Mutex
@@ -39,6 +41,9 @@ func New(d dialect.Dialect, options jdbc.Options) (pushdown.Source, error) {
 	if options.MaxConnections < 0 {
 		return nil, pushdown.Errorf(pushdown.InvalidArgument, "max_connections is %d; it must be at least 1", options.MaxConnections)
 	}
+	if options.MaxSnapshots < 0 {
+		return nil, pushdown.Errorf(pushdown.InvalidArgument, "max_snapshots is %d; it must be at least 1", options.MaxSnapshots)
+	}
 	for name, table := range options.Tables {
 		if err := checkPartitioning(table); err != nil {
 			return nil, fmt.Errorf("table %s: %w", name, err)
@@ -48,6 +53,7 @@ func New(d dialect.Dialect, options jdbc.Options) (pushdown.Source, error) {
 	return &source{
 		dialect: d, options: options, tables: map[pushdown.TableName]*table{},
 		pool: newPool(d.Connect, connections), writing: make(chan struct{}, connections),
+		leases: leases{limit: cmp.Or(options.MaxSnapshots, defaultSnapshots)},
 	}, nil
 }
 
@@ -122,6 +128,7 @@ func (s *source) forget(name pushdown.TableName) {
 }
 
 func (s *source) Close() error {
+	s.leases.close()
 	err := s.pool.close()
 	if closer, ok := s.dialect.(io.Closer); ok {
 		err = errors.Join(err, closer.Close())

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+	"runtime"
 	"slices"
 
 	"flightgate/jdbc/internal/dialect"
@@ -31,27 +32,79 @@ func (s *scan) Splits(ctx context.Context, options pushdown.PlanOptions) iter.Se
 	}
 }
 
+// parts returns none unless several can be read at one instant.
 func (s *scan) parts(ctx context.Context, options pushdown.PlanOptions) (parts []dialect.Part, err error) {
-	if s.table.ranges != nil && !s.isSingle() && !s.lookup.isUnique() {
-		parts, err = s.table.ranges.parts(ctx, s.estimate())
+	if s.isSingle() {
+		return nil, nil
 	}
-	splitter, ok := s.table.source.dialect.(dialect.Splitter)
-	if !ok || err != nil {
-		return parts, err
+	switch d := s.table.source.dialect.(type) {
+	case dialect.Splitter:
+		return s.exportedParts(ctx, d, options)
+	case dialect.Aligner:
+		// Connections are aligned on one table, so a query's other scans rule it out.
+		if d.CanAlign(s.table.remote) && (options.Snapshot == nil || !options.Snapshot.Shared) {
+			parts, err = s.rangeParts(ctx, nil)
+		}
 	}
-	parts, err = splitter.Split(ctx, dialect.Plan{
+	for i := range parts {
+		parts[i].Group, parts[i].Of = "", len(parts)
+	}
+	return parts, err
+}
+
+func (s *scan) rangeParts(ctx context.Context, within *snapshot) ([]dialect.Part, error) {
+	if s.table.ranges == nil || s.lookup.isUnique() {
+		return nil, nil
+	}
+	return s.table.ranges.parts(ctx, within, s.estimate())
+}
+
+// exportedParts cuts the scan under the query's lease, taking one if need be.
+func (s *scan) exportedParts(ctx context.Context, splitter dialect.Splitter, options pushdown.PlanOptions) (parts []dialect.Part, err error) {
+	source, query := s.table.source, options.Snapshot
+	if !options.DryRun && (query == nil || query.Expires.IsZero()) {
+		return nil, nil
+	}
+	plan := dialect.Plan{
 		Table: s.table.remote, SQL: s.sql(dialect.Part{}), Where: s.where.String(),
-		Single: s.isSingle(), Sampled: s.sampled, Lookup: s.lookup.isUnique(), Rows: s.filteredRows(),
-		Ranges: parts, Borrow: s.table.source.pool.borrow,
-	}, options)
-	if err != nil {
-		s.table.source.forget(s.table.Name())
-		return nil, s.table.blame(err)
+		Sampled: s.sampled, Lookup: s.lookup.isUnique(), Rows: s.filteredRows(), Borrow: source.pool.borrow,
 	}
-	if s.isSingle() && len(parts) > 1 {
-		return nil, pushdown.Errorf(pushdown.Internal, "a statement that aggregates or limits was cut into %d parts", len(parts))
+	// A query that holds one of the pool's connections must not wait for another.
+	var within *snapshot
+	if query != nil && query.Shared {
+		if h := source.snapshotOf(query); h.begun.Load() && !h.left.Load() && h.ctx.Err() == nil {
+			within, plan.Borrow = h, h.borrow
+		}
 	}
-	return parts, nil
+	if plan.Ranges, err = s.rangeParts(ctx, within); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			source.forget(s.table.Name())
+			err = s.table.blame(err)
+		}
+	}()
+	if isWorth, err := splitter.IsWorthSplitting(ctx, plan); err != nil || !isWorth {
+		return nil, err
+	}
+	if options.DryRun {
+		return splitter.Split(ctx, plan, "")
+	}
+	name := query.Name
+	if name == "" {
+		if name, err = source.snapshotOf(query).export(ctx); err != nil && ctx.Err() == nil {
+			source.options.Log.Warn().Err(err).Msg("cannot export a snapshot, so the table is read by one statement")
+		}
+		if name == "" {
+			return nil, context.Cause(ctx)
+		}
+	}
+	plan.Borrow = source.pool.borrow
+	if parts, err = splitter.Split(ctx, plan, name); len(parts) > 0 {
+		query.Name = name
+	}
+	return parts, err
 }
 
 func (s *scan) Open(ctx context.Context, split pushdown.Split, options pushdown.ReadOptions) (pushdown.Reader, error) {
@@ -59,7 +112,19 @@ func (s *scan) Open(ctx context.Context, split pushdown.Split, options pushdown.
 	if err != nil {
 		return nil, err
 	}
-	return s.table.read(ctx, s.statement(parts[0], options), parts[0].Small, options.SpillDir), nil
+	part := parts[0]
+	statement := s.statement(part, options)
+	var within *snapshot
+	switch query := options.Snapshot; {
+	case query == nil:
+	case query.Name != "":
+		statement.Snapshot = query.Name
+	case query.Shared || part.Of > 1:
+		within = s.table.source.snapshotOf(query)
+		// A connection for each thread that reads, and one that MySQL takes a lock on.
+		within.begin(s.table.remote, min(part.Of, runtime.GOMAXPROCS(0)+1)+1)
+	}
+	return s.table.read(ctx, within, statement, part.Small, options.SpillDir), nil
 }
 
 func decodeParts(splits []pushdown.Split) ([]dialect.Part, error) {
@@ -70,17 +135,6 @@ func decodeParts(splits []pushdown.Split) ([]dialect.Part, error) {
 		}
 	}
 	return parts, nil
-}
-
-func (s *scan) Finished(splits []pushdown.Split) {
-	splitter, ok := s.table.source.dialect.(dialect.Splitter)
-	if !ok {
-		return
-	}
-	parts, _ := decodeParts(splits) // Open reports a damaged split
-	if parts = slices.DeleteFunc(parts, func(p dialect.Part) bool { return p.Data == nil }); len(parts) > 0 {
-		splitter.Finished(parts)
-	}
 }
 
 func (s *scan) Describe(splits []pushdown.Split) pushdown.Description {

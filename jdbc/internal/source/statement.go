@@ -20,7 +20,7 @@ func (s *scan) statement(part dialect.Part, options pushdown.ReadOptions) dialec
 	return dialect.Statement{
 		SQL: s.sql(part), Table: s.table.remote, Schema: s.schema, Columns: s.columns,
 		Used: s.used, Lookup: s.lookup.sql, Key: s.lookup.key,
-		Data: part.Data, Allocator: options.Allocator, Counters: options.Counters,
+		NeverNull: s.neverNull, Allocator: options.Allocator, Counters: options.Counters,
 	}
 }
 
