@@ -50,7 +50,7 @@ func (t *table) findSchema(ctx context.Context, wanted map[string]bool, previous
 		t.keys = append(t.keys, t.schema.Field(indexOf(t.schema.Fields(), column.Name)).Name)
 	}
 	if previous == nil && t.schemaNote != "" && t.listing.delta == nil && len(declared) == 0 {
-		t.log().Msg("schema " + t.schemaNote)
+		t.log().Msg("schema " + pushdown.RedactPath(t.schemaNote))
 	}
 	return nil
 }

@@ -19,7 +19,7 @@ func (s *Source) Define(ctx context.Context, definition pushdown.Definition) (pu
 	// Go's syntax, unlike JSON, keeps apart paths that are not UTF-8.
 	key := location{definition: fmt.Sprintf("%#v", definition)}
 	if known, ok := s.tables.get(key); ok {
-		return s.snapshot(ctx, known)
+		return asTable(s.snapshot(ctx, known))
 	}
 	options, err := s.optionsOf(definition)
 	if err != nil {
@@ -28,7 +28,7 @@ func (s *Source) Define(ctx context.Context, definition pushdown.Definition) (pu
 	at := location{name: pushdown.TableName{Schema: mainSchema, Table: name}, definition: key.definition, inside: s.enclosingFormat(ctx)}
 	defined := newTracker(s, at, options)
 	defined.key = key
-	return s.snapshot(ctx, defined) // which is cached once it has loaded
+	return asTable(s.snapshot(ctx, defined)) // which is cached once it has loaded
 }
 
 func nameOf(definition pushdown.Definition) string {

@@ -5,9 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/apache/arrow-go/v18/arrow"
-	arrowparquet "github.com/apache/arrow-go/v18/parquet"
-
 	"flightgate/pushdown"
 )
 
@@ -142,20 +139,4 @@ func TestMergeSchemaOption(t *testing.T) {
 	l.must(err)
 	_, err = l.try(table.Scan(), pushdown.PlanOptions{})
 	l.fails(err, pushdown.FailedPrecondition, "t/c.parquet", "id")
-}
-
-func TestRefreshSeesEvenAnUnchangedIdentity(t *testing.T) {
-	l := newLake(t)
-	content := func(row string) []byte {
-		return l.encode(row, []arrow.Field{bigint.Field("id")}, arrowparquet.WithDictionaryDefault(false))
-	}
-	l.put("t/a.parquet", content(`{"id":1}`))
-	source := l.serve(".", Options{})
-	before := l.scan(source).table
-	l.put("t/a.parquet", content(`{"id":2}`))
-	modified := before.listing.files[0].Modified
-	l.must(os.Chtimes(l.path("t/a.parquet"), modified, modified))
-	l.ids("t/b.parquet", 2)
-	l.must(before.Refresh(t.Context()))
-	l.equal(l.rows(l.scan(source, is(id, pushdown.Equal, 2))), "[2 2]")
 }

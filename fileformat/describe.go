@@ -1,6 +1,7 @@
 package fileformat
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 )
 
 func (s *scan) Describe(splits []pushdown.Split) pushdown.Description {
+	s = cmp.Or(s.kept.successor.Load(), s)
 	details := append(s.describePruning(), pushdown.Detail{Name: "reader", Text: s.describeReader(splits)})
 	if s.table.schemaNote != "" {
 		details = append(details, pushdown.Detail{Name: "schema", Text: s.table.schemaNote})

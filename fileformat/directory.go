@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
+	"flightgate/fileformat/journal"
 	"flightgate/internal/storage"
 	"flightgate/pushdown"
 )
@@ -39,6 +42,9 @@ type directory struct {
 	// schema. Their sub-folders are tables, and the name itself is an error.
 	ambiguous map[pushdown.TableName]string
 	placed    atomic.Pointer[[]pushdown.Placed] // once a policy has asked
+	// byPart has the paths that were looked at, for [Source.namesFor].
+	byPart    map[string][]string
+	indexOnce sync.Once
 }
 
 // survey sorts a source's paths into tables, schemas and the rest. A table has
@@ -52,11 +58,11 @@ type survey struct {
 }
 
 func (s *Source) readDirectory(ctx context.Context) (*directory, error) {
-	top, err := s.list(ctx, storage.Root)
+	v := survey{Source: s}
+	top, err := v.list(ctx, storage.Root)
 	if err != nil {
 		return nil, pushdown.Errorf(pushdown.Unavailable, "source %q: %w", s.store.Name(), err)
 	}
-	v := survey{Source: s}
 	v.inside = s.enclosingFormat(ctx)
 	if v.standingOf(ctx, storage.Root, top) == isRecorded || v.inside != "" || v.isOneTable(ctx, top) {
 		v.add(mainSchema, s.store.Name(), location{path: storage.Root, inside: v.inside})
@@ -68,6 +74,15 @@ func (s *Source) readDirectory(ctx context.Context) (*directory, error) {
 	v.applyOptions()
 	v.index()
 	return &v.directory, ctx.Err()
+}
+
+// list also adds a folder's journal to the read set, as a commit can make or end a table.
+func (v *survey) list(ctx context.Context, folder string) (contents, error) {
+	held, err := v.Source.list(ctx, folder)
+	if held.journaled && v.connections == nil {
+		_, _ = v.store.Stat(ctx, path.Join(folder, journal.Folder)) // reading the journal reports a failure
+	}
+	return held, err
 }
 
 func (v *survey) add(schema, name string, at location) {

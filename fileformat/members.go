@@ -15,7 +15,7 @@ import (
 type sorting struct {
 	listing
 	declared bool   // the user gave the format
-	witness  string // a file of that format
+	example  string // a file of that format
 }
 
 func (s *Source) sortOut(ctx context.Context, candidates []candidate, format string) (listing, error) {
@@ -81,7 +81,7 @@ func (by *sorting) elect(candidates []candidate, formats []string) error {
 	best := 0
 	for i, file := range candidates {
 		if rank := certainty(file, formats[i]); rank > best {
-			best, by.format, by.witness = rank, formats[i], file.Path
+			best, by.format, by.example = rank, formats[i], file.Path
 		}
 	}
 	unknown := slices.IndexFunc(candidates, func(file candidate) bool {
@@ -165,5 +165,5 @@ func (by *sorting) mixed(file candidate, format string) error {
 	}
 	return pushdown.Errorf(pushdown.FailedPrecondition,
 		"the table mixes formats: %q is %s, but %q is %s; move one of them, or choose the files with a glob",
-		by.witness, by.format, file.Path, format)
+		by.example, by.format, file.Path, format)
 }

@@ -6,7 +6,6 @@ import (
 	"iter"
 	"slices"
 
-	"flightgate/internal/storage"
 	"flightgate/pushdown"
 )
 
@@ -18,28 +17,26 @@ const (
 	filesSkipped    pushdown.Metric = "files_skipped"
 )
 
-const (
-	// footerWindow is how many footers are fetched, and held, at a time.
-	footerWindow = 256
-	// checkedFiles is the most files that are looked at again when their footers
-	// give an answer. For more, that costs as much as a listing, so the answer is
-	// as of the last one.
-	checkedFiles = 256
-)
+// footerWindow is how many footers are fetched, and held, at a time.
+const footerWindow = 256
 
 // planner lists one scan's splits.
 type planner struct {
 	*scan
-	options  pushdown.PlanOptions
-	stored   []pushdown.Path // the columns that are read from files
-	reads    packer
-	answers  [][]pushdown.Value // partial rows that footers gave
-	answered []*storage.Entry   // whose footers those were
-	certain  int64              // rows known to match so far
+	options pushdown.PlanOptions
+	stored  []pushdown.Path // the columns that are read from files
+	reads   packer
+	answers [][]pushdown.Value // partial rows that footers gave
+	certain int64              // rows known to match so far
 }
 
 func (s *scan) Splits(ctx context.Context, options pushdown.PlanOptions) iter.Seq2[pushdown.Split, error] {
 	return func(yield func(pushdown.Split, error) bool) {
+		s, err := s.checked(ctx, options.Evaluate)
+		if err != nil {
+			yield(pushdown.Split{}, err)
+			return
+		}
 		p := planner{scan: s, options: options, stored: s.storedColumns()}
 		p.reads.data.Evaluated, p.reads.withTimes = len(s.evaluated), s.usesModified()
 		if err := p.run(ctx, yield); err != nil {
@@ -72,9 +69,6 @@ func (p *planner) run(ctx context.Context, yield func(pushdown.Split, error) boo
 			break
 		}
 	}
-	if err := p.checkAnswered(ctx); err != nil {
-		return p.table.failed(ctx, err)
-	}
 	p.reads.flush()
 	p.reads.addAnswers(p.answers, p.answersAreFinal())
 	p.reads.drain(yield)
@@ -89,17 +83,6 @@ func (p *planner) answersAreFinal() bool {
 	}
 	keys := len(p.aggregate.Keys)
 	return slices.IsSortedFunc(p.answers, func(a, b []pushdown.Value) int { return slices.CompareFunc(a[:keys], b[:keys], nullsLast) })
-}
-
-func (p *planner) checkAnswered(ctx context.Context) error {
-	files := slices.Compact(p.answered)
-	if len(files) > checkedFiles {
-		return nil
-	}
-	_, err := inParallel(ctx, files, func(file *storage.Entry) (struct{}, error) {
-		return struct{}{}, p.source.conclude(ctx, file.Object, nil)
-	})
-	return err
 }
 
 func (p *planner) countTotals() {
@@ -193,7 +176,7 @@ func (p *planner) addRowGroups(file plannedFile, read *footer) {
 			continue
 		}
 		if row, ok := f.summarize(i); ok {
-			p.answers, p.answered = appendPartial(p.answers, row, p.aggregate), append(p.answered, file.Entry)
+			p.answers = appendPartial(p.answers, row, p.aggregate)
 			continue
 		}
 		p.reads.add(p.pieceOf(file, read, i))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -25,6 +26,8 @@ type keptPartitions struct {
 
 	chooseOnce sync.Once
 	buckets    bucketChoice
+	// successor listed the splits, if a newer snapshot had to.
+	successor atomic.Pointer[scan]
 }
 
 // plannedFile is a file that may hold a matching row.

@@ -95,6 +95,11 @@ func (s *Source) formatOf(ctx context.Context, file storage.Entry) (string, erro
 	return formatParquet, nil
 }
 
+// mayBeSniffed picks the files whose content can decide what is a table.
+func mayBeSniffed(name string) bool {
+	return formatByName(name) == "" && !partitioning.Hidden(name) && leftoverOf(name) == ordinary
+}
+
 func (s *Source) startsAsParquet(ctx context.Context, file storage.Entry) (bool, error) {
 	if known, ok := s.sniffed.get(versionOf(file.Object)); ok {
 		return known, nil

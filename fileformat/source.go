@@ -25,8 +25,8 @@ const (
 // Options tunes a source. The zero value works.
 type Options struct {
 	Log zerolog.Logger
-	// Refresh is how long a listing is trusted: two seconds if zero. If it is
-	// negative, every lookup lists again.
+	// Refresh is how long a remote listing is trusted: two seconds if zero. A local
+	// one is checked whenever it is used. If it is negative, every lookup lists again.
 	Refresh time.Duration
 	// CacheBytes bounds the cached footers, and separately the cached
 	// listings: 256 MiB if zero.
@@ -100,6 +100,7 @@ func newSource(store storage.Store, options Options) *Source {
 		s.mutable = options.Intercept(s.mutable)
 	}
 	s.names = newRefreshed(s.background, options.Refresh, s.readDirectory)
+	s.names.local, s.names.matters = s.connections == nil, mayBeSniffed
 	return s
 }
 
@@ -122,44 +123,53 @@ func (s *Source) Tables(ctx context.Context) ([]pushdown.TableName, error) {
 // Table implements [pushdown.Source].
 func (s *Source) Table(ctx context.Context, name pushdown.TableName) (pushdown.Table, error) {
 	name.Schema = cmp.Or(name.Schema, mainSchema)
-	found, err := s.names.get(ctx)
-	if err == nil && !found.has(name) && s.names.expireIfCheap() {
-		found, err = s.names.get(ctx) // the table may be new
-	}
-	if err != nil {
-		return nil, err
-	}
-	at, err := found.find(name)
+	at, err := s.find(ctx, name, false)
 	if err != nil {
 		return nil, err
 	}
 	snapshot, err := s.snapshot(ctx, s.trackerOf(at))
+	if err == nil && !snapshot.nested {
+		return snapshot, nil
+	}
+	// What is in its folder may have made it a schema, or nothing.
+	if err != nil && !s.names.local {
+		if s.names.expire(); !s.names.expireIfCheap() {
+			return nil, err
+		}
+	}
+	switch now, failure := s.find(ctx, name, true); {
+	case failure != nil && (err == nil || pushdown.CodeOf(failure) != pushdown.Unavailable):
+		return nil, failure
+	case failure == nil && now != at:
+		return asTable(s.snapshot(ctx, s.trackerOf(now)))
+	}
+	return asTable(snapshot, err)
+}
+
+func asTable(snapshot *table, err error) (pushdown.Table, error) {
 	if err != nil {
-		return nil, cmp.Or(s.checkDropped(ctx, at.name), err)
+		return nil, err
 	}
 	return snapshot, nil
 }
 
-// checkDropped expires the names after a table has failed, and returns NotFound
-// if the table is gone. It waits for them only if that is quick.
-func (s *Source) checkDropped(ctx context.Context, name pushdown.TableName) error {
-	if s.names.expire(); !s.names.expireIfCheap() {
-		return nil
+func (s *Source) find(ctx context.Context, name pushdown.TableName, inside bool) (location, error) {
+	found, err := s.namesFor(ctx, name, inside)
+	if err == nil && !inside && !s.names.local && !found.has(name) && s.names.expireIfCheap() {
+		found, err = s.names.get(ctx) // the table may be new
 	}
-	found, err := s.names.get(ctx)
 	if err != nil {
-		return nil // the table's own error says more
+		return location{}, err
 	}
-	_, err = found.find(name)
-	return err
+	return found.find(name)
 }
 
 func (s *Source) trackerOf(at location) *tracker {
 	return s.tables.obtain(at, func() *tracker { return newTracker(s, at, at.options) })
 }
 
-func (s *Source) snapshot(ctx context.Context, of *tracker) (pushdown.Table, error) {
-	snapshot, err := of.current(ctx)
+func (s *Source) snapshot(ctx context.Context, of *tracker) (*table, error) {
+	snapshot, err := of.currentIn(ctx, of.beforePruning)
 	if err != nil {
 		return nil, inTable(of.at.name.Table, err)
 	}
@@ -173,8 +183,5 @@ func inTable(name string, err error) error {
 // Close stops any listing in progress and waits for it.
 func (s *Source) Close() error {
 	s.background.close()
-	for _, tracked := range s.tables.values() {
-		tracked.watch.Close()
-	}
 	return s.disconnect()
 }

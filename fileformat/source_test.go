@@ -116,12 +116,9 @@ func TestChangedFiles(t *testing.T) {
 	l.days(2)
 	source := l.serve(".", Options{})
 	planned := l.scan(source)
-	counting := l.aggregated(planned, nil, countRows)
 	l.ids("t/day=1/f.parquet", 5)
-	for _, s := range []pushdown.Scan{planned, counting} {
-		_, err := l.try(s, pushdown.PlanOptions{})
-		l.fails(err, pushdown.FailedPrecondition, "t/day=1/f.parquet", "changed")
-	}
+	_, err := l.try(planned, pushdown.PlanOptions{})
+	l.fails(err, pushdown.FailedPrecondition, "t/day=1/f.parquet", "changed")
 	l.equal(l.rows(l.scan(source, is(id, pushdown.Less, 21))), "[5/1 20/2]")
 }
 

@@ -30,8 +30,7 @@ type tracker struct {
 	reported []Skipped // what the log last spoke of
 	// distrust makes the next load read every footer again.
 	distrust atomic.Bool
-	// watch spares a large table its next listing while nothing changes.
-	watch storage.Watch
+	outline  atomic.Pointer[outline]
 
 	mu     sync.Mutex
 	wanted map[string]bool // files that the schema's sample must include
@@ -66,7 +65,12 @@ type table struct {
 	// unfinished are the text files that were left out of the sample while they were
 	// being written, by path. Each has the error, if any, that a query of it gets.
 	unfinished map[string]error
-	whole      *table // the table that this is a batch of, if any
+	nested     bool // whether it has plain-named folders
+	// settled says that no file could change unnoticed after it was read.
+	settled bool
+	// unchecked says that a lookup has left some folders for the scan to look at.
+	unchecked atomic.Bool
+	whole     *table // the table that this is a batch of, if any
 }
 
 // partition is the files beneath one set of key=value folders.
@@ -79,7 +83,8 @@ type partition struct {
 func newTracker(source *Source, at location, options *tableOptions) *tracker {
 	t := &tracker{source: source, at: at, key: at, options: cmp.Or(options, &tableOptions{}), wanted: map[string]bool{}}
 	t.snapshots = newRefreshed(source.background, source.options.Refresh, t.load)
-	t.snapshots.unchanged = func(last *table) bool { return len(last.unfinished) == 0 && t.watch.Unchanged() }
+	t.snapshots.local = source.connections == nil
+	t.snapshots.provisional = func(last *table) bool { return len(last.unfinished) > 0 }
 	return t
 }
 
@@ -89,10 +94,12 @@ func (t *tracker) addToSample(path string) {
 	t.wanted[path] = true
 }
 
-// current returns a snapshot that no commit had outdated when it was asked for,
-// unless the source trusts its listing.
-func (t *tracker) current(ctx context.Context) (*table, error) {
-	snapshot, err := t.snapshots.get(ctx)
+// current returns a snapshot that no commit, and no change to a local file, had
+// outdated when it was asked for, unless the source trusts its listing.
+func (t *tracker) current(ctx context.Context) (*table, error) { return t.currentIn(ctx, nil) }
+
+func (t *tracker) currentIn(ctx context.Context, only scope[*table]) (*table, error) {
+	snapshot, err := t.snapshots.within(ctx, only)
 	if err != nil || t.source.trustsListing(snapshot.listing.views) || snapshot.listing.views.areCurrent(ctx) {
 		return snapshot, err
 	}
@@ -109,7 +116,7 @@ func (t *tracker) load(ctx context.Context) (*table, error) {
 		}
 	}
 	for tries := 1; ; tries++ {
-		listed, err := t.list(t.watching(ctx, before))
+		listed, err := t.list(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -120,26 +127,16 @@ func (t *tracker) load(ctx context.Context) (*table, error) {
 	}
 }
 
-// worthWatching is the number of files from which a listing costs more than a query.
-const worthWatching = 1000
-
-// watching watches the next listing, if the last was large and of one plain folder.
-func (t *tracker) watching(ctx context.Context, last *table) context.Context {
-	if last == nil || len(last.listing.files) < worthWatching || last.listing.delta != nil || len(t.options.paths) > 0 || t.at.definition != "" {
-		t.watch.Close()
-		return ctx
-	}
-	return t.watch.Begin(ctx)
-}
-
 func (t *tracker) build(ctx context.Context, listed listing, before *table) (*table, error) {
 	t.mu.Lock()
 	wanted := maps.Clone(t.wanted)
 	t.mu.Unlock()
-	if t.latest != nil && t.latest.wanted == len(wanted) && len(t.latest.unfinished) == 0 && t.latest.listing.sameFiles(listed) {
+	if t.latest != nil && t.latest.settled && t.latest.wanted == len(wanted) && len(t.latest.unfinished) == 0 && t.latest.listing.sameFiles(listed) {
 		return t.latest, nil
 	}
 	next := &table{tracker: t, options: t.options, format: listed.format, listing: listed, wanted: len(wanted)}
+	next.nested = next.hasPlainFolders()
+	next.settled = !slices.ContainsFunc(listed.files, func(file storage.Entry) bool { return !file.Settled() })
 	if err := next.discover(ctx, wanted, t.latest); err != nil {
 		return nil, err
 	}
@@ -170,7 +167,7 @@ func (t *table) discover(ctx context.Context, wanted map[string]bool, previous *
 func (t *table) reportSkipped() {
 	skipped := t.listing.skipped
 	if len(skipped) > 0 && !slices.Equal(t.tracker.reported, skipped) {
-		t.log().Int("files", len(skipped)).Str("first", skipped[0].Path).Str("reason", skipped[0].Reason).Msg("skipped files")
+		t.log().Int("files", len(skipped)).Str("first", pushdown.RedactPath(skipped[0].Path)).Msg("skipped files")
 	}
 	t.tracker.reported = skipped
 }
@@ -183,6 +180,9 @@ func (t *table) log() *zerolog.Event {
 func (t *table) memory() int64 {
 	const parsedStatistics = 8 // times the size of their text
 	bytes := (len(t.listing.files)+len(t.partitions)+len(t.sample)+len(t.layout.Roots))*entryBytes + len(t.tracker.at.definition)
+	if t.tracker.snapshots.local {
+		bytes += (len(t.listing.files)/2 + len(t.partitions)) * entryBytes // the read set's
+	}
 	if snapshot := t.listing.delta; snapshot != nil {
 		bytes += (len(snapshot.Files) + len(snapshot.Removed)) * 2 * entryBytes
 		for _, file := range snapshot.Files {

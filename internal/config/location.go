@@ -9,6 +9,8 @@ import (
 	"os"
 	"strings"
 	"unicode"
+
+	"flightgate/internal/storage"
 )
 
 var schemes = map[string]Kind{
@@ -57,7 +59,7 @@ func locatePath(location, dir string) (Source, error) {
 		return source, errors.New("it has no path or URL")
 	case err != nil && MayHoldPassword(location):
 		return source, errors.New("it is neither a URL nor a path that exists; " + supported)
-	case err == nil && info.Mode().IsRegular() && isSQLite(source.Location):
+	case err == nil && info.Mode().IsRegular() && (storage.IsDatabase(info) || isSQLite(source.Location)): // opening a served one would drop its locks
 		source.Kind = SQLite
 	}
 	return source, nil

@@ -65,25 +65,40 @@ func (l *local) List(ctx context.Context, folder string) ([]Entry, error) {
 		entry.Name, entry.Err = l.name, cmp.Or(err, entry.Err)
 		return []Entry{entry}, nil
 	}
+	reads := readSetOf(ctx)
+	if entries, ok := reads.cachedList(folder); ok {
+		return entries, nil
+	}
+	reads.addStat(folder, filepath.Join(l.folder, folder))
 	file, err := within(l, folder, openFolder)
 	if err != nil {
+		if !isMissing(err) && !errors.Is(err, fs.ErrPermission) {
+			reads.invalidate(folder)
+		}
 		return nil, unreadable(folder, err)
 	}
-	watchOf(ctx).add(filepath.Join(l.folder, folder), file)
-	infos, err := file.Readdir(-1)
+	reserved := reservedFiles()
+	entries, err := reads.readFolder(folder, filepath.Join(l.folder, folder), file, func(info fs.FileInfo) Entry {
+		return l.describe(path.Join(folder, info.Name()), info, reserved)
+	})
 	if err = errors.Join(err, file.Close()); err != nil {
+		reads.invalidate(folder)
 		return nil, unreadable(folder, err)
 	}
-	watchOf(ctx).inspect(infos)
-	entries, reserved := make([]Entry, len(infos)), reservedFiles()
-	for i, info := range infos {
-		entries[i] = l.describe(path.Join(folder, info.Name()), info, reserved)
-	}
-	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
 	return entries, nil
 }
 
-func (l *local) Stat(_ context.Context, name string) (Entry, error) {
+func entriesOf(infos []fs.FileInfo, describe func(fs.FileInfo) Entry) []Entry {
+	entries := make([]Entry, len(infos))
+	for i, info := range infos {
+		entries[i] = describe(info)
+	}
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
+	return entries
+}
+
+func (l *local) Stat(ctx context.Context, name string) (Entry, error) {
+	readSetOf(ctx).addStat(name, filepath.Join(l.folder, name))
 	info, err := within(l, name, (*os.Root).Stat)
 	if err != nil {
 		return Entry{Object: Object{Path: name}}, unreadable(name, err)
@@ -143,7 +158,7 @@ func (l *local) Check(_ context.Context, object Object) error {
 	return compare(object, info, err)
 }
 
-func (l *local) Above(_ context.Context, name string) (names []string, found bool) {
+func (l *local) Above(ctx context.Context, name string) (names []string, found bool) {
 	folder, err := filepath.EvalSymlinks(l.folder)
 	if err != nil {
 		return nil, false
@@ -152,6 +167,7 @@ func (l *local) Above(_ context.Context, name string) (names []string, found boo
 		folder = filepath.Dir(folder)
 	}
 	for below := ""; folder != below; below, folder = folder, filepath.Dir(folder) {
+		readSetOf(ctx).addStat(filepath.Join(folder, name), filepath.Join(folder, name))
 		if info, err := os.Stat(filepath.Join(folder, name)); err != nil || !info.IsDir() {
 			continue
 		}

@@ -3,6 +3,7 @@ package storage
 import (
 	"context"
 	"errors"
+	"iter"
 	"net/url"
 	"path"
 	"slices"
@@ -62,8 +63,7 @@ func (b *bucketStore) foldersAround(ctx context.Context, folder, key string) (tr
 func (b *bucketStore) listKeys(ctx context.Context, folder, key string, delimiter *string) (tree, error) {
 	prefix, folders := asPrefix(key), tree{}
 	input := &s3.ListObjectsV2Input{Prefix: &prefix, Delimiter: delimiter}
-	for keys := 0; keys <= maxListedKeys; {
-		page, err := b.page(ctx, input)
+	for page, err := range b.pages(ctx, input) {
 		if err != nil {
 			return nil, err
 		}
@@ -75,21 +75,55 @@ func (b *bucketStore) listKeys(ctx context.Context, folder, key string, delimite
 				folders.add(folder, rest, object)
 			}
 		}
-		next := aws.ToString(page.NextContinuationToken)
-		if !aws.ToBool(page.IsTruncated) {
-			return folders, nil
-		}
-		if next == "" || next == aws.ToString(input.ContinuationToken) {
-			return nil, pushdown.Errorf(pushdown.Unavailable, "cannot list %s: the server gave no way to the next page", b.url(prefix))
-		}
-		input.ContinuationToken, keys = &next, keys+max(len(page.Contents), 1)
 	}
-	return nil, pushdown.Errorf(pushdown.ResourceExhausted,
-		"%s has over the limit of %d objects; serve a narrower prefix", b.url(prefix), maxListedKeys)
+	return folders, nil
 }
 
-// page has keys sent URL-encoded, as XML cannot carry every character.
-func (c *connection) page(ctx context.Context, input *s3.ListObjectsV2Input) (page *s3.ListObjectsV2Output, err error) {
+// page returns the first MaxKeys keys and prefixes of a listing, or without MaxKeys
+// all of them, over however many pages the server spreads them.
+func (c *connection) page(ctx context.Context, input *s3.ListObjectsV2Input) (*s3.ListObjectsV2Output, error) {
+	var all s3.ListObjectsV2Output
+	for page, err := range c.pages(ctx, input) {
+		if err != nil {
+			return nil, err
+		}
+		all.Contents, all.CommonPrefixes = append(all.Contents, page.Contents...), append(all.CommonPrefixes, page.CommonPrefixes...)
+		all.ResultMetadata = page.ResultMetadata
+		if input.MaxKeys != nil && len(all.Contents)+len(all.CommonPrefixes) >= int(*input.MaxKeys) {
+			break
+		}
+	}
+	return &all, nil
+}
+
+// pages follows a listing to its end. Any page may be short or empty, as one that
+// covers only delete markers is.
+func (c *connection) pages(ctx context.Context, input *s3.ListObjectsV2Input) iter.Seq2[*s3.ListObjectsV2Output, error] {
+	return func(yield func(*s3.ListObjectsV2Output, error) bool) {
+		location, tokens := c.url(aws.ToString(input.Prefix)), map[string]bool{"": true}
+		for keys := 0; keys <= maxListedKeys; {
+			page, err := c.listOnce(ctx, input)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			keys += max(len(page.Contents)+len(page.CommonPrefixes), 1)
+			if !yield(page, nil) || !aws.ToBool(page.IsTruncated) {
+				return
+			}
+			next := aws.ToString(page.NextContinuationToken)
+			if tokens[next] {
+				yield(nil, pushdown.Errorf(pushdown.Unavailable, "cannot list %s: the server gave no way to the next page", location))
+				return
+			}
+			input.ContinuationToken, tokens[next] = &next, true
+		}
+		yield(nil, pushdown.Errorf(pushdown.ResourceExhausted, "%s has over the limit of %d objects; serve a narrower prefix", location, maxListedKeys))
+	}
+}
+
+// listOnce has keys sent URL-encoded, as XML cannot carry every character.
+func (c *connection) listOnce(ctx context.Context, input *s3.ListObjectsV2Input) (page *s3.ListObjectsV2Output, err error) {
 	input.Bucket, input.EncodingType = &c.bucket, types.EncodingTypeUrl
 	err = c.retrying(ctx, func(a attempt) (err error) {
 		page, err = a.client.ListObjectsV2(a.ctx, input, a.options)

@@ -107,3 +107,45 @@ func TestKeysThatAreNoPaths(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestEveryListingFollowsEmptyPages(t *testing.T) {
+	keys := []string{"_delta_log/0.json", "lake/a/f", "lake/a/g"}
+	store := mockStore(t, func(w http.ResponseWriter, r *http.Request) {
+		query := r.URL.Query()
+		pages := []string{"", ""}
+		for _, key := range keys {
+			rest, ok := strings.CutPrefix(key, query.Get("prefix"))
+			if folder, _, cut := strings.Cut(rest, "/"); ok && cut && query.Has("delimiter") {
+				pages = append(pages, "<CommonPrefixes><Prefix>"+query.Get("prefix")+folder+"/</Prefix></CommonPrefixes>", "")
+			} else if ok {
+				pages = append(pages, "<Contents><Key>"+key+"</Key><Size>1</Size><ETag>v</ETag></Contents>", "")
+			}
+		}
+		at := len(query.Get("continuation-token"))
+		_, _ = fmt.Fprintf(w, "<ListBucketResult><IsTruncated>%v</IsTruncated><NextContinuationToken>%s</NextContinuationToken>%s</ListBucketResult>",
+			at+1 < len(pages), strings.Repeat("x", at+1), pages[at])
+	})
+	store.root = "lake"
+	ctx := t.Context()
+	folder, err := store.Stat(ctx, "a")
+	check(t, err)
+	file, found, err := store.Probe(ctx, "a/g")
+	check(t, err)
+	entries, err := store.List(ctx, "a")
+	check(t, err)
+	above, _ := store.Above(ctx, "_delta_log")
+	_, err = store.Stat(ctx, "b")
+	if got := fmt.Sprint(folder.Folder, found, file.Size, len(entries), above, pushdown.CodeOf(err) == pushdown.NotFound); got != "true true 1 2 [0.json] true" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAListingThatGoesInCirclesFails(t *testing.T) {
+	store := mockStore(t, func(w http.ResponseWriter, r *http.Request) {
+		next := map[bool]string{true: "b", false: "a"}[r.URL.Query().Get("continuation-token") == "a"]
+		_, _ = fmt.Fprintf(w, "<ListBucketResult><IsTruncated>true</IsTruncated><NextContinuationToken>%s</NextContinuationToken></ListBucketResult>", next)
+	})
+	if _, err := store.Stat(t.Context(), "a"); pushdown.CodeOf(err) != pushdown.Unavailable {
+		t.Errorf("got %v", err)
+	}
+}

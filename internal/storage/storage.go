@@ -79,6 +79,8 @@ type Store interface {
 	// Above looks in each folder that encloses the store for a folder of this
 	// name, and returns the names in the nearest.
 	Above(ctx context.Context, name string) (names []string, found bool)
+	// Locator returns a new one.
+	Locator() *Locator
 }
 
 // Open returns the store at a local path. A single file is a store whose root

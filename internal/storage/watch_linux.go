@@ -1,136 +1,146 @@
 package storage
 
 import (
-	"io/fs"
+	"encoding/binary"
+	"errors"
 	"os"
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
-	"syscall"
+	"sync/atomic"
+	"weak"
 
 	"golang.org/x/sys/unix"
 )
 
-// The kernel limits watches for each user, so most are left to other programs.
-const (
-	maxWatches        = 8
-	maxWatchedFolders = 16_384
-)
-
-var watchSlots = make(chan struct{}, maxWatches)
-
 const changes = unix.IN_CREATE | unix.IN_DELETE | unix.IN_MODIFY | unix.IN_CLOSE_WRITE | unix.IN_ATTRIB |
 	unix.IN_MOVE | unix.IN_DELETE_SELF | unix.IN_MOVE_SELF
 
+const zfsMagic = 0x2fc12fc1
+
 // watchable file systems change only through this kernel. A network or FUSE mount
 // can change without a word.
-var watchable = []uint32{unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.TMPFS_MAGIC, unix.F2FS_SUPER_MAGIC}
-
-// Watch tells whether listing some folders again would find the same. Its zero
-// value is ready, and it is safe for concurrent use.
-type Watch struct {
-	mu      sync.Mutex
-	events  int // an inotify descriptor, if open
-	open    bool
-	cleanup runtime.Cleanup
-	// blind says that some change would go unreported.
-	blind   bool
-	folders int
-	// top is the first folder listed. Moving one above it reports nothing.
-	top     string
-	topInfo fs.FileInfo
+var watchable = []uint32{
+	unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.TMPFS_MAGIC, unix.F2FS_SUPER_MAGIC,
+	unix.OVERLAYFS_SUPER_MAGIC, zfsMagic,
 }
 
-func closeEvents(events int) {
-	_ = unix.Close(events) // it was only read
-	<-watchSlots
+// watch counts a folder's inotify events for as long as anything refers to it.
+type watch struct {
+	events atomic.Uint64
+	_      *byte // the runtime batches tiny values without pointers, and may never clean those up
 }
 
-func (w *Watch) reset() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.blind, w.folders = false, 0
-	for buffer := make([]byte, 64<<10); w.open; {
-		if n, _ := unix.Read(w.events, buffer); n < len(buffer)/2 {
-			return
+// notifier is the process's one inotify instance. The kernel queues an event before
+// the call that caused it returns, so reading the queue misses no finished change.
+type notifier struct {
+	mu         sync.Mutex
+	descriptor int
+	most       int // watches; zero if there is no instance
+	watches    map[int]weak.Pointer[watch]
+	events     uint64
+	buffer     [16 << 10]byte
+}
+
+var sharedNotifier = sync.OnceValue(func() *notifier {
+	descriptor, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
+	if err != nil {
+		return &notifier{}
+	}
+	text, _ := os.ReadFile("/proc/sys/fs/inotify/max_user_watches") // or else the least that kernels allow
+	limit, _ := strconv.Atoi(strings.TrimSpace(string(text)))
+	// The limit is for each user, so half is left to other programs.
+	return &notifier{descriptor: descriptor, most: max(limit, 8192) / 2, watches: map[int]weak.Pointer[watch]{}}
+})
+
+// watchFolder returns an open folder's watch and its count so far, or nil.
+func watchFolder(folder *os.File) (*watch, uint64) {
+	var system unix.Statfs_t
+	descriptor := int(folder.Fd())
+	if unix.Fstatfs(descriptor, &system) != nil || !slices.Contains(watchable, uint32(system.Type)) {
+		return nil, 0
+	}
+	n := sharedNotifier()
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.most == 0 {
+		return nil, 0
+	}
+	id, err := unix.InotifyAddWatch(n.descriptor, "/proc/self/fd/"+strconv.Itoa(descriptor), changes)
+	if err != nil {
+		return nil, 0
+	}
+	if known := n.watches[id].Value(); known != nil {
+		return known, known.events.Load()
+	}
+	if len(n.watches) >= n.most {
+		n.remove(id)
+		return nil, 0
+	}
+	added := new(watch)
+	n.watches[id] = weak.Make(added)
+	runtime.AddCleanup(added, n.release, id)
+	return added, 0
+}
+
+func (n *notifier) release(id int) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if known, ok := n.watches[id]; ok && known.Value() == nil { // unless the folder is watched anew
+		n.remove(id)
+	}
+}
+
+func (n *notifier) remove(id int) {
+	delete(n.watches, id)
+	_, _ = unix.InotifyRmWatch(n.descriptor, uint32(id)) // it ends with its folder too
+}
+
+// countEvents brings every watch up to date, and returns a count that moves when any does.
+func countEvents() uint64 {
+	n := sharedNotifier()
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.most == 0 {
+		return 0
+	}
+	// Only what is queued now is read, so that a busy writer cannot keep this going.
+	waiting, err := unix.IoctlGetInt(n.descriptor, unix.TIOCINQ)
+	for err == nil && waiting > 0 {
+		var size int
+		if size, err = unix.Read(n.descriptor, n.buffer[:]); err == nil {
+			waiting -= size
+			n.count(n.buffer[:size])
+		}
+	}
+	if err != nil && !errors.Is(err, unix.EAGAIN) {
+		n.notifyAll()
+	}
+	return n.events
+}
+
+func (n *notifier) count(events []byte) {
+	order := binary.NativeEndian
+	for ; len(events) > 0; events = events[unix.SizeofInotifyEvent+order.Uint32(events[12:]):] {
+		if order.Uint32(events[4:])&unix.IN_Q_OVERFLOW != 0 {
+			n.notifyAll()
+		} else {
+			n.notify(n.watches[int(order.Uint32(events))])
 		}
 	}
 }
 
-func (w *Watch) start() bool {
-	select {
-	case watchSlots <- struct{}{}:
-	default:
-		return false
-	}
-	events, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
-	if err != nil {
-		<-watchSlots
-		return false
-	}
-	w.events, w.open, w.cleanup = events, true, runtime.AddCleanup(w, closeEvents, events)
-	return true
-}
-
-// add watches an open folder, which has this path.
-func (w *Watch) add(path string, folder *os.File) {
-	if w == nil {
-		return
-	}
-	var system unix.Statfs_t
-	descriptor := int(folder.Fd())
-	err := unix.Fstatfs(descriptor, &system)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.folders++; w.blind || err != nil || !slices.Contains(watchable, uint32(system.Type)) || w.folders > maxWatchedFolders || !w.open && !w.start() {
-		w.giveUp()
-		return
-	}
-	if _, err = unix.InotifyAddWatch(w.events, "/proc/self/fd/"+strconv.Itoa(descriptor), changes); err == nil && w.folders == 1 {
-		w.top = path
-		w.topInfo, err = folder.Stat()
-	}
-	if err != nil {
-		w.giveUp()
+func (n *notifier) notifyAll() {
+	for _, each := range n.watches {
+		n.notify(each)
 	}
 }
 
-// inspect gives up on a link, whose file can change by way of another folder.
-func (w *Watch) inspect(entries []fs.FileInfo) {
-	if w != nil && slices.ContainsFunc(entries, func(entry fs.FileInfo) bool {
-		return entry.Mode()&fs.ModeSymlink != 0 || !entry.IsDir() && entry.Sys().(*syscall.Stat_t).Nlink > 1
-	}) {
-		w.Close()
+func (n *notifier) notify(pointer weak.Pointer[watch]) {
+	if w := pointer.Value(); w != nil {
+		w.events.Add(1)
+		n.events++
 	}
-}
-
-func (w *Watch) giveUp() {
-	if w.blind = true; w.open {
-		w.open = false
-		w.cleanup.Stop()
-		closeEvents(w.events)
-	}
-}
-
-// Unchanged reports true only if nothing has happened, since Begin, in any folder
-// that was listed.
-func (w *Watch) Unchanged() bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if !w.open || w.blind || w.folders == 0 {
-		return false
-	}
-	if waiting, err := unix.IoctlGetInt(w.events, unix.TIOCINQ); err != nil || waiting > 0 {
-		return false
-	}
-	now, err := os.Stat(w.top)
-	return err == nil && os.SameFile(now, w.topInfo)
-}
-
-// Close stops watching, until the next Begin.
-func (w *Watch) Close() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.giveUp()
 }

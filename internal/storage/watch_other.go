@@ -3,15 +3,12 @@
 package storage
 
 import (
-	"io/fs"
 	"os"
+	"sync/atomic"
 )
 
-// Watch vouches for nothing on this system.
-type Watch struct{}
+// No folder has a watch on this system.
+type watch struct{ events atomic.Uint64 }
 
-func (*Watch) reset()                {}
-func (*Watch) add(string, *os.File)  {}
-func (*Watch) inspect([]fs.FileInfo) {}
-func (*Watch) Unchanged() bool       { return false }
-func (*Watch) Close()                {}
+func watchFolder(*os.File) (*watch, uint64) { return nil, 0 }
+func countEvents() uint64                   { return 0 }

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
-from tests.lake.files import fails, fetch, files_read, refresh, rows, types, write
+from tests.lake.files import fails, fetch, files_read, rows, types, write
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +29,6 @@ def append(table, ids, **options):
 
 
 def ids(lake, table):
-    refresh(lake, table)
     return [n for (n,) in rows(lake, f"SELECT id FROM {table} ORDER BY id")]
 
 
@@ -71,7 +70,6 @@ def test_each_change_shows(lake, root):
     write_deltalake(
         table, pa.table({"id": [9], "p": [1], "n": ["x"]}), mode="append", schema_mode="merge"
     )
-    refresh(lake, "history")
     assert rows(lake, "SELECT id, n FROM history WHERE p = 1 ORDER BY id") == [(7, None), (9, "x")]
     DeltaTable(table).delete()
     assert ids(lake, "history") == []
