@@ -71,13 +71,17 @@ func (b *bucketStore) Seize(ctx context.Context, marker string) (release func(),
 // abandonAll discards the unfinished uploads whose names start with prefix.
 func (b *bucketStore) abandonAll(ctx context.Context, prefix string) {
 	_ = b.change(ctx, prefix, func(a attempt, key *string) error { // as in abandon
-		found, err := a.client.ListMultipartUploads(a.ctx, &s3.ListMultipartUploadsInput{Bucket: &b.bucket, Prefix: key}, a.options)
-		if err != nil {
-			return err
-		}
-		for _, each := range found.Uploads {
-			if rest, ok := strings.CutPrefix(aws.ToString(each.Key), *key); ok {
-				b.abandon(ctx, prefix+rest, each.UploadId)
+		pages := s3.NewListMultipartUploadsPaginator(a.client, &s3.ListMultipartUploadsInput{Bucket: &b.bucket, Prefix: key},
+			func(o *s3.ListMultipartUploadsPaginatorOptions) { o.StopOnDuplicateToken = true })
+		for pages.HasMorePages() {
+			found, err := pages.NextPage(a.ctx, a.options)
+			if err != nil {
+				return err
+			}
+			for _, each := range found.Uploads {
+				if rest, ok := strings.CutPrefix(aws.ToString(each.Key), *key); ok {
+					b.abandon(ctx, prefix+rest, each.UploadId)
+				}
 			}
 		}
 		return nil

@@ -149,3 +149,19 @@ func TestAListingThatGoesInCirclesFails(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestUnfinishedUploadsAreAbandonedOnEveryPage(t *testing.T) {
+	aborted := make(chan string, 2)
+	store := mockStore(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodDelete {
+			aborted <- r.URL.Path
+			return
+		}
+		key := r.URL.Query().Get("key-marker") + "a"
+		_, _ = fmt.Fprintf(w, "<ListMultipartUploadsResult><IsTruncated>%v</IsTruncated><NextKeyMarker>%s</NextKeyMarker>"+
+			"<Upload><Key>%[2]s</Key><UploadId>1</UploadId></Upload></ListMultipartUploadsResult>", key == "a", key)
+	})
+	if store.abandonAll(t.Context(), "a"); len(aborted) != 2 {
+		t.Errorf("%d of 2 uploads were abandoned", len(aborted))
+	}
+}
