@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.lake.files import fails, files_read, refresh, rows, save, types, write
+from tests.lake.files import fails, files_read, rows, save, types, write
 
 CONFIG = r"""
 sources:
@@ -104,23 +104,11 @@ def test_a_glob_chooses_among_formats(lake):
     assert rows(lake, "FROM read_parquet('years/*/*.parquet') WHERE y < 2023") == [(2022, 2022)]
 
 
-def test_refresh_shows_new_replaced_and_deleted_files(lake, root):
+def test_new_replaced_and_deleted_files_show_at_once(lake, root):
     write(root / "changing/a.parquet", id=[1])
     write(root / "changing/b.parquet", id=[2])
     assert rows(lake, "FROM changing ORDER BY id") == [(1,), (2,)]
     write(root / "changing/a.parquet", id=[10, 11])
     (root / "changing/b.parquet").unlink()
     write(root / "changing/c.parquet", id=[12])
-    refresh(lake, "changing")
     assert rows(lake, "FROM changing WHERE id > 1 ORDER BY id") == [(10,), (11,), (12,)]
-
-
-def test_a_listing_is_trusted_for_the_configured_time(serve, tmp_path):
-    write(tmp_path / "lake/t/a.parquet", id=[1])
-    sources = "{eager: {url: ./lake, refresh: 0}, patient: {url: ./lake, refresh: 1h}}"
-    save(tmp_path / "flightgate.yaml", f"sources: {sources}")
-    gateway = serve("--config", tmp_path / "flightgate.yaml")
-    counts = "SELECT (SELECT count(*) FROM eager.t), (SELECT count(id) FROM patient.t)"
-    assert rows(gateway, counts) == [(1, 1)]
-    write(tmp_path / "lake/t/b.parquet", id=[2])
-    assert rows(gateway, counts) == [(2, 1)]

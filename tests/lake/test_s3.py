@@ -89,6 +89,18 @@ def test_new_objects_show_after_refresh(serve, bucket, tmp_path):
     assert rows(db, "FROM t ORDER BY id") == [(2,), (3,)]
 
 
+def test_a_listing_is_trusted_for_the_configured_time(serve, bucket, tmp_path):
+    write(tmp_path / "t/a.parquet", id=[1])
+    bucket.upload(tmp_path, "timed")
+    eager, patient = (bucket.url("timed", refresh=period) for period in ("0", "1h"))
+    db = serve(f"eager={eager}", f"patient={patient}")
+    counts = "SELECT (SELECT count(*) FROM eager.t), (SELECT count(id) FROM patient.t)"
+    assert rows(db, counts) == [(1, 1)]
+    write(tmp_path / "t/b.parquet", id=[2])
+    bucket.upload(tmp_path, "timed")
+    assert rows(db, counts) == [(2, 1)]
+
+
 def test_one_object_as_the_source(serve, bucket):
     assert rows(serve(bucket.url("lake2/secret.parquet")), "FROM secret") == [(99,)]
 

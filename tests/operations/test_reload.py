@@ -115,15 +115,15 @@ def test_new_limits_apply(folder):
             site.column(long)
 
 
-def test_an_unchanged_source_keeps_its_listing(folder):
-    cached = "sources:\n  lake: {url: lake, refresh: 1h}\n"
+def test_an_unchanged_source_keeps_its_caches(folder):
+    (folder / "lake" / "notes.csv").write_text("id\n1\n2\n")
+    cached, counted = "sources:\n  lake: {url: lake, cache_mib: 64}\n", "  table rows: 2 (exact)"
     with serving(folder, cached) as site:
-        assert site.column("SHOW TABLES") == ["sales"]
-        write_table(folder / "lake", "later", id=[1])
+        site.column("ANALYZE notes")
         site.reload(cached + "  depot: depot\n")
-        assert site.column("SHOW TABLES") == ["sales"]
-        site.reload(cached.replace("1h", "2h"))
-        assert site.column("SHOW TABLES") == ["later", "sales"]
+        assert counted in site.column("EXPLAIN FROM notes")
+        site.reload(cached.replace("64", "32"))
+        assert counted not in site.column("EXPLAIN FROM notes")
 
 
 def test_queries_outlive_their_sources(folder, large):
