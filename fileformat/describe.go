@@ -21,6 +21,13 @@ func (s *scan) Describe(splits []pushdown.Split) pushdown.Description {
 	return pushdown.Description{Repeatable: true, Details: details}
 }
 
+func (s *scan) Warnings() []string {
+	if skipped := cmp.Or(s.kept.successor.Load(), s).table.listing.skipped; len(skipped) > 0 {
+		return []string{"skipped " + describeSkipped(skipped)}
+	}
+	return nil
+}
+
 func (s *scan) describeReader(splits []pushdown.Split) string {
 	switch {
 	case s.table.isText():

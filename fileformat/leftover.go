@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"flightgate/fileformat/delta"
+	"flightgate/fileformat/journal"
 	"flightgate/internal/storage"
 )
 
@@ -79,6 +81,26 @@ const (
 	isHidden   = "its name is hidden; to read it, rename it"
 	isDatabase = "belongs to a SQLite source"
 )
+
+// bookkeeping starts the names of the folders where writers keep logs and uncommitted files.
+var bookkeeping = []string{
+	journal.Folder, delta.LogFolder, "_spark_metadata", "_temporary", "_tmp", "_task_tmp", "_impala_insert_staging", "_checkpoint", "__",
+}
+
+// mayHideData picks the hidden names that are worth reporting.
+func mayHideData(entry storage.Entry) bool {
+	startsWith := func(prefix string) bool { return strings.HasPrefix(entry.Name, prefix) }
+	if entry.Folder {
+		return startsWith("_") && !slices.ContainsFunc(bookkeeping, startsWith)
+	}
+	return formatByName(entry.Name) != "" && !mayBeNote(entry.Name) && !startsWith("._")
+}
+
+// hiddenCandidate is only reported, so a folder is not gone into.
+func hiddenCandidate(entry storage.Entry) candidate {
+	entry.Folder = false
+	return candidate{Entry: entry, hidden: true}
+}
 
 // whyUnopened gives the reason, if any, to skip a file without a look inside.
 func (file candidate) whyUnopened() string {

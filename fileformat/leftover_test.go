@@ -55,3 +55,19 @@ func TestWritersNamesAreData(t *testing.T) {
 	tables, _ := l.names(l.serve("a.parquet.bak", Options{}))
 	l.equal(tables, "[main:a.parquet]")
 }
+
+func TestHiddenFoldersAreReportedUnlessAWriterKeepsThem(t *testing.T) {
+	l := newLake(t)
+	for i, name := range []string{"t/a.parquet", "t/_2023/a.parquet", "t/_temporary/0/a.parquet", "t/.git/a.parquet", "_old/a.parquet"} {
+		l.ids(name, i)
+	}
+	source := l.serve(".", Options{})
+	skipped, err := source.Skipped(t.Context())
+	l.must(err)
+	l.equal(skipped, fmt.Sprint([]Skipped{{"_old", isHidden}, {"t/_2023", isHidden}}))
+	for _, path := range []string{"t", "t/*", "t/**/*.parquet"} {
+		table, err := l.define(source, nil, path)
+		l.holds(table, err)("id BIGINT: 0")
+		l.equal(table.Scan().(pushdown.Warner).Warnings(), `[skipped "t/_2023" (`+isHidden+`)]`)
+	}
+}

@@ -135,7 +135,7 @@ func everything(folder *visit, held contents) (result visited, err error) {
 func withHidden(folder *visit, held contents) (visited, error) {
 	result, err := everything(folder, held)
 	for _, file := range held.hidden {
-		result.found = append(result.found, candidate{Entry: file, hidden: true})
+		result.found = append(result.found, hiddenCandidate(file))
 	}
 	return result, err
 }

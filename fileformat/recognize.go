@@ -181,7 +181,7 @@ func (s *Source) logIn(ctx context.Context, folder string) (string, error) {
 // contents is the entries of one folder.
 type contents struct {
 	files, folders []storage.Entry
-	hidden         []storage.Entry // the hidden files that are named like data
+	hidden         []storage.Entry // those with hidden names that may be data
 	format         string          // of the folder's table log, if it has one
 	journaled      bool
 }
@@ -194,7 +194,7 @@ func (s *Source) list(ctx context.Context, folder string) (contents, error) {
 		found.journaled = found.journaled || entry.Name == journal.Folder
 		switch {
 		case partitioning.Hidden(entry.Name):
-			if !entry.Folder && formatByName(entry.Name) != "" && !mayBeNote(entry.Name) && !strings.HasPrefix(entry.Name, "._") {
+			if mayHideData(entry) {
 				found.hidden = append(found.hidden, entry)
 			}
 		case entry.Folder:

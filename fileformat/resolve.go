@@ -138,8 +138,8 @@ func (g glob) look(folder *visit, held contents) (result visited, err error) {
 	}
 	besidePartitions, asked := held.partitioned(), g.asksFor()
 	for _, entry := range held.hidden {
-		if _, whole := g.step(folder.positions, entry.Name); whole && folder.logged == nil {
-			result.found = append(result.found, candidate{Entry: entry, hidden: true})
+		if next, whole := g.step(folder.positions, entry.Name); (whole || entry.Folder && len(next) > 0) && folder.logged == nil {
+			result.found = append(result.found, hiddenCandidate(entry))
 		}
 	}
 	for _, entry := range slices.Concat(held.folders, held.files) {

@@ -48,6 +48,7 @@ var _ interface {
 	pushdown.Projector
 	pushdown.Estimator
 	pushdown.Describer
+	pushdown.Warner
 } = (*scan)(nil)
 
 func (s *scan) Schema() *arrow.Schema { return s.schema }

@@ -15,6 +15,7 @@ import (
 
 	"flightgate/gateway/console"
 	"flightgate/internal/auth"
+	"flightgate/internal/query"
 	"flightgate/internal/session"
 	"flightgate/pushdown"
 )
@@ -69,7 +70,10 @@ func (s *Server) serveSQL(w http.ResponseWriter, r *http.Request, who auth.Princ
 	defer s.calls.Add(-1)
 	err = s.console.during(r.Context(), func(ctx context.Context) (err error) {
 		defer pushdown.Recover(&err)
-		return s.service.runSQL(ctx, client, request.SQL, grid)
+		return s.service.planAndRead(ctx, client, request.SQL, func(plan session.Plan) query.Sink {
+			grid.Warnings = plan.Warnings
+			return grid
+		})
 	})
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout))
 	if err != nil && !errors.Is(err, console.ErrFull) {

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -75,8 +76,10 @@ func (s *service) plan(ctx context.Context, client *session.Session, r request, 
 			call.Expect(len(endpoints))
 		}
 		info = flightInfo(descriptor, plan.Schema, endpoints...)
-		info.Ordered = plan.Ordered
-		return nil
+		if info.Ordered = plan.Ordered; len(plan.Warnings) > 0 {
+			info.AppMetadata, err = json.Marshal(map[string][]string{"warnings": plan.Warnings})
+		}
+		return err
 	})
 	return info, err
 }
@@ -129,12 +132,7 @@ func (s *service) read(ctx context.Context, who auth.Principal, ticket []byte, s
 	}))
 }
 
-// runSQL plans and reads one statement. The sink is started once for each endpoint.
-func (s *service) runSQL(ctx context.Context, client *session.Session, sql string, sink query.Sink) error {
-	return s.planAndRead(ctx, client, sql, func(session.Plan) query.Sink { return sink })
-}
-
-// planAndRead calls sinkFor between the two.
+// planAndRead calls sinkFor between the two. The sink is started once for each endpoint.
 func (s *service) planAndRead(ctx context.Context, client *session.Session, sql string, sinkFor func(session.Plan) query.Sink) error {
 	return s.run(ctx, client.Principal(), request{sql: sql}, func(ctx context.Context, call *limits.Call, parsed parsedRequest) error {
 		plan, err := client.Plan(ctx, parsed.stmt, nil)

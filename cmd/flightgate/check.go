@@ -14,6 +14,7 @@ import (
 
 	"flightgate/catalog"
 	"flightgate/cmd/flightgate/internal/output"
+	"flightgate/fileformat"
 	"flightgate/internal/config"
 	"flightgate/pushdown"
 )
@@ -43,6 +44,7 @@ func (k *checkCommand) Run(ctx context.Context, c console) error {
 		file.Server.State = findState(file)
 	}
 	all := &checker{console: c, file: file, timeout: k.Timeout}
+	defer reserveDatabases(file.Sources)()
 	all.checkServer()
 	reached := all.checkSources(ctx)
 	all.checkLogin(ctx)
@@ -104,9 +106,27 @@ func (k *checker) checkSources(ctx context.Context) (reached []catalog.Mount) {
 			continue
 		}
 		k.pass(what, output.Count(int64(tables[i]), "table"))
+		if files, ok := opened[i].(*fileformat.Source); ok {
+			k.warnOfSkipped(ctx, source.Name, files)
+		}
 		reached = append(reached, catalog.Mount{Name: source.Name, Source: opened[i], Writable: source.Writable})
 	}
 	return reached
+}
+
+// warnOfSkipped lists every table's files, so a source may be fine and yet run out of time here.
+func (k *checker) warnOfSkipped(ctx context.Context, source string, files *fileformat.Source) {
+	var skipped []fileformat.Skipped
+	if err := k.inTime(ctx, func(ctx context.Context) (err error) {
+		skipped, err = files.Skipped(ctx)
+		return err
+	}); err != nil {
+		k.warn(fmt.Sprintf("%s: cannot tell which files are skipped: %v", source, err))
+		return
+	}
+	for _, skip := range skipped {
+		k.warn(fmt.Sprintf("%s: skipped %s: %s", source, skip.Path, skip.Reason))
+	}
 }
 
 func oneLine(err error) string { return output.Escape(strings.Join(strings.Fields(err.Error()), " ")) }

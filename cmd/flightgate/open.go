@@ -30,13 +30,7 @@ type mounted struct {
 // caches and connections. If it fails, it leaves nothing new open.
 func openSources(sources []config.Source, kept mounted, log zerolog.Logger) (mounted, error) {
 	var all mounted
-	// A file source may read as it opens, and may come before the database in its folder.
-	for i, source := range sources {
-		if source.Kind == config.SQLite {
-			storage.ReserveDatabase(&sources[i], source.Location)
-			defer storage.ReleaseDatabase(&sources[i])
-		}
-	}
+	defer reserveDatabases(sources)()
 	for _, source := range sources {
 		mount, found := kept.find(source)
 		if !found {
@@ -52,6 +46,21 @@ func openSources(sources []config.Source, kept mounted, log zerolog.Logger) (mou
 		all.mounts, all.settings = append(all.mounts, mount), append(all.settings, source)
 	}
 	return all, nil
+}
+
+// reserveDatabases comes first, as a file source may read as it opens, and may come
+// before the database in its folder.
+func reserveDatabases(sources []config.Source) (release func()) {
+	for i, source := range sources {
+		if source.Kind == config.SQLite {
+			storage.ReserveDatabase(&sources[i], source.Location)
+		}
+	}
+	return func() {
+		for i := range sources {
+			storage.ReleaseDatabase(&sources[i])
+		}
+	}
 }
 
 func (m mounted) find(source config.Source) (catalog.Mount, bool) {

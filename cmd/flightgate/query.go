@@ -87,7 +87,7 @@ func (q *queryCommand) connect(ctx context.Context, r *runner, work func() error
 			return err
 		}
 		defer in.close()
-		r.skipped = &skipReport{mounts: in.mounts, told: map[[2]string]bool{}}
+		r.notes.mounts = in.mounts
 		pipe := bufconn.Listen(inProcessBuffer)
 		go func() { _ = in.server.Serve(pipe) }() // the client reports a gateway that is gone
 		dial := func(ctx context.Context, _ string) (net.Conn, error) { return pipe.DialContext(ctx) }
@@ -100,5 +100,6 @@ func (r *runner) withSession(ctx context.Context, address string, work func() er
 		return err
 	}
 	defer r.session.Close()
+	r.session.OnWarning = r.notes.addWarning
 	return work()
 }

@@ -20,7 +20,7 @@ type runner struct {
 	access  client.Access
 	session *client.Client
 	format  output.Format
-	skipped *skipReport // nil with a server, which reports them itself
+	notes   notes
 	// single says that the output has room for one result only.
 	single  bool
 	results int
@@ -99,9 +99,7 @@ func (r *runner) runEach(ctx context.Context, statements []string) error {
 }
 
 func (r *runner) runOne(ctx context.Context, sql string) error {
-	if r.skipped != nil {
-		defer r.skipped.print(r.console)
-	}
+	defer r.notes.print(r.console)
 	if changesSession(sql) {
 		return r.session.Update(ctx, sql)
 	}

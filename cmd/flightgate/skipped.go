@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	"flightgate/catalog"
 	"flightgate/cmd/flightgate/internal/output"
 	"flightgate/fileformat"
@@ -9,32 +11,43 @@ import (
 // maxNoted keeps the notes after a statement from scrolling its result away.
 const maxNoted = 20
 
-// skipReport tells a user who has no server's banner which files were not read.
-type skipReport struct {
-	mounts []catalog.Mount
-	told   map[[2]string]bool // by source and path
+// notes tells the user of query, once each, which files were not read.
+type notes struct {
+	// mounts are the sources of a gateway in this process. They know more than a plan's
+	// warnings do: also the files that are in no table.
+	mounts  []catalog.Mount
+	pending []string
+	told    map[string]bool
 }
 
-// print notes, once each, the files that the statements so far have passed over.
-func (s *skipReport) print(c console) {
-	fresh := 0
-	for _, mount := range s.mounts {
-		files, ok := mount.Source.(*fileformat.Source)
-		if !ok {
-			continue
-		}
-		for _, skip := range files.SkippedSoFar() {
-			key := [2]string{mount.Name, skip.Path}
-			if s.told[key] {
-				continue
-			}
-			s.told[key] = true
-			if fresh++; fresh <= maxNoted {
-				c.notef("Skipped %s in %s: %s\n", output.Escape(skip.Path), mount.Name, output.Escape(skip.Reason))
+func (n *notes) add(note string) {
+	if n.told == nil {
+		n.told = map[string]bool{}
+	}
+	if !n.told[note] {
+		n.told[note], n.pending = true, append(n.pending, note)
+	}
+}
+
+func (n *notes) addWarning(warning string) {
+	if n.mounts == nil {
+		n.add("Warning: " + warning)
+	}
+}
+
+func (n *notes) print(c console) {
+	for _, mount := range n.mounts {
+		if files, ok := mount.Source.(*fileformat.Source); ok {
+			for _, skip := range files.SkippedSoFar() {
+				n.add(fmt.Sprintf("Skipped %s in %s: %s", skip.Path, mount.Name, skip.Reason))
 			}
 		}
 	}
-	if fresh > maxNoted {
-		c.notef("Skipped %s more\n", output.Count(int64(fresh-maxNoted), "path"))
+	for _, note := range n.pending[:min(len(n.pending), maxNoted)] {
+		c.notef("%s\n", output.Escape(note))
 	}
+	if more := len(n.pending) - maxNoted; more > 0 {
+		c.notef("and %d more; \"flightgate check\" lists every skipped file\n", more)
+	}
+	n.pending = nil
 }

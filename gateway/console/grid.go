@@ -36,7 +36,8 @@ type Grid struct {
 	Columns []Column    `json:"columns"`
 	Rows    [][]*string `json:"rows"`
 	// Cut names the limit that rows were left out for. It is empty for a whole result.
-	Cut string `json:"cut,omitempty"`
+	Cut      string   `json:"cut,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
 
 	maxRows int
 	room    int

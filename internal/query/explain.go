@@ -53,6 +53,19 @@ func (p *queryPlan) scanNames() []string {
 	return names
 }
 
+// warnings has none of a table under a policy, whose scan is no [pushdown.Warner].
+func (p *queryPlan) warnings() (all []string) {
+	for _, scan := range p.scans {
+		if warner, ok := scan.scan.(pushdown.Warner); ok {
+			for _, warning := range warner.Warnings() {
+				all = append(all, strings.Join(scan.entry.FullName(), ".")+": "+warning)
+			}
+		}
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
 func (p *queryPlan) explain() (Plan, error) {
 	var rows [][]pushdown.Value
 	line := func(text string) { rows = append(rows, []pushdown.Value{textValue(text)}) }

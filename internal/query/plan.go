@@ -187,7 +187,7 @@ func (q *boundQuery) refuseRowID() error {
 // encode makes one endpoint of each group of tasks.
 func (p *queryPlan) encode(groups [][]task) (Plan, error) {
 	shared, err := p.endpoint()
-	plan := Plan{Schema: resultSchema(p.columns, p.query.request.Settings), Ordered: isOrdered(p.query.tree.root())}
+	plan := Plan{Schema: resultSchema(p.columns, p.query.request.Settings), Ordered: isOrdered(p.query.tree.root()), Warnings: p.warnings()}
 	for i, tasks := range groups {
 		shared.Index, shared.Tasks = i, tasks
 		encoded, failure := json.Marshal(shared)

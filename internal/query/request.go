@@ -76,6 +76,8 @@ type Plan struct {
 	Endpoints []Endpoint
 	// Ordered says that the query asked for its rows in an order.
 	Ordered bool
+	// Warnings are for the user, as they may name files.
+	Warnings []string
 }
 
 // Endpoint is all that [Service.Read] needs to give one part of a result, in

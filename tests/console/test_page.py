@@ -111,6 +111,25 @@ def test_cut_empty_and_failed_results_say_so(page):
     assert cells(page) == []
 
 
+def test_skipped_files_show_unless_a_policy_hides_them(visit, page, guarded, lake):
+    backup = lake / "sales" / "region=west" / "part.parquet.bak"
+    backup.write_bytes(backup.with_suffix("").read_bytes())
+    try:
+        finish(page, "SELECT count(*) FROM sales")
+        assert cells(page) == ["400"]
+        expect(page.locator("#output .notice")).to_contain_text("region=west/part.parquet.bak")
+        finish(page, "FROM sales", "Explain")
+        expect(page.locator(".scan")).to_contain_text("region=west/part.parquet.bak")
+
+        page = visit(guarded, http_credentials={"username": "ana", "password": PASSWORD})
+        for action, shown in [("Run", "hidden"), ("Explain", "policy")]:
+            finish(page, "SELECT card FROM sales", action)
+            expect(page.locator("#output")).to_contain_text(shown)
+            expect(page.locator("#output")).not_to_contain_text("west")
+    finally:
+        backup.unlink()
+
+
 def test_the_plan_shows_what_was_pushed_and_pruned(page):
     sql = "SELECT card FROM sales WHERE region = 'east' AND id >= 75 AND md5(card) > '1' ORDER BY 1"
     finish(page, sql, "Explain")

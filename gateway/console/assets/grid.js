@@ -35,12 +35,13 @@ export function table(headings, rows) {
   );
 }
 
-export function resultGrid({ columns, rows, cut }) {
+export function resultGrid({ columns, rows, cut, warnings = [] }) {
   const cell = (value) => (value === null ? el("span.null", "NULL") : clipped(value));
   const grid = table(columns, rows.map((row) => row.map(cell)));
   grid.classList.add("grid");
   return el(
     "div.result",
+    warnings.map((warning) => notice(visible(warning))),
     cut && notice(`This result is cut at the console's limit of ${cut.replace(/^\d+/, count)}. ` +
       "Narrow the query, or read all of it with a client."),
     el("div.scroller", grid, !cut && rows.length === 0 && el("p.none", "No rows")),

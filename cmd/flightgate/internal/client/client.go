@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -26,6 +27,8 @@ const (
 // Client is a session on a server. One goroutine uses it at a time.
 type Client struct {
 	flight *flightsql.Client
+	// OnWarning, if set, gets each warning that comes with a query's plan.
+	OnWarning func(string)
 }
 
 // Sink receives one result.
@@ -49,7 +52,7 @@ func Dial(ctx context.Context, address string, access Access, options ...grpc.Di
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{connection}
+	c := &Client{flight: connection}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	if token.header, err = c.logIn(ctx, access); err == nil {
@@ -109,6 +112,12 @@ func (c *Client) Query(ctx context.Context, sql string, sink Sink) error {
 	info, err := c.flight.Execute(ctx, sql)
 	if err != nil {
 		return plain(err)
+	}
+	var about struct{ Warnings []string }
+	if c.OnWarning != nil && json.Unmarshal(info.AppMetadata, &about) == nil { // other servers keep other things there
+		for _, warning := range about.Warnings {
+			c.OnWarning(warning)
+		}
 	}
 	schema, err := flight.DeserializeSchema(info.Schema, memory.DefaultAllocator)
 	if err != nil {
