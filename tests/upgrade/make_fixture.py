@@ -2,7 +2,8 @@
 
     python -m tests.upgrade.make_fixture PATH/TO/flightgate
 
-The stored copy stands for what users have, so it is never made again with a later binary.
+TestAStoredStreamResumes in tests/kafka adds the folder kafka. The stored copy stands for what
+users have, so it is never made again with a later binary.
 """
 
 import shutil
