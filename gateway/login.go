@@ -159,7 +159,7 @@ func (l *login) logFailure(address, user string, err error) {
 	if l.users.Knows(user) { // any other name may be a password in the wrong field
 		line = line.Str("user", user)
 	}
-	line.Str("error", err.Error()).Msg("login failed")
+	line.Err(pushdown.Public(err.Error())).Msg("login failed")
 }
 
 // bearerIn returns the token in an authorization header, if it has one.

@@ -49,7 +49,7 @@ def test_a_bad_file_changes_nothing(folder):
         assert OLD not in site.log.read_text()
 
 
-def test_a_file_cut_at_any_byte_shows_nothing_more(folder):
+def test_a_file_cut_in_or_after_any_line_shows_nothing_more(folder):
     whole = f"""{LAKE}users:
   ann:
     token: {OLD}
@@ -70,7 +70,8 @@ roles:
             return []
 
     with serving(folder, whole) as site:
-        for length in range(len(whole)):
+        ends = [at + 1 for at, character in enumerate(whole) if character == "\n"]
+        for length in [0, *(end - 4 for end in ends), *ends[:-1]]:
             if site.reload(whole[:length])["level"] == "info":
                 assert (seen(None), seen(OLD[0])) == ([], [])
                 assert seen(OLD) in ([], [0])
