@@ -149,6 +149,7 @@ linters:
             - flightgate/internal/limits
             - flightgate/pushdown
             - flightgate/internal/auth
+            - flightgate/internal/trust
           deny: *project
         limits:
           list-mode: lax

@@ -31,14 +31,27 @@ func (c *cache[K, V]) get(key K, maxAge time.Duration, load func() (V, error)) (
 	}
 	value, err := load()
 	if err == nil {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if c.entries == nil || len(c.entries) >= maxEntries {
-			c.entries = map[K]cached[V]{}
-		}
-		c.entries[key] = cached[V]{value, time.Now()}
+		c.put(key, value)
 	}
 	return value, err
+}
+
+func (c *cache[K, V]) put(key K, value V) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.entries == nil || len(c.entries) >= maxEntries {
+		c.entries = map[K]cached[V]{}
+	}
+	c.entries[key] = cached[V]{value, time.Now()}
+}
+
+// remove reports whether the key was there.
+func (c *cache[K, V]) remove(key K) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_, found := c.entries[key]
+	delete(c.entries, key)
+	return found
 }
 
 func (c *cache[K, V]) clear() {

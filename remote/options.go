@@ -50,6 +50,16 @@ func parseURL(text string) (at address, catalog string, err error) {
 	return at, strings.Trim(u.Path, "/"), nil
 }
 
+// checkTransport keeps credentials from going to another machine in the clear,
+// unless the URL's scheme asks for plain TCP by name.
+func (o Options) checkTransport(url string, at address) error {
+	host, _, _ := net.SplitHostPort(at.hostPort)
+	if o.Token == "" && o.User == "" || !strings.HasPrefix(strings.ToLower(url), "grpc:") || trust.IsLoopback(host) {
+		return nil
+	}
+	return invalid("%s would get the credentials in the clear; write grpc+tls://%s, or grpc+tcp://%s if the network is trusted", at, at.hostPort, at.hostPort)
+}
+
 func (o Options) check(home address) error {
 	_, known := dialects[o.Dialect]
 	switch {

@@ -1,6 +1,8 @@
 package remote
 
 import (
+	"errors"
+	"io"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -17,6 +19,8 @@ type reader struct {
 	schema  *arrow.Schema
 	picks   []pick
 	checked *arrow.Schema
+	// promised is how many rows must come, at least.
+	rows, promised int64
 }
 
 // pick finds a column of the scan: in the upstream's result, then in structs.
@@ -26,8 +30,8 @@ type pick struct {
 	members []string
 }
 
-func newReader(s scan, batches *stream) *reader {
-	r, selected, fields := &reader{scan: s, stream: batches, schema: s.Schema()}, s.selected(), s.scope().fields
+func newReader(s scan, batches *stream, promised int64) *reader {
+	r, selected, fields := &reader{scan: s, stream: batches, schema: s.Schema(), promised: promised}, s.selected(), s.scope().fields
 	for _, path := range s.columns {
 		at := slices.IndexFunc(selected, func(p pushdown.Path) bool { return len(p) <= len(path) && slices.Equal(p, path[:len(p)]) })
 		field, _ := selected[at].Find(fields)
@@ -59,9 +63,13 @@ func (s scan) check(given *arrow.Schema) error {
 func (r *reader) Next() (_ arrow.RecordBatch, err error) {
 	defer pushdown.Recover(&err)
 	batch, err := r.stream.next()
+	if errors.Is(err, io.EOF) && r.rows < r.promised {
+		err = r.scan.table.short(r.rows, r.promised)
+	}
 	if err != nil {
 		return nil, err
 	}
+	r.rows += batch.NumRows()
 	if batch.Schema() != r.checked {
 		if err := r.scan.check(batch.Schema()); err != nil {
 			return nil, err

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -17,6 +18,8 @@ type source struct {
 	listings  cache[struct{}, *listing]
 	tables    cache[listed, *table]
 	estimates cache[[32]byte, pushdown.Estimate]
+	// unread has the names of the splits whose tickets are good for one read, until that read.
+	unread cache[string, struct{}]
 }
 
 // Open returns the tables of the Flight SQL server at grpc://HOST:PORT or
@@ -27,7 +30,7 @@ func Open(url string, options Options) (pushdown.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := options.check(home); err != nil {
+	if err := cmp.Or(options.check(home), options.checkTransport(url, home)); err != nil {
 		return nil, err
 	}
 	u, err := newUpstream(home, options)

@@ -3,9 +3,11 @@ package remote
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"iter"
+	"slices"
 	"strconv"
 
 	"flightgate/pushdown"
@@ -17,6 +19,10 @@ type splitData struct {
 	Statement []byte `json:"statement,omitempty"`
 	// With no Endpoints, the split is the whole scan, planned when it is opened.
 	Endpoints []endpoint `json:"endpoints,omitempty"`
+	// Once names a whole scan whose tickets are good for one read. Any other read plans it again.
+	Once string `json:"once,omitempty"`
+	// Rows is how many the Endpoints hold at least.
+	Rows int64 `json:"rows,omitempty"`
 }
 
 func (s scan) digest() [32]byte { return sha256.Sum256([]byte(s.zone + "\x00" + s.sql())) }
@@ -27,17 +33,13 @@ func (s scan) Splits(ctx context.Context, options pushdown.PlanOptions) iter.Seq
 			yield(pushdown.Split{Data: json.RawMessage("{}")}, nil)
 			return
 		}
-		endpoints, err := s.plan(ctx)
+		whole, err := s.plan(ctx)
 		if err != nil {
 			yield(pushdown.Split{}, err)
 			return
 		}
-		digest, each := s.digest(), 1
-		if s.groups != nil || s.limit != nil { // an exact answer is one split
-			each = len(endpoints)
-		}
-		for i := 0; i < len(endpoints); i += each {
-			data, err := json.Marshal(splitData{digest[:12], endpoints[i : i+each]})
+		for i, part := range s.divide(whole) {
+			data, err := json.Marshal(part)
 			if !yield(pushdown.Split{Group: strconv.Itoa(i), Data: data}, err) {
 				return
 			}
@@ -45,16 +47,46 @@ func (s scan) Splits(ctx context.Context, options pushdown.PlanOptions) iter.Seq
 	}
 }
 
-func (s scan) plan(ctx context.Context) ([]endpoint, error) {
+// divide makes a split of each endpoint, if each can be read again. Flight promises
+// that only of one with an expiry. Another may be a cursor, which gives a second
+// reader what the first has left, and ends well.
+func (s scan) divide(whole splitData) (parts []splitData) {
+	switch {
+	case len(whole.Endpoints) == 0:
+		return nil
+	case !s.table.dialect.isGateway && slices.ContainsFunc(whole.Endpoints, func(e endpoint) bool { return e.Expires.IsZero() }):
+		whole.Once = rand.Text()
+		s.table.source.unread.put(whole.Once, struct{}{})
+		return []splitData{whole}
+	case len(whole.Endpoints) == 1 || s.groups != nil || s.limit != nil: // an exact answer is one split
+		return []splitData{whole}
+	}
+	for _, e := range whole.Endpoints {
+		parts = append(parts, splitData{Statement: whole.Statement, Endpoints: []endpoint{e}})
+	}
+	return parts
+}
+
+func (s scan) plan(ctx context.Context) (splitData, error) {
 	info, endpoints, err := s.table.source.plan(s.table.dialect.withSettings(ctx, s.zone), execute(s.sql()))
 	if err != nil {
-		return nil, s.refused(ctx, err)
+		return splitData{}, s.refused(ctx, err)
+	}
+	digest := s.digest()
+	whole := splitData{Statement: digest[:12], Endpoints: endpoints}
+	if info.TotalRecords > 1 { // some servers say 0 or 1 when they do not know
+		whole.Rows = info.TotalRecords
+	} else if s.oneRow && s.where == nil && s.limit == nil {
+		whole.Rows = 1
+	}
+	if len(endpoints) == 0 && whole.Rows > 0 {
+		return whole, s.table.short(0, whole.Rows)
 	}
 	// Each stream's schema is checked too, so a plan may leave its own out.
 	if schema, err := decodeSchema(info.Schema); err == nil && schema.NumFields() > 0 {
-		return endpoints, s.check(schema)
+		return whole, s.check(schema)
 	}
-	return endpoints, nil
+	return whole, nil
 }
 
 // refused doubts the cache when the upstream fails a statement, as a table or
@@ -71,14 +103,14 @@ func (s scan) Open(ctx context.Context, split pushdown.Split, options pushdown.R
 	err := json.Unmarshal(split.Data, &data)
 	switch digest := s.digest(); {
 	case err != nil:
-	case data.Endpoints == nil:
-		data.Endpoints, err = s.plan(ctx)
-	case !bytes.Equal(data.Statement, digest[:12]):
+	case data.Endpoints != nil && !bytes.Equal(data.Statement, digest[:12]):
 		err = s.table.changed("the split answers another statement")
+	case data.Endpoints == nil, data.Once != "" && !s.table.source.unread.remove(data.Once):
+		data, err = s.plan(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
 	// A gateway serves two of a query's endpoints at a time on each connection.
-	return newReader(s, s.table.source.read(ctx, data.Endpoints, s.table.dialect.isGateway, options)), nil
+	return newReader(s, s.table.source.read(ctx, data.Endpoints, s.table.dialect.isGateway, options), data.Rows), nil
 }

@@ -178,6 +178,8 @@ func (m *messages) Recv() (data *flight.FlightData, _ error) {
 		if data, m.end = m.call.Recv(); m.end == nil && len(data.DataHeader) > 0 { // not metadata alone
 			m.counters.Add(pushdown.BytesRead, int64(len(data.DataHeader)+len(data.DataBody)))
 			return data, nil
+		} else if m.end == nil && len(data.DataBody) > 0 {
+			m.end = errors.New("a message has rows but no header")
 		}
 	}
 	return nil, m.end

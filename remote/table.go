@@ -131,3 +131,9 @@ func (t *table) changed(format string, args ...any) error {
 	return t.source.errorf(pushdown.FailedPrecondition, "table %s has changed upstream: %s; run the query again",
 		t.name.Table, fmt.Sprintf(format, args...))
 }
+
+// short is the error for a result that ended well, but too soon.
+func (t *table) short(rows, promised int64) error {
+	return t.source.errorf(pushdown.DataLoss, "table %s: the upstream sent %d of the %d rows that were due; run the query again",
+		t.name.Table, rows, promised)
+}

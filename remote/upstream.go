@@ -42,8 +42,11 @@ func newUpstream(home address, options Options) (*upstream, error) {
 		return nil, err
 	}
 	u := &upstream{options: options, home: home, peers: map[address]*peer{}, id: rand.Text()}
-	for _, location := range append([]string{home.String()}, options.AllowLocations...) {
+	for i, location := range append([]string{home.String()}, options.AllowLocations...) {
 		at, _, err := parseURL(location)
+		if err == nil && i > 0 {
+			err = options.checkTransport(location, at)
+		}
 		if err != nil {
 			return nil, errors.Join(fmt.Errorf("allow_locations: %w", err), u.close())
 		}
@@ -149,11 +152,22 @@ func (u *upstream) failure(ctx context.Context, err error) error {
 
 // errorf wraps nothing, so that no failure can pass for io.EOF.
 func (u *upstream) errorf(code pushdown.Code, format string, args ...any) error {
-	text := fmt.Sprintf(format, args...)
+	safe := []any{cmp.Or(u.options.Name, u.home.String())}
+	for _, arg := range args {
+		switch arg.(type) {
+		case string, error:
+			arg = u.withoutSecrets(fmt.Sprint(arg))
+		}
+		safe = append(safe, arg)
+	}
+	return pushdown.Errorf(code, "source %s: "+format, safe...)
+}
+
+func (u *upstream) withoutSecrets(text string) string {
 	for _, secret := range []string{u.options.Token, u.options.Password} {
 		if secret != "" {
 			text = strings.ReplaceAll(text, secret, "…")
 		}
 	}
-	return pushdown.Errorf(code, "source %s: %s", cmp.Or(u.options.Name, u.home.String()), text)
+	return text
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"net/url"
 	"strings"
+
+	"flightgate/internal/trust"
 )
 
 // Cluster is how to reach Kafka's brokers and read their topics.
@@ -49,7 +51,7 @@ func (s *Source) implyTLS() {
 		return
 	}
 	for broker := range strings.SplitSeq(strings.TrimPrefix(s.Location, "kafka://"), ",") {
-		s.Cluster.TLS = s.Cluster.TLS || !isLoopback(&url.URL{Host: broker})
+		s.Cluster.TLS = s.Cluster.TLS || !trust.IsLoopback((&url.URL{Host: broker}).Hostname())
 	}
 }
 

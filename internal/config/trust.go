@@ -5,10 +5,10 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
 
 	"flightgate/internal/auth"
+	"flightgate/internal/trust"
 )
 
 // readTLS reads the section "tls", and the files that it names.
@@ -71,16 +71,12 @@ func issuerURL(into *string) func(string) error {
 		if err != nil || u.Host == "" || u.User != nil || u.RawQuery != "" {
 			return errors.New("must be a URL such as https://login.example.com, exactly as in the tokens' iss claim")
 		}
-		if u.Scheme != "https" && (u.Scheme != "http" || !isLoopback(u)) {
+		if u.Scheme != "https" && (u.Scheme != "http" || !trust.IsLoopback(u.Hostname())) {
 			return errors.New("must start with https://, unless it is on this machine")
 		}
 		*into = text
 		return nil
 	}
-}
-
-func isLoopback(u *url.URL) bool {
-	return u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()
 }
 
 func fileContent(into *string, dir string) func(string) error {

@@ -2,10 +2,12 @@ package federation_test
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
 	"google.golang.org/grpc"
@@ -48,24 +50,30 @@ func TestUpstreamDownThenRestarted(t *testing.T) {
 	wantError(t, failure(g, "FROM orders WHERE note::INTEGER = 1"), codes.InvalidArgument, "source up", "Conversion")
 }
 
+// read starts on a query of one endpoint.
+func read(ctx context.Context, t *testing.T, client *flightsql.Client, sql string) *flight.Reader {
+	info, err := client.Execute(ctx, sql)
+	must(t, err)
+	reader, err := client.DoGet(ctx, info.Endpoint[0].Ticket)
+	must(t, err)
+	return reader
+}
+
 // endless starts reading, through a gateway, far more than any buffer holds.
-func endless(ctx context.Context, t *testing.T) (*server, *flight.Reader) {
+func endless(ctx context.Context, t *testing.T) (*server, *flightsql.Client, *flight.Reader) {
 	up := reserve(t).start(folder(t, "lake", t.TempDir()))
 	_, err := clientOf(t, up).ExecuteUpdate(ctx, "CREATE VIEW endless AS FROM range(1000000000000)")
 	must(t, err)
 	client := clientOf(t, reserve(t).start(mount(t, "up", up.url())))
-	info, err := client.Execute(ctx, "FROM endless")
-	must(t, err)
-	reader, err := client.DoGet(ctx, info.Endpoint[0].Ticket)
-	must(t, err)
+	reader := read(ctx, t, client, "FROM endless")
 	if !reader.Next() {
 		t.Fatal(reader.Err())
 	}
-	return up, reader
+	return up, client, reader
 }
 
 func TestUpstreamKilledMidStream(t *testing.T) {
-	up, reader := endless(t.Context(), t)
+	up, _, reader := endless(t.Context(), t)
 	up.kill()
 	_, err := drain(reader)
 	if err == nil {
@@ -74,19 +82,35 @@ func TestUpstreamKilledMidStream(t *testing.T) {
 	wantText(t, err.Error(), "Unavailable", "source up")
 }
 
-func TestCancelReachesUpstream(t *testing.T) {
+func TestAStalledClientHoldsUpstreamBackAndItsCancelArrives(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	up, reader := endless(ctx, t)
+	up, client, reader := endless(ctx, t)
 	defer reader.Release()
-	time.Sleep(300 * time.Millisecond)
-	if sent := up.sent.Load(); sent > 16<<20 {
-		t.Errorf("the gateway took %d bytes for a client that reads nothing", sent)
+	// The clock is a second query on the same path, which the first would keep up with if nothing held it.
+	const paceRows = 8 << 20
+	if rows, err := drain(read(t.Context(), t, client, fmt.Sprint("FROM endless LIMIT ", paceRows))); rows != paceRows {
+		t.Fatalf("got %d rows: %v", rows, err)
+	}
+	stalled := func() (state string, rows int64) {
+		listing := read(t.Context(), t, clientOf(t, up), `SELECT state, rows FROM system.queries WHERE sql LIKE 'SELECT t.%endless" AS t'`)
+		defer listing.Release()
+		if !listing.Next() {
+			t.Fatalf("the upstream does not list the query: %v", listing.Err())
+		}
+		return strings.Clone(listing.RecordBatch().Column(0).ValueStr(0)), listing.RecordBatch().Column(1).(*array.Int64).Value(0)
+	}
+	if state, rows := stalled(); state != "running" || rows == 0 || rows > paceRows/4 {
+		t.Fatalf("for a client that reads nothing, the upstream's query is %s and has sent %d rows", state, rows)
 	}
 	cancel()
-	limit, stop := context.WithTimeout(t.Context(), 20*time.Second)
-	defer stop()
-	must(t, up.running.Shutdown(limit)) // which fails if a call is still running
+	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+		if state, _ := stalled(); state == "cancelled" {
+			return
+		} else if state != "running" || time.Now().After(deadline) {
+			t.Fatalf("after the cancel, the upstream's query is %s", state)
+		}
+	}
 }
 
 func TestEndpointsOpenedTogetherOnAnotherReplica(t *testing.T) {

@@ -54,6 +54,10 @@ func newStranger(t *testing.T) *stranger {
 }
 
 func (s *stranger) serve(t *testing.T, middleware []flight.ServerMiddleware, options ...grpc.ServerOption) string {
+	return serveFlightSQL(t, s, middleware, options...)
+}
+
+func serveFlightSQL(t *testing.T, s flightsql.Server, middleware []flight.ServerMiddleware, options ...grpc.ServerOption) string {
 	server := flight.NewServerWithMiddleware(middleware, options...)
 	server.RegisterFlightService(flightsql.NewFlightServer(s))
 	must(t, server.Init("127.0.0.1:0"))

@@ -48,7 +48,8 @@ func placeOf(source config.Source) (string, error) {
 	if at := strings.LastIndex(rest, "@"); at >= 0 && source.Kind != config.Files {
 		rest = rest[at+1:]
 	}
-	return strings.TrimSuffix(scheme, "+tls") + "://" + strings.TrimRight(rest, "/"), nil
+	scheme, _, _ = strings.Cut(scheme, "+") // nor does the transport
+	return scheme + "://" + strings.TrimRight(rest, "/"), nil
 }
 
 func samePlace(a, b string) bool {
