@@ -53,13 +53,20 @@ func (s *service) tablesNamed(ctx context.Context, client *session.Session, ref 
 	return exact
 }
 
-// keysOf fails if a table that declares keys cannot list them, since an empty
-// answer would say that it has none.
+// keysOf fails if the catalog that it names is down, or a table that declares keys
+// cannot list them, since an empty answer would say that it has none.
 func (s *service) keysOf(ctx context.Context, client *session.Session, ref tableRef, wanted func(key) bool) (keys []key, _ error) {
-	for _, table := range s.tablesNamed(ctx, client, ref) {
-		entry := browse(ctx, s, ref.table, func(ctx context.Context) (catalog.Entry, error) {
-			return client.Catalog().Resolve(ctx, client.Principal(), catalog.Place{}, table.name...)
-		})
+	tables := s.tablesNamed(ctx, client, ref)
+	if len(tables) == 0 && ref.catalog != nil {
+		if _, err := client.Catalog().List(ctx, client.Principal(), *ref.catalog); pushdown.CodeOf(err) == pushdown.Unavailable {
+			return nil, err
+		}
+	}
+	for _, table := range tables {
+		entry, err := client.Catalog().Resolve(ctx, client.Principal(), catalog.Place{}, table.name...)
+		if pushdown.CodeOf(err) == pushdown.Unavailable {
+			return nil, err
+		}
 		keyed, ok := entry.Unguarded.(pushdown.Keyed)
 		if !ok {
 			continue

@@ -70,6 +70,8 @@ func TestBrokenTableOrSourceFailsNoListing(t *testing.T) {
 		t.Errorf("with a source down, got %v", schemas)
 	}
 	c.wantRows(c.all(c.GetDBSchemas(c.ctx, &flightsql.GetDBSchemasOpts{Catalog: new("faults")})), "faults,main")
+	_, err := c.fetch(c.GetPrimaryKeys(c.ctx, flightsql.TableRef{Catalog: new("faults"), Table: "endless"}))
+	c.wantError(err, codes.Unavailable, "the source is down")
 }
 
 // sqlInfo returns each id's union member, holding its one value.
