@@ -146,6 +146,7 @@ func newService(options Options, folder *state.Folder) (*service, error) {
 		queries.Close()
 		return nil, err
 	}
+	sessions.Keep(folder.Sessions())
 	s.catalog, s.queries, s.streams, s.sessions = options.Catalog, queries, streams, sessions
 	s.login, s.tickets, s.metrics = newLogin(options, seals), ticketOffice{seals, folder, lifetime, replicas}, newMetrics(s)
 	return s, nil

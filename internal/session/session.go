@@ -27,6 +27,15 @@ type Manager struct {
 	tracker          *limits.Tracker
 	defaultEndpoints string
 	store            *store
+	roster           Roster
+}
+
+// Roster names the sessions that have set something, on any server and before
+// any restart. A token says the same, but some clients never take up a new one.
+type Roster interface {
+	Has(name string) bool
+	Add(name string) error
+	Remove(name string) error
 }
 
 // NewManager returns a manager that gives defaultEndpoints, or 1 if that is
@@ -36,8 +45,11 @@ func NewManager(tables *catalog.Catalog, queries *query.Service, streams *stream
 	if err != nil {
 		return nil, err
 	}
-	return &Manager{tables, queries, streams, tracker, endpoints, newStore(tracker.Limits())}, nil
+	return &Manager{tables, queries, streams, tracker, endpoints, newStore(tracker.Limits()), nil}, nil
 }
+
+// Keep makes a new manager keep a roster.
+func (m *Manager) Keep(roster Roster) { m.roster = roster }
 
 // Count returns how many sessions hold something.
 func (m *Manager) Count() int { return m.store.count() }
@@ -70,7 +82,7 @@ func (m *Manager) Open(client Client) *Session {
 	}
 	s.key.id = strings.Clone(client.Token[len(blankPrefix):])
 	s.saved, s.lost = m.store.get(s.key)
-	if s.saved == nil && s.lost == nil && strings.HasPrefix(client.Token, savedPrefix) {
+	if s.saved == nil && s.lost == nil && (strings.HasPrefix(client.Token, savedPrefix) || m.roster != nil && m.roster.Has(s.key.String())) {
 		s.lost = errLost
 	}
 	return s
@@ -90,6 +102,9 @@ func (s *Session) Token() string {
 // Close forgets the session. Token then names a new one.
 func (s *Session) Close() {
 	s.manager.store.remove(s.key)
+	if roster := s.manager.roster; roster != nil {
+		_ = roster.Remove(s.key.String()) // at worst its old token is refused
+	}
 	s.key.id, s.saved, s.lost = newID(), nil, nil
 }
 
@@ -153,6 +168,9 @@ func (s *Session) Set(ctx context.Context, name, value string) error {
 }
 
 func (s *Session) save(changes values) {
+	if roster := s.manager.roster; roster != nil && s.saved == nil {
+		_ = roster.Add(s.key.String()) // a full disk is no reason to refuse a setting
+	}
 	s.saved = s.manager.store.update(s.key, func(saved values) { maps.Copy(saved, changes) })
 }
 

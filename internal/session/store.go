@@ -20,6 +20,8 @@ const (
 // key keeps one principal's token from opening another's session.
 type key struct{ principal, id string }
 
+func (k key) String() string { return k.id + k.principal }
+
 type stored struct {
 	id       string
 	values   values // replaced, never changed

@@ -4,9 +4,10 @@
 //	manifests/   endpoints too large for their tickets
 //	views/       a file for each lasting view
 //	streams/     a folder for each stream's definition and logs
+//	sessions     which sessions have set something, as a [Roster]
 //	starts/      in a default folder, how its project has been started
 //	spill/       a folder for each running process's temporary files
 //
-// Any number of processes may share a [Folder]. A file names its format's
-// version, and appears or is replaced whole or not at all; only a [Log] grows.
+// Any number of processes may share a [Folder]. But for the roster, a file names its
+// format's version, and appears or is replaced whole or not at all; only a [Log] grows.
 package state

@@ -7,6 +7,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
+
+	"flightgate/gateway"
 )
 
 func (c client) withHeader(name, value string) client {
@@ -84,6 +86,23 @@ func TestBearerTokenCarriesTheSession(t *testing.T) {
 	_, err = elsewhere.Execute(elsewhere.ctx, "SELECT 1")
 	c.wantError(err, codes.FailedPrecondition, "settings are gone")
 	s.dial(t).withHeader("authorization", "Bearer None").wantQuery("SHOW endpoints", "1")
+}
+
+func TestAClientThatKeepsItsFirstTokenNeverFallsBackToDefaults(t *testing.T) {
+	lake, shared := newLake(t), gateway.Options{StateDir: t.TempDir()}
+	first, restarted := serve(t, lake, shared).dial(t), serve(t, lake, shared).dial(t)
+	var err error
+	first.ctx, err = first.Client.Client.AuthenticateBasicToken(first.ctx, "any", "thing")
+	check(t, err)
+	restarted.ctx = first.ctx
+	restarted.wantQuery("SHOW timezone", "UTC")
+	first.query("SET timezone = 'Asia/Tokyo'")
+	first.wantQuery("SHOW timezone", "Asia/Tokyo")
+	_, err = restarted.Execute(restarted.ctx, "SHOW timezone")
+	restarted.wantError(err, codes.FailedPrecondition, "settings are gone")
+	_, err = first.CloseSession(first.ctx, &flight.CloseSessionRequest{})
+	check(t, err)
+	restarted.wantQuery("SHOW timezone", "UTC")
 }
 
 func TestSessionOptions(t *testing.T) {
