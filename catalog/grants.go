@@ -13,7 +13,7 @@ type access struct {
 	*contents
 	who    auth.Principal
 	claims map[string]any
-	roles  [][]auth.Grant
+	roles  []role
 }
 
 func (c *Catalog) accessOf(who auth.Principal) access {
@@ -24,14 +24,14 @@ func (c *Catalog) accessOf(who auth.Principal) access {
 	}
 	member := a.policy.MemberOf(who)
 	a.claims = member.Claims
-	for _, role := range member.Roles {
-		a.roles = append(a.roles, a.policy.Roles[role])
+	for _, name := range member.Roles {
+		a.roles = append(a.roles, a.policy.Roles[name])
 	}
 	return a
 }
 
 // openRoles are everyone's where there is no policy.
-var openRoles = [][]auth.Grant{{{Privilege: auth.Admin}}}
+var openRoles = []role{{{Privilege: auth.Admin}}}
 
 func matches(part, name string) bool { return part == "" || pushdown.SameName(part, name) }
 
@@ -44,7 +44,8 @@ const (
 // depth says how closely a grant names a table. As in a query, the second of two
 // parts is a schema, or a table of the default schema.
 func depth(grant auth.Grant, mount Mount, name pushdown.TableName) int {
-	on := append(slices.Clone(grant.On), "", "", "")
+	var on [tableDepth]string
+	copy(on[:], grant.On)
 	switch {
 	case !matches(on[0], mount.Name):
 		return uncovered
@@ -65,8 +66,6 @@ func gives(grant auth.Grant, privilege auth.Privilege) bool {
 	return grant.Privilege == privilege || grant.Privilege == auth.Admin
 }
 
-func restricts(grant auth.Grant) bool { return grant.Where != "" || len(grant.Mask) > 0 }
-
 func coversAll(grant auth.Grant, mount Mount) bool {
 	return len(grant.On) == 0 || len(grant.On) == 1 && matches(grant.On[0], mount.Name)
 }
@@ -76,7 +75,7 @@ func touches(grant auth.Grant, mount Mount) bool {
 }
 
 func (a access) has(wanted func(auth.Grant) bool) bool {
-	return slices.ContainsFunc(a.roles, func(role []auth.Grant) bool { return slices.ContainsFunc(role, wanted) })
+	return slices.ContainsFunc(a.roles, func(r role) bool { return slices.ContainsFunc(r, wanted) })
 }
 
 func (a access) seesCatalog(mount Mount) bool {
@@ -91,42 +90,35 @@ func (a access) may(privilege auth.Privilege, mount Mount, name pushdown.TableNa
 	return a.has(func(grant auth.Grant) bool { return gives(grant, privilege) && depth(grant, mount, name) != uncovered })
 }
 
-// readsAll reports whether one role reads a whole catalog with nothing held back.
-// Only such a role may name files, which no table's grant could follow.
+// readsAll reports whether one role reads a whole catalog with nothing held back,
+// there or in any that may share its rows. Only such a role may name files, which no
+// table's grant could follow.
 func (a access) readsAll(mount Mount) bool {
-	return slices.ContainsFunc(a.roles, func(role []auth.Grant) bool {
-		return slices.ContainsFunc(role, func(grant auth.Grant) bool { return gives(grant, auth.Read) && coversAll(grant, mount) }) &&
-			!slices.ContainsFunc(role, func(grant auth.Grant) bool { return restricts(grant) && touches(grant, mount) })
+	return slices.ContainsFunc(a.roles, func(r role) bool {
+		return slices.ContainsFunc(r, func(grant auth.Grant) bool { return gives(grant, auth.Read) && coversAll(grant, mount) }) &&
+			(!slices.ContainsFunc(a.mounts, r.guards) || !slices.ContainsFunc(a.neighbours(mount), r.guards))
 	})
 }
 
-// reading returns what is held back from the reader of a table, or nil for
-// nothing. Within a role the grants that name the table most closely apply, and
-// the reader sees whatever any of those shows.
-func (a access) reading(mount Mount, name pushdown.TableName) (_ *Restriction, allowed bool) {
+// byName returns what the grants on a name hold back, or nil for nothing. It asks
+// no source, so rows may be read only under [access.restricted].
+func (a access) byName(mount Mount, name pushdown.TableName) (_ *Restriction, allowed bool) {
 	var rules []Rule
-	for _, role := range a.roles {
-		closest := 0
-		for _, grant := range role {
-			if gives(grant, auth.Read) {
-				closest = max(closest, depth(grant, mount, name))
-			}
-		}
-		for _, grant := range role {
-			if !gives(grant, auth.Read) || depth(grant, mount, name) != closest {
-				continue
-			}
-			if !restricts(grant) {
-				return nil, true
-			}
-			rules = append(rules, Rule{grant.Where, grant.Mask, closest == tableDepth})
+	for _, r := range a.roles {
+		if t := r.termsFor(mount, name); t.granted && len(t.tiers) == 0 {
+			return nil, true
+		} else if t.granted {
+			rules = append(rules, t.rules()...)
 		}
 	}
 	if len(rules) == 0 {
 		return nil, false
 	}
-	table := strings.Join([]string{mount.Name, name.Schema, name.Table}, ".")
-	return &Restriction{Table: table, Rules: rules, User: a.who.Name, Claims: claimsUsed(rules, a.claims)}, true
+	return a.restriction(mount, name, rules), true
+}
+
+func (a access) restriction(mount Mount, name pushdown.TableName, rules []Rule) *Restriction {
+	return &Restriction{Table: fullName(mount, name), Rules: rules, User: a.who.Name, Claims: claimsUsed(rules, a.claims)}
 }
 
 func (a access) denied(action, what string) error {
@@ -157,7 +149,8 @@ func (c *Catalog) Shows(who auth.Principal, catalog string, name pushdown.TableN
 	return ok && a.sees(mount, name)
 }
 
-// Recheck returns how a principal may now read a table or view, asking no source.
+// Recheck returns what the grants on the name of a table or view now hold back,
+// as [Entry.Granted] did. It asks no source.
 // The table has a full name, and with byPath stands for any files of its catalog.
 func (c *Catalog) Recheck(who auth.Principal, name []string, byPath bool) (*Restriction, error) {
 	if name[0] == systemCatalog || name[1] == informationSchema {
@@ -167,7 +160,7 @@ func (c *Catalog) Recheck(who auth.Principal, name []string, byPath bool) (*Rest
 	if mount, ok := a.find(name[0]); ok && byPath && a.readsAll(mount) {
 		return nil, nil
 	} else if ok && !byPath {
-		if restriction, ok := a.reading(mount, pushdown.TableName{Schema: name[1], Table: name[2]}); ok {
+		if restriction, ok := a.byName(mount, pushdown.TableName{Schema: name[1], Table: name[2]}); ok {
 			return restriction, nil
 		}
 	} else if !ok && a.policy == nil {

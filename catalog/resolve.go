@@ -32,6 +32,8 @@ type Entry struct {
 	// Unguarded may reach the principal.
 	Table, Unguarded pushdown.Table
 	Restriction      *Restriction
+	// Granted is the part of the Restriction that the table's own name gives.
+	Granted *Restriction
 	// Definition is set for a table that was described by its files.
 	Definition *pushdown.Definition
 	// View is set if the name is a view's, of either kind.
@@ -134,7 +136,7 @@ func (c *Catalog) resolveIn(ctx context.Context, a access, mount Mount, name pus
 	if view, ok := c.informationView(a.who, name); ok {
 		return Entry{Catalog: mount.Name, Name: view.Name(), Table: view}, nil
 	}
-	restriction, allowed := a.reading(mount, name)
+	restriction, allowed := a.byName(mount, name)
 	view, err := c.view(Place{mount.Name, name.Schema}, name.Table, bare)
 	switch {
 	case view != nil && view.Temporary:
@@ -148,17 +150,22 @@ func (c *Catalog) resolveIn(ctx context.Context, a access, mount Mount, name pus
 	case view != nil:
 		return c.viewEntry(ctx, a.who, view)
 	}
-	found, err := mount.Source.Table(ctx, name)
-	if pushdown.CodeOf(err) == pushdown.NotFound {
+	found, failure := mount.Source.Table(ctx, name)
+	if pushdown.CodeOf(failure) == pushdown.NotFound {
 		return Entry{}, errAbsent
-	} else if err != nil {
-		return Entry{}, restriction.Conceal(err)
+	} else if failure == nil {
+		name = found.Name() // the source may know the table by another name too
 	}
-	// Again, in case the source knows the table by another name too.
-	if restriction, allowed = a.reading(mount, found.Name()); !allowed {
-		return Entry{}, errUngranted
+	entry := Entry{Catalog: mount.Name, Name: name}
+	entry.Granted, _ = a.byName(mount, name)
+	entry.Restriction, err = a.restricted(ctx, mount, name)
+	switch {
+	case failure != nil && (err == nil || errors.Is(err, errUnlisted)):
+		return Entry{}, cmp.Or(entry.Restriction, entry.Granted).Conceal(failure)
+	case err != nil:
+		return Entry{}, err
 	}
-	return c.Holding(ctx, Entry{Catalog: mount.Name, Name: found.Name(), Restriction: restriction}, found)
+	return c.Holding(ctx, entry, found)
 }
 
 func (c *Catalog) viewEntry(ctx context.Context, who auth.Principal, view *View) (entry Entry, err error) {
@@ -172,12 +179,12 @@ func (c *Catalog) viewEntry(ctx context.Context, who auth.Principal, view *View)
 	return entry, nil
 }
 
-// suggestWithin keeps a source that is down from delaying an error much.
-const suggestWithin = 2 * time.Second
+// answerWithin keeps a source that is down from delaying an error, or a start, much.
+const answerWithin = 2 * time.Second
 
 // suggest names the tables, in any catalog, that are spelt most like table.
 func (c *Catalog) suggest(ctx context.Context, who auth.Principal, table string) string {
-	ctx, cancel := context.WithTimeout(ctx, suggestWithin)
+	ctx, cancel := context.WithTimeout(ctx, answerWithin)
 	defer cancel()
 	wanted := pushdown.FoldName(table)
 	best, closest := min(2, len(wanted)/3), []string(nil)

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"maps"
-	"slices"
 	"strings"
 
 	"flightgate/pushdown"
@@ -21,12 +20,20 @@ type Restriction struct {
 	Claims map[string]any
 }
 
-// Rule is one grant's row filter, which may be empty, and its masks by column.
+// Rule is a row filter, which may be empty, and masks.
 type Rule struct {
 	Where string
-	Mask  map[string]string
-	// NamesTable says that the grant is for this table, not all in its schema.
+	// Masks come from the closest grant first, and the first of a column applies.
+	Masks []Mask
+	// NamesTable says that a grant is for this table, not all in its schema.
 	NamesTable bool
+}
+
+// Mask gives a column the values of an expression.
+type Mask struct {
+	Column, SQL string
+	// Required says that the table must have the column.
+	Required bool
 }
 
 // Guard returns a table as a restriction lets it be seen.
@@ -61,7 +68,10 @@ func (c *Catalog) Holding(ctx context.Context, entry Entry, rows pushdown.Table)
 func claimsUsed(rules []Rule, claims map[string]any) map[string]any {
 	var texts []string
 	for _, rule := range rules {
-		texts = slices.AppendSeq(append(texts, rule.Where), maps.Values(rule.Mask))
+		texts = append(texts, rule.Where)
+		for _, mask := range rule.Masks {
+			texts = append(texts, mask.SQL)
+		}
 	}
 	text, used := strings.Join(texts, "\n"), maps.Clone(claims)
 	maps.DeleteFunc(used, func(name string, _ any) bool {

@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"flightgate/internal/auth"
@@ -70,9 +71,38 @@ func (c *Catalog) HasWritable() bool {
 
 // MayRemoveRows refuses an overwrite, replace or drop by a principal whose view
 // of the table is filtered or masked: it would destroy what they cannot see.
-func (t Target) MayRemoveRows(context.Context) error {
-	if restriction, _ := t.access.reading(t.mount, t.Name); restriction != nil {
-		return t.access.denied("overwrite, replace or drop", t.String()+", as a row filter or mask hides part of it; use INSERT INTO, or ask a user who reads all of it")
+func (t Target) MayRemoveRows(ctx context.Context) error {
+	if t.access.readsAll(t.mount) {
+		return nil
+	}
+	name := t.Name
+	table, failure := t.Table(ctx)
+	if failure == nil {
+		name = table.Name()
+	} else if pushdown.CodeOf(failure) == pushdown.NotFound {
+		return nil
+	}
+	guarded, err := t.access.inquire(ctx, t.mount, name).guarded()
+	if errors.Is(err, errUnlisted) {
+		return cmp.Or(failure, err)
+	} else if guarded && err == nil {
+		err = t.access.denied("overwrite, replace or drop",
+			t.String()+", as a row filter or mask hides part of it; use INSERT INTO, or ask a user who reads all of it")
+	}
+	return err
+}
+
+// MayCreate refuses to give a policy that names nothing a new table to name. That
+// would restore the wider grant, and show the guarded rows under their new name.
+func (t Target) MayCreate(ctx context.Context) error {
+	q := t.access.inquire(ctx, t.mount, pushdown.TableName{})
+	for _, r := range t.access.roles {
+		if !r.hasWiderGrant() || !slices.ContainsFunc(r, func(grant auth.Grant) bool { return !isPlain(grant) && depth(grant, t.mount, t.Name) > 1 }) {
+			continue
+		}
+		if err := q.checkAnchors(r, t.mount); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -77,7 +76,7 @@ func (t roleTrial) checkRole(ctx context.Context, role string) {
 		if err == nil {
 			continue
 		}
-		err = fmt.Errorf("%s %s: %w", grant.Privilege, grantName(grant), err)
+		err = fmt.Errorf("%s %s: %w", grant.Privilege, catalog.GrantName(grant), err)
 		// A writer may be about to create the table.
 		if errors.Is(err, errUnreached) || errors.Is(err, errNoTable) && grant.Privilege != auth.Read {
 			t.warn(fmt.Sprintf("role %s: %v", role, err))
@@ -186,12 +185,4 @@ func (t roleTrial) tryRestrictions(ctx context.Context, grant auth.Grant, tables
 		return fmt.Errorf("it masks the column %q, which none of its tables has", unused[0])
 	}
 	return nil
-}
-
-func grantName(grant auth.Grant) string {
-	parts := slices.Clone(grant.On)
-	for i, part := range parts {
-		parts[i] = cmp.Or(part, "*")
-	}
-	return cmp.Or(strings.Join(parts, "."), "*")
 }

@@ -42,6 +42,9 @@ func newInstanceUnder(policy *auth.Policy, sources []config.Source, options gate
 }
 
 func newCatalog(policy *auth.Policy, mounts []catalog.Mount) (*catalog.Catalog, error) {
+	if err := catalog.CheckPolicy(context.Background(), policy, mounts...); err != nil {
+		return nil, err
+	}
 	made, err := catalog.New()
 	if err != nil {
 		return nil, err

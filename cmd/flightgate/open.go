@@ -41,7 +41,7 @@ func openSources(sources []config.Source, kept mounted, log zerolog.Logger) (mou
 			if source.Kind == config.SQLite {
 				storage.ReserveDatabase(opened, source.Location)
 			}
-			mount = catalog.Mount{Name: source.Name, Source: opened, Writable: source.Writable}
+			mount = catalog.Mount{Name: source.Name, Source: opened, Writable: source.Writable, Address: source.Location}
 		}
 		all.mounts, all.settings = append(all.mounts, mount), append(all.settings, source)
 	}

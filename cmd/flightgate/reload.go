@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -87,6 +88,9 @@ func checkChange(old, next config.File) error {
 // meet the new grants, or a new token the old ones.
 func (d *daemon) swap(next config.File, mounts []catalog.Mount) error {
 	policy := next.Policy()
+	if err := catalog.CheckPolicy(context.Background(), policy, mounts...); err != nil {
+		return err
+	}
 	if !reflect.DeepEqual(d.file.Login.Auth, next.Login.Auth) {
 		if err := d.catalog.Replace(commonPolicy(d.file.Policy(), policy), d.mounts...); err != nil {
 			return err

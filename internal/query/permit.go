@@ -24,7 +24,7 @@ func permitsOf(entry catalog.Entry) (permits []permit) {
 		permits = append(permits, permit{Name: entry.View.FullName(), IsView: true})
 	}
 	if entry.Table != nil {
-		permits = append(permits, permit{Name: entry.FullName(), ByPath: entry.Definition != nil, Policy: entry.Restriction.Fingerprint()})
+		permits = append(permits, permit{Name: entry.FullName(), ByPath: entry.Definition != nil, Policy: entry.Granted.Fingerprint()})
 	}
 	return permits
 }

@@ -105,14 +105,14 @@ func (c *policyCompiler) compile(schema *arrow.Schema) (err error) {
 
 func (c *policyCompiler) masksOf(rule catalog.Rule) (map[string]formula, error) {
 	masks := map[string]formula{}
-	for _, name := range slices.Sorted(maps.Keys(rule.Mask)) {
-		at := indexOfName(c.fields, name)
-		if at < 0 && rule.NamesTable { // it may have been renamed, and would then show
-			return nil, fmt.Errorf("it masks the column %q, which the table does not have", name)
-		} else if at < 0 {
+	for _, given := range rule.Masks {
+		at := indexOfName(c.fields, given.Column)
+		if at < 0 && given.Required { // it may have been renamed, and would then show
+			return nil, fmt.Errorf("it masks the column %q, which the table does not have", given.Column)
+		} else if at < 0 || masks[c.fields[at].Name].sql != "" {
 			continue
 		}
-		mask, err := c.formula(rule.Mask[name])
+		mask, err := c.formula(given.SQL)
 		if err != nil {
 			return nil, err
 		}

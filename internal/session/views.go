@@ -152,7 +152,11 @@ func (s *Session) analyze(ctx context.Context, request query.Request, name []str
 		}
 		for _, table := range tables {
 			name := []string{place.Catalog, table.Schema, table.Table}
-			if restriction, err := s.manager.catalog.Recheck(s.Principal(), name, false); table.Schema == place.Schema && restriction == nil && err == nil {
+			if table.Schema != place.Schema {
+				continue
+			}
+			entry, err := s.manager.catalog.Resolve(ctx, s.Principal(), place, name...)
+			if entry.Restriction == nil && pushdown.CodeOf(err) != pushdown.PermissionDenied {
 				names = append(names, name)
 			}
 		}

@@ -25,14 +25,15 @@ func (c *conn) Relations(ctx context.Context) (_ string, relations []dialect.Rel
 			owners[entry[2]] = pushdown.TableName{Schema: schemaName, Table: entry[1]}
 		}
 		for _, entry := range entries {
-			relation := dialect.Relation{Name: pushdown.TableName{Schema: schemaName, Table: entry[0]}, Derived: entry[3] != "table"}
-			switch entry[3] {
-			case "index":
+			relation := dialect.Relation{Name: pushdown.TableName{Schema: schemaName, Table: entry[0]}}
+			switch kind := entry[3]; {
+			case kind == "index":
 				continue
-			case "view":
+			case kind == "view":
+				relation.Derived = true
 				relation.Reads, relation.Opaque = c.tablesOfView(entry[0], owners)
-			case "virtual", "shadow": // a full-text index, say, of any table
-				relation.Opaque = true
+			case kind != "table" || entry[0] == "sqlite_stat4": // a full-text index, or samples, of any table
+				relation.Derived, relation.Opaque = true, true
 			}
 			relations = append(relations, relation)
 		}

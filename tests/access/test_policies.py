@@ -12,9 +12,8 @@ import duckdb
 import pyarrow as pa
 import pyarrow.flight as flight
 import pytest
-from adbc_driver_flightsql import dbapi
-from adbc_driver_manager import Error
 
+from tests.access.served import connect, outcome, run
 from tests.clients.process import running
 from tests.lake.files import fails, fetch, rows, save, write
 
@@ -98,9 +97,7 @@ class Company:
         )
 
     def connect(self, user):
-        header = {"adbc.flight.sql.authorization_header": f"Bearer {user}-token"}
-        connection = dbapi.connect(self.gateway.url, db_kwargs=header, autocommit=True)
-        return self.stack.enter_context(connection)
+        return self.stack.enter_context(connect(self.gateway, user))
 
     def flight(self, user):
         options = flight.FlightCallOptions(
@@ -113,19 +110,6 @@ class Company:
         self.gateway.process.send_signal(signal.SIGHUP)
         while not until():
             time.sleep(0.02)
-
-
-def run(connection, sql):
-    with connection.cursor() as cursor:
-        cursor.execute(sql)
-        return cursor.fetchall()
-
-
-def outcome(connection, sql):
-    try:
-        return repr(run(connection, sql))
-    except (Error, pa.ArrowException, OSError) as error:
-        return f"error: {error}"
 
 
 @pytest.fixture(scope="module")

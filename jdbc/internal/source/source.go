@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"flightgate/jdbc"
@@ -29,6 +30,7 @@ type source struct {
 	options jdbc.Options
 	pool    *pool
 	leases  leases
+	lineage atomic.Pointer[lineage]
 	writing chan struct{} // holds a token for each write in progress
 
 	mu     sync.Mutex

@@ -1,0 +1,259 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+
+	"flightgate/pushdown"
+)
+
+// Grants name tables, but a policy guards rows, and rows have other names: a
+// partition, a database's view, a link, a second source on the same data. So
+// besides the terms on its name, a role's reading of a table has to pass three checks:
+//
+//   - A wider grant counts only while every policy beside it names something. Otherwise
+//     the guarded rows may be under a new name.
+//   - A wider grant gives no table that reaches guarded rows, unless their policy applies.
+//   - Borrowed files need the grant and the policy of every table that owns them.
+
+// realmOf tells sources that do not locate their tables apart by their addresses.
+func realmOf(mount Mount) pushdown.Realm {
+	if locator, ok := mount.Source.(pushdown.Locator); ok {
+		return locator.Realm()
+	}
+	if mount.Address == "" {
+		return pushdown.Realm{Prefix: "catalog:" + url.PathEscape(mount.Name) + "/"}
+	}
+	return pushdown.Realm{Prefix: "address:" + url.PathEscape(mount.Address) + "/"}
+}
+
+func locate(ctx context.Context, mount Mount, reading pushdown.TableName) ([]pushdown.Placed, error) {
+	if locator, ok := mount.Source.(pushdown.Locator); ok {
+		return locator.Locate(ctx, reading)
+	}
+	names, err := mount.Source.Tables(ctx)
+	if reading.Table != "" && !slices.Contains(names, reading) { // newer than a cached list
+		names = append(slices.Clip(names), reading)
+	}
+	placed := make([]pushdown.Placed, len(names))
+	for i, name := range names {
+		placed[i] = pushdown.Placed{Name: name, Footprint: func(context.Context) (pushdown.Footprint, error) {
+			key := realmOf(mount).Prefix + url.PathEscape(name.Schema) + "/" + url.PathEscape(name.Table) + "/"
+			return pushdown.Footprint{Own: pushdown.PlacesOf(key)}, nil
+		}}
+	}
+	return placed, err
+}
+
+// neighbours returns the catalogs that may share rows with one, itself among them.
+func (c *contents) neighbours(mount Mount) []Mount {
+	realm := realmOf(mount)
+	return slices.DeleteFunc(slices.Clone(c.mounts), func(other Mount) bool {
+		return other.Name != mount.Name && !realm.Meets(realmOf(other))
+	})
+}
+
+var errUnlisted = errors.New("is no longer listed; run the query again")
+
+// inquiry finds how a principal's roles reach one table. It asks each source once.
+type inquiry struct {
+	access
+	ctx        context.Context
+	mount      Mount
+	name       pushdown.TableName
+	neighbours []Mount
+	located    map[string][]pushdown.Placed // by catalog
+}
+
+func (a access) inquire(ctx context.Context, mount Mount, name pushdown.TableName) *inquiry {
+	return &inquiry{a, ctx, mount, name, a.neighbours(mount), map[string][]pushdown.Placed{}}
+}
+
+func (q *inquiry) tablesOf(mount Mount) (_ []pushdown.Placed, err error) {
+	tables, known := q.located[mount.Name]
+	if !known {
+		var reading pushdown.TableName
+		if mount.Name == q.mount.Name {
+			reading = q.name
+		}
+		if tables, err = locate(q.ctx, mount, reading); err != nil {
+			return nil, q.unanswered(mount, err)
+		}
+		q.located[mount.Name] = tables
+	}
+	return tables, nil
+}
+
+func (q *inquiry) unanswered(mount Mount, err error) error {
+	if q.ctx.Err() != nil {
+		return context.Cause(q.ctx)
+	}
+	return pushdown.Errorf(pushdown.CodeOf(err), "the grants of user %q on %s are suspended while source %s does not answer, "+
+		"as its policies cannot be placed: %w", q.who.Name, q.mount.Name, mount.Name, err)
+}
+
+// verdict is one role's terms for the table. With an obstacle, they give nothing.
+type verdict struct {
+	terms
+	obstacle error
+	// passing says that the obstacle is a fault, and the role is meant to read the table.
+	passing bool
+}
+
+func (q *inquiry) verdictOf(r role) verdict {
+	v := verdict{terms: r.termsFor(q.mount, q.name)}
+	guards := slices.ContainsFunc(q.neighbours, r.guards)
+	if !guards && (!v.granted || !realmOf(q.mount).Links) {
+		return v
+	}
+	if err := q.examine(r, &v); err != nil {
+		v.obstacle, v.passing = err, true
+	}
+	return v
+}
+
+func (q *inquiry) examine(r role, v *verdict) error {
+	tables, err := q.tablesOf(q.mount)
+	if err != nil {
+		return err
+	}
+	at := slices.IndexFunc(tables, func(table pushdown.Placed) bool { return table.Name == q.name })
+	if at < 0 {
+		at = slices.IndexFunc(tables, func(table pushdown.Placed) bool { return sameTable(table.Name, q.name) })
+	}
+	if at < 0 {
+		return pushdown.Errorf(pushdown.FailedPrecondition, "table %s %w", fullName(q.mount, q.name), errUnlisted)
+	}
+	v.terms = r.termsOf(q.mount, tables[at])
+	footprint, err := tables[at].Footprint(q.ctx)
+	if err != nil {
+		return err
+	}
+	for _, mount := range q.neighbours {
+		if footprint.Borrowed.IsEmpty() && (v.named || !r.guards(mount)) {
+			continue
+		}
+		if !v.named {
+			if err := q.checkAnchors(r, mount); err != nil {
+				return err
+			}
+		}
+		others, err := q.tablesOf(mount)
+		for i := 0; err == nil && v.obstacle == nil && i < len(others); i++ {
+			if mount.Name != q.mount.Name || i != at {
+				v.obstacle, err = q.conflict(v.terms, footprint, mount, others[i], r.termsOf(mount, others[i]))
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// conflict says why a table with these terms and this footprint may not be read
+// on account of another table, if that is so.
+func (q *inquiry) conflict(own terms, footprint pushdown.Footprint, mount Mount, other pushdown.Placed, theirs terms) (obstacle, err error) {
+	stricter := len(theirs.tiers) > 0 && (footprint.Derived || !own.includes(theirs))
+	byDefinition, byLink := stricter && !own.named, (stricter || !theirs.granted) && !footprint.Borrowed.IsEmpty()
+	if !byDefinition && !byLink {
+		return nil, nil
+	}
+	held, err := other.Footprint(q.ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case byLink && footprint.Borrowed.Overlaps(held.Own), stricter && footprint.Borrowed.Overlaps(held.Borrowed):
+		return q.denied("read", fullName(q.mount, q.name)+", whose links or log lead to the files of a table that it is granted less of; "+
+			"to give those files a second name, define a table with the option path"), nil
+	case byDefinition && footprint.Reaches(held) && q.hidesAny(mount, other.Name, theirs.rules()):
+		return q.denied("read", fmt.Sprintf("%s, which can reach rows of %s past their policy; read that table, or have this one granted by name",
+			fullName(q.mount, q.name), fullName(mount, other.Name))), nil
+	}
+	return nil, nil
+}
+
+// hidesAny is false only for masks on a schema or catalog that fit no column of the table.
+func (q *inquiry) hidesAny(mount Mount, name pushdown.TableName, rules []Rule) bool {
+	if slices.ContainsFunc(rules, func(rule Rule) bool { return rule.Where != "" || rule.NamesTable }) {
+		return true
+	}
+	table, err := mount.Source.Table(q.ctx, name)
+	if err != nil {
+		return true
+	}
+	for _, field := range table.Schema().Fields() {
+		if slices.ContainsFunc(rules, func(rule Rule) bool {
+			return slices.ContainsFunc(rule.Masks, func(mask Mask) bool { return pushdown.SameName(mask.Column, field.Name) })
+		}) {
+			return true
+		}
+	}
+	return false
+}
+
+// reading returns what is held back from the principal, or nil for nothing. The
+// reader sees whatever any role shows.
+func (q *inquiry) reading() (*Restriction, error) {
+	var rules []Rule
+	var obstacle, fault error
+	for _, r := range q.roles {
+		if !r.termsFor(q.mount, q.name).granted {
+			continue
+		}
+		switch v := q.verdictOf(r); {
+		case v.passing:
+			fault = v.obstacle
+		case v.obstacle != nil:
+			obstacle = v.obstacle
+		case len(v.tiers) == 0:
+			return nil, nil
+		default:
+			rules = append(rules, v.rules()...)
+		}
+	}
+	switch {
+	case fault != nil: // the other roles' rows alone would look like all there are
+		return nil, fault
+	case len(rules) > 0:
+		return q.restriction(q.mount, q.name, rules), nil
+	case obstacle != nil:
+		return nil, obstacle
+	}
+	return nil, errUngranted
+}
+
+// guarded reports whether a policy keeps any of the table from the principal,
+// who need not be able to read it.
+func (q *inquiry) guarded() (guarded bool, fault error) {
+	for _, r := range q.roles {
+		v := q.verdictOf(r)
+		hides := v.obstacle != nil || len(v.tiers) > 0 && q.hidesAny(q.mount, q.name, v.rules())
+		if v.granted && !hides {
+			return false, nil
+		}
+		if guarded = guarded || hides; v.passing {
+			fault = v.obstacle
+		}
+	}
+	return guarded, fault
+}
+
+// restricted is reading for a table that exists.
+func (a access) restricted(ctx context.Context, mount Mount, name pushdown.TableName) (*Restriction, error) {
+	if a.readsAll(mount) {
+		return nil, nil
+	}
+	return a.inquire(ctx, mount, name).reading()
+}
+
+func sameTable(a, b pushdown.TableName) bool {
+	return pushdown.SameName(a.Schema, b.Schema) && pushdown.SameName(a.Table, b.Table)
+}
+
+func fullName(mount Mount, name pushdown.TableName) string {
+	return mount.Name + "." + name.Schema + "." + name.Table
+}

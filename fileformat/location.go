@@ -1,0 +1,100 @@
+package fileformat
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"flightgate/internal/storage"
+	"flightgate/partitioning"
+	"flightgate/pushdown"
+)
+
+var _ pushdown.Locator = (*Source)(nil)
+
+// Realm implements [pushdown.Locator]. A Delta log can borrow files on any store.
+func (s *Source) Realm() pushdown.Realm {
+	return pushdown.Realm{Prefix: s.store.Locator().Key(storage.Root), Links: true}
+}
+
+// Locate implements [pushdown.Locator].
+func (s *Source) Locate(ctx context.Context, _ pushdown.TableName) ([]pushdown.Placed, error) {
+	found, err := s.names.get(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if known := found.placed.Load(); known != nil {
+		return *known, nil
+	}
+	placed := make([]pushdown.Placed, len(found.tables))
+	for i, at := range found.tables {
+		placed[i] = pushdown.Placed{Name: at.name, Aliases: s.aliasesOf(at), Footprint: func(ctx context.Context) (pushdown.Footprint, error) {
+			return s.footprintOf(ctx, at), ctx.Err()
+		}}
+	}
+	found.placed.Store(&placed)
+	return placed, nil
+}
+
+// aliasesOf returns the names that a table takes when its neighbours come and go.
+func (s *Source) aliasesOf(at location) (aliases []pushdown.TableName) {
+	if at.path == "" || at.path == storage.Root {
+		return nil
+	}
+	folder, name := path.Split(strings.ToValidUTF8(at.path, "\uFFFD"))
+	schemas, tables := []string{mainSchema}, []string{name, stem(name), folder + name}
+	if folder = strings.TrimSuffix(folder, "/"); folder != "" {
+		schemas = []string{folder, stem(folder)}
+	} else if partitioning.IsNumbered(name) { // alone, such folders make the source one table
+		tables = append(tables, stem(s.store.Name()))
+	}
+	for _, schema := range schemas {
+		for _, table := range tables {
+			if alias := (pushdown.TableName{Schema: schema, Table: table}); alias != at.name && !slices.Contains(aliases, alias) {
+				aliases = append(aliases, alias)
+			}
+		}
+	}
+	return aliases
+}
+
+// footprintOf goes by the listing alone if the table cannot be read, as one bad
+// file must not lift a policy from the others.
+func (s *Source) footprintOf(ctx context.Context, at location) pushdown.Footprint {
+	snapshot, err := s.trackerOf(at).current(ctx)
+	if err != nil {
+		listed, _ := newTracker(s, at, at.options).list(ctx)
+		return s.footprint(at, listed)
+	}
+	if snapshot.footprint.Load() == nil {
+		snapshot.footprint.Store(new(s.footprint(at, snapshot.listing)))
+	}
+	return *snapshot.footprint.Load()
+}
+
+func (s *Source) footprint(at location, listed listing) pushdown.Footprint {
+	locator := s.store.Locator()
+	var own, targets, identities []string
+	for _, folder := range []string{at.path, listed.deltaFolder} {
+		if folder != "" {
+			target, _ := locator.Target(folder)
+			own, targets = append(own, locator.Key(folder)), append(targets, target)
+		}
+	}
+	for _, file := range listed.files {
+		key := locator.Key(file.Path)
+		if listed.delta == nil { // a log may name any file
+			own = append(own, key)
+		}
+		target, identity := locator.Target(file.Path)
+		if targets = append(targets, target); identity != "" && target == key {
+			identities = append(identities, identity)
+		}
+	}
+	declared := pushdown.PlacesOf(own...)
+	return pushdown.Footprint{
+		Own:      pushdown.PlacesOf(append(own, identities...)...),
+		Borrowed: pushdown.PlacesOf(slices.DeleteFunc(targets, declared.Holds)...),
+	}
+}
