@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -24,6 +25,9 @@ func Folder(columns []string, values []pushdown.Value, marker string) (string, e
 			return "", err
 		}
 		folders[i] = escapeName(column) + "=" + escape(spelled)
+		if name, _, _ := strings.Cut(folders[i], "="); name == "" || unescape(name) != column {
+			return "", pushdown.Errorf(pushdown.InvalidArgument, "the name %q cannot be read back from a folder's; rename the partition column", column)
+		}
 		if len(folders[i]) > maxNameBytes {
 			return "", pushdown.Errorf(pushdown.InvalidArgument,
 				"the value %.40q… of the partition column %q needs a folder name of %d bytes, over the limit of %d; shorten it, or partition by another column",
@@ -65,6 +69,24 @@ func spell(column string, value pushdown.Value, marker string) (string, error) {
 	return spelled, nil
 }
 
+// Spells reports whether a partition's value says all that a value of any type does.
+func Spells(partition, other pushdown.Value) bool {
+	reads := func(from, as pushdown.Value) bool {
+		if !readable(as.Type) || from.Type.Kind == pushdown.Interval {
+			return false
+		}
+		read, ok := convert(from.Text(), as.Type)
+		return ok && !read.Null && read.Compare(as) == 0
+	}
+	if other.Type.Kind == pushdown.Blob { // older writers leave text unmarked
+		other.Type = text
+	}
+	if other.Type.Kind == pushdown.TimestampNS && other.Int()%1000 == 0 {
+		other = pushdown.IntValue(pushdown.Type{Kind: pushdown.Timestamp}, other.Int()/1000)
+	}
+	return !partition.Null && (reads(other, partition) || reads(partition, other))
+}
+
 // protected, before a text, has its first byte escaped. No value holds it.
 const protected = "\x00"
 
@@ -82,7 +104,7 @@ func escape(plain string) string {
 	plain, first := strings.CutPrefix(plain, protected)
 	var escaped strings.Builder
 	for i, b := range []byte(plain) {
-		hidesFolder := b == '.' && plain[i:] == "._COPYING_"
+		hidesFolder := slices.Contains(hiddenEndings, plain[i:])
 		if b < ' ' || b == 0x7f || strings.IndexByte("\"#%'*/:=?\\{[]^", b) >= 0 || first && i == 0 || hidesFolder {
 			fmt.Fprintf(&escaped, "%%%02X", b)
 		} else {

@@ -21,6 +21,7 @@ func TestFolderIsReadBack(t *testing.T) {
 		"50%25 +é":                       textValue("50% +é"),
 		"%4EULL":                         textValue("NULL"),
 		"x%2E_COPYING_":                  textValue("x._COPYING_"),
+		"y%5F$folder$":                   textValue("y_$folder$"),
 		"true":                           of(pushdown.Boolean, 1),
 		"1969-12-31":                     of(pushdown.Date, -1),
 		"1970-01-01 00%3A00%3A00.000001": of(pushdown.Timestamp, 1),

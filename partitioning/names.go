@@ -2,17 +2,19 @@ package partitioning
 
 import (
 	"encoding/hex"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
+
+var hiddenEndings = []string{"._COPYING_", "_$folder$"}
 
 // Hidden reports whether a file or folder is a writer's bookkeeping and never
 // data. A name such as _k=1 is a partition.
 func Hidden(name string) bool {
 	return strings.HasPrefix(name, ".") ||
 		strings.HasPrefix(name, "_") && !IsPartition(name) ||
-		strings.HasSuffix(name, "._COPYING_") ||
-		strings.HasSuffix(name, "_$folder$")
+		slices.ContainsFunc(hiddenEndings, func(ending string) bool { return strings.HasSuffix(name, ending) })
 }
 
 // IsPartition reports whether a folder's name has the form key=value.

@@ -168,7 +168,7 @@ ODD_TEXTS = ["a/b", "..", ".", "50%", "%2F", "é語", "a b+c", "k=v", "NULL", "n
 @pytest.mark.parametrize(
     ("kind", "in_spark", "values"),
     [
-        ("VARCHAR", "STRING", [*ODD_TEXTS, "007", " ", "x._COPYING_"]),
+        ("VARCHAR", "STRING", [*ODD_TEXTS, "007", " ", "x._COPYING_", "y_$folder$", "a.tmp"]),
         ("BOOLEAN", "BOOLEAN", ["true", "false"]),
         ("BIGINT", "BIGINT", ["-1", "9223372036854775807"]),
         ("DOUBLE", "DOUBLE", ["-1.5", "1e300", "nan", "inf", "-inf"]),
