@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+
 	"flightgate/partitioning"
 	"flightgate/pushdown"
 )
@@ -15,6 +18,10 @@ type folders struct {
 	// spelt has the folders that exist, by the [partitionKey] of their values:
 	// those of the first column, of the first two, and so on.
 	spelt map[string]string
+	// caseless says that the file system takes k=a and k=A for one folder, as
+	// macOS does. Then taken has the spelling of each, by its folded name.
+	caseless bool
+	taken    map[string]string
 }
 
 func newFolders(layout partitioning.Layout, partitions []partition) *folders {
@@ -51,7 +58,30 @@ func (f *folders) of(values []pushdown.Value) (string, error) {
 		depth--
 	}
 	rest, err := partitioning.Folder(f.names()[depth:], values[depth:], f.NullMarker)
-	return path.Join(f.spelt[partitionKey(values[:depth])], rest), err
+	folder := path.Join(f.spelt[partitionKey(values[:depth])], rest)
+	if err == nil && f.caseless && rest != "" {
+		err = f.take(folder)
+	}
+	return folder, err
+}
+
+// take refuses a new folder whose rows would read back with another's value.
+func (f *folders) take(folder string) error {
+	fold := func(name string) string { return cases.Fold().String(norm.NFD.String(name)) }
+	if f.taken == nil {
+		f.taken = map[string]string{}
+		for _, existing := range f.spelt {
+			f.taken[fold(existing)] = existing
+		}
+	}
+	for ; folder != "."; folder = path.Dir(folder) {
+		if other, ok := f.taken[fold(folder)]; ok && other != folder {
+			return invalidOption("this file system takes the partitions %q and %q for one folder; "+
+				"spell the values alike, as with lower(), or partition by another column", other, folder)
+		}
+		f.taken[fold(folder)] = folder
+	}
+	return nil
 }
 
 func (f *folders) names() (names []string) {

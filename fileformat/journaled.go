@@ -56,11 +56,14 @@ func (t *tracker) journalFolders() []string {
 }
 
 // list finds the table's files as of one moment of its journal.
-func (t *tracker) list(ctx context.Context) (listed listing, err error) {
-	var known views
+func (t *tracker) list(ctx context.Context) (listing, error) {
 	if t.latest != nil {
-		known = t.latest.listing.views
+		return t.listAfter(ctx, t.latest.listing.views)
 	}
+	return t.listAfter(ctx, nil)
+}
+
+func (t *tracker) listAfter(ctx context.Context, known views) (listed listing, err error) {
 	for range listingTries {
 		if known, err = t.takeViews(ctx, known); err != nil {
 			return listing{}, err
@@ -89,7 +92,7 @@ func (v views) without(ctx context.Context, files []candidate) ([]candidate, err
 		if err := view.Confirm(ctx); err != nil {
 			return nil, err
 		}
-		files = slices.DeleteFunc(files, func(file candidate) bool { return view.Hides(file.Path, file.Size) })
+		files = slices.DeleteFunc(files, func(file candidate) bool { return view.Hides(file.Object) })
 	}
 	return files, nil
 }
@@ -237,6 +240,7 @@ func (s *Source) filesBelow(ctx context.Context, folder string) ([]candidate, er
 func (s *Source) recoverTables() {
 	work := func(ctx context.Context) {
 		found, err := pushdown.Recovering(func() (*directory, error) { return s.readDirectory(ctx) })
+		err = errors.Join(err, journal.ResumePurges(ctx, s.mutable))
 		for i := 0; found != nil && i < len(found.journals); i++ {
 			_, failure := pushdown.Recovering(func() (any, error) { return nil, s.journalAt(found.journals[i]).Recover(ctx) })
 			err = errors.Join(err, failure)

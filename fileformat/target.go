@@ -22,7 +22,7 @@ func (s *Source) locate(ctx context.Context, name pushdown.TableName, mayBeNew b
 		return at, false, pushdown.Errorf(pushdown.PermissionDenied, "its source is read-only; serve it with --writable")
 	}
 	name.Schema = cmp.Or(name.Schema, mainSchema)
-	found, err := s.names.get(ctx)
+	found, err := s.namesFor(ctx, name, false) // so that one write does not make the next list the source
 	if err == nil && (mayBeNew || !found.has(name)) {
 		s.names.expire()
 		found, err = s.names.get(ctx)
@@ -31,9 +31,11 @@ func (s *Source) locate(ctx context.Context, name pushdown.TableName, mayBeNew b
 		return at, false, err
 	}
 	if exists = found.has(name); exists || !mayBeNew {
-		at, err = found.find(name)
-	} else {
-		at, err = s.newLocation(found, name)
+		if at, err = found.find(name); err == nil {
+			err = checkSchemaSpelling(found, name, at)
+		}
+	} else if at, err = s.newLocation(found, name); err == nil {
+		err = checkApart(found, at)
 	}
 	if err != nil {
 		return at, false, err
@@ -43,12 +45,13 @@ func (s *Source) locate(ctx context.Context, name pushdown.TableName, mayBeNew b
 
 func (s *Source) newLocation(found *directory, name pushdown.TableName) (at location, err error) {
 	folder, known := storage.Root, pushdown.SameName(name.Schema, mainSchema)
+	exact := found.hasSchema(name.Schema)
 	for _, other := range found.tables {
 		switch {
 		case other.path == storage.Root:
 			return at, pushdown.Errorf(pushdown.FailedPrecondition,
 				"the source is the single table %q; serve the folder above it to create others", other.name.Table)
-		case !known && other.path != "" && pushdown.SameName(other.name.Schema, name.Schema):
+		case !known && other.path != "" && pushdown.SameName(other.name.Schema, name.Schema) && (!exact || other.name.Schema == name.Schema):
 			folder, name.Schema, known = path.Dir(other.path), other.name.Schema, true
 		}
 	}

@@ -13,7 +13,6 @@ import (
 
 	"flightgate/fileformat/internal/output"
 	"flightgate/fileformat/journal"
-	"flightgate/internal/storage"
 	"flightgate/partitioning"
 	"flightgate/pushdown"
 )
@@ -22,7 +21,8 @@ import (
 const maxFileBytes = 4 << 30
 
 var (
-	_ pushdown.Writable = (*Source)(nil)
+	_ pushdown.Writable    = (*Source)(nil)
+	_ pushdown.Partitioned = (*table)(nil)
 
 	errExists = pushdown.Errorf(pushdown.AlreadyExists, "it already exists; use CREATE OR REPLACE, or drop it first")
 )
@@ -43,7 +43,6 @@ func (s *Source) BeginWrite(ctx context.Context, write pushdown.Write, options p
 		err = w.extend()
 	}
 	if err == nil {
-		w.lookBack()
 		err = w.start(options)
 	}
 	if err != nil {
@@ -52,12 +51,15 @@ func (s *Source) BeginWrite(ctx context.Context, write pushdown.Write, options p
 	return w, nil
 }
 
-// lookBack counts conflicts from the snapshot that the statement saw, as its
-// rows may have been read from that.
-func (w *writer) lookBack() {
-	if seen, ok := w.write.Seen.(*table); ok && w.change.Base != nil && seen.tracker.source == w.source {
-		w.change.Base = cmp.Or(seen.listing.views[w.at.path], w.change.Base)
+// PartitionColumns implements [pushdown.Partitioned].
+func (t *table) PartitionColumns() []string { return t.keys }
+
+// seen returns the snapshot from before the rows' query was planned, if any.
+func (w *writer) seen() *table {
+	if seen, ok := w.write.Seen.(*table); ok && seen.tracker.source == w.source && seen.tracker.at.path == w.at.path {
+		return seen
 	}
+	return nil
 }
 
 // define prepares a write that makes the table anew.
@@ -70,6 +72,9 @@ func (w *writer) define(exists bool) (err error) {
 	keys, err := fieldsNamed(w.fields, w.write.PartitionBy)
 	if err != nil {
 		return err
+	}
+	if len(keys) > maxDepth {
+		return invalidOption("a table may have at most %d partition columns", maxDepth)
 	}
 	w.folders = newFolders(partitioning.Layout{Columns: columnsOf(keys)}, nil)
 	if w.at.options != nil {
@@ -86,18 +91,16 @@ func (w *writer) define(exists bool) (err error) {
 		w.change.Operation = journal.Create
 		return nil
 	}
-	listed, err := w.source.listToChange(w.ctx, w.at)
-	w.change.Operation, w.change.Base, w.change.Removed = journal.Replace, listed.views[w.at.path], filesOf(w.at, listed.files)
-	return err
-}
-
-// listToChange lists a table afresh, and needs none of its files to be readable.
-func (s *Source) listToChange(ctx context.Context, at location) (listing, error) {
-	listed, err := newTracker(s, at, at.options).list(ctx)
-	if err != nil {
-		return listing{}, err
+	w.change.Operation, w.removal = journal.Replace, &removal{source: w.source, at: w.at}
+	if w.table = w.seen(); w.table != nil {
+		w.removal.seen, err = w.table.listing, checkListing(w.table.listing)
+	} else {
+		w.removal.seen, err = w.source.listToChange(w.ctx, w.at, nil)
 	}
-	return listed, checkListing(listed)
+	if err != nil {
+		return err
+	}
+	return w.removal.checkOwn(w.ctx, "replace its rows with INSERT OVERWRITE, or first delete its files with DROP TABLE … PURGE")
 }
 
 // checkVacant makes sure that a new table's folder holds nothing of anyone's.
@@ -124,12 +127,7 @@ func (w *writer) checkVacant() error {
 
 // extend prepares a write that keeps the table's columns.
 func (w *writer) extend() error {
-	tracked := w.source.trackerOf(w.at)
-	if w.change.Operation = journal.Append; w.write.Mode != pushdown.Append {
-		w.change.Operation = journal.Overwrite
-		tracked.snapshots.expire() // to replace the files that other tools have just added, too
-	}
-	t, err := tracked.current(w.ctx)
+	t, err := w.snapshot()
 	if err != nil {
 		return err
 	}
@@ -137,7 +135,13 @@ func (w *writer) extend() error {
 		return err
 	}
 	w.table, w.fields, w.folders = t, t.schema.Fields(), newFolders(t.layout, t.partitions)
-	w.change.Base = t.listing.views[w.at.path]
+	w.change.Operation, w.change.Base = journal.Append, cmp.Or(w.seen(), t).listing.views[w.at.path]
+	if w.write.Mode != pushdown.Append {
+		w.change.Operation, w.removal = journal.Overwrite, &removal{source: w.source, at: w.at, seen: t.listing, covers: w.replacesFile}
+	}
+	if w.forms, err = t.storedForms(w.ctx); err != nil {
+		return err
+	}
 	if t.listing.record != nil {
 		w.change.Table = t.listing.record.Table
 	}
@@ -145,6 +149,19 @@ func (w *writer) extend() error {
 		w.change.Table, err = newRecord(w.fields, t.keys)
 	}
 	return err
+}
+
+// snapshot is, for an overwrite, the one that its statement saw: the rows may have
+// been read from that, and files that came later are not its to delete.
+func (w *writer) snapshot() (*table, error) {
+	tracked := w.source.trackerOf(w.at)
+	if w.write.Mode != pushdown.Append {
+		if seen := w.seen(); seen != nil {
+			return seen, nil
+		}
+		tracked.snapshots.expire()
+	}
+	return tracked.current(w.ctx)
 }
 
 func (w *writer) checkColumns(t *table) error {
@@ -178,12 +195,4 @@ func fileOptions(given map[string]string) (compression string, fileBytes int64, 
 		}
 	}
 	return compression, fileBytes, nil
-}
-
-func filesOf(at location, entries []storage.Entry) []journal.File {
-	files := make([]journal.File, len(entries))
-	for i, entry := range entries {
-		files[i] = journal.File{Path: journal.Name(strings.TrimPrefix(entry.Path, at.path+"/")), Size: entry.Size}
-	}
-	return files
 }

@@ -3,12 +3,15 @@ package fileformat
 import (
 	"context"
 	"io"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"flightgate/fileformat/internal/output"
 	"flightgate/fileformat/journal"
+	"flightgate/fileformat/parquet"
 	"flightgate/pushdown"
 )
 
@@ -18,11 +21,14 @@ type writer struct {
 	ctx    context.Context
 	write  pushdown.Write
 	at     location
-	// table is nil if the write defines it.
+	// table is as it was before the write, and nil if it is new or cannot be read.
 	table   *table
 	fields  []arrow.Field
+	forms   map[parquet.LeafPath]parquet.Form
 	folders *folders
 	change  journal.Change
+	removal *removal // nil unless the write replaces files
+	read    []*table // by the rows' query
 
 	transaction *journal.Transaction
 	output      *output.Writer
@@ -30,7 +36,7 @@ type writer struct {
 }
 
 func (w *writer) start(lent pushdown.ReadOptions) (err error) {
-	options := output.Options{Schema: w.write.Schema, Allocator: lent.Allocator, SpillDir: lent.SpillDir, Create: w.create}
+	options := output.Options{Schema: w.write.Schema, Forms: w.forms, Allocator: lent.Allocator, SpillDir: lent.SpillDir, Create: w.create}
 	if options.Compression, options.TargetFileBytes, err = fileOptions(w.change.Table.Options); err != nil {
 		return err
 	}
@@ -46,10 +52,22 @@ func (w *writer) start(lent pushdown.ReadOptions) (err error) {
 	if w.output, err = output.New(options); err != nil {
 		return err
 	}
-	if w.transaction, err = w.source.journalAt(w.at.path).Begin(w.ctx); err != nil || w.change.Operation != journal.Create {
+	if w.transaction, err = w.source.journalAt(w.at.path).Begin(w.ctx); err != nil {
+		return err
+	}
+	if w.folders.caseless, err = w.ignoresCase(); err != nil || w.change.Operation != journal.Create {
 		return err
 	}
 	return w.checkVacant()
+}
+
+// ignoresCase tries the file system on the journal's folder, which exists by now.
+func (w *writer) ignoresCase() (bool, error) {
+	if !w.source.mutable.Local() || len(w.folders.Columns) == 0 {
+		return false, nil
+	}
+	_, found, err := w.source.mutable.Probe(w.ctx, path.Join(w.at.path, strings.ToUpper(journal.Folder)))
+	return found, err
 }
 
 // create is given values for those partition columns that the batches have.
@@ -82,8 +100,13 @@ func (w *writer) Commit() error {
 	if err := w.output.Finish(); err != nil {
 		return w.named(err)
 	}
-	if w.change.Operation == journal.Overwrite {
-		w.chooseReplaced()
+	if w.removal != nil {
+		if err := w.removal.addTo(w.ctx, &w.change); err != nil {
+			return w.named(err)
+		}
+		if err := w.checkReplaced(); err != nil {
+			return w.named(err)
+		}
 	}
 	if batch := w.write.Batch; batch != nil {
 		w.change.Stream, w.change.Batch.ID = batch.Stream, batch.ID
@@ -100,16 +123,9 @@ func (s *Source) commit(transaction *journal.Transaction, change journal.Change)
 	return transaction.Commit(change)
 }
 
-func (w *writer) chooseReplaced() {
-	for _, each := range w.table.partitions {
-		if w.replaces(each.values) {
-			w.change.Removed = append(w.change.Removed, filesOf(w.at, each.files)...)
-		}
-	}
-	w.change.Replaces = func(path string) bool {
-		values, err := w.table.layout.Values(path)
-		return err != nil || w.replaces(values)
-	}
+func (w *writer) replacesFile(path string) bool {
+	values, err := w.table.layout.Values(path)
+	return err != nil || w.replaces(values)
 }
 
 func (w *writer) replaces(values []pushdown.Value) bool {

@@ -55,8 +55,21 @@ type Writable interface {
 	// Cancelling ctx makes the write fail.
 	BeginWrite(ctx context.Context, write Write, options ReadOptions) (Writer, error)
 	// DropTable removes a table, or fails with NotFound. Without purge it
-	// deletes no file of a table that the gateway did not create.
+	// deletes no file that the gateway did not write.
 	DropTable(ctx context.Context, table TableName, purge bool) error
+}
+
+// Expirer is a Writable for which a listing that is slightly old matters only
+// to a write that removes rows.
+type Expirer interface {
+	// Expire makes the next snapshot of a table, under any name, a new one.
+	Expire(table TableName)
+}
+
+// Partitioned is a Table whose own partition columns, named or not, choose what
+// OverwriteWritten replaces.
+type Partitioned interface {
+	PartitionColumns() []string
 }
 
 // WideNumbers is a Table with columns that hold more digits than the DOUBLE

@@ -8,8 +8,10 @@ import (
 	"math/rand/v2"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
+	"flightgate/internal/storage"
 	"flightgate/pushdown"
 )
 
@@ -31,7 +33,10 @@ type Change struct {
 	Base *View
 	// Table is the record from then on.
 	Table   *Table
-	Removed []File
+	Removed []storage.Entry
+	// Recheck, if set, is the last step before the commit, while no other writer can
+	// make one. It returns the files to remove after all, or refuses the change.
+	Recheck func(ctx context.Context) ([]storage.Entry, error)
 	// Replaces reports whether an overwrite would have removed a file, given by
 	// its path in the store. Another writer's change to one is a conflict.
 	Replaces func(path string) bool
@@ -49,7 +54,7 @@ func (t *Transaction) Commit(change Change) (err error) {
 			err = cmp.Or(context.Cause(t.ctx), err)
 		}
 	}()
-	if err := t.checkFolders(slices.Concat(t.added, change.Removed)); err != nil {
+	if err := t.checkFolders(slices.Concat(t.added, t.filesOf(change.Removed))); err != nil {
 		return err
 	}
 	unlock, err := t.lock(t.ctx, commitPatience)
@@ -64,6 +69,9 @@ func (t *Transaction) Commit(change Change) (err error) {
 	var begun head
 	if err = patiently(t.ctx, commitPatience, func() (err error) { begun, err = t.prepare(change); return err }); err == nil {
 		err = t.place()
+	}
+	if err == nil && change.Recheck != nil {
+		change.Removed, err = change.Recheck(t.ctx)
 	}
 	return t.conclude(begun, change, cmp.Or(err, t.ctx.Err()))
 }
@@ -163,7 +171,10 @@ func (t *Transaction) conclude(begun head, change Change, failure error) error {
 
 func (t *Transaction) commitEntry(begun head, change Change) entry {
 	next := begun.entry
-	next.Step, next.Removed, next.Absent = committed, change.Removed, change.Operation == Drop
+	next.Step, next.Removed, next.Absent = committed, t.filesOf(change.Removed), change.Operation == Drop
+	if len(next.Removed) > 0 {
+		next.Place = change.Base.identity
+	}
 	next.Table, next.Streams = change.Table, next.Streams.after(change)
 	return next
 }
@@ -215,6 +226,14 @@ func patiently(ctx context.Context, patience time.Duration, step func() error) e
 		case <-time.After(pause/2 + rand.N(pause)):
 		}
 	}
+}
+
+func (j Journal) filesOf(entries []storage.Entry) []File {
+	files := make([]File, len(entries))
+	for i, entry := range entries {
+		files[i] = File{Path: Name(strings.TrimPrefix(entry.Path, j.folder+"/")), Size: entry.Size, Version: entry.Version}
+	}
+	return files
 }
 
 func (j Journal) foldersOf(files []File) []string {

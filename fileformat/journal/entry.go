@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"flightgate/internal/storage"
 	"flightgate/pushdown"
 )
 
@@ -55,6 +56,12 @@ type Table struct {
 type File struct {
 	Path Name  `json:"path"`
 	Size int64 `json:"size"`
+	// Version, if set, tells a removed file from a later one of its name and size.
+	Version string `json:"version,omitempty"`
+}
+
+func (f File) is(found storage.Object) bool {
+	return found.Size == f.Size && (f.Version == "" || found.Version == f.Version)
 }
 
 // Name is a path within the table's folder.
@@ -102,6 +109,8 @@ type entry struct {
 	Streams streams `json:"streams,omitempty"`
 	Added   []File  `json:"added,omitempty"`
 	Removed []File  `json:"removed,omitempty"`
+	// Place is the identity of the local folder in which those versions hold.
+	Place string `json:"place,omitempty"`
 }
 
 func parseEntry(name string, data []byte) (parsed entry, err error) {
@@ -122,6 +131,16 @@ func parseEntry(name string, data []byte) (parsed entry, err error) {
 
 func isWriter(id string) bool {
 	return id != "" && strings.Trim(id, "0123456789abcdefghijklmnopqrstuvwxyz") == ""
+}
+
+// unwantedIn is unwanted for a folder of this identity. In a copy of the table
+// every file has a new version, so there sizes alone tell.
+func (e entry) unwantedIn(identity string) []File {
+	files := slices.Clone(e.unwanted())
+	for i := 0; e.Place != identity && i < len(files); i++ {
+		files[i].Version = ""
+	}
+	return files
 }
 
 // unwanted returns the files that are no part of the table as of this entry.

@@ -97,10 +97,14 @@ func (j Journal) abort(ctx context.Context, begun head) (head, error) {
 
 // finish deletes an entry's unwanted files, and the folders that they leave empty.
 func (j Journal) finish(ctx context.Context, at head) error {
-	files := at.unwanted()
-	err := inParallel(ctx, len(files), func(i int) error {
+	identity, err := j.identity(ctx)
+	if err != nil {
+		return err
+	}
+	files := at.unwantedIn(identity)
+	err = inParallel(ctx, len(files), func(i int) error {
 		found, ok, err := j.store.Probe(ctx, j.pathOf(files[i]))
-		if err != nil || ok && found.Size != files[i].Size { // another tool has used the name since
+		if err != nil || ok && !files[i].is(found.Object) { // another tool has used the name since
 			return err
 		}
 		return j.store.Remove(ctx, j.pathOf(files[i]))
@@ -172,10 +176,14 @@ func (j Journal) eraseIfDropped(ctx context.Context, last head, self string) err
 	if delete(staged, self); err != nil || len(staged) > 0 {
 		return err
 	}
+	return j.erase(ctx)
+}
+
+func (j Journal) erase(ctx context.Context) error {
 	if err := j.store.Remove(ctx, j.entryPath(1)); err != nil {
 		return err
 	}
-	_, err = j.resumeErasing(ctx)
+	_, err := j.resumeErasing(ctx)
 	return err
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"flightgate/internal/storage"
 	"flightgate/pushdown"
 )
 
@@ -18,12 +19,12 @@ type View struct {
 	// identity tells a local folder from a later one of the same name.
 	identity   string
 	unfinished bool
-	hidden     map[string]int64 // the sizes of files, by path in the store
+	hidden     map[string]File // by path in the store
 }
 
 // View reads the last entry. An earlier view, if not nil, shortens the search.
 func (j Journal) View(ctx context.Context, earlier *View) (_ *View, err error) {
-	v := &View{journal: j, hidden: map[string]int64{}}
+	v := &View{journal: j, hidden: map[string]File{}}
 	if earlier != nil {
 		v.head = earlier.head
 	}
@@ -35,7 +36,7 @@ func (j Journal) View(ctx context.Context, earlier *View) (_ *View, err error) {
 	}
 	// Once they are deleted, another tool may use the names of removed files.
 	if v.unfinished, err = j.unfinished(ctx, v.head); v.unfinished || v.head.Step != committed {
-		v.hide(v.head.unwanted())
+		v.hide(v.head.unwantedIn(v.identity))
 	}
 	return v, err
 }
@@ -58,7 +59,7 @@ func (j Journal) unfinished(ctx context.Context, at head) (bool, error) {
 
 func (v *View) hide(files []File) {
 	for _, file := range files {
-		v.hidden[v.journal.pathOf(file)] = file.Size
+		v.hidden[v.journal.pathOf(file)] = file
 	}
 }
 
@@ -118,9 +119,9 @@ func (v *View) Same(other *View) bool {
 }
 
 // Hides reports whether a listed file is no part of the table.
-func (v *View) Hides(path string, size int64) bool {
-	hidden, ok := v.hidden[path]
-	return ok && hidden == size
+func (v *View) Hides(file storage.Object) bool {
+	hidden, ok := v.hidden[file.Path]
+	return ok && hidden.is(file)
 }
 
 // Table returns what the journal records of the table, or nil.

@@ -190,6 +190,11 @@ func unlessMissing(err error) error {
 	return err
 }
 
+// IsFull reports whether a local write failed for want of room.
+func IsFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
+}
+
 // unwritable names the path as the caller knows it, without the machine's own.
 func unwritable(name string, err error) error {
 	if err == nil {

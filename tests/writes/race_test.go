@@ -169,12 +169,15 @@ func TestLongJournalCostsNoMore(t *testing.T) {
 	cost := func(work func()) int64 { probes.Store(0); work(); return probes.Load() }
 	overwrite := func() { must(t, put(source, change(pushdown.Overwrite), "1:a")) }
 	must(t, put(source, change(pushdown.Create), "1:a"))
-	overwrite()
-	early := cost(overwrite)
+	// The least of a few, as the source's names are now and then listed in the background.
+	usual := func() int64 { return min(cost(overwrite), cost(overwrite), cost(overwrite)) }
+	early := usual()
 	for range 1000 {
 		overwrite()
 	}
-	equal(t, cost(overwrite), early)
+	if late := usual(); late > early {
+		t.Errorf("an overwrite took %d lookups at first, and %d after 1,000 more", early, late)
+	}
 	options.Writable = false
 	reader := open(t, root, options)
 	read := func() { equal(t, rowsOf(t, reader), "1:a") }

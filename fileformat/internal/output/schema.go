@@ -9,6 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
+	"flightgate/fileformat/parquet"
 	"flightgate/pushdown"
 )
 
@@ -40,6 +41,7 @@ type schema struct {
 	leaves   []*leaf
 	elements []format.SchemaElement
 	uuids    []string // positions in elements
+	forms    map[parquet.LeafPath]parquet.Form
 }
 
 // position is a place in the schema, with the levels reached above it.
@@ -80,12 +82,12 @@ func Stored(field arrow.Field) arrow.Field {
 	return field
 }
 
-func newSchema(fields []arrow.Field) (s *schema, err error) {
+func newSchema(fields []arrow.Field, forms map[parquet.LeafPath]parquet.Form) (s *schema, err error) {
 	defer pushdown.Recover(&err)
 	if len(fields) == 0 {
 		fail(pushdown.InvalidArgument, "a Parquet table needs a column that it is not partitioned by")
 	}
-	s = &schema{elements: []format.SchemaElement{{Name: "schema", NumChildren: thrift.New(int32(len(fields)))}}}
+	s = &schema{forms: forms, elements: []format.SchemaElement{{Name: "schema", NumChildren: thrift.New(int32(len(fields)))}}}
 	for _, field := range fields {
 		s.columns = append(s.columns, s.add(field, field.Name, format.Optional, position{}))
 	}
@@ -135,12 +137,13 @@ func (s *schema) addLeaf(field arrow.Field, repetition format.FieldRepetitionTyp
 	if !ok {
 		fail(pushdown.InvalidArgument, "column %q holds the type %s, which cannot be stored in Parquet; cast it to another", at.path[0], field.Type)
 	}
+	stored = inForm(stored, s.forms[parquet.LeafAt(at.path)])
 	element := stored.annotation
 	element.Name, element.RepetitionType, element.Type = at.path[len(at.path)-1], thrift.New(repetition), thrift.New(stored.physical)
 	if stored.physical == format.FixedLenByteArray {
 		element.TypeLength = thrift.New(int32(stored.width))
 	}
-	if stored.logical.Kind == pushdown.UUID {
+	if stored.logical.Kind == pushdown.UUID && stored.physical == format.ByteArray {
 		s.uuids = append(s.uuids, strconv.Itoa(len(s.elements)))
 	}
 	l := &leaf{storedType: stored, index: len(s.leaves), name: at.path[0], path: at.path, maxDef: at.def, maxRep: at.rep}

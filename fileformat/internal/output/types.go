@@ -16,7 +16,8 @@ type storedType struct {
 	annotation format.SchemaElement
 	gather     gatherer
 	// bounds is nil for a type that Parquet gives no order.
-	bounds bounder
+	bounds  bounder
+	instant bool
 }
 
 var (

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"flightgate/fileformat/parquet"
 	"flightgate/pushdown"
 )
 
@@ -33,6 +34,8 @@ type Options struct {
 	// Schema lacks are written as NULL.
 	FileSchema  []arrow.Field
 	PartitionBy []string
+	// Forms are those to store leaves in, where their types allow it.
+	Forms map[parquet.LeafPath]parquet.Form
 	// Compression is a codec's name, or "" for Zstandard.
 	Compression string
 	// TargetFileBytes is the size at which a file ends, or 0 for the default.
@@ -65,7 +68,7 @@ func New(options Options) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	layout, err := newSchema(fields)
+	layout, err := newSchema(fields, options.Forms)
 	if err != nil {
 		return nil, err
 	}
