@@ -2,8 +2,6 @@ package query
 
 import (
 	"context"
-	"fmt"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -21,11 +19,6 @@ type caster struct {
 	executor  *engine.Executor // borrowed at the first need
 	allocator memory.Allocator
 	timeZone  string
-	// strict refuses a cast that changes a value or its kind. SQL may ask for
-	// those; a stream of rows that needs one has the wrong schema.
-	strict bool
-	// digits names the columns whose numbers are wanted as text.
-	digits []string
 }
 
 func (c *caster) close() {
@@ -34,8 +27,9 @@ func (c *caster) close() {
 	}
 }
 
-// cast converts a column of any Arrow type. The caller releases the result.
-func (c *caster) cast(ctx context.Context, from arrow.Field, column arrow.Array, to arrow.Field) (cast arrow.Array, err error) {
+// cast converts a column of any Arrow type as DuckDB's INSERT would, except that
+// an exact cast fails on a value that it would change. The caller releases the result.
+func (c *caster) cast(ctx context.Context, from arrow.Field, column arrow.Array, to arrow.Field, exact bool) (cast arrow.Array, err error) {
 	defer func() {
 		if err != nil && ctx.Err() == nil {
 			err = pushdown.Errorf(pushdown.CodeOf(err), "column %q of type %s: %w", to.Name, pushdown.TypeName(to), err)
@@ -43,6 +37,9 @@ func (c *caster) cast(ctx context.Context, from arrow.Field, column arrow.Array,
 	}()
 	if column.NullN() == column.Len() {
 		return array.MakeArrayOfNull(c.allocator, to.Type, column.Len()), nil
+	}
+	if exact && hasZonedNanoseconds(column.Data()) {
+		return nil, pushdown.Errorf(pushdown.InvalidArgument, "a zoned timestamp would lose its nanoseconds; cast it to TIMESTAMPTZ or TIMESTAMP_NS first")
 	}
 	if from, err = carrier.OfResult(from); err != nil {
 		return nil, pushdown.Errorf(pushdown.InvalidArgument, "%w", err)
@@ -59,41 +56,12 @@ func (c *caster) cast(ctx context.Context, from arrow.Field, column arrow.Array,
 	if sameType(from, to) {
 		return array.MakeFromData(data), nil
 	}
-	sql, err := c.castSQL(from, to)
-	if err != nil {
-		return nil, err
+	sql := castOf("c0", pushdown.TypeName(to))
+	if exact {
+		refusal := textValue("a value of type " + pushdown.TypeName(from) + " would be changed to fit; cast it to " + pushdown.TypeName(to) + " if that is meant")
+		sql = "CASE WHEN " + changedBy("c0", from, to, 1) + " THEN error(" + refusal.SQL() + ") ELSE " + sql + " END"
 	}
 	return c.evaluate(ctx, sql, from, converter.Array(data), to)
-}
-
-func (c *caster) castSQL(from, to arrow.Field) (string, error) {
-	cast := "CAST(c0 AS " + pushdown.TypeName(to) + ")"
-	source, target := pushdown.TypeOf(from).Kind, pushdown.TypeOf(to).Kind
-	switch {
-	case !c.strict || slices.Contains(c.digits, to.Name):
-	case family(source) != family(target):
-		return "", pushdown.Errorf(pushdown.InvalidArgument, "the rows have %s there; cast it before sending", pushdown.TypeName(from))
-	case source != pushdown.Other && !source.IsBytes() && !target.IsFloat():
-		return fmt.Sprintf("CASE WHEN CAST(%[1]s AS %[2]s) <> c0 THEN error('the value ' || c0 || ' does not fit') ELSE %[1]s END",
-			cast, pushdown.TypeName(from)), nil
-	}
-	return cast, nil
-}
-
-// family is one kind for all those that stand for the same sort of thing.
-func family(kind pushdown.Kind) pushdown.Kind {
-	switch kind {
-	case pushdown.UUID, pushdown.JSON:
-		return pushdown.Varchar
-	case pushdown.Date, pushdown.TimestampS, pushdown.TimestampMS, pushdown.TimestampNS, pushdown.TimestampTZ:
-		return pushdown.Timestamp
-	case pushdown.TimeNS:
-		return pushdown.Time
-	}
-	if kind.IsInteger() || kind.IsFloat() {
-		return pushdown.Decimal
-	}
-	return kind
 }
 
 func (c *caster) evaluate(ctx context.Context, sql string, from arrow.Field, column arrow.Array, to arrow.Field) (_ arrow.Array, err error) {

@@ -38,7 +38,7 @@ type loader struct {
 
 func (s *Service) newLoader(ctx context.Context, request Request, write Write) (*loader, error) {
 	target, err := s.catalog.WithTemporary(request.Views).Target(request.Principal, request.Settings.Place, write.Table...)
-	if err == nil && (write.Mode == pushdown.Replace || write.Mode == pushdown.Overwrite) {
+	if err == nil && write.removesRows() {
 		err = target.MayRemoveRows(ctx)
 	}
 	if err != nil {
@@ -52,7 +52,7 @@ func (s *Service) newLoader(ctx context.Context, request Request, write Write) (
 	l := &loader{ctx: ctx, service: s, request: request, write: write, target: target}
 	l.caster = caster{engine: s.engine, allocator: s.newBudget(), timeZone: request.Settings.TimeZone}
 	creates := write.Mode == pushdown.Create || write.Mode == pushdown.Replace
-	table, err := target.Table(ctx)
+	table, err := l.describe()
 	if err == nil {
 		l.seen = table
 	} else if !creates && pushdown.CodeOf(err) == pushdown.NotFound { // for its suggestions
@@ -72,6 +72,23 @@ func (s *Service) newLoader(ctx context.Context, request Request, write Write) (
 		return nil, err
 	}
 	return l, nil
+}
+
+// describe returns the table as it is now, and has the rows' query see it so too.
+func (l *loader) describe() (pushdown.Table, error) {
+	expirer, expires := l.target.Source.(pushdown.Expirer)
+	if expires && l.write.removesRows() {
+		expirer.Expire(l.target.Name)
+	}
+	table, err := l.target.Table(l.ctx)
+	refresher, cached := table.(pushdown.Refresher)
+	if err != nil || expires || !cached || l.write.Batch != nil {
+		return table, err
+	}
+	if err := refresher.Refresh(l.ctx); err != nil {
+		return nil, err
+	}
+	return l.target.Table(l.ctx)
 }
 
 func (l *loader) close() {
@@ -142,6 +159,30 @@ func (l *loader) isFixed(field arrow.Field) bool {
 	return slices.ContainsFunc(l.write.Partition, func(p PartitionValue) bool { return p.SQL != "" && pushdown.SameName(p.Column, field.Name) })
 }
 
+func (l *loader) isNamedPartition(field arrow.Field) bool {
+	return slices.ContainsFunc(l.write.Partition, func(p PartitionValue) bool { return pushdown.SameName(p.Column, field.Name) })
+}
+
+func (l *loader) takesDigits(field arrow.Field) bool {
+	return l.wide != nil && l.wide.TakesDigits(field.Name)
+}
+
+// isExact reports whether the cast to a column is one that the user did not ask
+// for: that of a stream's sink, of a new table that takes the rows' own types,
+// or of the values that choose what an overwrite replaces.
+func (l *loader) isExact(field arrow.Field) bool {
+	return l.write.Batch != nil || l.existing == nil && l.write.Declared == nil || l.choosesReplaced(field)
+}
+
+func (l *loader) choosesReplaced(field arrow.Field) bool {
+	if l.write.Mode != pushdown.Overwrite {
+		return false
+	}
+	table, partitioned := l.seen.(pushdown.Partitioned)
+	rowsChoose := slices.ContainsFunc(l.write.Partition, func(p PartitionValue) bool { return p.SQL == "" })
+	return l.isNamedPartition(field) || rowsChoose && partitioned && slices.Contains(table.PartitionColumns(), field.Name)
+}
+
 // Start begins the write. With several rows of parameters it is called for each.
 func (l *loader) Start(schema *arrow.Schema) error {
 	if l.writer != nil {
@@ -173,10 +214,8 @@ func (l *loader) keepDigits(incoming, destinations []arrow.Field) []arrow.Field 
 	for i, to := range destinations {
 		from, err := carrier.OfResult(incoming[i])
 		kind := pushdown.TypeOf(from).Kind
-		if err == nil && (kind.IsInteger() || kind == pushdown.Decimal) && l.wide != nil && l.wide.TakesDigits(to.Name) &&
-			!slices.ContainsFunc(l.write.Partition, func(p PartitionValue) bool { return pushdown.SameName(p.Column, to.Name) }) {
+		if err == nil && (kind.IsInteger() || kind == pushdown.Decimal) && l.takesDigits(to) && !l.isNamedPartition(to) {
 			destinations[i] = pushdown.Type{Kind: pushdown.Varchar}.Field(to.Name)
-			l.digits = append(l.digits, to.Name)
 		}
 	}
 	return destinations
@@ -215,6 +254,9 @@ func (l *loader) match(write *pushdown.Write, destinations []arrow.Field) error 
 		if err != nil {
 			return err
 		}
+		if slices.Contains(write.PartitionBy, field.Name) {
+			return l.invalid("partition column %q is given twice", field.Name)
+		}
 		write.PartitionBy = append(write.PartitionBy, field.Name)
 		if partition.SQL != "" {
 			if write.Where[field.Name], err = l.constant(partition.SQL, field); err != nil {
@@ -248,7 +290,7 @@ type firstValue struct {
 func (firstValue) Start(*arrow.Schema) error { return nil }
 
 func (f firstValue) Write(batch arrow.RecordBatch) error {
-	column, err := f.cast(f.ctx, batch.Schema().Field(0), batch.Column(0), f.field)
+	column, err := f.cast(f.ctx, batch.Schema().Field(0), batch.Column(0), f.field, true)
 	if err == nil {
 		defer column.Release()
 		*f.value = pushdown.ValueAt(pushdown.TypeOf(f.field), column, 0)
@@ -272,7 +314,7 @@ func (l *loader) Write(batch arrow.RecordBatch) error {
 	}
 	fitted, err := buildBatch(l.schema, batch.NumRows(), func(i int, field arrow.Field) (arrow.Array, error) {
 		if from := l.sources[i]; from >= 0 {
-			return l.cast(l.ctx, batch.Schema().Field(from), batch.Column(from), field)
+			return l.cast(l.ctx, batch.Schema().Field(from), batch.Column(from), field, l.isExact(field))
 		}
 		return repeated(l.allocator, l.where[field.Name], batch.NumRows()), nil
 	})

@@ -53,6 +53,8 @@ type Write struct {
 	Stream array.RecordReader
 }
 
+func (w Write) removesRows() bool { return w.Mode == pushdown.Replace || w.Mode == pushdown.Overwrite }
+
 // Write makes a change, all of it or none, and returns the rows written.
 func (s *Service) Write(ctx context.Context, request Request, write Write) (rows int64, err error) {
 	defer pushdown.Recover(&err)
@@ -69,7 +71,7 @@ func (s *Service) Write(ctx context.Context, request Request, write Write) (rows
 	case request.SQL != "":
 		err = l.loadQuery()
 	case write.Stream != nil:
-		l.strict, l.write.ByName = true, true
+		l.write.ByName = true
 		err = copyStream(write.Stream, l)
 	default:
 		err = l.Start(arrow.NewSchema(nil, nil))
@@ -102,18 +104,22 @@ func copyStream(stream array.RecordReader, sink Sink) error {
 
 // loadQuery runs the query once, or once for each row of parameters.
 func (l *loader) loadQuery() error {
-	stream := l.write.Stream
-	if stream == nil {
-		return l.service.run(l.ctx, l.request, l)
-	}
-	layout, err := l.service.valuesLayout(l.ctx, l.request)
+	stream, request := l.write.Stream, l.request
+	values, err := l.service.parseValues(l.ctx, request)
 	if err != nil {
 		return err
 	}
-	if layout.isParameters(stream.Schema().NumFields()) { // the usual executemany, which needs no planning
+	if stream != nil && values.isParameters(stream.Schema().NumFields()) { // the usual executemany, which needs no planning
 		return copyStream(stream, l)
 	}
-	for request := l.request; stream.Next(); {
+	if request.SQL, err = l.typeValues(values); err != nil {
+		return err
+	}
+	request.beforeRead = l.beforeRead
+	if stream == nil {
+		return l.service.run(l.ctx, request, l)
+	}
+	for stream.Next() {
 		for row := range stream.RecordBatch().NumRows() {
 			request.Parameters = stream.RecordBatch().NewSlice(row, row+1)
 			err := l.service.run(l.ctx, request, l)
@@ -137,45 +143,6 @@ func (s *Service) run(ctx context.Context, request Request, sink Sink) error {
 	return err
 }
 
-// valuesLayout gives, for each row and column of a VALUES list, the position of
-// the parameter that stands there alone, or -1. It is nil for any other query.
-type valuesLayout [][]int
-
-func (s *Service) valuesLayout(ctx context.Context, request Request) (layout valuesLayout, err error) {
-	t, err := (&boundQuery{ctx: ctx, service: s}).reparse(request.SQL)
-	if err != nil {
-		return nil, err
-	}
-	root, positions := t.root(), parameterPositions(t)
-	items := root.nodes("select_list")
-	if !strings.HasPrefix(strings.ToUpper(t.sql), "VALUES") || len(items) != 1 || len(root.list("modifiers")) > 0 {
-		return nil, nil
-	}
-	for _, row := range root.child("from_table").list("values") {
-		var cells []int
-		eachNode(row, func(cell node) {
-			if cells = append(cells, -1); isParameter(cell) {
-				cells[len(cells)-1] = positions[cell.text("identifier")]
-			}
-		})
-		layout = append(layout, cells)
-	}
-	return layout, nil
-}
-
-// isParameters reports whether the list is one row of just the parameters, in order.
-func (v valuesLayout) isParameters(count int) bool {
-	if len(v) != 1 || len(v[0]) != count {
-		return false
-	}
-	for column, position := range v[0] {
-		if position != column {
-			return false
-		}
-	}
-	return true
-}
-
 // DescribeWrite checks a write without making it, and returns its parameters.
 // One that stands alone in VALUES has its column's type, which JDBC needs.
 func (s *Service) DescribeWrite(ctx context.Context, request Request, write Write) (_ *arrow.Schema, err error) {
@@ -188,7 +155,7 @@ func (s *Service) DescribeWrite(ctx context.Context, request Request, write Writ
 	if err != nil || l.existing == nil || description.Parameters.NumFields() == 0 {
 		return description.Parameters, err
 	}
-	layout, err := s.valuesLayout(ctx, request)
+	values, err := s.parseValues(ctx, request)
 	if err != nil {
 		return nil, err
 	}
@@ -197,9 +164,9 @@ func (s *Service) DescribeWrite(ctx context.Context, request Request, write Writ
 		return nil, err
 	}
 	parameters := description.Parameters.Fields()
-	for _, row := range layout {
-		for column, position := range row {
-			if position >= 0 {
+	for _, row := range values.rows {
+		for column, cell := range row {
+			if position := values.position(cell); position >= 0 {
 				typed := parameterSchema(destinations[column:column+1], request.Settings).Field(0)
 				parameters[position].Type, parameters[position].Metadata = typed.Type, typed.Metadata
 			}
