@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -181,7 +182,12 @@ func TestLongJournalCostsNoMore(t *testing.T) {
 	options.Writable = false
 	reader := open(t, root, options)
 	read := func() { equal(t, rowsOf(t, reader), "1:a") }
-	if cold, warm := cost(read), cost(read); cold > 60 || warm > 2 {
+	cold, warm := cost(read), cost(read)
+	for tries := 0; warm > 2 && tries < 500; tries++ { // a folder that has only just changed is listed again
+		time.Sleep(10 * time.Millisecond)
+		warm = cost(read)
+	}
+	if cold > 60 || warm > 2 {
 		t.Errorf("finding the last of 2,000 entries took %d lookups, and then %d", cold, warm)
 	}
 }
