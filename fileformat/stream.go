@@ -2,6 +2,7 @@ package fileformat
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -22,11 +23,14 @@ type stream struct {
 	// table is the last snapshot that served a batch.
 	table *table
 	// lister lists past the cache, and is no one else's.
-	lister   *tracker
-	here     uint64 // as a ledger's location
-	skipLost bool
+	lister  *tracker
+	here    uint64 // as a ledger's location
+	options pushdown.StreamOptions
+	excused *excused
 	// damaged has the waiting Parquet files, so that no version is read twice.
 	damaged *cache[fileVersion, error]
+	// sampled spares a file that waits, or stops the stream, from being read at each listing.
+	sampled *cache[fileVersion, *sampledFile]
 }
 
 var _ pushdown.Streamer = (*table)(nil)
@@ -36,10 +40,11 @@ func (t *table) OpenStream(_ context.Context, options pushdown.StreamOptions) (p
 	shared := t.tracker
 	source := shared.source
 	s := &stream{
-		ledger: ledger{log: options.Log}, source: source, table: t, skipLost: options.SkipLost,
+		ledger: ledger{log: options.Log, committed: options.Committed[filesPartition]}, source: source, table: t, options: options,
 		lister:  newTracker(source, shared.at, shared.options),
 		here:    digest(fmt.Sprintf("%q %q %q %q", source.roots[0], shared.at.path, shared.options.paths, shared.options.partitions)) | 1,
 		damaged: newCache[fileVersion, error](source.options.CacheBytes / 16),
+		sampled: newCache[fileVersion, *sampledFile](source.options.CacheBytes / 16),
 	}
 	if err := s.load(); err != nil {
 		return nil, err
@@ -80,10 +85,10 @@ func (s *stream) Latest(ctx context.Context) (pushdown.Offset, error) {
 	if s.end() > before {
 		s.shared().snapshots.expire() // the batch is bound to the table's columns, which its files may change
 	}
-	if err != nil {
+	if err != nil && !errors.As(err, new(pushdown.Vanished)) {
 		return nil, s.named(err)
 	}
-	return offsetOf(s.end()), nil
+	return offsetOf(s.end()), s.named(err)
 }
 
 func (s *stream) Cut(_ context.Context, start, end pushdown.Offset, ration pushdown.Ration) (pushdown.Offset, error) {
@@ -111,6 +116,7 @@ func (s *stream) Between(ctx context.Context, start, end pushdown.Offset) (pushd
 	if err != nil {
 		return nil, err
 	}
+	s.excused = &excused{}
 	files, err := inParallel(ctx, logged, func(file discovered) (storage.Entry, error) { return s.locate(ctx, file) })
 	if err != nil {
 		return nil, s.named(err)
@@ -126,14 +132,18 @@ func (s *stream) Between(ctx context.Context, start, end pushdown.Offset) (pushd
 	if err != nil {
 		return nil, s.named(err)
 	}
-	return batch, nil
+	if err := s.report(); err != nil {
+		return nil, err
+	}
+	unsampled := slices.DeleteFunc(slices.Clone(files), func(file storage.Entry) bool { return !s.lacksSample(keyOf(file.Path), file) })
+	return batch, s.record(change{traces: s.sampleHeads(ctx, unsampled)}, s.location, s.commits)
 }
 
 // locate finds a discovered file as it is now. One that is passed over has no path.
 func (s *stream) locate(ctx context.Context, file discovered) (storage.Entry, error) {
 	object := file.object()
 	now, err := s.source.store.Stat(ctx, object.Path)
-	same, how := false, "changed"
+	same, how := false, pushdown.Public("changed")
 	switch {
 	case pushdown.CodeOf(err) == pushdown.NotFound:
 		how, err = "was removed", nil
@@ -142,7 +152,7 @@ func (s *stream) locate(ctx context.Context, file discovered) (storage.Entry, er
 		same = now.Size == object.Size
 	default:
 		same, err = s.holds(ctx, now.Object, file.identity())
-		object.Version = now.Version
+		object.Version, object.Changed = now.Version, now.Changed
 	}
 	switch {
 	case err != nil:
@@ -150,15 +160,8 @@ func (s *stream) locate(ctx context.Context, file discovered) (storage.Entry, er
 	case same:
 		return storage.Entry{Object: object, Name: path.Base(object.Path)}, nil
 	}
-	return storage.Entry{}, s.lost("file %q %s before its batch was committed; restore it", object.Path, how)
-}
-
-// lost is the error for rows that cannot be read once, unless they may be skipped.
-func (s *stream) lost(format string, args ...any) error {
-	if s.skipLost {
-		return nil
-	}
-	return pushdown.Errorf(pushdown.DataLoss, format+", or pass over such files with the stream option on_data_loss = 'skip'", args...)
+	return storage.Entry{}, s.lost(file.object(), dataLoss("file %q %s before its batch was committed", object.Path, how),
+		"restore it, or if its rows have moved to another file, go on with on_data_loss = 'repeat', which reads that")
 }
 
 // snapshotFor returns a snapshot whose columns allow for some files.

@@ -5,6 +5,8 @@ import (
 	"context"
 	"hash/crc32"
 	"io"
+	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -18,27 +20,36 @@ const checkedEnds = 1 << 20
 
 // discover lists the table, and logs the files that are new and complete.
 func (s *stream) discover(ctx context.Context) error {
+	s.excused = &excused{}
 	listed, err := s.lister.list(ctx)
-	if pushdown.CodeOf(err) == pushdown.NotFound && s.isEmptied(ctx) {
-		return nil
+	if pushdown.CodeOf(err) == pushdown.NotFound {
+		return s.explainAbsence(ctx, err)
 	} else if err != nil {
 		return err
 	}
 	s.lister.latest = &table{listing: listed} // which shortens the next search of its logs
-	var fresh, altered []storage.Entry
+	var fresh, altered, unsampled []storage.Entry
 	for _, file := range listed.files {
-		switch known, ok := s.seen[keyOf(file.Path)]; {
+		key := keyOf(file.Path)
+		switch known, ok := s.seen[key]; {
 		case !ok:
 			fresh = append(fresh, file)
-		case file.Err == nil && known.Size >= 0 && known.Version != digest(file.Version):
+		case file.Err == nil && known.Size >= 0 && !s.isUntouched(key, file.Object, known):
 			altered = append(altered, file)
+		case s.lacksSample(key, file):
+			unsampled = append(unsampled, file)
 		}
 	}
 	if s.location != s.here && len(s.seen) > 0 && len(fresh) == len(listed.files) {
 		return pushdown.Errorf(pushdown.FailedPrecondition,
 			"it is no longer where the stream read it, and has none of the files read so far; restore its location, or create the stream anew")
 	}
-	if err := s.checkAltered(ctx, listed.format, altered); err != nil {
+	if err := s.record(change{traces: s.sampleHeads(ctx, affordable(unsampled))}, s.location, s.commits); err != nil {
+		return err
+	}
+	var next change
+	again, err := s.checkAltered(ctx, listed.format, altered, &next)
+	if err != nil {
 		return err
 	}
 	found := history{stream: s, marks: s.commits}
@@ -47,36 +58,101 @@ func (s *stream) discover(ctx context.Context) error {
 			return err
 		}
 	}
-	files, err := inParallel(ctx, fresh, func(file storage.Entry) (*discovered, error) { return s.admit(ctx, listed.format, file) })
+	if fresh = append(fresh, again...); len(fresh)+len(s.copies) > 0 {
+		if err := s.take(ctx, listed, fresh, found.appended, &next); err != nil {
+			return err
+		}
+	}
+	if err := s.report(); err != nil {
+		return err
+	}
+	next.seen = slices.Concat(next.seen, found.passed, s.excused.reported)
+	return s.record(next, s.here, found.marks)
+}
+
+// take adds to a change the new files that are to be read, oldest first. Those that
+// a commit appended are new whatever they hold.
+func (s *stream) take(ctx context.Context, listed listing, fresh []storage.Entry, appended map[string]bool, next *change) error {
+	slices.SortFunc(fresh, func(a, b storage.Entry) int {
+		return cmp.Or(a.Modified.Compare(b.Modified), strings.Compare(a.Path, b.Path))
+	})
+	admitted, err := inParallel(ctx, fresh, func(file storage.Entry) (*discovered, error) { return s.admit(ctx, listed.format, file) })
 	if err != nil {
 		return err
 	}
-	order := make([]int, 0, len(files))
-	for i, file := range files {
-		if file != nil {
-			order = append(order, i)
+	present := presenceOf(listed.files)
+	var suspects, trusted []storage.Entry
+	for i, file := range fresh {
+		switch {
+		case admitted[i] == nil, listed.delta != nil:
+		case s.followRename(*admitted[i], file.Object, present, next):
+			admitted[i] = nil
+		case appended[file.Path] || len(s.owners) == 0:
+			trusted = append(trusted, file)
+		default:
+			suspects = append(suspects, file)
 		}
 	}
-	slices.SortFunc(order, func(a, b int) int {
-		return cmp.Or(fresh[a].Modified.Compare(fresh[b].Modified), strings.Compare(fresh[a].Path, fresh[b].Path))
-	})
-	admitted := make([]discovered, len(order))
-	for i, at := range order {
-		admitted[i] = *files[at]
+	if err := s.checkCopies(present, next); err != nil {
+		return err
 	}
-	admitted, renamed := s.withoutRenamed(listed, admitted)
-	return s.record(admitted, append(found.passed, renamed...), s.here, found.marks)
+	searched, err := s.sample(ctx, suspects, true)
+	if err != nil {
+		return err
+	}
+	left := map[string]bool{}
+	for i, file := range suspects {
+		left[file.Path] = searched[i] == nil
+	}
+	heads, _ := s.sample(ctx, affordable(trusted), false) // as in sampleHeads
+	s.holdBackJoins(slices.DeleteFunc(slices.Concat(searched, heads), func(file *sampledFile) bool { return file == nil || appended[file.path] }), left, next)
+	isLeft := func(file *sampledFile) bool { return file == nil || left[file.path] }
+	if err := s.holdBackRewrites(slices.DeleteFunc(searched, isLeft), present, left, next); err != nil {
+		return err
+	}
+	for i, file := range admitted {
+		if file != nil && !left[fresh[i].Path] {
+			next.files = append(next.files, *file)
+		}
+	}
+	sampled := map[string]bool{}
+	for _, file := range slices.DeleteFunc(heads, isLeft) {
+		sampled[file.path], next.traces = true, append(next.traces, file.trace)
+	}
+	for _, file := range trusted {
+		if !sampled[file.Path] && !left[file.Path] && file.Changed != 0 {
+			next.traces = append(next.traces, trace{Key: keyOf(file.Path), Changed: file.Changed})
+		}
+	}
+	return nil
 }
 
-// isEmptied reports whether a path that is not found only means that the table's
-// files were deleted, so that others may come.
-func (s *stream) isEmptied(ctx context.Context) bool {
-	paths := len(s.lister.options.paths) + len(s.lister.options.partitions)
-	if s.location != s.here || paths > 1 || paths == 1 && s.lister.at.path != "" {
-		return false
+// lacksSample is false for the files of a Delta table, whose log tells of rewrites.
+func (s *stream) lacksSample(key pathKey, file storage.Entry) bool {
+	return file.Err == nil && !strings.HasPrefix(file.Version, loggedVersion) && !s.trace(key).Sampled
+}
+
+// explainAbsence returns nil if a table that is not found has only had its files
+// deleted, so that others may come.
+func (s *stream) explainAbsence(ctx context.Context, cause error) error {
+	gone := pushdown.Errorf(pushdown.NotFound, "its folder or file has gone; restore it, or drop the stream: %w", cause)
+	folder, paths := s.lister.at.path, slices.AppendSeq(slices.Clone(s.lister.options.paths), maps.Values(s.lister.options.partitions))
+	if s.location != s.here || len(paths) > 1 || len(paths) == 1 && folder != "" {
+		return gone
 	}
-	_, err := s.source.store.List(ctx, storage.Root)
-	return err == nil
+	if len(paths) == 1 {
+		folder, _ = s.source.roots.relative(paths[0]) // the listing got past this
+		if at := strings.IndexAny(folder, "*?[{"); at >= 0 {
+			folder = path.Dir(folder[:at] + "*")
+		}
+	}
+	if _, err := s.source.store.List(ctx, folder); err == nil {
+		return nil
+	}
+	if _, err := s.source.store.List(ctx, storage.Root); err == nil && s.source.connections != nil {
+		return pushdown.Vanished{Cause: gone} // a bucket has no empty folders
+	}
+	return gone
 }
 
 // admit describes a new file, or returns nil if it must wait or is passed over.
@@ -85,7 +161,7 @@ func (s *stream) admit(ctx context.Context, format string, file storage.Entry) (
 	switch {
 	case file.Err != nil && modifiedWithin(file.Object, linePatience): // it may be about to get its name
 	case file.Err != nil:
-		err = s.lost("%w; remove the file", file.Err)
+		err = s.unreadable(file.Object, file.Err, "mend or remove it")
 	case strings.HasPrefix(file.Version, loggedVersion):
 		read, err := s.source.footer(ctx, file.Object, nil)
 		if err == nil {
@@ -132,40 +208,52 @@ func (s *stream) countRows(ctx context.Context, file storage.Object) (rows int64
 		}
 		s.damaged.put(versionOf(file), damage, 0)
 	}
-	if s.skipLost || modifiedWithin(file, writerPatience) {
+	if modifiedWithin(file, writerPatience) {
 		return 0, false, nil
 	}
 	if writing, err := s.source.hasWriter(ctx, file); writing || err != nil {
 		return 0, false, err
 	}
-	return 0, false, s.lost("%w; nothing has written to it for %.0f minutes, so replace or remove it", damage, writerPatience.Minutes())
+	return 0, false, s.unreadable(file, dataLoss("%w, and nothing has written to it for %.0f minutes", damage, writerPatience.Minutes()), "replace or remove it")
 }
 
-// checkAltered fails for a seen file whose content is not what it was.
-func (s *stream) checkAltered(ctx context.Context, format string, files []storage.Entry) error {
-	settled, err := inParallel(ctx, files, func(file storage.Entry) (bool, error) {
+// checkAltered fails for a seen file whose content is not what it was, or returns
+// it if it is to be read again.
+func (s *stream) checkAltered(ctx context.Context, format string, files []storage.Entry, next *change) (again []storage.Entry, err error) {
+	const waits, settled, repeats = 0, 1, 2
+	outcomes, err := inParallel(ctx, files, func(file storage.Entry) (int, error) {
 		known := s.seen[keyOf(file.Path)]
 		same, err := s.holds(ctx, file.Object, known)
 		switch {
-		case same || err == nil && s.skipLost:
-			return true, nil
+		case same:
+			return settled, nil
 		case err != nil && s.source.hasMoved(ctx, file.Object):
-			return false, nil
+			return waits, nil
 		case err != nil:
-			return false, err
+			return waits, err
 		case file.Size < known.Size && s.mayBeReturning(ctx, format, file.Object):
-			return false, nil
+			return waits, nil
 		}
-		return false, s.lost("file %q changed after the stream had found it, and a file is read only once; restore it and put new rows in a new file", file.Path)
+		cause := dataLoss("file %q changed after the stream had found it, and new rows belong in a new file", file.Path)
+		if err := s.rewritten(cause, maybeNew, versionName(file.Object)); err != nil || !s.options.Repeat {
+			return settled, err
+		}
+		return repeats, nil
 	})
-	for i := range settled {
-		if key := keyOf(files[i].Path); settled[i] { // so that this version is not read again
-			known := s.seen[key]
-			known.Version = digest(files[i].Version)
-			s.remember(key, known)
+	if err != nil {
+		return nil, err
+	}
+	for i, file := range files {
+		switch key := keyOf(file.Path); outcomes[i] {
+		case repeats:
+			again = append(again, file)
+		case settled: // so that this version is not looked at again
+			known, traced := s.seen[key], s.trace(key)
+			known.Version, traced.Changed = digest(file.Version), file.Changed
+			next.seen, next.traces = append(next.seen, seenFile{key, known}), append(next.traces, traced)
 		}
 	}
-	return err
+	return again, nil
 }
 
 // mayBeReturning reports whether a file that shrank may be on its way back, as
@@ -185,12 +273,18 @@ func (s *stream) mayBeReturning(ctx context.Context, format string, file storage
 	return unfinished || file.Size == 0
 }
 
+// isUntouched reports whether a file is sure to be as it was, without a look inside.
+func (s *stream) isUntouched(key pathKey, file storage.Object, known identity) bool {
+	changed := s.trace(key).Changed
+	return digest(file.Version) == known.Version && (changed == 0 || changed == file.Changed)
+}
+
 // holds reports whether a file still has the content that was discovered.
 func (s *stream) holds(ctx context.Context, file storage.Object, known identity) (bool, error) {
 	switch {
 	case file.Size != known.Size:
 		return false, nil
-	case digest(file.Version) == known.Version, strings.HasPrefix(file.Version, loggedVersion):
+	case s.isUntouched(keyOf(file.Path), file, known), strings.HasPrefix(file.Version, loggedVersion):
 		return true, nil
 	case known.Content == 0:
 		return false, nil
@@ -221,23 +315,19 @@ func (s *stream) checksum(ctx context.Context, file storage.Object) (sum uint64,
 	return sum, err
 }
 
-// withoutRenamed sets apart the local files that are seen ones under a new name:
-// the same inode, time and content, and nothing left at the old path.
-func (s *stream) withoutRenamed(listed listing, files []discovered) (fresh []discovered, renamed []seenFile) {
-	familiar := func(file discovered) bool { return file.Content != 0 && s.identities[file.identity()] }
-	if !slices.ContainsFunc(files, familiar) {
-		return files, nil
+// followRename reports whether a local file is a seen one under a new name: the
+// same inode, time and content, and nothing left at the old path. That path then
+// counts as present.
+func (s *stream) followRename(file discovered, now storage.Object, present presence, next *change) bool {
+	old, familiar := s.identities[file.identity()]
+	if file.Content == 0 || !familiar || present[old] != "" && s.seen[old] == file.identity() {
+		return false
 	}
-	inPlace := map[identity]bool{}
-	for _, file := range listed.files {
-		inPlace[s.seen[keyOf(file.Path)]] = true
+	moved := s.trace(old)
+	moved.Key, moved.Changed, present[old] = keyOf(now.Path), now.Changed, now.Path
+	next.seen, next.traces = append(next.seen, seenFile{moved.Key, file.identity()}), append(next.traces, moved)
+	if known, ok := s.copies[old]; ok {
+		next.copies = append(next.copies, duplicate{Of: old}, duplicate{moved.Key, known.In, known.Until})
 	}
-	for _, file := range files {
-		if familiar(file) && !inPlace[file.identity()] {
-			renamed = append(renamed, seenFile{keyOf(file.object().Path), file.identity()})
-		} else {
-			fresh = append(fresh, file)
-		}
-	}
-	return fresh, renamed
+	return true
 }

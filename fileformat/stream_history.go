@@ -37,6 +37,8 @@ type history struct {
 	// settled are the paths that count as seen from here on, and dropped those that
 	// are not to be read as listed.
 	settled, dropped map[string]bool
+	// appended are the paths that the table's own INSERTs added.
+	appended map[string]bool
 	// recalled are files that left the table before they were discovered, but
 	// whose rows are to be had nowhere else.
 	recalled []storage.Entry
@@ -46,7 +48,7 @@ type history struct {
 func (h *history) sift(ctx context.Context, listed listing, fresh []storage.Entry) ([]storage.Entry, error) {
 	marks := map[string]commitMark{}
 	maps.Copy(marks, h.marks)
-	h.marks, h.settled, h.dropped = marks, map[string]bool{}, map[string]bool{}
+	h.marks, h.settled, h.dropped, h.appended = marks, map[string]bool{}, map[string]bool{}, map[string]bool{}
 	if listed.delta != nil {
 		if err := h.followDelta(ctx, listed, fresh); err != nil {
 			return nil, err
@@ -84,10 +86,20 @@ func (h *history) replace(added, removed []string) error {
 	if old < 0 || unseen < 0 {
 		return nil
 	}
-	err := h.lost("a commit replaced file %q, which the stream had found, with %q, so rows could be read twice; create the stream anew",
-		removed[old], added[unseen])
-	h.pass(added...)
-	return err
+	rows, pending := maybeNew, h.pending()
+	if slices.ContainsFunc(removed, func(name string) bool { return !h.knows(name) || pending[keyOf(name)] }) {
+		rows = surelyNew
+	}
+	return h.doubt(dataLoss("a commit replaced file %q, which the stream had found, with file %q", removed[old], added[unseen]), rows, added)
+}
+
+// doubt judges files that may hold rows which were read already.
+func (h *history) doubt(cause error, rows novelty, names []string) error {
+	names = slices.DeleteFunc(slices.Clone(names), h.knows)
+	if !h.options.Repeat {
+		h.pass(names...)
+	}
+	return h.rewritten(cause, rows, names...)
 }
 
 func (h *history) followDelta(ctx context.Context, listed listing, fresh []storage.Entry) error {
@@ -105,16 +117,16 @@ func (h *history) followDelta(ctx context.Context, listed listing, fresh []stora
 	}
 	changes, found, err := delta.ReadChanges(ctx, log, mark.Number, version)
 	if err == nil && !found {
+		var names []string
 		for _, file := range fresh {
-			h.pass(file.Path)
+			names = append(names, file.Path)
 		}
-		return h.lost("the Delta log no longer has every commit after version %d, so %q may hold rows that were read already; create the stream anew",
-			mark.Number, fresh[0].Path)
+		return h.doubt(dataLoss("the Delta log no longer has every commit after version %d, so file %q may hold rows that were read already",
+			mark.Number, names[0]), surelyNew, names)
 	}
 	for i := 0; err == nil && i < len(changes); i++ {
 		if change := changes[i]; change.SameRows && slices.ContainsFunc(change.Removed, h.knows) {
-			err = h.recall(ctx, listed.delta, change.Removed)
-			h.pass(change.Added...)
+			err = h.recall(ctx, listed.delta, change)
 		} else {
 			err = h.replace(change.Added, change.Removed)
 		}
@@ -123,8 +135,10 @@ func (h *history) followDelta(ctx context.Context, listed listing, fresh []stora
 }
 
 // recall reads the unseen files of a compaction in place of its result.
-func (h *history) recall(ctx context.Context, snapshot *delta.Snapshot, removed []string) error {
-	for _, name := range removed {
+func (h *history) recall(ctx context.Context, snapshot *delta.Snapshot, compaction delta.Change) error {
+	var recalled []storage.Entry
+	var deleted string
+	for _, name := range compaction.Removed {
 		if h.knows(name) {
 			continue
 		}
@@ -133,26 +147,37 @@ func (h *history) recall(ctx context.Context, snapshot *delta.Snapshot, removed 
 			return err
 		}
 		if err == nil && slices.ContainsFunc(snapshot.Removed, func(file delta.File) bool { return file.Path == name }) {
-			h.settled[name] = true
-			h.recalled = append(h.recalled, loggedEntry(delta.File{Path: name, Size: stored.Size, Modified: stored.Modified}))
-		} else if err := h.lost("file %q was compacted with others and deleted before the stream read it; create the stream anew", name); err != nil {
+			recalled = append(recalled, loggedEntry(delta.File{Path: name, Size: stored.Size, Modified: stored.Modified}))
+		} else {
+			deleted = name
+		}
+	}
+	if deleted != "" {
+		cause := dataLoss("file %q was compacted with others and deleted before the stream read it", deleted)
+		if err := h.doubt(cause, surelyNew, compaction.Added); err != nil || h.options.Repeat {
 			return err
 		}
 	}
+	for _, file := range recalled {
+		h.settled[file.Path], h.recalled = true, append(h.recalled, file)
+	}
+	h.pass(compaction.Added...)
 	return nil
 }
 
 // journalEntry is what a stream needs of a journal's entry.
 type journalEntry struct {
-	Step    string         `json:"step"`
-	Writer  string         `json:"writer"`
-	Added   []journal.File `json:"added"`
-	Removed []journal.File `json:"removed"`
+	Step      string            `json:"step"`
+	Writer    string            `json:"writer"`
+	Operation journal.Operation `json:"operation"`
+	Added     []journal.File    `json:"added"`
+	Removed   []journal.File    `json:"removed"`
 }
 
 func (h *history) followJournal(ctx context.Context, folder string) error {
 	key := strconv.Quote(folder)
 	mark, err := h.journalStart(ctx, folder, h.marks[key])
+	isSameTable := mark == h.marks[key] || h.marks[key].Number == 0
 	paths := func(files []journal.File) (names []string) {
 		for _, file := range files {
 			names = append(names, path.Join(folder, string(file.Path)))
@@ -169,7 +194,11 @@ func (h *history) followJournal(ctx context.Context, folder string) error {
 			for _, name := range removed {
 				h.dropped[name] = true // the listing may be older than this commit
 			}
-			err = h.replace(paths(entry.Added), removed)
+			added := paths(entry.Added)
+			for _, name := range added {
+				h.appended[name] = isSameTable && entry.Operation == journal.Append
+			}
+			err = h.replace(added, removed)
 		}
 	}
 	h.marks[key] = mark

@@ -1,7 +1,6 @@
 package fileformat
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
@@ -13,7 +12,8 @@ import (
 )
 
 const (
-	ledgerVersion = 1
+	// ledgerVersion 1 lacks traces and copies.
+	ledgerVersion = 2
 	// entryFiles is the most files in one entry of the log.
 	entryFiles = 4096
 	// The log is compacted once it spells out this many committed files, and this
@@ -46,6 +46,34 @@ type seenFile struct {
 	identity
 }
 
+// trace is what tells a file's rows in another file.
+type trace struct {
+	Key pathKey
+	// Changed is the file's change time when its content was last checked, if it has one.
+	Changed int64
+	// Sampled says that Rows, which is negative if unknown, and Sample are set.
+	Sampled bool
+	Rows    int64
+	// Sample holds hashes of rows, and then zeros.
+	Sample [sampleRows]uint64
+}
+
+// duplicate says that one file's rows came again in another while it was still there.
+type duplicate struct {
+	Of, In pathKey
+	// Until is in Unix seconds. Zero ends an earlier record of the file.
+	Until int64
+}
+
+// change is what a stream adds to its ledger at once.
+type change struct {
+	// files get the next offsets. Those in seen get none.
+	files  []discovered
+	seen   []seenFile
+	traces []trace
+	copies []duplicate
+}
+
 // discovered is a file with a place in the stream.
 type discovered struct {
 	part
@@ -67,8 +95,10 @@ type ledgerEntry struct {
 	// First is the offset of the first of Files.
 	First int64        `json:"first"`
 	Files []discovered `json:"files,omitempty"`
-	// Seen holds a [seenFile] after another, in little-endian order.
-	Seen []byte `json:"seen,omitempty"`
+	// These hold one [seenFile], [trace] or [duplicate] after another, in little-endian order.
+	Seen   []byte `json:"seen,omitempty"`
+	Traces []byte `json:"traces,omitempty"`
+	Copies []byte `json:"copies,omitempty"`
 	// Location is a digest of where the table is, which may hold a secret.
 	Location uint64 `json:"location,omitempty"`
 	// Commits says how far each of the table's own logs has been followed.
@@ -80,7 +110,13 @@ type ledger struct {
 	log  pushdown.Log
 	seen map[pathKey]identity
 	// identities are the values of seen, by which a renamed file is known.
-	identities map[identity]bool
+	identities map[identity]pathKey
+	// traces are in the order of their logging, and traced has each file's last.
+	traces []trace
+	traced map[pathKey]int
+	// owners has the last file that each row was sampled from.
+	owners map[uint64]pathKey
+	copies map[pathKey]duplicate // by original
 	// files are those from the offset first on.
 	files            []discovered
 	first, committed int64
@@ -101,7 +137,10 @@ func (l *ledger) load() error {
 	if err != nil {
 		return err
 	}
-	read := ledger{log: l.log, seen: map[pathKey]identity{}, identities: map[identity]bool{}}
+	read := ledger{
+		log: l.log, seen: map[pathKey]identity{}, identities: map[identity]pathKey{},
+		traced: map[pathKey]int{}, owners: map[uint64]pathKey{}, copies: map[pathKey]duplicate{},
+	}
 	for i, data := range entries {
 		var entry ledgerEntry
 		err := json.Unmarshal(data, &entry)
@@ -120,12 +159,65 @@ func (l *ledger) load() error {
 	return nil
 }
 
-func (l *ledger) remember(key pathKey, file identity) { l.seen[key], l.identities[file] = file, true }
+func (l *ledger) remember(key pathKey, file identity) { l.seen[key], l.identities[file] = file, key }
+
+// trace returns one that is not sampled for a file that has none.
+func (l *ledger) trace(key pathKey) trace {
+	if at, ok := l.traced[key]; ok {
+		return l.traces[at]
+	}
+	return trace{Key: key}
+}
+
+// pending returns the files that have an offset, but are not committed.
+func (l *ledger) pending() map[pathKey]bool {
+	keys := map[pathKey]bool{}
+	for _, file := range l.files[min(l.committed, l.end())-l.first:] {
+		keys[keyOf(file.object().Path)] = true
+	}
+	return keys
+}
+
+func unpack[T any](packed []byte) (items []T, whole bool) {
+	items = make([]T, len(packed)/binary.Size(*new(T)))
+	n, err := binary.Decode(packed, binary.LittleEndian, items)
+	return items, err == nil && n == len(packed)
+}
+
+// pack puts items into a field of the last entry, and of as many more as it takes.
+func pack[T any](entries []ledgerEntry, first int64, items []T, field func(*ledgerEntry) *[]byte) []ledgerEntry {
+	for chunk := range slices.Chunk(items, entryFiles) {
+		if len(entries) == 0 || *field(&entries[len(entries)-1]) != nil {
+			entries = append(entries, ledgerEntry{Version: ledgerVersion, First: first})
+		}
+		*field(&entries[len(entries)-1]), _ = binary.Append(nil, binary.LittleEndian, chunk) // its fields have fixed sizes
+	}
+	return entries
+}
 
 func (l *ledger) apply(entry ledgerEntry) (ok bool) {
-	seen := make([]seenFile, len(entry.Seen)/binary.Size(seenFile{}))
-	if n, err := binary.Decode(entry.Seen, binary.LittleEndian, seen); err != nil || n != len(entry.Seen) {
+	seen, seenWhole := unpack[seenFile](entry.Seen)
+	traces, tracesWhole := unpack[trace](entry.Traces)
+	copies, copiesWhole := unpack[duplicate](entry.Copies)
+	if !seenWhole || !tracesWhole || !copiesWhole {
 		return false
+	}
+	for _, file := range traces {
+		if known := l.trace(file.Key); known.Sampled && known.Sample == file.Sample {
+			l.traces[l.traced[file.Key]] = file
+			continue
+		}
+		l.traced[file.Key], l.traces = len(l.traces), append(l.traces, file)
+		for _, hash := range file.Sample {
+			if hash != 0 {
+				l.owners[hash] = file.Key
+			}
+		}
+	}
+	for _, known := range copies {
+		if l.copies[known.Of] = known; known.Until == 0 {
+			delete(l.copies, known.Of)
+		}
 	}
 	for _, file := range seen {
 		l.remember(file.Key, file.identity)
@@ -141,17 +233,15 @@ func (l *ledger) apply(entry ledgerEntry) (ok bool) {
 
 // entriesOf cuts up a change. The files that are passed over, and how far the
 // commits were followed, come last: a crash in between has them followed again.
-func entriesOf(first int64, seen []seenFile, files []discovered, location uint64, commits map[string]commitMark) []ledgerEntry {
+func entriesOf(first int64, next change, location uint64, commits map[string]commitMark) []ledgerEntry {
 	var entries []ledgerEntry
-	for chunk := range slices.Chunk(files, entryFiles) {
+	for chunk := range slices.Chunk(next.files, entryFiles) {
 		entries = append(entries, ledgerEntry{Version: ledgerVersion, First: first, Files: chunk})
 		first += int64(len(chunk))
 	}
-	for chunk := range slices.Chunk(seen, entryFiles) {
-		var packed bytes.Buffer
-		_ = binary.Write(&packed, binary.LittleEndian, chunk) // its fields have fixed sizes
-		entries = append(entries, ledgerEntry{Version: ledgerVersion, First: first, Seen: packed.Bytes()})
-	}
+	entries = pack(entries, first, next.seen, func(e *ledgerEntry) *[]byte { return &e.Seen })
+	entries = pack(entries, first, next.copies, func(e *ledgerEntry) *[]byte { return &e.Copies })
+	entries = pack(entries, first, next.traces, func(e *ledgerEntry) *[]byte { return &e.Traces })
 	if entries == nil {
 		entries = []ledgerEntry{{Version: ledgerVersion, First: first}}
 	}
@@ -165,12 +255,11 @@ func (e ledgerEntry) encode() []byte {
 	return data
 }
 
-// record gives files the next offsets, and notes others as seen without any.
-func (l *ledger) record(files []discovered, passed []seenFile, location uint64, commits map[string]commitMark) error {
-	if len(files)+len(passed) == 0 && location == l.location && maps.Equal(commits, l.commits) {
+func (l *ledger) record(next change, location uint64, commits map[string]commitMark) error {
+	if len(next.files)+len(next.seen)+len(next.traces)+len(next.copies) == 0 && location == l.location && maps.Equal(commits, l.commits) {
 		return nil
 	}
-	for _, entry := range entriesOf(l.end(), passed, files, location, commits) {
+	for _, entry := range entriesOf(l.end(), next, location, commits) {
 		if err := l.log.Append(entry.encode()); err != nil {
 			l.broken = true
 			return err
@@ -191,8 +280,14 @@ func (l *ledger) commit(offset int64) error {
 	for key, known := range l.seen {
 		seen = append(seen, seenFile{key, known})
 	}
+	all := change{files: l.files[done:], seen: seen, copies: slices.Collect(maps.Values(l.copies))}
+	for at, file := range l.traces {
+		if file.Sampled || l.traced[file.Key] == at {
+			all.traces = append(all.traces, file)
+		}
+	}
 	var encoded [][]byte
-	for _, entry := range entriesOf(l.committed, seen, l.files[done:], l.location, l.commits) {
+	for _, entry := range entriesOf(l.committed, all, l.location, l.commits) {
 		encoded = append(encoded, entry.encode())
 	}
 	if err := l.log.Replace(encoded); err != nil {

@@ -38,6 +38,8 @@ type consumer struct {
 	stream  pushdown.Stream
 	log     memoryLog
 	skip    bool
+	repeat  bool
+	losses  []pushdown.Loss
 	at, end pushdown.Offset
 }
 
@@ -52,7 +54,13 @@ func (c *consumer) restart(location string) {
 	c.source = c.serve(location, Options{})
 	table, err := c.table(c.source, "t")
 	c.must(err)
-	c.stream, err = table.(pushdown.Streamer).OpenStream(c.Context(), pushdown.StreamOptions{Log: &c.log, SkipLost: c.skip})
+	c.stream, err = table.(pushdown.Streamer).OpenStream(c.Context(), pushdown.StreamOptions{
+		Log: &c.log, SkipLost: c.skip, Repeat: c.repeat, Committed: c.at,
+		OnLoss: func(losses []pushdown.Loss) error {
+			c.losses = append(c.losses, losses...)
+			return nil
+		},
+	})
 	c.must(err)
 }
 
@@ -135,6 +143,9 @@ func TestStreamReadsEachFileOnce(t *testing.T) {
 	c.next("[4/1]")
 
 	l.must(os.RemoveAll(l.path("t")))
+	_, err = c.stream.Latest(t.Context())
+	l.fails(err, pushdown.NotFound, "has gone")
+	l.must(os.Mkdir(l.path("t"), 0o700))
 	l.must(c.begin())
 	empty, err := c.stream.Between(t.Context(), c.at, c.end)
 	l.must(err)
@@ -282,7 +293,7 @@ func TestStreamCompactsItsLog(t *testing.T) {
 		c.next(fmt.Sprint([]int{i}))
 		l.must(os.Remove(l.path(name)))
 	}
-	if entries, each := len(c.log.entries), c.log.written/batches; entries > batches/3 || each > 600 {
+	if entries, each := len(c.log.entries), c.log.written/batches; entries > batches/3 || each > 800 {
 		t.Errorf("the log has %d entries, and took %d bytes a batch", entries, each)
 	}
 	c.restart("")

@@ -139,7 +139,7 @@ func newService(options Options, folder *state.Folder) (*service, error) {
 		return nil, err
 	}
 	options.Catalog = queries.Catalog()
-	streams := streaming.New(options.Catalog, queries, folder, options.Log)
+	streams := streaming.New(options.Catalog, queries, folder, options.Authenticator, options.Log)
 	sessions, err := session.NewManager(options.Catalog, queries, streams, s.tracker, options.DefaultEndpoints)
 	if err != nil {
 		streams.Close()

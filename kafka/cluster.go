@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"io"
 	"strings"
 	"sync"
 	"time"
@@ -34,10 +35,14 @@ type cluster struct {
 	planner      *kgo.Client
 	decompressor kgo.Decompressor
 
+	leaderships sync.Map // a partitionID to its last leadership
+
 	mu     sync.Mutex
 	idle   []*kgo.Client
 	closed bool
 	topics map[string]*topic // as last seen
+	// missed has the topics among those that the brokers have stopped knowing.
+	missed map[string]absence
 }
 
 func newCluster(seeds []string, options Options) (*cluster, error) {
@@ -45,7 +50,7 @@ func newCluster(seeds []string, options Options) (*cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &cluster{name: options.Name, topics: map[string]*topic{}}
+	c := &cluster{name: options.Name, topics: map[string]*topic{}, missed: map[string]absence{}}
 	if c.name == "" {
 		c.name = strings.Join(seeds, ",")
 	}
@@ -96,14 +101,26 @@ func (c *cluster) Close() error {
 	return nil
 }
 
+// maxRedials is for kept connections, which a broker that restarted has closed.
+const maxRedials = 3
+
 // ask repeats a question for as long as the brokers say that its failure will pass.
 // One that cannot reach them fails at once.
 func (c *cluster) ask(ctx context.Context, question func(context.Context) error) error {
-	limited, cancel := context.WithTimeout(ctx, planPatience)
-	defer cancel()
-	for {
+	redials := maxRedials
+	for giveUp := time.Now().Add(planPatience); ; {
+		limited, cancel := context.WithDeadline(ctx, giveUp)
 		err := question(limited)
-		if err == nil || !kerr.IsRetriable(err) || !pause(limited) {
+		goesOn := kerr.IsRetriable(err) && pause(limited)
+		cancel()
+		switch isUnknown := errors.As(err, new(unknownTopic)); {
+		case isUnknown && errors.Is(ctx.Err(), context.DeadlineExceeded):
+			return err
+		case isUnknown && ctx.Err() == nil: // which has a limit of its own
+			giveUp = time.Now().Add(planPatience)
+		case kgo.IsRetryableBrokerErr(err) && redials > 0:
+			redials--
+		case !goesOn:
 			return c.explain(ctx, err)
 		}
 	}
@@ -136,6 +153,8 @@ func (c *cluster) explain(ctx context.Context, err error) error {
 		return pushdown.Errorf(pushdown.PermissionDenied, "Kafka source %s refuses the gateway; check sasl, user and password: %v", c.name, err)
 	case errors.Is(err, kerr.TopicAuthorizationFailed), errors.Is(err, kerr.ClusterAuthorizationFailed):
 		return pushdown.Errorf(pushdown.PermissionDenied, "Kafka source %s: %v", c.name, err)
+	case errors.As(err, new(tls.RecordHeaderError)), errors.Is(err, io.EOF) && c.planner.OptValue(kgo.DialTLSConfig) != (*tls.Config)(nil):
+		return pushdown.Errorf(pushdown.Unavailable, "Kafka source %s is unavailable: %v; if its brokers have no TLS, set tls=false", c.name, err)
 	case untrusted:
 		return pushdown.Errorf(pushdown.FailedPrecondition, "Kafka source %s is not trusted; check ca: %v", c.name, err)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strconv"
 
 	"flightgate/pushdown"
 )
@@ -26,18 +25,17 @@ func (s *stream) Cut(ctx context.Context, start, end pushdown.Offset, ration pus
 	keys := slices.Sorted(maps.Keys(end))
 	backlogs, turn := make([]int64, len(keys)), uint64(0)
 	for i, key := range keys {
-		if end[key] < start[key] && !s.options.SkipLost {
-			partition, _ := strconv.ParseInt(key, 10, 32) // a key that Latest gave
-			return nil, truncated(s.table.name, int32(partition), start[key])
-		}
-		cut[key] = max(start[key], min(oldest[key], end[key]))
+		cut[key] = max(s.startFor(key, start[key], end[key]), min(oldest[key], end[key]))
 		backlogs[i], turn = max(0, end[key]-cut[key]), turn+uint64(start[key])
 	}
 	if ration.Rows > 0 {
 		backlogs = share(ration.Rows, backlogs, turn)
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for i, key := range keys {
 		cut[key] += backlogs[i]
+		s.reached[key] = max(s.reached[key], cut[key])
 	}
 	return cut, nil
 }

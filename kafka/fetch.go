@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -23,10 +24,7 @@ const (
 	fetchWait = time.Second
 )
 
-var (
-	errTopicGone = errors.New("the topic is gone")
-	errNoRecords = errors.New("the broker sends no records, though it has some")
-)
+var errNoRecords = errors.New("the broker sends no records, though it has some")
 
 // chunk is what one fetch gave: whole record batches, which cover the offsets up to end.
 type chunk struct {
@@ -70,10 +68,10 @@ func (f *fetcher) fetchAll(ctx context.Context, chunks chan<- chunk) (err error)
 	for !f.isEmpty() {
 		next, err := f.fetchPatiently(ctx)
 		switch {
-		case errors.Is(err, errTopicGone) && f.SkipLost:
-			return io.EOF
-		case errors.Is(err, errTopicGone):
-			return topicGone(f.name)
+		case errors.Is(err, errNewLeader):
+			return err
+		case errors.As(err, new(loss)):
+			return advised(err)
 		case err != nil:
 			return f.cluster.explain(ctx, err)
 		case next.end <= f.From:
@@ -93,10 +91,10 @@ func (f *fetcher) fetchAll(ctx context.Context, chunks chan<- chunk) (err error)
 func (f *fetcher) fetchPatiently(ctx context.Context) (chunk, error) {
 	for giveUp := time.Now().Add(readPatience); ; f.topic = nil {
 		next, err := f.fetch(ctx)
-		if err == nil || errors.Is(err, errTopicGone) || pushdown.CodeOf(f.cluster.explain(ctx, err)) != pushdown.Unavailable {
+		if err == nil || errors.Is(err, errNewLeader) || pushdown.CodeOf(f.cluster.explain(ctx, err)) != pushdown.Unavailable {
 			return next, err
 		}
-		if time.Now().After(giveUp) || !pause(ctx) {
+		if time.Now().After(giveUp) && !errors.As(err, new(unknownTopic)) || !pause(ctx) {
 			return next, fmt.Errorf("%s: %w", place(f.name, f.Partition, f.From), err)
 		}
 	}
@@ -121,7 +119,7 @@ func (f *fetcher) fetch(ctx context.Context) (chunk, error) {
 	}
 	answer := response.Topics[0].Partitions[0]
 	if err := kerr.ErrorForCode(answer.ErrorCode); errors.Is(err, kerr.OffsetOutOfRange) {
-		return f.passLoss(ctx)
+		return chunk{}, f.outOfRange(ctx)
 	} else if err != nil {
 		return chunk{}, err
 	}
@@ -139,23 +137,44 @@ func (f *fetcher) fetch(ctx context.Context) (chunk, error) {
 }
 
 func (f *fetcher) findLeader(ctx context.Context) (err error) {
-	if f.topic == nil {
+	if f.topic == nil || int(f.Partition) < len(f.topic.epochs) && f.topic.epochs[f.Partition] != f.Leader.Epoch {
 		f.topic, err = f.cluster.lookUp(ctx, f.client, f.name)
 	}
 	switch {
 	case pushdown.CodeOf(err) == pushdown.NotFound, err == nil && f.topic.id != f.TopicID:
-		return errTopicGone
+		return topicGone(f.name)
 	case err != nil:
 		return err
 	case int(f.Partition) >= len(f.topic.leaders) || f.topic.leaders[f.Partition] < 0:
 		return kerr.LeaderNotAvailable
+	case f.topic.epochs[f.Partition] == f.Leader.Epoch:
+		return nil
+	case f.To == endless:
+		return errNewLeader
 	}
-	return nil
+	return f.changeLeader(ctx)
+}
+
+// changeLeader goes on under a new leader only if that has all of the span.
+func (f *fetcher) changeLeader(ctx context.Context) error {
+	if f.Leader.Epoch != noEpoch && f.topic.epochs[f.Partition] != noEpoch {
+		if kept, err := f.cluster.kept(ctx, f.client, f.topic, map[int32]leadership{f.Partition: f.Leader}); err != nil {
+			return err
+		} else if kept[f.Partition] < f.To {
+			return truncated(f.name, f.Partition, kept[f.Partition], f.To)
+		}
+	}
+	leaders, err := f.cluster.leadersOf(ctx, f.client, f.topic, slices.Values([]int32{f.Partition}))
+	if err == nil {
+		f.Leader = leaders[f.Partition]
+	}
+	return err
 }
 
 func (f *fetcher) request() *kmsg.FetchRequest {
 	partition := kmsg.NewFetchRequestTopicPartition()
 	partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = f.Partition, f.From, int32(f.bytes)
+	partition.CurrentLeaderEpoch = f.Leader.Epoch // so that any other leader refuses
 	request := kmsg.NewPtrFetchRequest()
 	request.MaxWaitMillis, request.MinBytes, request.MaxBytes = int32(fetchWait.Milliseconds()), 1, int32(f.bytes)
 	request.IsolationLevel = readCommitted
@@ -171,38 +190,17 @@ func (f *fetcher) resize(got, batchBytes, end int64) {
 	f.bytes = max(firstFetchBytes, wanted/batchBytes*batchBytes+batchBytes/16)
 }
 
-// passLoss handles an offset that the partition does not have.
-func (f *fetcher) passLoss(ctx context.Context) (chunk, error) {
+// outOfRange explains an offset that the partition does not have.
+func (f *fetcher) outOfRange(ctx context.Context) error {
 	starts, err := f.cluster.marks(ctx, f.client, f.topic, map[int32]int64{f.Partition: logStart})
+	if start := starts[f.Partition].offset; err != nil {
+		return err
+	} else if start > f.From {
+		return expired(f.name, f.Partition, f.From, min(start, f.To), start)
+	}
+	ends, err := f.cluster.marks(ctx, f.client, f.topic, map[int32]int64{f.Partition: stableEnd})
 	if err != nil {
-		return chunk{}, err
+		return err
 	}
-	switch start := starts[f.Partition].offset; {
-	case start > f.From && f.SkipLost:
-		return chunk{end: start}, nil
-	case start > f.From:
-		return chunk{}, lost("topic %s, partition %d: offsets %d to %d were deleted before they were read", f.name, f.Partition, f.From, min(start, f.To)-1)
-	case !f.SkipLost:
-		return chunk{}, truncated(f.name, f.Partition, f.From)
-	case f.To != endless:
-		return chunk{end: f.To}, nil
-	}
-	pause(ctx) // until the log has grown back
-	return chunk{}, nil
-}
-
-func place(topic string, partition int32, offset int64) string {
-	return fmt.Sprintf("topic %s, partition %d, offset %d", topic, partition, offset)
-}
-
-func topicGone(name string) error {
-	return lost("topic %s was deleted, and its records with it", name)
-}
-
-func truncated(name string, partition int32, offset int64) error {
-	return lost("%s: the partition has been cut back to before this offset", place(name, partition, offset))
-}
-
-func lost(format string, args ...any) error {
-	return pushdown.Errorf(pushdown.DataLoss, format+"; a stream passes over lost records if it is created WITH (on_data_loss = 'skip')", args...)
+	return truncated(f.name, f.Partition, min(ends[f.Partition].offset, f.From-1), f.From)
 }

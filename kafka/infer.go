@@ -29,9 +29,13 @@ func (s *source) inferFields(ctx context.Context, name string) ([]arrow.Field, e
 	}
 	var values shape
 	for _, each := range spans[:min(len(spans), sampledPartitions)] {
-		each.SkipLost = true
-		if err := values.observeAll(sample.read(ctx, each, pushdown.ReadOptions{})); err != nil {
-			return nil, err
+		for !each.isEmpty() {
+			err := values.observeAll(sample.read(ctx, each, pushdown.ReadOptions{}))
+			if lost, ok := errors.AsType[loss](err); ok && lost.resume > 0 { // retention is at work
+				each.From = lost.resume
+			} else if each.From = each.To; err != nil {
+				return nil, err
+			}
 		}
 	}
 	if len(values.names) > maxFields {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -27,7 +28,8 @@ type span struct {
 	Partition int32     `json:"partition"`
 	From      int64     `json:"from"`
 	To        int64     `json:"to"`
-	SkipLost  bool      `json:"skip,omitempty"`
+	// Leader is the one in whose log those offsets were found.
+	Leader leadership `json:"leader"`
 }
 
 func (s span) isEmpty() bool { return s.From >= s.To }
@@ -82,8 +84,12 @@ func (t *table) spans(ctx context.Context) (spans []span, err error) {
 		if err != nil {
 			return err
 		}
+		leaders, err := c.leadersOf(ctx, c.planner, now, maps.Keys(ends))
+		if err != nil {
+			return err
+		}
 		for partition := range int32(len(now.leaders)) {
-			spans = append(spans, span{TopicID: now.id, Partition: partition, From: starts[partition].offset, To: ends[partition].offset})
+			spans = append(spans, span{now.id, partition, starts[partition].offset, ends[partition].offset, leaders[partition]})
 		}
 		return nil
 	})
@@ -134,7 +140,7 @@ func (s scan) Describe(splits []pushdown.Split) pushdown.Description {
 	repeatable, offsets := s.table.keepsRecords, int64(0)
 	for _, split := range splits {
 		var each span
-		if json.Unmarshal(split.Data, &each) != nil || each.SkipLost {
+		if json.Unmarshal(split.Data, &each) != nil {
 			repeatable = false
 		}
 		offsets += each.To - each.From

@@ -28,10 +28,11 @@ const (
 
 // topic is what the cluster said of a topic at one moment.
 type topic struct {
-	name    string
-	id      uuid.UUID // another one means that it was deleted and created again
-	leaders []int32   // by partition
-	seen    time.Time
+	name string
+	id   uuid.UUID // another one means that it was deleted and created again
+	// These are by partition.
+	leaders, epochs []int32
+	seen            time.Time
 }
 
 func (c *cluster) topicNames(ctx context.Context) (names []string, err error) {
@@ -66,21 +67,47 @@ func (c *cluster) lookUp(ctx context.Context, client *kgo.Client, name string) (
 	err = kerr.ErrorForCode(answer.ErrorCode)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if answer.IsInternal || errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.InvalidTopicException) {
+	isUnknown := errors.Is(err, kerr.UnknownTopicOrPartition)
+	if isUnknown && c.mayReturn(name) {
+		return nil, unknownTopic{pushdown.Errorf(pushdown.Unavailable, "the brokers of Kafka source %s no longer know topic %s: %w", c.name, name, err)}
+	}
+	if delete(c.missed, name); answer.IsInternal || isUnknown || errors.Is(err, kerr.InvalidTopicException) {
 		delete(c.topics, name)
 		return nil, c.noTopic(name)
 	} else if err != nil {
 		return nil, fmt.Errorf("topic %s: %w", name, err)
 	}
-	found := &topic{name, answer.TopicID, make([]int32, len(answer.Partitions)), time.Now()}
+	found := &topic{name, answer.TopicID, make([]int32, len(answer.Partitions)), make([]int32, len(answer.Partitions)), time.Now()}
 	for _, partition := range answer.Partitions {
 		if partition.Partition < 0 || int(partition.Partition) >= len(found.leaders) {
 			return nil, kerr.LeaderNotAvailable
 		}
-		found.leaders[partition.Partition] = partition.Leader
+		found.leaders[partition.Partition], found.epochs[partition.Partition] = partition.Leader, partition.LeaderEpoch
 	}
 	c.topics[name] = found
 	return found, nil
+}
+
+// unknownTopic is an error for a topic that may be deleted, or only unknown to a
+// broker that has just started.
+type unknownTopic struct{ error }
+
+func (u unknownTopic) Unwrap() error { return u.error }
+
+// absence is a run of answers that a topic is unknown.
+type absence struct{ first, last time.Time }
+
+// mayReturn notes such an answer, and reports whether the topic was seen and has not
+// been unknown for long. The caller holds mu.
+func (c *cluster) mayReturn(name string) bool {
+	run, now := c.missed[name], time.Now()
+	if c.topics[name] == nil {
+		return false
+	} else if now.Sub(run.last) > readPatience {
+		run.first = now
+	}
+	c.missed[name] = absence{run.first, now}
+	return now.Sub(run.first) < readPatience
 }
 
 func (c *cluster) noTopic(name string) error {
@@ -135,7 +162,7 @@ func (c *cluster) marks(ctx context.Context, client *kgo.Client, t *topic, times
 			return nil, fmt.Errorf("topic %s, partition %d: %w", t.name, partition, kerr.LeaderNotAvailable)
 		}
 		wanted := kmsg.NewListOffsetsRequestTopicPartition()
-		wanted.Partition, wanted.Timestamp = partition, when
+		wanted.Partition, wanted.Timestamp, wanted.CurrentLeaderEpoch = partition, when, t.epochs[partition]
 		byLeader[t.leaders[partition]] = append(byLeader[t.leaders[partition]], wanted)
 	}
 	found := make(map[int32]mark, len(times))
@@ -163,16 +190,6 @@ func (c *cluster) marks(ctx context.Context, client *kgo.Client, t *topic, times
 		return nil, kerr.LeaderNotAvailable
 	}
 	return found, nil
-}
-
-// edge returns a topic as it is now, and its partitions' logStart or stableEnd.
-func (c *cluster) edge(ctx context.Context, name string, which int64) (found *topic, marks map[int32]mark, err error) {
-	err = c.withTopic(ctx, name, func(ctx context.Context, now *topic) (err error) {
-		found = now
-		marks, err = c.marks(ctx, c.planner, now, now.everyPartition(which))
-		return err
-	})
-	return found, marks, err
 }
 
 // keepsRecords reports whether a topic is known not to be compacted.

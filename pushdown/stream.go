@@ -24,9 +24,34 @@ type StreamOptions struct {
 	// the files that they count. It is empty for a new stream.
 	Log Log
 	// SkipLost passes over rows that can no longer be read. Without it they are a
-	// DataLoss error, which names the option on_data_loss = 'skip'.
+	// DataLoss error, which names the choices of the option on_data_loss.
 	SkipLost bool
+	// Repeat, beside SkipLost, reads input that may hold rows which were read
+	// before. Without it such input is passed over too.
+	Repeat bool
+	// OnLoss must hear of all that SkipLost lets happen, before the stream goes on.
+	// It is safe for concurrent use, and syncs before it returns.
+	OnLoss func([]Loss) error
+	// These are the ends of the last batch that was committed, and of the last that
+	// has begun. A new stream has neither.
+	Committed, Reached Offset
 }
+
+// Loss is input that a stream went on without.
+type Loss struct {
+	// From and To bound the files or records that were passed over, if any are
+	// known, within the sequence that Of names. Each is counted once.
+	Of       string
+	From, To int64
+	Reason   string
+}
+
+// Vanished is an error of [Stream.Latest] that comes with a valid offset. It says
+// that the table is not there, in a store where an empty table looks the same.
+type Vanished struct{ Cause error }
+
+func (v Vanished) Error() string { return v.Cause.Error() }
+func (v Vanished) Unwrap() error { return v.Cause }
 
 // Log is a list of entries that survives a crash. A change is synced before it
 // returns.
@@ -56,6 +81,12 @@ type Stream interface {
 	// Commit says that no row before this offset will be asked for again.
 	Commit(ctx context.Context, offset Offset) error
 	Close() error
+}
+
+// Measurer is a Stream whose positions may leap, so that subtracting them counts nothing.
+type Measurer interface {
+	// Distance counts the items from one offset up to another.
+	Distance(from, to Offset) int64
 }
 
 // Ration bounds a batch. Zero is no bound.

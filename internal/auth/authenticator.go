@@ -33,6 +33,7 @@ type Login struct {
 // Authenticator turns credentials into principals. It is safe for concurrent use.
 type Authenticator struct {
 	current   atomic.Pointer[directory]
+	watcher   atomic.Pointer[func(Principal)]
 	passwords *passwordChecker
 	badTokens *throttle
 	now       func() time.Time
@@ -47,6 +48,8 @@ type directory struct {
 	subjects map[string]string
 	hashes   []string
 	issuer   *issuer
+	// streamLifetime is not the issuer's, which outlasts a reload.
+	streamLifetime time.Duration
 }
 
 type tokenOwner struct {
@@ -81,6 +84,9 @@ func (a *Authenticator) Replace(settings Settings) {
 		d.issuer = old.issuer // its keys outlast a reload while the issuer is down
 	} else if settings.OIDC != nil {
 		d.issuer = newIssuer(*settings.OIDC)
+	}
+	if settings.OIDC != nil {
+		d.streamLifetime = settings.OIDC.StreamLifetime
 	}
 	a.current.Store(d)
 }
@@ -133,7 +139,9 @@ func (a *Authenticator) CheckToken(ctx context.Context, address, token string) (
 	default:
 		err = refused("the token is not valid; check that it is the one this server was given")
 	}
-	if err != nil && pushdown.CodeOf(err) == pushdown.Unauthenticated {
+	if err == nil {
+		a.admitted(login.Principal)
+	} else if pushdown.CodeOf(err) == pushdown.Unauthenticated {
 		a.sleep(ctx, a.badTokens.fail(clientAt(address, ""), a.now()))
 	}
 	return login, err
@@ -180,5 +188,6 @@ func (a *Authenticator) Resume(login *Login) (renewed bool, err error) {
 		login.Expires = now.Add(loginLifetime)
 		return true, nil
 	}
+	a.admitted(login.Principal)
 	return false, nil
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"crypto/x509"
 	"fmt"
+	"time"
 )
 
 // Settings say who may log in, and how.
@@ -27,6 +28,8 @@ type OIDC struct {
 	UserClaim, RolesClaim string
 	// DefaultRoles are added to those of every token.
 	DefaultRoles []string
+	// StreamLifetime is how long a stream acts for its owner after a login. Zero is the default.
+	StreamLifetime time.Duration
 	// Roots verify the issuer's certificate. Nil means the system's.
 	Roots *x509.CertPool
 }

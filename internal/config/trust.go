@@ -53,7 +53,7 @@ func readOIDC(section entry, dir string, roles map[string][]auth.Grant) (*auth.O
 	var settings auth.OIDC
 	if err := keys.apply(options{
 		"issuer": issuerURL(&settings.Issuer), "audience": filled(&settings.Audience), "ca": authorities(&settings.Roots, dir),
-		"user_claim": filled(&settings.UserClaim), "roles_claim": filled(&settings.RolesClaim),
+		"user_claim": filled(&settings.UserClaim), "roles_claim": filled(&settings.RolesClaim), "stream_lifetime": timeSpan(&settings.StreamLifetime),
 	}, "default_roles"); err != nil {
 		return nil, err
 	}

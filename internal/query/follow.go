@@ -9,12 +9,15 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"flightgate/catalog"
+	"flightgate/internal/auth"
 	"flightgate/pushdown"
 )
 
@@ -79,6 +82,8 @@ type Following struct {
 	spec    followSpec
 	request Request
 	sent    *countingSink
+	// present is the client with the roles of its last login.
+	present atomic.Pointer[auth.Principal]
 
 	// live is the plan that arrivals go through.
 	live      *queryPlan
@@ -89,7 +94,7 @@ type Following struct {
 
 func (r reading) follow(ctx context.Context, spec followSpec, sent *countingSink) error {
 	f := &Following{reading: r, spec: spec, sent: sent}
-	f.request = Request{Principal: r.who, Settings: r.endpoint.Settings, SQL: spec.SQL, Views: spec.Views}
+	f.request = Request{Settings: r.endpoint.Settings, SQL: spec.SQL, Views: spec.Views}
 	f.request.Settings.MaxEndpoints = 1
 	if len(spec.Parameters) > 0 {
 		parameters, err := ipc.NewReader(bytes.NewReader(spec.Parameters))
@@ -115,12 +120,18 @@ func (f *Following) ReadOptions() pushdown.ReadOptions {
 	return pushdown.ReadOptions{Allocator: f.allocator, SpillDir: f.service.spillDir}
 }
 
+// ActFor has later plans made with these roles and claims. Any goroutine may call it.
+func (f *Following) ActFor(who auth.Principal) { f.present.Store(&who) }
+
 // Rows is how many have been sent.
 func (f *Following) Rows() int64 { return f.sent.rows }
 
 func (f *Following) plan(ctx context.Context, epoch streamUse) (*queryPlan, error) {
+	if present := f.present.Load(); present != nil {
+		f.who = *present
+	}
 	request := f.request
-	request.epoch = &epoch
+	request.Principal, request.epoch = f.who, &epoch
 	plan, err := f.service.planRow(ctx, request, 0)
 	if err != nil {
 		return nil, err
@@ -183,7 +194,34 @@ func (f *Following) Close(ctx context.Context, stream StreamQuery, epoch int64, 
 	if err != nil {
 		return err
 	}
-	return f.send(ctx, plan)
+	before := f.Rows()
+	if err := f.send(ctx, plan); err != nil || f.Rows() > before {
+		return err
+	}
+	return f.sendMarker(epoch)
+}
+
+// sendMarker makes up for a closing row that the query around follow has dropped,
+// as a WHERE or a join does with its NULLs.
+func (f *Following) sendMarker(epoch int64) error {
+	marks := map[string]pushdown.Value{epochColumn: pushdown.IntValue(bigIntType, epoch), closedColumn: pushdown.IntValue(pushdown.Type{Kind: pushdown.Boolean}, 1)}
+	marker, err := buildBatch(f.output.schema, 1, func(_ int, field arrow.Field) (arrow.Array, error) {
+		name := pushdown.FoldName(field.Name)
+		if mark, ok := marks[name]; ok && arrow.TypeEqual(field.Type, mark.Type.Field("").Type) {
+			delete(marks, name)
+			return repeated(f.allocator, mark, 1), nil
+		}
+		return array.MakeArrayOfNull(f.allocator, field.Type, 1), nil
+	})
+	if err != nil {
+		return err
+	}
+	defer marker.Release()
+	if _, missing := marks[closedColumn]; missing {
+		return pushdown.Errorf(pushdown.InvalidArgument,
+			"the query around follow drops the row that closes epoch %d; select %s and %s under those names", epoch, epochColumn, closedColumn)
+	}
+	return f.output.send(marker)
 }
 
 // arrivals is a table, and its own scan, of the rows that have just come.

@@ -22,6 +22,7 @@ var (
 		textType.Field("name"), textType.Field("source"), textType.Field("sink"), textType.Field("state"),
 		numberType.Field("last_batch"), numberType.Field("rows_output"), numberType.Field("backlog"),
 		textType.Field("last_error"), textType.Field("owner"), textType.Field("query"),
+		instantType.Field("failing_since"), numberType.Field("skipped"),
 	}, nil)
 	callSchemas = map[statement.Procedure]*arrow.Schema{
 		statement.BeginBatch:  arrow.NewSchema([]arrow.Field{numberType.Field("batch_id"), textType.Field("start"), textType.Field("end")}, nil),
@@ -91,10 +92,15 @@ func (s *Session) showStreams(ctx context.Context) (query.Plan, error) {
 	}
 	rows := make([][]pushdown.Value, len(statuses))
 	for i, stream := range statuses {
+		since := pushdown.NullValue(instantType)
+		if !stream.FailingSince.IsZero() {
+			since = pushdown.IntValue(instantType, stream.FailingSince.UnixMicro())
+		}
 		rows[i] = []pushdown.Value{
 			textOrNull(stream.Name), textOrNull(stream.Source), textOrNull(stream.Sink), textOrNull(stream.State),
 			countOrNull(stream.LastBatch), countOrNull(stream.Rows), countOrNull(stream.Backlog),
 			textOrNull(stream.LastError), textOrNull(stream.Owner), textOrNull(stream.SQL),
+			since, countOrNull(stream.Skipped),
 		}
 	}
 	return query.LiteralRows(streamsSchema, rows)

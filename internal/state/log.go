@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -62,6 +63,12 @@ func isTorn(tail []byte) bool {
 	}
 	_, whole := decodeLine(line[:len(line)-1])
 	return !whole || line[len(line)-1] == 0
+}
+
+// Exists reports whether the log was ever created.
+func (l *Log) Exists() bool {
+	_, err := os.Stat(l.path)
+	return !errors.Is(err, fs.ErrNotExist)
 }
 
 // Entries reads the log, less a torn last entry. Any other damage is an error.

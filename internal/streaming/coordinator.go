@@ -109,7 +109,7 @@ func (c *coordinator) startReaders(ctx context.Context, from pushdown.Offset) (e
 					c.readers.Go(func() { c.fail(ctx, c.read(ctx, partition, tail)) })
 				}
 			}
-			return err
+			return ofSource(err)
 		})
 		if err == nil {
 			err = pause(ctx, partitionsEvery)
@@ -198,6 +198,7 @@ func (c *coordinator) closeEpoch(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
+	c.stream.health.set(&c.stream.health.Source, nil)
 	if err := c.close(ctx, c.epoch); err != nil {
 		return err
 	}

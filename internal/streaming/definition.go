@@ -21,6 +21,7 @@ const (
 	offsetLog     = "offsets"
 	commitLog     = "commits"
 	sourceLog     = "source"
+	healthLog     = "health"
 	folderVersion = 1
 )
 
@@ -42,6 +43,7 @@ type options struct {
 	MaxFiles int64         `json:"maxFiles,omitempty"`
 	MaxRows  int64         `json:"maxRows,omitempty"`
 	SkipLost bool          `json:"skipLost,omitempty"`
+	Repeat   bool          `json:"repeat,omitempty"`
 	Interval time.Duration `json:"interval"`
 	Once     bool          `json:"once,omitempty"`
 }
@@ -85,7 +87,10 @@ func (d *definition) set(given map[string]string) (err error) {
 		case "max_rows":
 			d.Options.MaxRows, err = parseCount(name, value)
 		case "on_data_loss":
-			d.Options.SkipLost, err = parseChoice(name, value, "fail", "skip")
+			choice := strings.ToLower(value)
+			if d.Options.SkipLost, d.Options.Repeat = choice != "fail", choice == "repeat"; !slices.Contains([]string{"fail", "skip", "repeat"}, choice) {
+				err = invalid("the option %s must be 'fail', 'skip' or 'repeat', not %q", name, value)
+			}
 		case "interval":
 			d.Options.Interval, err = parseInterval(value)
 		case "trigger":

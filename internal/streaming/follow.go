@@ -69,7 +69,12 @@ func (f *follow) leave() {
 
 // step does work in the stream's turn, unless the follow has been stopped.
 func (f *follow) step(ctx context.Context, work func() error) error {
-	return f.stream.read(ctx, f.who, func() error {
+	who, err := f.stream.manager.actingFor(f.who)
+	if err != nil {
+		return misuse{err}
+	}
+	f.to.ActFor(who)
+	return f.stream.read(ctx, who, func() error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
@@ -134,6 +139,7 @@ func (f *follow) checkRoom() error {
 // close tells the client of an epoch that is logged and whose rows are sent.
 func (f *follow) close(ctx context.Context, epoch int64) error {
 	s := f.stream
+	s.health.set(&s.health.Batch, nil)
 	s.count(query.BatchRead{Batch: epoch}, f.to.Rows()-f.counted)
 	err := f.to.Close(ctx, f.query, epoch, func() (none pushdown.Table, err error) {
 		err = f.step(ctx, func() (err error) {

@@ -98,16 +98,17 @@ func (m *Manager) fill(ctx context.Context, request query.Request, dir *state.St
 	if err := dir.Log(sourceLog).Replace(nil); err != nil {
 		return err
 	}
-	source, err := m.openSource(ctx, request.Principal, *d, dir)
+	first := health{log: dir.Log(healthLog)}
+	source, _, err := m.openSource(ctx, request.Principal, *d, pushdown.StreamOptions{Log: dir.Log(sourceLog), OnLoss: first.lose})
 	if err != nil {
 		return err
 	}
 	defer func() { _ = source.Close() }() // all that it must keep is in its log
-	first := source.Initial
+	edge := source.Initial
 	if fromLatest {
-		first = source.Latest
+		edge = source.Latest
 	}
-	start, err := first(ctx)
+	start, err := edge(ctx)
 	if err != nil {
 		return err
 	}
@@ -149,6 +150,7 @@ func (m *Manager) Alter(ctx context.Context, who auth.Principal, name string, gi
 			s.definition.Options, s.definition.Query.Views = d.Options, d.Query.Views
 			s.stopFollow(misused(pushdown.Aborted, "its options have changed; follow it again"))
 			s.closeSource()
+			s.health.set(&s.health.Batch, nil) // the next try tells
 			return nil
 		})
 	})

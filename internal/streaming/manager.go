@@ -25,7 +25,10 @@ type Manager struct {
 	catalog *catalog.Catalog
 	queries *query.Service
 	folder  *state.Folder
+	users   *auth.Authenticator
 	log     zerolog.Logger
+	// logins is held while an owner's last login is written.
+	logins sync.Mutex
 
 	// alive ends when the server starts to drain.
 	alive   context.Context
@@ -37,12 +40,13 @@ type Manager struct {
 	runners map[string]*runner // likewise
 }
 
-// New answers the queries' calls of read_batch and follow, and resumes the
-// streams that write into tables.
-func New(tables *catalog.Catalog, queries *query.Service, folder *state.Folder, log zerolog.Logger) *Manager {
-	m := &Manager{catalog: tables, queries: queries, folder: folder, log: log, streams: map[string]*stream{}, runners: map[string]*runner{}}
+// New answers the queries' calls of read_batch and follow, and resumes the streams
+// that write into tables. users may be nil.
+func New(tables *catalog.Catalog, queries *query.Service, folder *state.Folder, users *auth.Authenticator, log zerolog.Logger) *Manager {
+	m := &Manager{catalog: tables, queries: queries, folder: folder, users: users, log: log, streams: map[string]*stream{}, runners: map[string]*runner{}}
 	m.alive, m.drain = context.WithCancelCause(context.Background())
 	queries.ServeStreams(m)
+	users.WatchTokens(m.loggedIn)
 	names, err := folder.Streams()
 	if err != nil {
 		log.Error().Err(err).Msg("cannot list the streams")
@@ -138,6 +142,9 @@ func (m *Manager) open(who auth.Principal, name string) (*stream, error) {
 	s := &stream{manager: m, dir: dir, turn: make(chan struct{}, 1), running: make(chan struct{}, 1)}
 	if s.definition, err = loadDefinition(dir); err == nil { // again, now that nobody can change it
 		s.progress, err = loadProgress(dir)
+	}
+	if s.health.log = dir.Log(healthLog); err == nil {
+		s.health.condition, err = loadCondition(dir)
 	}
 	if err != nil {
 		dir.Unlock()

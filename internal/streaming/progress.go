@@ -24,6 +24,16 @@ type offsetEntry struct {
 type commitEntry struct {
 	Batch int64 `json:"batch"`
 	Rows  int64 `json:"rows"`
+	// Filled is the last batch that gave rows, if that is known.
+	Filled int64 `json:"filled,omitempty"`
+}
+
+// lastWithRows is a batch that a sink must hold, or -1.
+func (c commitEntry) lastWithRows() int64 {
+	if c.Rows == 0 {
+		return -1
+	}
+	return c.Filled
 }
 
 // Batch is a numbered range of a stream's input.
@@ -150,7 +160,10 @@ func (p *progress) commit(id, rows int64) error {
 		}
 		p.commitCount = 1
 	}
-	entry := commitEntry{id, p.committed.Rows + rows}
+	entry := commitEntry{id, p.committed.Rows + rows, p.committed.Filled}
+	if rows > 0 {
+		entry.Filled = id
+	}
 	if err := p.commits.Append(encode(entry)); err != nil {
 		return err
 	}

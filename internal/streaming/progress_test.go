@@ -41,7 +41,7 @@ func TestLogsStaySmallAndKeepOpenBatches(t *testing.T) {
 	dir, _ := advanced(t, committed, 2)
 	p := must(loadProgress(dir))
 	want := &Batch{committed + 1, pushdown.Offset{"0": committed + 1}, pushdown.Offset{"0": committed + 2}}
-	if got := p.batch(committed + 1); !reflect.DeepEqual(got, want) || p.committed != (commitEntry{committed - 1, 10 * committed}) {
+	if got := p.batch(committed + 1); !reflect.DeepEqual(got, want) || p.committed != (commitEntry{committed - 1, 10 * committed, committed - 1}) {
 		t.Errorf("got %+v after %+v, want %+v", got, p.committed, want)
 	}
 	if p.offsetCount > compactAfter+8 || p.commitCount > compactAfter+8 {
@@ -69,7 +69,7 @@ func TestLogsThatDisagreeAreAnError(t *testing.T) {
 func TestCommitsThatALaterBatchSawAreNotLost(t *testing.T) {
 	dir, _ := advanced(t, 3, 1)
 	must(0, cutTo(dir.Log(commitLog), 0))
-	if p := must(loadProgress(dir)); p.committed != (commitEntry{2, 30}) {
+	if p := must(loadProgress(dir)); p.committed != (commitEntry{2, 30, 2}) {
 		t.Errorf("got %+v", p.committed)
 	}
 }

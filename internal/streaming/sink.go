@@ -61,11 +61,11 @@ func (m *Manager) keepRunning(ctx context.Context, d definition) {
 			}
 		}
 		started := time.Now()
-		if _, err := m.Run(ctx, d.Owner, d.Name); err == nil {
+		if _, err := m.run(ctx, d.Owner, d.Name, m.actingFor); err == nil {
 			backoff, reported = 0, ""
 		} else if backoff = min(2*backoff+d.Options.Interval/4, maxBackoff); err.Error() != reported && ctx.Err() == nil {
 			reported = err.Error()
-			m.log.Warn().Str("stream", d.Name).Str("error", reported).Msg("a stream cannot go on, and will try again")
+			m.log.Warn().Str("stream", d.Name).Err(err).Msg("a stream cannot go on, and will try again")
 		}
 		select {
 		case <-ctx.Done():
@@ -77,7 +77,14 @@ func (m *Manager) keepRunning(ctx context.Context, d definition) {
 
 // Run writes into a stream's table all the rows that are there when it starts,
 // batch by batch, and returns how many it wrote.
-func (m *Manager) Run(ctx context.Context, who auth.Principal, name string) (rows int64, err error) {
+func (m *Manager) Run(ctx context.Context, who auth.Principal, name string) (int64, error) {
+	return m.run(ctx, who, name, func(caller auth.Principal) (auth.Principal, error) { return caller, nil })
+}
+
+// standing gives a user's present roles and claims.
+type standing func(auth.Principal) (auth.Principal, error)
+
+func (m *Manager) run(ctx context.Context, who auth.Principal, name string, present standing) (rows int64, err error) {
 	defer pushdown.Recover(&err)
 	err = m.with(who, name, func(s *stream) error {
 		if s.definition.Into == nil {
@@ -88,21 +95,25 @@ func (m *Manager) Run(ctx context.Context, who auth.Principal, name string) (row
 			return err
 		}
 		defer release()
-		rows, err = s.catchUp(ctx, who)
+		rows, err = s.catchUp(ctx, who, present)
 		return err
 	})
 	return rows, err
 }
 
-func (s *stream) catchUp(ctx context.Context, who auth.Principal) (total int64, err error) {
+func (s *stream) catchUp(ctx context.Context, who auth.Principal, present standing) (total int64, err error) {
 	var available pushdown.Offset
 	for {
+		if who, err = present(who); err != nil {
+			return total, err
+		}
 		var batch *Batch
-		var resumed bool
+		held, rows := int64(-1), int64(0) // the sink's last batch
 		if err := s.read(ctx, who, func() (err error) {
+			resumed := s.progress.uncommitted() > 0
 			// An open batch comes first: it may be in the table already, whatever ails the source.
-			if resumed = s.progress.uncommitted() > 0; !resumed && available == nil {
-				if available, err = s.source.Latest(ctx); err != nil {
+			if !resumed && available == nil {
+				if available, err = s.latest(ctx); err != nil {
 					return err
 				}
 			}
@@ -111,18 +122,21 @@ func (s *stream) catchUp(ctx context.Context, who auth.Principal) (total int64, 
 					return err
 				}
 			}
-			batch, err = s.next(ctx, available)
+			if batch, err = s.next(ctx, available); err == nil && resumed {
+				held, rows, err = s.written(ctx, who, batch.ID)
+			}
 			return err
 		}); err != nil {
 			return total, err
 		}
 		if batch == nil {
-			s.setLastError("")
+			s.health.set(&s.health.Batch, nil)
 			return total, nil
 		}
-		rows, err := s.write(ctx, who, batch.ID, resumed)
-		if err != nil {
-			return total, fmt.Errorf("batch %d: %w", batch.ID, err)
+		if held != batch.ID {
+			if rows, err = s.write(ctx, who, batch.ID); err != nil {
+				return total, fmt.Errorf("batch %d: %w", batch.ID, err)
+			}
 		}
 		s.count(query.BatchRead{Batch: batch.ID}, rows)
 		if err := s.use(ctx, func() error { return s.commit(ctx, batch.ID) }); err != nil {
@@ -133,7 +147,8 @@ func (s *stream) catchUp(ctx context.Context, who auth.Principal) (total int64, 
 }
 
 // written returns the last batch in the table, which may be at most newest. If
-// the table is further on, batches under its ids would be taken for repeats.
+// the table is further on, batches under its ids would be taken for repeats. If it
+// is behind, it has lost rows. The caller has the turn.
 func (s *stream) written(ctx context.Context, who auth.Principal, newest int64) (id, rows int64, err error) {
 	target, err := s.manager.catalog.Target(who, catalog.Place{}, s.definition.Into...)
 	if err != nil {
@@ -143,21 +158,24 @@ func (s *stream) written(ctx context.Context, who auth.Principal, newest int64) 
 	if !ok {
 		return 0, 0, pushdown.Errorf(pushdown.FailedPrecondition, "%s can no longer take a stream's rows", target)
 	}
-	if id, rows, err = recorder.LastBatch(ctx, target.Name, s.definition.ID); err == nil && id > newest {
+	id, rows, err = recorder.LastBatch(ctx, target.Name, s.definition.ID)
+	switch wanted := s.progress.committed.lastWithRows(); {
+	case err != nil:
+	case id < wanted && s.definition.Options.SkipLost:
+		err = s.health.lose([]pushdown.Loss{{Reason: fmt.Sprintf("%s no longer held batch %d", target, wanted)}})
+	case id < wanted:
+		err = pushdown.Errorf(pushdown.DataLoss,
+			"%s no longer holds batch %d, so it was dropped or put back to an older state; restore it, or drop both it and the stream "+
+				"and create the stream anew, which fills it from the start. With on_data_loss = 'skip' the stream goes on without those rows", target, wanted)
+	case id > newest:
 		err = pushdown.Errorf(pushdown.DataLoss,
 			"%s already holds batch %d, so the state folder is older than the table; restore a newer one, or create the stream anew", target, id)
 	}
 	return id, rows, err
 }
 
-// write puts a batch into the table, unless an earlier attempt did.
-func (s *stream) write(ctx context.Context, who auth.Principal, id int64, resumed bool) (int64, error) {
+func (s *stream) write(ctx context.Context, who auth.Principal, id int64) (int64, error) {
 	d := &s.definition
-	if resumed {
-		if last, rows, err := s.written(ctx, who, id); err != nil || last == id {
-			return rows, err
-		}
-	}
 	request := query.Request{
 		Principal: who, Settings: query.Settings{TimeZone: d.TimeZone},
 		SQL: fmt.Sprintf("FROM read_batch('%s', %d)", strings.ReplaceAll(d.Name, "'", "''"), id),

@@ -21,6 +21,10 @@ type Status struct {
 	LastBatch, Rows int64
 	// Backlog counts the files or records after it.
 	Backlog int64
+	// Skipped counts those that on_data_loss passed over.
+	Skipped int64
+	// FailingSince is zero unless the state is failing.
+	FailingSince time.Time
 }
 
 // List describes the streams that who may manage.
@@ -52,7 +56,7 @@ func (m *Manager) List(ctx context.Context, who auth.Principal) ([]Status, error
 }
 
 func (m *Manager) status(ctx context.Context, who auth.Principal, name string) *Status {
-	status := &Status{Name: name, State: "damaged", LastBatch: -1, Rows: -1, Backlog: -1}
+	status := &Status{Name: name, State: "damaged", LastBatch: -1, Rows: -1, Backlog: -1, Skipped: -1}
 	d, err := m.define(name)
 	switch {
 	case pushdown.CodeOf(err) == pushdown.NotFound, err == nil && !m.mayManage(who, d), err != nil && !m.catalog.IsAdmin(who):
@@ -65,9 +69,19 @@ func (m *Manager) status(ctx context.Context, who auth.Principal, name string) *
 	status.Owner, status.SQL = d.Owner.Name, d.Query.SQL
 	s, err := m.open(d.Owner, name)
 	if err == nil {
-		s.describe(ctx, status)
+		reader := who
+		if d.checkOwner(who) != nil {
+			reader = d.Owner
+			if last, err := m.lastLogin(d.Owner); err == nil {
+				reader = last.Who
+			}
+		}
+		s.describe(ctx, reader, status)
 	} else if logged, unread := loadProgress(m.dirOf(name)); unread == nil && pushdown.CodeOf(err) == pushdown.FailedPrecondition {
 		status.State, status.LastBatch, status.Rows = "in another process", logged.committed.Batch, logged.committed.Rows
+		if known, err := loadCondition(m.dirOf(name)); err == nil {
+			known.describe(status)
+		}
 	} else {
 		status.LastError = err.Error()
 	}
@@ -77,7 +91,7 @@ func (m *Manager) status(ctx context.Context, who auth.Principal, name string) *
 	return status
 }
 
-func (s *stream) describe(ctx context.Context, status *Status) {
+func (s *stream) describe(ctx context.Context, reader auth.Principal, status *Status) {
 	ctx, cancel := context.WithTimeout(ctx, backlogWithin)
 	defer cancel()
 	status.State = "waiting for its source"
@@ -85,16 +99,14 @@ func (s *stream) describe(ctx context.Context, status *Status) {
 		status.LastBatch, status.Rows, status.State = s.progress.committed.Batch, s.progress.committed.Rows, s.state()
 		return nil
 	})
-	_ = s.note(s.read(ctx, s.definition.Owner, func() error {
-		latest, err := s.source.Latest(ctx)
+	_ = s.note(s.read(ctx, reader, func() error {
+		latest, err := s.latest(ctx)
 		if err == nil {
-			status.LastBatch, status.Rows, status.Backlog = s.progress.committed.Batch, s.progress.committed.Rows, distance(s.progress.done(), latest)
+			status.LastBatch, status.Rows, status.Backlog = s.progress.committed.Batch, s.progress.committed.Rows, s.between(s.progress.done(), latest)
 		}
 		return err
 	}))
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	status.LastError = s.lastError
+	s.health.describe(status)
 }
 
 func (s *stream) state() string {

@@ -1,11 +1,13 @@
 package streaming
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"sync"
 
+	"flightgate/catalog"
 	"flightgate/internal/auth"
 	"flightgate/internal/state"
 	"flightgate/pushdown"
@@ -22,16 +24,19 @@ type stream struct {
 	source     pushdown.Stream
 	// sourceVersion is that of the catalog which source came from.
 	sourceVersion uint64
-	ended         error
+	// restriction is the policy on the source's rows, which an alias may bring.
+	restriction *catalog.Restriction
+	ended       error
 	// follow is the one under way, if any.
 	follow *follow
 
 	// running is held while batches go into the sink.
 	running chan struct{}
 
-	mu        sync.Mutex
-	lastError string
-	output    tally
+	health health
+
+	mu     sync.Mutex
+	output tally
 }
 
 func take(ctx context.Context, token chan struct{}) (release func(), err error) {
@@ -61,37 +66,71 @@ func (s *stream) read(ctx context.Context, who auth.Principal, work func() error
 	source := s.definition.Query.Source
 	restriction, err := s.manager.catalog.Recheck(who, source.Name, source.Definition != nil)
 	if err != nil {
-		return err
+		return sourceFault{err}
 	}
 	return s.use(ctx, func() (err error) {
 		defer func() {
-			if !errors.As(err, new(misuse)) {
+			restriction := cmp.Or(restriction, s.restriction)
+			if errors.As(err, new(sourceFault)) {
+				err = sourceFault{restriction.Conceal(err)}
+			} else if !errors.As(err, new(misuse)) {
 				err = restriction.Conceal(err)
 			}
 		}()
-		if version := s.manager.catalog.Version(); version != s.sourceVersion {
+		// Tails belong to the source that started them, which must see all that they read.
+		_, hasTails := s.source.(pushdown.Follower)
+		if version := s.manager.catalog.Version(); version != s.sourceVersion && (!hasTails || s.follow == nil) {
 			s.closeSource()
 			s.sourceVersion = version
 		}
 		if s.source == nil {
-			if s.source, err = s.manager.openSource(ctx, who, s.definition, s.dir); err != nil {
-				return err
+			lent := pushdown.StreamOptions{Log: s.dir.Log(sourceLog), OnLoss: s.health.lose, Committed: s.progress.done(), Reached: s.progress.end()}
+			if s.source, s.restriction, err = s.manager.openSource(ctx, who, s.definition, lent); err != nil {
+				return sourceFault{err}
 			}
 		}
 		return work()
 	})
 }
 
-func (m *Manager) openSource(ctx context.Context, who auth.Principal, d definition, dir *state.StreamDir) (pushdown.Stream, error) {
+func (m *Manager) openSource(ctx context.Context, who auth.Principal, d definition, lent pushdown.StreamOptions) (pushdown.Stream, *catalog.Restriction, error) {
 	entry, err := d.Query.Source.Resolve(ctx, m.catalog, who)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	streamer, ok := entry.Unguarded.(pushdown.Streamer)
 	if !ok {
-		return nil, pushdown.Errorf(pushdown.FailedPrecondition, "%s is no longer a file table or a Kafka topic", d.Query.Source)
+		return nil, nil, pushdown.Errorf(pushdown.FailedPrecondition, "%s is no longer a file table or a Kafka topic", d.Query.Source)
 	}
-	return streamer.OpenStream(ctx, pushdown.StreamOptions{Log: dir.Log(sourceLog), SkipLost: d.Options.SkipLost})
+	lent.SkipLost, lent.Repeat = d.Options.SkipLost, d.Options.Repeat
+	lose, restriction := lent.OnLoss, entry.Restriction
+	lent.OnLoss = func(losses []pushdown.Loss) error {
+		for i := range losses { // a file's path may hold a partition's value
+			losses[i].Reason = restriction.Conceal(pushdown.Errorf(pushdown.DataLoss, "%s", losses[i].Reason)).Error()
+		}
+		return lose(losses)
+	}
+	source, err := streamer.OpenStream(ctx, lent)
+	return source, restriction, err
+}
+
+// latest asks the source for new rows. A table that may only be empty shows as
+// failing, but fails no reader.
+func (s *stream) latest(ctx context.Context) (pushdown.Offset, error) {
+	available, err := s.source.Latest(ctx)
+	if err != nil && !errors.As(err, new(pushdown.Vanished)) {
+		return nil, sourceFault{err}
+	}
+	s.health.set(&s.health.Source, err)
+	return available, nil
+}
+
+// between counts the files or records from one offset up to another.
+func (s *stream) between(from, to pushdown.Offset) int64 {
+	if source, ok := s.source.(pushdown.Measurer); ok {
+		return source.Distance(from, to)
+	}
+	return distance(from, to)
 }
 
 func (s *stream) closeSource() {
@@ -106,33 +145,7 @@ func (s *stream) end(cause error) {
 	s.ended = cause
 	s.stopFollow(cause)
 	s.closeSource()
-}
-
-// note remembers a failure for SHOW STREAMS, unless it is the caller's own.
-func (s *stream) note(err error) error {
-	switch pushdown.CodeOf(err) {
-	case pushdown.Canceled, pushdown.DeadlineExceeded:
-	default:
-		if err != nil && !errors.As(err, new(misuse)) {
-			s.setLastError(err.Error())
-		}
-	}
-	return err
-}
-
-func (s *stream) setLastError(text string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.lastError = text
-}
-
-// misuse is a client's mistake, which says nothing about the stream's health.
-type misuse struct{ error }
-
-func (m misuse) Unwrap() error { return m.error }
-
-func misused(code pushdown.Code, format string, args ...any) error {
-	return misuse{pushdown.Errorf(code, format, args...)}
+	s.health.close()
 }
 
 func named(name string, err error) error {
@@ -153,7 +166,7 @@ func (s *stream) next(ctx context.Context, available pushdown.Offset) (*Batch, e
 
 func (s *stream) begin(ctx context.Context, available pushdown.Offset) (_ *Batch, err error) {
 	if available == nil {
-		if available, err = s.source.Latest(ctx); err != nil {
+		if available, err = s.latest(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -177,7 +190,10 @@ func (s *stream) commit(ctx context.Context, id int64) error {
 		return err
 	}
 	s.forgetUpTo(id)
-	s.setLastError("")
+	s.health.set(&s.health.Batch, nil)
+	if s.progress.uncommitted() == 0 {
+		s.health.settle()
+	}
 	if s.source != nil {
 		_ = s.note(s.source.Commit(ctx, s.progress.done())) // the batch is committed, and the next commit covers this one
 	}

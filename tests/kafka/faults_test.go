@@ -61,13 +61,14 @@ func TestTLSAndSASL(t *testing.T) {
 	expectCode(t, listTables(t, url, kafka.Options{}), pushdown.Unavailable, "")
 }
 
-// plan returns what opens the one split of a topic.
+// plan returns what opens a topic's first split.
 func (o *topic) plan(source pushdown.Source) func() pushdown.Reader {
 	table, err := source.Table(o.t.Context(), pushdown.TableName{Schema: "main", Table: o.name})
 	must(o.t, err)
 	var only pushdown.Split
 	for only, err = range table.Scan().Splits(o.t.Context(), pushdown.PlanOptions{}) {
 		must(o.t, err)
+		break
 	}
 	allocator := memory.NewCheckedAllocator(memory.DefaultAllocator)
 	o.t.Cleanup(func() { allocator.AssertSize(o.t, 0) })

@@ -110,8 +110,13 @@ func TestRetention(t *testing.T) {
 	c.expectError("SELECT * FROM "+from+" WHERE partition = 0", codes.DataLoss, "on_data_loss = 'skip'")
 	c.expectBatch("lax", "c")
 	c.expectBatch("rationed", "c")
+	c.expectStatus("strict", "failing 3 0", "offsets 1 to 2 were deleted")
 	c.rows("ALTER STREAM strict SET (on_data_loss = 'skip')")
+	c.expectValues(from, "c")
 	c.expectBatch("strict", "c")
+	for _, name := range []string{"strict", "lax", "rationed"} {
+		c.expectStatus(name, "idle 0 2", "offsets 1 to 2 were deleted")
+	}
 }
 
 func TestATopicCreatedAgain(t *testing.T) {
@@ -207,11 +212,6 @@ func TestFollowAfterRetention(t *testing.T) {
 	o.send(0, "a", "b")
 	o.deleteBefore(1)
 	c.follow("lax").expectEpochs("b")
-	strict := c.follow("strict")
-	for strict.reader.Next() {
-		if strict.reader.RecordBatch().NumRows() > 0 {
-			t.Fatal("rows came after a loss")
-		}
-	}
-	expectError(t, strict.reader.Err(), codes.DataLoss, "offsets 0 to 0 were deleted")
+	c.expectStatus("lax", "followed 2 1", "offsets 0 to 0 were deleted")
+	c.follow("strict").expectEnd(codes.DataLoss, "offsets 0 to 0 were deleted")
 }

@@ -41,16 +41,23 @@ func (p *Proxy) CutAfter(n int64) { p.meter.end.Store(p.Bytes() + n + 1) }
 // Heal ends CutAfter.
 func (p *Proxy) Heal() { p.meter.end.Store(0) }
 
+// Edit lets edit change, in place, whatever the server sends from now on.
+func (p *Proxy) Edit(edit func(sent []byte)) { p.meter.edit.Store(&edit) }
+
 // A meter is a toxic that counts and limits bytes across connections, where limit_data does so for each.
 type meter struct {
 	sent atomic.Int64
 	end  atomic.Int64 // the first byte not to pass, counting from 1; 0 for none
+	edit atomic.Pointer[func([]byte)]
 }
 
 func init() { toxics.Register("meter", new(meter)) }
 
 func (m *meter) Pipe(stub *toxics.ToxicStub) {
 	for chunk := range stub.Input {
+		if edit := m.edit.Load(); edit != nil {
+			(*edit)(chunk.Data)
+		}
 		size := int64(len(chunk.Data))
 		sent, end := m.sent.Add(size), m.end.Load()
 		cut := end > 0 && sent >= end

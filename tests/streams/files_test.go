@@ -131,6 +131,40 @@ func (l *fileLake) streamWrites() {
 	l.gives("skipping", "")
 }
 
+func (l *fileLake) streamCompacted() {
+	l.put("small/a.csv", "v\n1\n")
+	l.put("small/b.csv", "v\n2\n")
+	l.restart()
+	l.run("CREATE STREAM compacted AS FROM lake.small")
+	l.gives("compacted", "1 2")
+	l.put("small/c.csv", "v\n2\n1\n")
+	l.gives("compacted", "")
+	l.remove("small/a.csv")
+	l.remove("small/b.csv")
+	l.losesData("CALL begin_batch('compacted')", "c.csv")
+	l.run("ALTER STREAM compacted SET (on_data_loss = 'skip')")
+	l.put("small/d.csv", "v\n3\n")
+	l.gives("compacted", "3")
+}
+
+// emptyBucketFolder leaves what a bucket cannot tell from a folder that has gone.
+func (l *fileLake) emptyBucketFolder() {
+	expectState := func(want string) {
+		for _, stream := range l.run("SHOW STREAMS") {
+			if stream["name"] == "compacted" && stream["state"] != want {
+				l.t.Errorf("the stream is not %s: %v", want, stream)
+			}
+		}
+	}
+	l.remove("small/c.csv")
+	l.remove("small/d.csv")
+	l.gives("compacted", "")
+	expectState("failing")
+	l.put("small/e.csv", "v\n4\n")
+	l.gives("compacted", "4")
+	expectState("idle")
+}
+
 func TestFileTables(t *testing.T) {
 	binary := buildBinary(t)
 	places := map[string]func(*testing.T) *fileLake{
@@ -159,6 +193,9 @@ func TestFileTables(t *testing.T) {
 			l.streamParquet()
 			l.streamText()
 			l.streamWrites()
+			if l.streamCompacted(); place == "s3" {
+				l.emptyBucketFolder()
+			}
 		})
 	}
 }

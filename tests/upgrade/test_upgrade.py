@@ -6,6 +6,7 @@ import sqlite3
 from contextlib import closing, contextmanager
 
 import pytest
+from adbc_driver_manager import Error
 
 from tests.clients.process import running
 from tests.operations.deployment import eventually, flightgate
@@ -82,6 +83,16 @@ def test_a_client_resumes_with_its_open_batch(project):
         assert drain(ops, "batches") == {1: [2], 2: [3], 3: [4]}
         rows(ops, "INSERT INTO sales VALUES (5, 'e@x', 'us')")
         assert drain(ops, "of_sales") == {1: [5]}
+
+
+def test_a_stream_notices_a_compaction_of_files_that_it_had_read(project):
+    with serving(project) as ops:
+        drain(ops, "batches")
+        for part in list(project.glob("lake/events/*.csv")):
+            part.unlink()
+        (project / "lake/events/all.csv").write_text("id\n1\n2\n3\n")
+        with pytest.raises(Error, match="compaction by another tool"):
+            drain(ops, "batches")
 
 
 def test_streams_into_tables_write_each_row_once(project):

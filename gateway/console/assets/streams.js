@@ -4,7 +4,7 @@ import { badge, byId, count, el, empty } from "./dom.js";
 import { clipped, table } from "./grid.js";
 import { watch } from "./watch.js";
 
-const TONES = { running: "good", followed: "good", "waiting for its source": "warn", damaged: "bad" };
+const TONES = { running: "good", followed: "good", "waiting for its source": "warn", failing: "bad", damaged: "bad" };
 
 const HEADINGS = [
   { name: "Stream" }, { name: "State" }, { name: "Source" }, { name: "Sink" }, { name: "Owner" }, { name: "Query" },
