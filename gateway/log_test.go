@@ -16,10 +16,10 @@ import (
 func TestErrorsReachTheLogOnlyThroughErr(t *testing.T) {
 	bypass := regexp.MustCompile(`^(Msgf|Interface|Any|Fields)\(|^Str\("error"|^(Str|Strs|Msg)\(.*(\w\.Error\(\)|\.Message\(\)|\berr\b)`)
 	files, lines := token.NewFileSet(), 0
-	inspect := func(node ast.Node) bool {
+	inspect := func(node ast.Node) {
 		call, ok := node.(*ast.CallExpr)
 		if !ok || !strings.HasSuffix(strings.TrimSuffix(types.ExprString(call.Fun), "f"), ".Msg") {
-			return true
+			return
 		}
 		for lines++; ok; {
 			method, isMethod := call.Fun.(*ast.SelectorExpr)
@@ -31,7 +31,6 @@ func TestErrorsReachTheLogOnlyThroughErr(t *testing.T) {
 			}
 			call, ok = method.X.(*ast.CallExpr)
 		}
-		return true
 	}
 	err := filepath.WalkDir("..", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() && (entry.Name() == ".cache" || entry.Name() == "tests") {
@@ -42,7 +41,9 @@ func TestErrorsReachTheLogOnlyThroughErr(t *testing.T) {
 		}
 		file, err := parser.ParseFile(files, path, nil, parser.SkipObjectResolution)
 		if err == nil {
-			ast.Inspect(file, inspect)
+			for node := range ast.Preorder(file) {
+				inspect(node)
+			}
 		}
 		return err
 	})

@@ -83,11 +83,12 @@ func (f File) doubtEnd(old File) string {
 			break
 		}
 		last := len(node.Content) - 1
-		if node.Kind == yaml.MappingNode {
+		switch {
+		case node.Kind == yaml.MappingNode:
 			path, was = append(path, node.Content[last-1].Value), valueOf(was, node.Content[last-1].Value)
-		} else if was != nil && last < len(was.Content) {
+		case was != nil && last < len(was.Content):
 			was = was.Content[last]
-		} else {
+		default:
 			was = nil
 		}
 		node = node.Content[last]

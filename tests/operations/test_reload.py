@@ -9,7 +9,7 @@ from pyarrow import flight
 
 from tests.clients.process import running
 
-from .deployment import MANY, serving, start_reading, write_certificate, write_table
+from .deployment import MANY, serving, start_reading, write_certificate
 
 LAKE = "sources: {lake: lake}\n"
 OLD, NEW = "old-token-0123456789abcdef", "new-token-0123456789abcdef"
