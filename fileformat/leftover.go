@@ -46,8 +46,8 @@ func leftoverOf(name string) leftover {
 		(name[at] == '.' || formatByName(name[:at]) != "") {
 		return marked
 	}
-	for path.Ext(name) != "" {
-		if name = strings.TrimSuffix(name, path.Ext(name)); formatByName(name) != "" {
+	for at, r := range name { // as in a.csv.1, "a.csv (1)" and a.csv:Zone.Identifier
+		if strings.ContainsRune(". (:", r) && formatByName(name[:at]) != "" {
 			return suffixed
 		}
 	}

@@ -9,7 +9,8 @@ import (
 )
 
 func TestBackupsAndTemporaryFilesAreSkipped(t *testing.T) {
-	endings := []string{".bak", ".BAK", ".tmp", "~", ".~1~", ".part", ".crdownload", ".1", ".20240102", ".6eF5b5da", ".1.gz", "_old", "-backup"}
+	endings := []string{".bak", ".BAK", ".tmp", "~", ".~1~", ".part", ".crdownload", ".1", ".20240102", ".6eF5b5da", ".1.gz", "_old", "-backup",
+		" copy", " (1)", ":Zone.Identifier"}
 	for format, write := range map[string]func(*lake, string){
 		"parquet": func(l *lake, name string) { l.ids(name, 1) },
 		"csv":     func(l *lake, name string) { l.put(name, []byte("id\n1\n")) },

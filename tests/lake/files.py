@@ -56,8 +56,3 @@ def files_read(connection: Any, sql: str) -> int:
     with connection.cursor() as cursor:
         cursor.execute(f"EXPLAIN ANALYZE {sql}")
         return sum(value for _, metric, value in cursor.fetchall() if metric == "files_read")
-
-
-def refresh(connection: Any, table: str) -> None:
-    with connection.cursor() as cursor:
-        cursor.execute(f"REFRESH TABLE {table}")
