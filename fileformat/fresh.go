@@ -104,9 +104,12 @@ func (s *scan) checked(ctx context.Context, evaluate pushdown.Evaluator) (*scan,
 	if err != nil {
 		return nil, err
 	}
-	now, err := s.table.tracker.currentIn(ctx, func(last *table, _ *storage.ReadSet) (folders []string, partial bool) {
+	now, err := s.table.tracker.currentIn(ctx, func(last *table, reads *storage.ReadSet) (folders []string, partial bool) {
+		if last != s.table || reads.Stats() <= s.source.options.SchemaFiles { // as when it has come to be watched
+			return nil, false
+		}
 		// Filters on a file's name or bucket also drop files of the partitions that they keep.
-		if last != s.table || s.buckets().wanted != nil || s.filtersOn(s.table.isMetadata) != "" {
+		if s.buckets().wanted != nil || s.filtersOn(s.table.isMetadata) != "" {
 			return nil, false
 		}
 		for _, file := range files {

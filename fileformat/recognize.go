@@ -188,7 +188,7 @@ type contents struct {
 
 func (s *Source) list(ctx context.Context, folder string) (contents, error) {
 	entries, err := s.store.List(ctx, folder)
-	var found contents
+	found := contents{files: entries[:0]}
 	for _, entry := range entries {
 		found.format = cmp.Or(found.format, s.logFormat(ctx, entry))
 		found.journaled = found.journaled || entry.Name == journal.Folder

@@ -26,7 +26,7 @@ type refreshed[T any] struct {
 	period     time.Duration
 	load       func(context.Context) (T, error)
 	local      bool
-	matters    func(name string) bool // as in [storage.WithReadSet]
+	matters    func(name string) bool // as in [storage.ReadSetOptions]
 	// provisional, if set, picks values that time alone can outdate.
 	provisional func(T) bool
 
@@ -43,6 +43,7 @@ type loaded[T any] struct {
 	started, ended time.Time
 	reads          *storage.ReadSet
 	readAt         time.Time // when a load last read every folder
+	watched        bool
 }
 
 // scope returns the paths that matter to one lookup, or false for all. The others
@@ -96,7 +97,7 @@ func (r *refreshed[T]) freshness(last loaded[T], asked, validatedAt time.Time, o
 	case r.provisional != nil && r.provisional(last.value):
 		return age < life && last.reads.Unchanged(), age > life/2
 	}
-	due = asked.Sub(last.readAt) > max(life, fullLoadPeriod)
+	due = asked.Sub(last.readAt) > max(life, fullLoadPeriod) || !last.watched && last.reads.WorthWatching() && age > life/2
 	if age = min(age, asked.Sub(validatedAt)); only != nil && age < life {
 		if paths, partial := only(last.value, last.reads); partial {
 			return last.reads.UnchangedIn(paths), due || age > life/2
@@ -138,13 +139,16 @@ func (l loaded[T]) took() time.Duration { return l.ended.Sub(l.started) }
 func (r *refreshed[T]) reload(ctx context.Context) {
 	result := loaded[T]{started: time.Now()}
 	if r.local {
-		var earlier *storage.ReadSet
+		options := storage.ReadSetOptions{Matters: r.matters}
 		r.mu.Lock()
+		// Never at the first load: watches slow it, and a table that is read once has no use for them.
+		options.Watch = r.last.reads.WorthWatching()
 		if result.readAt = result.started; r.reusable() && result.started.Sub(r.last.readAt) < fullLoadPeriod {
-			earlier, result.readAt = r.last.reads, r.last.readAt
+			options.Earlier, result.readAt = r.last.reads, r.last.readAt
 		}
 		r.mu.Unlock()
-		ctx, result.reads = storage.WithReadSet(ctx, earlier, r.matters)
+		ctx, result.reads = storage.WithReadSet(ctx, options)
+		result.watched = options.Watch
 	}
 	result.value, result.err = pushdown.Recovering(func() (T, error) { return r.load(ctx) })
 	if r.local {

@@ -20,9 +20,7 @@ const maxPolled = 64
 // built from the answers can be validated before each use. It compares times, except
 // in folders that inotify watches. After Finish it is safe for concurrent use.
 type ReadSet struct {
-	// matters, if set, picks the only files whose content counts.
-	matters      func(name string) bool
-	earlier      *ReadSet
+	options      ReadSetOptions
 	reservations uint64
 
 	mu   sync.Mutex
@@ -32,6 +30,7 @@ type ReadSet struct {
 	// roots are the watched folders whose move no other watch would report.
 	roots   []*pathRead
 	stats   int
+	size    int
 	quietAt atomic.Uint64 // the count of events when none was in a watched folder
 }
 
@@ -81,16 +80,27 @@ func (m pathStat) outdated() bool { return !m.certain || statAt(m.path) != m.sta
 
 type readSetKey struct{}
 
-// WithReadSet returns a context under which a new read set records every List, Stat and
-// Above. Folders that are unchanged since an earlier one are not read again, so the
-// times of their sub-folders may be old. If matters is not nil, other files count only
-// by their names, and their entries may be old too.
-func WithReadSet(ctx context.Context, earlier *ReadSet, matters func(name string) bool) (context.Context, *ReadSet) {
-	r := &ReadSet{matters: matters, seen: map[string]*pathRead{}, reservations: reservations.Load()}
-	if earlier != nil && earlier.reservations == r.reservations {
-		r.earlier = earlier
+// ReadSetOptions tunes a [ReadSet]. The zero value polls everything.
+type ReadSetOptions struct {
+	// Earlier spares reading the folders that are unchanged since, so the times of
+	// their sub-folders may be old.
+	Earlier *ReadSet
+	// Matters, if set, picks the only files whose content counts. The others count by
+	// their names, and their entries may be old too.
+	Matters func(name string) bool
+	// Watch asks for inotify wherever it is reliable.
+	Watch bool
+}
+
+// WithReadSet returns a context under which a new read set records every List, Stat and Above.
+func WithReadSet(ctx context.Context, options ReadSetOptions) (context.Context, *ReadSet) {
+	r := &ReadSet{options: options, seen: map[string]*pathRead{}, reservations: reservations.Load()}
+	if options.Earlier != nil && options.Earlier.reservations != r.reservations {
+		r.options.Earlier = nil
 	}
-	r.quietAt.Store(countEvents())
+	if options.Watch {
+		r.quietAt.Store(countEvents())
+	}
 	return context.WithValue(ctx, readSetKey{}, r), r
 }
 
@@ -131,11 +141,11 @@ func (r *ReadSet) invalidate(name string) {
 
 // cachedList returns a folder's entries if they are known to be as they were.
 func (r *ReadSet) cachedList(name string) ([]Entry, bool) {
-	if r == nil || r.earlier == nil {
+	if r == nil || r.options.Earlier == nil {
 		return nil, false
 	}
-	known := r.earlier.seen[name]
-	if known == nil || !known.listed || known.watch == nil && r.matters == nil { // reading it costs no more, and may get it a watch
+	known := r.options.Earlier.seen[name]
+	if known == nil || !known.listed || known.watch == nil && r.options.Matters == nil { // reading it costs no more, and may get it a watch
 		return nil, false
 	}
 	if known.watch != nil && (known.hasEvents() || known.replaced()) || known.differs() {
@@ -153,7 +163,7 @@ func (r *ReadSet) readFolder(name, absolute string, folder *os.File, describe fu
 	}
 	started := time.Now()
 	seen := &pathRead{pathStat: statPath(absolute), listed: true, settled: true}
-	if r.matters == nil {
+	if r.options.Watch {
 		seen.watch, seen.events = watchFolder(folder)
 	}
 	infos, err := folder.Readdir(-1)
@@ -186,21 +196,15 @@ func statLink(path string, listed fs.FileInfo, started time.Time) pathStat {
 	return found
 }
 
-func (r *ReadSet) counts(name string) bool { return r.matters == nil || r.matters(name) }
+func (r *ReadSet) counts(name string) bool {
+	return r.options.Matters == nil || r.options.Matters(name)
+}
 
 // Finish ends the record.
 func (r *ReadSet) Finish() {
-	r.earlier = nil
-	size := 0
-	for _, seen := range r.seen {
-		size += 1 + len(seen.files)
-	}
+	r.options.Earlier = nil
 	for name, seen := range r.seen {
-		if size <= maxPolled && seen.watch != nil {
-			unwatched := *seen
-			unwatched.watch = nil
-			seen, r.seen[name] = &unwatched, &unwatched
-		}
+		r.size += 1 + len(seen.files)
 		if r.stats += len(seen.links); seen.watch == nil {
 			r.polled, r.stats = append(r.polled, seen), r.stats+1+len(seen.files)
 			continue
@@ -212,6 +216,11 @@ func (r *ReadSet) Finish() {
 			r.roots = append(r.roots, seen)
 		}
 	}
+}
+
+// WorthWatching reports whether a read set of the same paths should be made with Watch.
+func (r *ReadSet) WorthWatching() bool {
+	return r != nil && r.options.Matters == nil && r.size > maxPolled
 }
 
 // Stats is how many stat calls Unchanged makes.

@@ -28,13 +28,10 @@ func TestAReadSetNoticesWhateverAListingWould(t *testing.T) {
 		"a move away":                 func() error { return os.Rename("lake/t/k=1", "elsewhere") },
 		"a move above":                func() error { return os.Rename("lake", "old") },
 	} {
-		for _, others := range []int{0, maxPolled} {
-			t.Run(fmt.Sprint(name, " among ", others), func(t *testing.T) {
+		for _, watch := range []bool{false, true} {
+			t.Run(fmt.Sprint(name, ", watched: ", watch), func(t *testing.T) {
 				t.Chdir(t.TempDir())
 				check(t, os.MkdirAll("lake/t/k=1", 0o700))
-				for i := range others {
-					check(t, write(fmt.Sprint("lake/t/k=1/", i))())
-				}
 				for _, name := range []string{"lake/t/k=1/f", "lake/target", "twin"} {
 					check(t, write(name)())
 				}
@@ -44,7 +41,7 @@ func TestAReadSetNoticesWhateverAListingWould(t *testing.T) {
 				check(t, err)
 				list := func(earlier *ReadSet) (*ReadSet, string) {
 					time.Sleep(2 * fineTick)
-					ctx, reads := WithReadSet(t.Context(), earlier, nil)
+					ctx, reads := WithReadSet(t.Context(), ReadSetOptions{Earlier: earlier, Watch: watch})
 					defer reads.Finish()
 					_, err := store.Stat(ctx, "missing")
 					top, _ := store.List(ctx, "t") // a change may have removed them
