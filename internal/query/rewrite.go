@@ -14,6 +14,9 @@ func (l *loader) beforeRead(plan *queryPlan) error {
 	scans := make([]pushdown.Scan, len(plan.scans))
 	for i, planned := range plan.scans {
 		scans[i] = planned.scan
+		if guarded, ok := planned.scan.(guardedScan); ok {
+			scans[i] = guarded.read
+		}
 	}
 	return rewriter.BeforeRead(scans)
 }

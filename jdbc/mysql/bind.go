@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -39,7 +40,7 @@ func (*server) ColumnType(field arrow.Field) string {
 
 // binder refuses what even a strict server would change without a word. The
 // declaration of a new table's column is empty.
-func (d declaration) binder(t pushdown.Type) sqldb.Binder {
+func (d declaration) binder(t pushdown.Type, offset time.Duration) sqldb.Binder {
 	digits := microDigits
 	if d.full != "" {
 		_, size, _ := strings.Cut(d.full, "(")
@@ -48,8 +49,11 @@ func (d declaration) binder(t pushdown.Type) sqldb.Binder {
 	return func(column arrow.Array, row int) (driver.Value, error) {
 		switch c := column.(type) {
 		case *array.String:
-			return strings.Clone(c.Value(row)), nil
+			return strings.Clone(c.Value(row)), d.checkLabels(c.Value(row))
 		case *array.Binary:
+			if d.base == "binary" && int64(c.ValueLen(row)) < d.length {
+				return nil, fmt.Errorf("MySQL would pad it with zeros to %d bytes; pad it first, or use VARBINARY", d.length)
+			}
 			return string(c.Value(row)), nil
 		case *array.Uint64:
 			return c.Value(row), nil
@@ -58,7 +62,11 @@ func (d declaration) binder(t pushdown.Type) sqldb.Binder {
 		case *array.Float32, *array.Float64:
 			return d.bindFloat(pushdown.ValueAt(t, c, row))
 		case *array.Date32, *array.Time64, *array.Timestamp:
-			return sqldb.Moment(pushdown.ValueAt(t, c, row), digits)
+			v := pushdown.ValueAt(t, c, row)
+			if t.Kind == pushdown.TimestampTZ && v.Infinite() == 0 {
+				v = pushdown.IntValue(t, v.Int()+offset.Microseconds())
+			}
+			return sqldb.Moment(v, digits)
 		case *array.MonthDayNanoInterval:
 			return bindInterval(c.Value(row), digits)
 		}
@@ -68,6 +76,26 @@ func (d declaration) binder(t pushdown.Type) sqldb.Binder {
 		}
 		return n, nil
 	}
+}
+
+// checkLabels refuses what an ENUM or SET would take for another label: its
+// position, or a spelling that only the collation holds equal.
+func (d declaration) checkLabels(text string) error {
+	if d.base != "enum" && (d.base != "set" || text == "") {
+		return nil
+	}
+	labels := []string{text}
+	if d.base == "set" {
+		labels = strings.Split(text, ",")
+	}
+	for _, label := range labels {
+		// The catalog escapes or cannot show the others.
+		isPlain := !strings.ContainsFunc(label, func(r rune) bool { return r < ' ' || r == '\'' || r == '\\' || r >= utf8.RuneError })
+		if isPlain && !strings.Contains(d.full, "'"+label+"'") {
+			return errors.New("it is not one of the column's labels, as they are spelt there")
+		}
+	}
+	return nil
 }
 
 func (d declaration) bindFloat(v pushdown.Value) (driver.Value, error) {

@@ -5,6 +5,7 @@ import (
 	"database/sql/driver"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -34,7 +35,8 @@ type inserter struct {
 	preparedFor int
 }
 
-func (c *conn) insert(ctx context.Context, table string, change dialect.Change) error {
+// insert stores the rows, in a session that is ahead of UTC by offset.
+func (c *conn) insert(ctx context.Context, table string, change dialect.Change, offset time.Duration) error {
 	in := &inserter{
 		conn: c, width: change.Schema.NumFields(), row: "(" + change.List(func(arrow.Field) string { return "?" }) + ")",
 		head: c.tag + "INSERT INTO " + table + " (" + change.List(func(f arrow.Field) string { return quoteName(f.Name) }) + ") VALUES ",
@@ -46,7 +48,7 @@ func (c *conn) insert(ctx context.Context, table string, change dialect.Change) 
 		}
 	}
 	if err := sqldb.Rows(change, func(field arrow.Field) sqldb.Binder {
-		return declarations[change.Schema.FieldIndices(field.Name)[0]].binder(pushdown.TypeOf(field))
+		return declarations[change.Schema.FieldIndices(field.Name)[0]].binder(pushdown.TypeOf(field), offset)
 	}, func(row []driver.Value) error {
 		for i, value := range row {
 			if text, ok := value.(string); ok {

@@ -5,19 +5,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	gomysql "github.com/go-sql-driver/mysql"
 
 	"flightgate/jdbc/internal/dialect"
+	"flightgate/jdbc/internal/sqldb"
 	"flightgate/pushdown"
 )
 
 // writeSession amends session.
 var writeSession = []string{
 	"SET sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION', sql_notes = 1, sql_safe_updates = 0," +
-		" foreign_key_checks = 1, unique_checks = 1," +
+		" foreign_key_checks = 1, unique_checks = 1, autocommit = 0," +
 		fmt.Sprintf(" lock_wait_timeout = %[1]d, innodb_lock_wait_timeout = %[1]d", int(dialect.LockWait.Seconds())),
 	"SET SESSION TRANSACTION READ WRITE",
 }
@@ -39,29 +42,60 @@ func qualified(name pushdown.TableName) string {
 	return quoteName(name.Schema) + "." + quoteName(name.Table)
 }
 
-// write runs work on a new connection, whose closing rolls back what is left.
-func (s *server) write(ctx context.Context, name pushdown.TableName, work func(*conn) error) error {
+// transaction is rolled back by closing its connection.
+type transaction struct {
+	dialect.Intent
+	ctx  context.Context
+	conn *conn
+	// digest stands for the rows that a replacement's query read.
+	digest []string
+	// isKeyed says that the table has an index, without which no foreign key can refer to it.
+	isKeyed bool
+	// committed says that a change of definition has decided the write.
+	committed bool
+	// leftovers are tables to drop at the end.
+	leftovers []string
+}
+
+func (s *server) Begin(ctx context.Context, intent dialect.Intent) (dialect.Transaction, error) {
+	return s.begin(ctx, intent)
+}
+
+func (s *server) begin(ctx context.Context, intent dialect.Intent) (*transaction, error) {
 	opened, err := s.Connect(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	c := opened.(*conn)
-	defer func() { _ = c.Close() }()
+	t := &transaction{Intent: intent, ctx: ctx, conn: c}
 	// The process list shows a trigger's statements untagged, so a named lock marks the connection.
-	if c.run(ctx, "DO GET_LOCK('"+c.tag+"', 0)") == nil {
+	if t.run("DO GET_LOCK('"+c.tag+"', 0)") == nil {
 		c.otherwise = " OR id = IS_USED_LOCK('" + c.tag + "')"
 	}
-	if err = c.run(ctx, writeSession...); err == nil {
-		err = work(c)
+	if err := t.run(writeSession...); err != nil {
+		return nil, t.End(err)
 	}
+	return t, nil
+}
+
+func (t *transaction) End(failure error) error {
+	defer t.dropLeftovers()
+	defer func() { _ = t.conn.Close() }()
 	switch {
-	case err == nil || pushdown.CodeOf(err) == pushdown.Unavailable:
-		return err
-	case ctx.Err() != nil:
-		c.kill(ctx)
-		return context.Cause(ctx)
+	case failure == nil || pushdown.CodeOf(failure) == pushdown.Unavailable:
+		return failure
+	case t.ctx.Err() != nil:
+		t.conn.kill(t.ctx)
+		return context.Cause(t.ctx)
 	}
-	return c.explainRefusal(ctx, name, err)
+	return t.conn.explainRefusal(t.ctx, t.Name, failure)
+}
+
+func (t *transaction) run(statements ...string) error { return t.conn.run(t.ctx, statements...) }
+
+// Texts leaves the server's errors as they are, for End to word.
+func (t *transaction) Texts(sql string) ([][]string, error) {
+	return sqldb.Texts(t.ctx, t.conn.driver, t.conn.tag+sql)
 }
 
 func (c *conn) run(ctx context.Context, statements ...string) error {
@@ -73,54 +107,49 @@ func (c *conn) run(ctx context.Context, statements ...string) error {
 	return nil
 }
 
-// commit runs the statement that decides a write. A cancel during it could not
+// decide runs the statement that decides a write. A cancel during it could not
 // say what became of the write.
-func (c *conn) commit(ctx context.Context, statement string) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
+func (t *transaction) decide(statement string) error {
+	if t.ctx.Err() != nil {
+		return t.ctx.Err()
 	}
-	ctx = context.WithoutCancel(ctx)
-	err := c.run(ctx, statement)
+	ctx := context.WithoutCancel(t.ctx)
+	err := t.conn.run(ctx, statement)
 	if err != nil && pushdown.CodeOf(queryError(ctx, err)) == pushdown.Unavailable {
 		return dialect.UnknownOutcome(err)
 	}
+	t.committed = err == nil
 	return err
 }
 
-func (s *server) Drop(ctx context.Context, table *dialect.Table) error {
-	return s.write(ctx, table.Name, func(c *conn) error { return c.commit(ctx, "DROP TABLE "+table.From) })
+func (t *transaction) Commit() error {
+	if t.committed {
+		return nil
+	}
+	return t.decide("COMMIT")
 }
 
-func (s *server) Apply(ctx context.Context, change dialect.Change) error {
-	if change.Table == nil {
-		return s.create(ctx, change)
+func (t *transaction) Drop() error { return t.decide("DROP TABLE " + qualified(t.Name)) }
+
+func (t *transaction) Lock() ([]dialect.Column, error) {
+	if t.Verb == dialect.Drop { // which the server checks by itself, under its own lock
+		return nil, nil
 	}
-	return s.write(ctx, change.Name, func(c *conn) error {
-		if err := c.begin(ctx, change); err != nil {
-			return err
-		}
-		if err := c.checkTable(ctx, change); err != nil {
-			return err
-		}
-		for _, condition := range change.Deletes {
-			if err := c.run(ctx, "DELETE FROM "+change.Table.From+" WHERE "+condition); err != nil {
-				return err
-			}
-		}
-		if err := c.insert(ctx, change.Table.From, change); err != nil {
-			return err
-		}
-		return c.commit(ctx, "COMMIT")
-	})
+	if _, err := t.Texts("SELECT 1 FROM " + qualified(t.Name) + " LIMIT 0"); err != nil {
+		return nil, err
+	}
+	columns, err := t.conn.columns(t.ctx, t.Name)
+	if err == nil && t.Verb != dialect.Replace {
+		err = t.checkEngine()
+	}
+	if err == nil && t.Rewrites {
+		err = t.lockRows(columns)
+	}
+	return columns, err
 }
 
-// checkTable locks the table's definition, and refuses one that has changed or
-// that could not roll back.
-func (c *conn) checkTable(ctx context.Context, change dialect.Change) error {
-	if _, err := c.texts(ctx, c.tag+"SELECT 1 FROM "+change.Table.From+" LIMIT 0"); err != nil {
-		return err
-	}
-	engines, err := c.about(ctx, change.Name, "engine, (SELECT transactions FROM information_schema.engines e WHERE e.engine = t.engine)", "tables t", "")
+func (t *transaction) checkEngine() error {
+	engines, err := t.conn.about(t.ctx, t.Name, "engine, (SELECT transactions FROM information_schema.engines e WHERE e.engine = t.engine)", "tables t", "")
 	switch {
 	case err != nil:
 		return err
@@ -129,75 +158,55 @@ func (c *conn) checkTable(ctx context.Context, change dialect.Change) error {
 	case engines[0][1] != "YES":
 		return pushdown.Errorf(pushdown.FailedPrecondition, "its engine, %s, cannot undo a failed write; convert it to InnoDB", engines[0][0])
 	}
-	columns, err := c.columns(ctx, change.Name)
-	for _, now := range columns {
-		if before := change.Column(now.Field.Name); before != nil && before.RemoteType != now.RemoteType {
-			return dialect.ErrChanged
-		}
+	return nil
+}
+
+// lockRows locks every row and the gaps between them. LOCK TABLES would keep out
+// the write's own query too.
+func (t *transaction) lockRows(columns []dialect.Column) error {
+	summary := "SUM(1)"
+	if t.Verb == dialect.Replace {
+		summary = digestOf(columns)
 	}
-	return err
-}
-
-// create fills a table under another name and then renames it, because MySQL
-// commits each change of definition at once.
-func (s *server) create(ctx context.Context, change dialect.Change) error {
-	staged := qualified(pushdown.TableName{Schema: change.Name.Schema, Table: dialect.StagingName()})
-	retired := qualified(pushdown.TableName{Schema: change.Name.Schema, Table: dialect.StagingName()})
-	defer func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), dialect.LockWait)
-		defer cancel()
-		// The write's outcome stands even if these are left behind.
-		_ = s.write(ctx, change.Name, func(c *conn) error { return c.run(ctx, "DROP TABLE IF EXISTS "+staged+", "+retired) })
-	}()
-	return s.write(ctx, change.Name, func(c *conn) error {
-		if err := c.stage(ctx, staged, change); err != nil {
-			return err
-		}
-		renames := staged + " TO " + qualified(change.Name)
-		if exists, err := c.isReplaced(ctx, change); err != nil {
-			return err
-		} else if exists {
-			renames = qualified(change.Name) + " TO " + retired + ", " + renames
-			defer change.Hurry()()
-		}
-		return c.commit(ctx, "RENAME TABLE "+renames)
-	})
-}
-
-func (c *conn) stage(ctx context.Context, staged string, change dialect.Change) error {
-	hasUUID, err := c.texts(ctx, "SELECT 0 /*M!100700 + 1 */")
+	rows, err := t.Texts("SELECT " + summary + " FROM " + qualified(t.Name) + " USE INDEX () FOR UPDATE")
 	if err != nil {
 		return err
 	}
-	columns := change.List(func(field arrow.Field) string {
-		if pushdown.TypeOf(field).Kind == pushdown.UUID && hasUUID[0][0] == "1" {
-			return quoteName(field.Name) + " UUID NULL"
-		}
-		return quoteName(field.Name) + " " + c.server.ColumnType(field) + " NULL"
-	})
-	if err := c.run(ctx, "CREATE TABLE "+staged+" ("+columns+") ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin", "BEGIN"); err != nil {
-		return err
+	if t.digest != nil && !slices.Equal(t.digest, rows[0]) {
+		return pushdown.Errorf(pushdown.Aborted, "another connection changed its rows during the write; run it again, or use INSERT OVERWRITE")
 	}
-	if err := c.insert(ctx, staged, change); err != nil {
-		return err
-	}
-	return c.run(ctx, "COMMIT")
+	t.digest = rows[0]
+	return nil
 }
 
-// isReplaced reports whether a table must make way. It refuses one that foreign
-// keys refer to, as they would follow it to its new name.
-func (c *conn) isReplaced(ctx context.Context, change dialect.Change) (bool, error) {
-	kinds, err := c.about(ctx, change.Name, "table_type", "tables", "")
-	if err != nil || !change.Replace || len(kinds) == 0 || isView(kinds[0][0]) {
-		return false, err
+func (t *transaction) Obstructs() (bool, error) {
+	rows, err := t.Texts("SELECT 1 FROM information_schema.processlist WHERE time > 0 AND state = 'Waiting for table metadata lock'" +
+		" AND info LIKE '/* flightgate % */ SELECT %'")
+	return len(rows) > 0, err
+}
+
+// widestOffset is the most minutes by which MariaDB lets a session be ahead of UTC.
+const widestOffset = 13 * 60
+
+// Insert has defaults and triggers see the server's own clock. It takes the zone's
+// present offset, since in the zone itself one text may name two instants.
+func (t *transaction) Insert(change dialect.Change) error {
+	ahead, err := t.Texts("SELECT TIMESTAMPDIFF(MINUTE, UTC_TIMESTAMP(), CONVERT_TZ(UTC_TIMESTAMP(), '+00:00', @@global.time_zone))")
+	if err != nil {
+		return err
 	}
-	schema, table := quoteText(change.Name.Schema), quoteText(change.Name.Table)
-	children, err := c.texts(ctx, "SELECT table_name FROM information_schema.referential_constraints WHERE unique_constraint_schema = "+
-		schema+" AND referenced_table_name = "+table+" AND (constraint_schema, table_name) <> ("+schema+", "+table+")")
-	if len(children) > 0 {
-		return false, dialect.Referenced(children[0][0])
+	minutes := min(number(ahead[0][0]), widestOffset)
+	if minutes == 0 {
+		return t.conn.insert(t.ctx, qualified(t.Name), change, 0)
 	}
-	return true, err
+	offset := time.Duration(minutes) * time.Minute
+	if err := t.run("SET time_zone = '" + time.Time{}.In(time.FixedZone("", int(offset.Seconds()))).Format("-07:00") + "'"); err != nil {
+		return err
+	}
+	if err := t.conn.insert(t.ctx, qualified(t.Name), change, offset); err != nil {
+		return err
+	}
+	return t.run("SET time_zone = '+00:00'")
 }
 
 func isView(tableType string) bool {
@@ -226,6 +235,8 @@ var writeCodes = map[uint16]pushdown.Code{
 	1406: pushdown.OutOfRange,       // too long
 	1451: pushdown.InvalidArgument,  // a foreign key's parent
 	1452: pushdown.InvalidArgument,  // a foreign key's child
+	1906: pushdown.InvalidArgument,  // a generated column, in MariaDB
+	3105: pushdown.InvalidArgument,  // and in MySQL
 
 	duplicateKey: pushdown.InvalidArgument, failedCheck: pushdown.InvalidArgument, failedCheckMariaDB: pushdown.InvalidArgument,
 }

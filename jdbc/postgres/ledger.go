@@ -21,44 +21,43 @@ func advisoryLock(name string) command {
 
 // ledger waits for any transaction of the stream, such as a killed gateway's. A
 // lock on the row would not do, as an uncommitted row or ledger cannot be seen.
-func (c *conn) ledger(ctx context.Context, table pushdown.TableName, stream string) (_ dialect.Ledger, exists bool, err error) {
+func (t *transaction) ledger(stream string) (_ dialect.Ledger, exists bool, err error) {
 	var found [][]string
-	err = c.run(ctx, advisoryLock(stream), collect(&found, namedRelation, table.Schema, dialect.LedgerName))
+	err = t.run(advisoryLock(stream), collect(&found, namedRelation, t.Name.Schema, dialect.LedgerName))
 	return dialect.Ledger{
-		From: qualified(pushdown.TableName{Schema: table.Schema, Table: dialect.LedgerName}), Stream: quoteText(stream), Table: quoteText(table.Table),
-		Run: func(sql string) (rows [][]string, err error) {
-			err = c.run(ctx, collect(&rows, sql))
-			return rows, err
-		},
+		From:   qualified(pushdown.TableName{Schema: t.Name.Schema, Table: dialect.LedgerName}),
+		Stream: quoteText(stream), Table: quoteText(t.Name.Table), Run: t.Texts,
 	}, len(found) > 0, err
 }
 
-func (c *conn) record(ctx context.Context, change dialect.Change) error {
-	if change.Stream == "" {
-		return nil
-	}
-	ledger, exists, err := c.ledger(ctx, change.Name, change.Stream)
+func (t *transaction) Record(stream string, batch dialect.Batch) error {
+	ledger, exists, err := t.ledger(stream)
 	if err != nil {
 		return err
 	}
 	first := []command{{sql: commitDurably}}
 	if !exists { // even IF NOT EXISTS needs the right to create, and fails in a race
-		first = append(first, advisoryLock("schema "+change.Name.Schema), command{sql: ledger.Definition()})
+		first = append(first, advisoryLock("schema "+t.Name.Schema), command{sql: ledger.Definition()})
 	}
-	if err := c.run(ctx, first...); err != nil {
+	if err := t.run(first...); err != nil {
 		return err
 	}
-	return ledger.Record(change.Batch, "ON CONFLICT DO NOTHING")
+	return ledger.Record(batch, "ON CONFLICT DO NOTHING")
 }
 
-func (d *database) LastBatch(ctx context.Context, table pushdown.TableName, stream string, _ func() func()) (dialect.Batch, error) {
-	last := dialect.NoBatch
-	err := d.transact(ctx, func(c *conn) error {
-		ledger, exists, err := c.ledger(ctx, table, stream)
-		if err == nil && exists {
-			last, err = ledger.Last()
-		}
-		return err
-	})
+func (d *database) LastBatch(ctx context.Context, table pushdown.TableName, stream string, _ func() func()) (last dialect.Batch, err error) {
+	t, err := d.begin(ctx, dialect.Intent{Name: table})
+	if err != nil {
+		return dialect.NoBatch, err
+	}
+	defer func() { err = t.End(err) }()
+	last = dialect.NoBatch
+	ledger, exists, err := t.ledger(stream)
+	if err == nil && exists {
+		last, err = ledger.Last()
+	}
+	if err == nil { // so that a pooler can keep the connection
+		err = t.run(command{sql: "ROLLBACK"})
+	}
 	return last, err
 }

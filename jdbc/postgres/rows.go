@@ -10,24 +10,21 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/jackc/pgx/v5/pgtype"
 
 	"flightgate/jdbc/internal/dialect"
 	"flightgate/jdbc/postgres/internal/encode"
 	"flightgate/pushdown"
 )
 
-const microDigits = 6
-
 // rowFormat encodes rows for COPY. They go as text only if some column's type
 // has a binary form that is not known here.
 type rowFormat struct {
-	columns []attribute
-	asText  bool
+	columns       []attribute
+	exact, asText bool
 }
 
-func newRowFormat(columns []attribute) rowFormat {
-	return rowFormat{columns, slices.ContainsFunc(columns, func(a attribute) bool {
+func newRowFormat(columns []attribute, exact bool) rowFormat {
+	return rowFormat{columns, exact, slices.ContainsFunc(columns, func(a attribute) bool {
 		return kinds[a.OID] != a.scalarType().Kind || a.Domain && a.Dimensions > 0
 	})}
 }
@@ -48,7 +45,7 @@ func (f rowFormat) encodeBatch(batch arrow.RecordBatch, to *copySender) (err err
 	encoders := make([]encode.Encoder, len(f.columns))
 	for i, a := range f.columns {
 		t := elementType(batch.Schema().Field(i))
-		if err := a.checkFractions(t, batch.Column(i)); err != nil {
+		if err := checkElements(batch.Column(i), a.fitCheck(t, f.exact)); err != nil {
 			return dialect.Misfit(a.Name, err)
 		}
 		if encoders[i] = encode.Binary(batch.Column(i), a.OID); f.asText {
@@ -82,44 +79,6 @@ func elementType(field arrow.Field) pushdown.Type {
 		return elementType(list.ElemField())
 	}
 	return pushdown.TypeOf(field)
-}
-
-// checkFractions refuses the times that PostgreSQL would round.
-func (a attribute) checkFractions(t pushdown.Type, column arrow.Array) error {
-	digits := microDigits
-	if a.Modifier >= 0 {
-		digits = min(digits, int(a.Modifier&0xffff))
-	}
-	isFine := t.Kind == pushdown.TimestampNS || t.Kind == pushdown.TimeNS || t.Kind == pushdown.Interval
-	isClock := a.OID == pgtype.TimeOID || a.OID == pgtype.TimestampOID || a.OID == pgtype.TimestamptzOID
-	if !isFine && (!isClock || digits == microDigits) {
-		return nil
-	}
-	elements := encode.Elements(column)
-	for row := range column.Len() {
-		if column.IsNull(row) {
-			continue
-		}
-		_, start, end, err := encode.Shape(column, row)
-		for i := start; i < end && err == nil; i++ {
-			err = dialect.CheckFraction(fractionAt(t, elements, i), digits)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func fractionAt(t pushdown.Type, column arrow.Array, row int) (nanoseconds int64) {
-	if column.IsNull(row) {
-		return 0
-	} else if intervals, ok := column.(*array.MonthDayNanoInterval); ok {
-		return intervals.Value(row).Nanoseconds
-	} else if v := pushdown.ValueAt(t, column, row); v.Infinite() == 0 {
-		return int64(v.Time().Nanosecond())
-	}
-	return 0
 }
 
 var (

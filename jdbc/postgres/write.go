@@ -53,98 +53,170 @@ func qualified(name pushdown.TableName) string {
 	return quoteName(name.Schema) + "." + quoteName(name.Table)
 }
 
-// transact runs work in a transaction, which closing the connection rolls back.
-func (d *database) transact(ctx context.Context, work func(*conn) error) error {
+// transaction is rolled back by closing its connection.
+type transaction struct {
+	dialect.Intent
+	ctx  context.Context
+	conn *conn
+	// columns were described under the lock, as the server would take binary values
+	// for any type of their size.
+	columns []attribute
+}
+
+func (d *database) Begin(ctx context.Context, intent dialect.Intent) (dialect.Transaction, error) {
+	return d.begin(ctx, intent)
+}
+
+func (d *database) begin(ctx context.Context, intent dialect.Intent) (*transaction, error) {
 	c, err := d.connect(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer func() { _ = c.Close() }()
-	if err = c.run(ctx, command{sql: "BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE"}, command{sql: pinSettings},
-		command{sql: fmt.Sprint("SET LOCAL lock_timeout = ", dialect.LockWait.Milliseconds())}); err == nil {
-		err = cmp.Or(work(c), context.Cause(ctx))
+	t := &transaction{Intent: intent, ctx: ctx, conn: c}
+	if err := t.run(command{sql: "BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE"}, command{sql: pinSettings},
+		command{sql: fmt.Sprint("SET LOCAL lock_timeout = ", dialect.LockWait.Milliseconds())}); err != nil {
+		return nil, t.End(err)
 	}
-	if err == nil {
-		// A cancel now could not say what became of the write.
-		if err = c.run(context.WithoutCancel(ctx), command{sql: "COMMIT"}); err != nil && c.busy {
-			return dialect.UnknownOutcome(err)
-		}
-	}
-	return d.explainRefusal(ctx, err)
+	return t, nil
 }
 
-func (d *database) Drop(ctx context.Context, table *dialect.Table) error {
-	return d.transact(ctx, func(c *conn) error { return c.run(ctx, command{sql: "DROP TABLE " + table.From}) })
+func (t *transaction) run(commands ...command) error { return t.conn.run(t.ctx, commands...) }
+
+func (t *transaction) Texts(sql string) (rows [][]string, err error) {
+	err = t.run(collect(&rows, sql))
+	return rows, err
 }
 
-func (d *database) Apply(ctx context.Context, change dialect.Change) error {
-	return d.transact(ctx, func(c *conn) error {
-		if change.Table == nil {
-			return c.create(ctx, change)
-		}
-		if err := c.record(ctx, change); err != nil {
+func (t *transaction) Commit() error {
+	if t.ctx.Err() != nil {
+		return context.Cause(t.ctx)
+	}
+	// A cancel now could not say what became of the write.
+	err := t.conn.run(context.WithoutCancel(t.ctx), command{sql: "COMMIT"})
+	if err != nil && t.conn.busy {
+		return dialect.UnknownOutcome(err)
+	}
+	return err
+}
+
+func (t *transaction) End(failure error) error {
+	_ = t.conn.Close()
+	if pushdown.CodeOf(failure) == pushdown.Unavailable { // which may say that the outcome is unknown
+		return failure
+	}
+	return t.conn.database.explainRefusal(t.ctx, failure)
+}
+
+func (t *transaction) Lock() (columns []dialect.Column, err error) {
+	// A weaker lock would admit SELECT FOR UPDATE, which would then miss its row.
+	mode := "EXCLUSIVE"
+	switch t.Verb {
+	case dialect.Append:
+		mode = "ROW EXCLUSIVE"
+	case dialect.Drop:
+		mode = "ACCESS EXCLUSIVE"
+	}
+	err = t.run(command{sql: "LOCK TABLE " + qualified(t.Name) + " IN " + mode + " MODE"}, t.describe(t.Name))
+	for _, a := range t.columns {
+		columns = append(columns, t.conn.database.column(a))
+	}
+	return columns, err
+}
+
+func (t *transaction) describe(name pushdown.TableName) command {
+	t.columns = nil
+	return collectJSON(&t.columns, describeColumns, name.Schema, name.Table)
+}
+
+const obstructedReads = `SELECT 1 FROM pg_locks reader, unnest(pg_blocking_pids(reader.pid)) AS ahead(pid)
+WHERE NOT reader.granted AND reader.mode = 'AccessShareLock' AND pg_backend_pid() = ANY (pg_blocking_pids(ahead.pid))`
+
+func (t *transaction) Obstructs() (bool, error) {
+	rows, err := t.Texts(obstructedReads)
+	return len(rows) > 0, err
+}
+
+func (t *transaction) Delete(conditions []string) error {
+	for _, condition := range conditions {
+		if err := t.run(command{sql: "DELETE FROM " + qualified(t.Name) + " WHERE " + condition}); err != nil {
 			return err
 		}
-		// Without the stronger lock, two overwrites would each keep the other's rows.
-		mode := "ROW EXCLUSIVE"
-		if len(change.Deletes) > 0 {
-			mode = "SHARE ROW EXCLUSIVE"
-		}
-		first := []command{{sql: "LOCK TABLE " + change.Table.From + " IN " + mode + " MODE"}}
-		for _, condition := range change.Deletes {
-			first = append(first, command{sql: "DELETE FROM " + change.Table.From + " WHERE " + condition})
-		}
-		for _, step := range first {
-			if err := c.run(ctx, step); err != nil {
-				return err
-			}
-		}
-		return c.load(ctx, change.Name, change)
-	})
+	}
+	return nil
 }
 
-// create fills a replacement under another name, so that the old table can be
+func (t *transaction) Drop() error { return t.run(command{sql: "DROP TABLE " + qualified(t.Name)}) }
+
+// Create fills a replacement under another name, so that the old table can be
 // read until the end.
-func (c *conn) create(ctx context.Context, change dialect.Change) error {
-	name := change.Name
-	if change.Replace {
+func (t *transaction) Create(change dialect.Change, _ func() error) error {
+	name := t.Name
+	if t.Verb == dialect.Replace {
 		name.Table = dialect.StagingName()
 	}
-	columns := change.List(func(field arrow.Field) string { return quoteName(field.Name) + " " + c.database.ColumnType(field) })
-	if err := c.run(ctx, command{sql: "CREATE TABLE " + qualified(name) + " (" + columns + ")"}); err != nil {
+	columns := change.List(func(field arrow.Field) string { return quoteName(field.Name) + " " + t.conn.database.ColumnType(field) })
+	if err := t.run(command{sql: "CREATE TABLE " + qualified(name) + " (" + columns + ")"}, t.describe(name)); err != nil {
 		return err
 	}
-	if err := c.load(ctx, name, change); err != nil || !change.Replace {
+	if err := t.copyTo(qualified(name), change); err != nil || t.Verb != dialect.Replace {
 		return err
 	}
-	defer change.Hurry()()
-	return c.run(ctx, command{sql: "DROP TABLE IF EXISTS " + qualified(change.Name)},
-		command{sql: "ALTER TABLE " + qualified(name) + " RENAME TO " + quoteName(change.Name.Table)})
+	defer t.Hurry()()
+	return t.run(command{sql: "DROP TABLE " + qualified(t.Name)},
+		command{sql: "ALTER TABLE " + qualified(name) + " RENAME TO " + quoteName(t.Name.Table)})
 }
 
-// load asks for the columns' types under the table's lock, as the server would
-// take binary values for any type of their size.
-func (c *conn) load(ctx context.Context, name pushdown.TableName, change dialect.Change) error {
-	var all, written []attribute
-	if err := c.run(ctx, collectJSON(&all, describeColumns, name.Schema, name.Table)); err != nil {
+// unlikeCopy lists what COPY would not treat as INSERT does: the columns that are
+// always generated, and with no name, row security or a rule on INSERT.
+const unlikeCopy = `SELECT attname::text FROM pg_attribute WHERE attrelid = $1::text::regclass AND (attidentity = 'a' OR attgenerated <> '')
+UNION ALL SELECT '' WHERE row_security_active($1::text::regclass)
+ OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = $1::text::regclass AND ev_type = '3')`
+
+func (t *transaction) Insert(change dialect.Change) error {
+	var found [][]string
+	if err := t.run(collect(&found, unlikeCopy, qualified(t.Name))); err != nil {
 		return err
 	}
+	unlike := slices.Concat(found...)
+	if at := slices.IndexFunc(unlike, change.Schema.HasField); at >= 0 {
+		return pushdown.Errorf(pushdown.InvalidArgument, "column %q is GENERATED ALWAYS, and takes no value; "+
+			"list the other columns, or make an identity column GENERATED BY DEFAULT", unlike[at])
+	}
+	if !slices.Contains(unlike, "") {
+		return t.copyTo(qualified(t.Name), change)
+	}
+	staged := "pg_temp." + dialect.StagingName()
+	columns := change.List(func(f arrow.Field) string { return quoteName(f.Name) + " " + change.Column(f.Name).RemoteType })
+	if err := t.run(command{sql: "CREATE TABLE " + staged + " (" + columns + ") ON COMMIT DROP"}); err != nil {
+		return err
+	}
+	if err := t.copyTo(staged, change); err != nil {
+		return err
+	}
+	return t.run(command{sql: "INSERT INTO " + qualified(t.Name) + " (" + columnNames(change) + ") SELECT * FROM " + staged})
+}
+
+func columnNames(change dialect.Change) string {
+	return change.List(func(field arrow.Field) string { return quoteName(field.Name) })
+}
+
+func (t *transaction) copyTo(table string, change dialect.Change) error {
+	var written []attribute
 	for _, field := range change.Schema.Fields() {
-		at := slices.IndexFunc(all, func(a attribute) bool { return a.Name == field.Name })
-		if at < 0 || change.Table != nil && !c.database.column(all[at]).Takes(field) {
+		at := slices.IndexFunc(t.columns, func(a attribute) bool { return a.Name == field.Name })
+		if at < 0 {
 			return dialect.ErrChanged
 		}
-		written = append(written, all[at])
+		written = append(written, t.columns[at])
 	}
-	format, options := newRowFormat(written), "FORMAT binary"
+	format, options := newRowFormat(written, change.Exact), "FORMAT binary"
 	if format.asText {
 		options = "FORMAT text"
 	}
 	if change.Table == nil { // or a reader whose snapshot is older would find the table empty
 		options += ", FREEZE"
 	}
-	columns := change.List(func(field arrow.Field) string { return quoteName(field.Name) })
-	return c.copyIn(ctx, "COPY "+qualified(name)+" ("+columns+") FROM STDIN ("+options+")",
+	return t.conn.copyIn(t.ctx, "COPY "+table+" ("+columnNames(change)+") FROM STDIN ("+options+")",
 		func(to *copySender) error { return format.encode(change, to) })
 }
 

@@ -8,29 +8,26 @@ import (
 )
 
 // ledger needs no lock of its own, as a transaction has the whole file's.
-func (c *conn) ledger(table pushdown.TableName, stream string) dialect.Ledger {
-	return dialect.Ledger{From: quoteName(dialect.LedgerName), Stream: quoteText(stream), Table: quoteText(table.Table), Run: c.texts}
+func (t *transaction) ledger(stream string) dialect.Ledger {
+	return dialect.Ledger{From: quoteName(dialect.LedgerName), Stream: quoteText(stream), Table: quoteText(t.Name.Table), Run: t.Texts}
 }
 
-func (c *conn) record(change dialect.Change) error {
-	if change.Stream == "" {
-		return nil
-	}
-	ledger := c.ledger(change.Name, change.Stream)
-	if err := c.run(ledger.Definition()); err != nil {
+func (t *transaction) Record(stream string, batch dialect.Batch) error {
+	ledger := t.ledger(stream)
+	if err := t.run(ledger.Definition()); err != nil {
 		return err
 	}
-	return ledger.Record(change.Batch, "ON CONFLICT DO NOTHING")
+	return ledger.Record(batch, "ON CONFLICT DO NOTHING")
 }
 
-func (d database) LastBatch(ctx context.Context, table pushdown.TableName, stream string, hurry func() func()) (dialect.Batch, error) {
-	last := dialect.NoBatch
-	err := d.transact(ctx, hurry, func(c *conn) error {
-		found, err := c.text("SELECT name FROM sqlite_schema WHERE name = " + quoteText(dialect.LedgerName))
-		if found != "" {
-			last, err = c.ledger(table, stream).Last()
-		}
-		return err
-	})
-	return last, err
+func (d database) LastBatch(ctx context.Context, table pushdown.TableName, stream string, hurry func() func()) (last dialect.Batch, err error) {
+	t, err := d.begin(ctx, dialect.Intent{Name: table, Hurry: hurry})
+	if err != nil {
+		return dialect.NoBatch, err
+	}
+	defer func() { err = t.End(err) }()
+	if found, err := t.conn.text("SELECT name FROM sqlite_schema WHERE name = " + quoteText(dialect.LedgerName)); found == "" {
+		return dialect.NoBatch, err
+	}
+	return t.ledger(stream).Last()
 }

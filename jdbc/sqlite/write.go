@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -30,110 +31,137 @@ func (database) CheckName(table pushdown.TableName, columns []arrow.Field) error
 	return nil
 }
 
-// transact runs work on a connection that can write, whose closing rolls back.
-func (d database) transact(ctx context.Context, hurry func() func(), work func(*conn) error) (err error) {
-	h, err := openHandle(d.path, sqlite3.SQLITE_OPEN_READWRITE)
-	if err != nil {
-		return fmt.Errorf("%s: %w", d.path, err)
-	}
-	c := &conn{handle: h}
-	defer func() { _ = c.Close() }() // the commit has told the outcome
-	if err := c.lock(ctx, hurry); err != nil {
-		return err
-	}
-	err = func() error {
-		defer c.interruptOn(ctx)()
-		return work(c)
-	}()
-	if err = cmp.Or(context.Cause(ctx), err); err != nil {
-		return err
-	}
-	return c.run("COMMIT")
+// transaction has the whole file's lock, and is rolled back by closing its connection.
+type transaction struct {
+	dialect.Intent
+	ctx  context.Context
+	conn *conn
+	// shield keeps a cancel from interrupting what follows.
+	shield func()
 }
 
-func (c *conn) run(statements ...string) error {
+func (d database) Begin(ctx context.Context, intent dialect.Intent) (dialect.Transaction, error) {
+	return d.begin(ctx, intent)
+}
+
+func (d database) begin(ctx context.Context, intent dialect.Intent) (*transaction, error) {
+	h, err := openHandle(d.path, sqlite3.SQLITE_OPEN_READWRITE)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", d.path, err)
+	}
+	t := &transaction{Intent: intent, ctx: ctx, conn: &conn{handle: h}, shield: func() {}}
+	lock := "BEGIN EXCLUSIVE"
+	if intent.Rewrites { // which lets its query read
+		lock = "BEGIN IMMEDIATE"
+	}
+	if err = t.await("PRAGMA foreign_keys = ON", lock); err == nil {
+		// Pages that cannot be spilt past a reader stay in memory, with no wait for each.
+		err = t.run("PRAGMA busy_timeout = 0", "PRAGMA defer_foreign_keys = ON")
+	}
+	if err != nil {
+		return nil, t.End(err)
+	}
+	t.shield = sync.OnceFunc(h.interruptOn(ctx))
+	return t, nil
+}
+
+// await runs statements of which the last needs a lock.
+func (t *transaction) await(statements ...string) error {
+	statements = slices.Insert(statements, 0, "PRAGMA busy_timeout = 100")
+	for deadline, tries := time.Now().Add(dialect.LockWait), 0; t.ctx.Err() == nil; tries++ {
+		if err := t.run(statements...); !errors.Is(err, errLocked) {
+			return err
+		} else if time.Now().After(deadline) {
+			return pushdown.Errorf(pushdown.Aborted, "another reader or writer has kept the SQLite file locked for %v; try again, or use journal_mode=WAL", dialect.LockWait)
+		}
+		if tries == 0 {
+			defer t.Hurry()()
+		}
+	}
+	return context.Cause(t.ctx)
+}
+
+func (t *transaction) Texts(sql string) ([][]string, error) { return t.conn.texts(sql) }
+
+func (t *transaction) run(statements ...string) error {
 	for _, statement := range statements {
-		if _, err := c.texts(statement); err != nil {
+		if _, err := t.Texts(statement); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// lock begins the transaction with every lock that its commit will need.
-func (c *conn) lock(ctx context.Context, hurry func() func()) error {
-	for deadline, tries := time.Now().Add(dialect.LockWait), 0; ctx.Err() == nil; tries++ {
-		if err := c.run("PRAGMA busy_timeout = 100", "PRAGMA foreign_keys = ON", "BEGIN EXCLUSIVE"); !errors.Is(err, errLocked) {
+func (t *transaction) Commit() error {
+	if err := t.conn.checkReferences(); err != nil {
+		return err
+	}
+	t.shield()
+	return t.await("COMMIT")
+}
+
+func (t *transaction) End(failure error) error {
+	t.shield()
+	_ = t.conn.Close() // the commit has told the outcome
+	if failure == nil {
+		return nil
+	}
+	return cmp.Or(context.Cause(t.ctx), failure)
+}
+
+func (t *transaction) Lock() ([]dialect.Column, error) {
+	if kind, err := t.conn.text("SELECT type FROM sqlite_schema WHERE type = 'table' AND name = " + quoteText(t.Name.Table)); kind == "" {
+		return nil, cmp.Or(err, pushdown.Errorf(pushdown.NotFound, "it no longer exists"))
+	}
+	table, err := t.conn.describe(t.Name, false)
+	if err != nil {
+		return nil, err
+	}
+	return table.Columns, nil
+}
+
+// Obstructs is never so, as a writer that waits for the file holds up no reader.
+func (*transaction) Obstructs() (bool, error) { return false, nil }
+
+func (t *transaction) Delete(conditions []string) error {
+	for _, condition := range conditions {
+		if err := t.run("DELETE FROM " + quoteName(t.Name.Table) + " WHERE " + condition); err != nil {
 			return err
-		} else if time.Now().After(deadline) {
-			return pushdown.Errorf(pushdown.Aborted, "another reader or writer has kept the SQLite file locked for %v; try again, or use journal_mode=WAL", dialect.LockWait)
-		}
-		if tries == 0 && hurry != nil {
-			defer hurry()()
 		}
 	}
-	return context.Cause(ctx)
+	return nil
 }
 
-func (d database) Drop(ctx context.Context, table *dialect.Table) error {
-	return d.transact(ctx, nil, func(c *conn) error { return c.drop(table.Name.Table) })
+func (t *transaction) Drop() error { return t.run("DROP TABLE " + quoteName(t.Name.Table)) }
+
+func (t *transaction) Create(change dialect.Change, _ func() error) error {
+	if t.Verb == dialect.Replace {
+		if err := t.Drop(); err != nil {
+			return err
+		}
+	}
+	if taken, _ := t.conn.text("SELECT type FROM sqlite_schema WHERE type <> 'trigger' AND name = " + quoteText(t.Name.Table) + " COLLATE NOCASE"); taken != "" {
+		return pushdown.Errorf(pushdown.AlreadyExists, "a %s of that name already exists", taken)
+	}
+	columns := change.List(func(f arrow.Field) string { return quoteName(f.Name) + " " + database{}.ColumnType(f) })
+	if err := t.run("CREATE TABLE " + quoteName(t.Name.Table) + " (" + columns + ")"); err != nil {
+		return err
+	}
+	return t.Insert(change)
 }
 
-// drop refuses a table that others refer to, whose rows SQLite might delete too.
-func (c *conn) drop(table string) error {
-	name := quoteText(table) + " COLLATE NOCASE"
-	child, err := c.text(`SELECT s.name FROM sqlite_schema s, pragma_foreign_key_list(s.name) k
-		WHERE s.type = 'table' AND k."table" = ` + name + " AND s.name <> " + name + " AND EXISTS (SELECT 1 FROM sqlite_schema WHERE name = " + name + ")")
+func (t *transaction) Insert(change dialect.Change) error {
+	definition, err := t.conn.text("SELECT sql FROM sqlite_schema WHERE type = 'table' AND name = " + quoteText(t.Name.Table))
 	if err != nil {
 		return err
-	} else if child != "" {
-		return dialect.Referenced(child)
 	}
-	return c.run("DROP TABLE IF EXISTS " + quoteName(table))
-}
-
-func (d database) Apply(ctx context.Context, change dialect.Change) error {
-	return d.transact(ctx, change.Hurry, func(c *conn) error {
-		if err := c.record(change); err != nil {
-			return err
-		}
-		if err := d.makeRoom(c, change); err != nil {
-			return err
-		}
-		if err := d.insert(c, change); err != nil {
-			return err
-		}
-		return c.checkReferences()
-	})
-}
-
-// makeRoom creates the table, or deletes the rows that are replaced.
-func (d database) makeRoom(c *conn, change dialect.Change) error {
-	table := quoteName(change.Name.Table)
-	if change.Replace {
-		if err := c.drop(change.Name.Table); err != nil {
-			return err
-		}
+	// OR ABORT overrides a constraint's ON CONFLICT, which might skip or replace rows.
+	// It is left out otherwise, as it also overrides the statements of triggers.
+	verb := "INSERT INTO "
+	if firstKeyword(definition, "CONFLICT") != "" && firstKeyword(definition, "IGNORE", "REPLACE") != "" {
+		verb = "INSERT OR ABORT INTO "
 	}
-	if change.Table == nil {
-		if taken, _ := c.text("SELECT type FROM sqlite_schema WHERE type <> 'trigger' AND name = " + quoteText(change.Name.Table) + " COLLATE NOCASE"); taken != "" {
-			return pushdown.Errorf(pushdown.AlreadyExists, "a %s of that name already exists", taken)
-		}
-		return c.run("CREATE TABLE " + table + " (" + change.List(func(f arrow.Field) string { return quoteName(f.Name) + " " + d.ColumnType(f) }) + ")")
-	}
-	if err := c.checkSchema(change.Table); err != nil {
-		return err
-	}
-	statements := []string{"PRAGMA defer_foreign_keys = ON"}
-	for _, condition := range change.Deletes {
-		statements = append(statements, "DELETE FROM "+table+" WHERE "+condition)
-	}
-	return c.run(statements...)
-}
-
-func (d database) insert(c *conn, change dialect.Change) error {
-	// OR ABORT overrides a column's own rule, which might skip or replace rows.
-	statement, err := c.query("INSERT OR ABORT INTO " + quoteName(change.Name.Table) + " (" +
+	statement, err := t.conn.query(verb + quoteName(t.Name.Table) + " (" +
 		change.List(func(f arrow.Field) string { return quoteName(f.Name) }) + ") VALUES (" + change.List(func(arrow.Field) string { return "?" }) + ")")
 	if err != nil {
 		return err
@@ -143,7 +171,7 @@ func (d database) insert(c *conn, change dialect.Change) error {
 		if column := change.Column(field.Name); column != nil {
 			return binderFor(pushdown.TypeOf(field), column.RemoteType)
 		}
-		return binderFor(pushdown.TypeOf(field), d.ColumnType(field))
+		return binderFor(pushdown.TypeOf(field), database{}.ColumnType(field))
 	}, statement.run)
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/codes"
@@ -16,7 +17,10 @@ import (
 var sinkTable = pushdown.TableName{Table: "t"}
 
 func (w *writable) putBatch(stream string, id int64, rows string) error {
-	batch := writeRows(w.t, rows)
+	return w.put(writeRows(w.t, rows), stream, id)
+}
+
+func (w *writable) put(batch arrow.RecordBatch, stream string, id int64) error {
 	defer batch.Release()
 	write := pushdown.Write{Table: sinkTable, Mode: pushdown.Append, Schema: batch.Schema(), Batch: &pushdown.StreamBatch{Stream: stream, ID: id}}
 	writer, err := w.source.(pushdown.Writable).BeginWrite(w.t.Context(), write, pushdown.ReadOptions{Allocator: memory.DefaultAllocator})

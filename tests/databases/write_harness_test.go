@@ -2,6 +2,7 @@ package databases_test
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"fmt"
 	"path/filepath"
@@ -16,10 +17,13 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	_ "modernc.org/sqlite" // the driver "sqlite"
 
 	"flightgate/catalog"
 	"flightgate/gateway"
 	"flightgate/jdbc"
+	"flightgate/jdbc/mysql"
+	"flightgate/jdbc/postgres"
 	"flightgate/jdbc/sqlite"
 	"flightgate/pushdown"
 	"flightgate/tests/conformance"
@@ -39,40 +43,64 @@ type writable struct {
 }
 
 func newWritable(t *testing.T, kind string) *writable {
-	w, options := &writable{t: t, kind: kind, native: conformance.NewNative(t)}, jdbc.Options{MaxConnections: 1}
-	var source pushdown.Source
+	w := &writable{t: t, kind: kind, native: conformance.NewNative(t)}
 	switch kind {
 	case "postgres":
 		w.server = services.Postgres(t)
-		w.proxy = w.server.Proxy()
-		source = pgOpen(t, w.proxy.URL, options)
+	case "postgres18":
+		w.kind, w.server = "postgres", services.Postgres18(t)
 	case "mysql":
 		w.server = services.MariaDB(t)
-		w.proxy = w.server.Proxy()
-		source = mysqlOpen(t, w.proxy.URL, options)
 	default:
 		w.path = filepath.Join(t.TempDir(), "app.db")
 		sqliteExec(t, w.path, "VACUUM")
-		var err error
-		source, err = sqlite.Open("sqlite:"+w.path, options)
-		conformance.Must(t, err)
+		return w.through("sqlite:"+w.path, jdbc.Options{MaxConnections: 1})
 	}
-	w.source = source
-	w.Gateway = conformance.Serve(t, w.native, source, func(o *gateway.Options) {
-		var err error
-		o.Catalog, err = catalog.New(catalog.Mount{Name: conformance.CatalogName, Source: source, Writable: true})
-		conformance.Must(t, err)
+	w.proxy = w.server.Proxy()
+	return w.through(w.proxy.URL, jdbc.Options{MaxConnections: 1})
+}
+
+// through returns the same database behind another gateway.
+func (w writable) through(url string, options jdbc.Options) *writable {
+	var err error
+	w.source, err = map[string]func(string, jdbc.Options) (pushdown.Source, error){
+		"postgres": postgres.Open, "mysql": mysql.Open, "sqlite": sqlite.Open,
+	}[w.kind](url, options)
+	conformance.Must(w.t, err)
+	w.Gateway = conformance.Serve(w.t, w.native, w.source, func(o *gateway.Options) {
+		o.Catalog, err = catalog.New(catalog.Mount{Name: conformance.CatalogName, Source: w.source, Writable: true})
+		conformance.Must(w.t, err)
 	})
-	return w
+	return &w
 }
 
 func eachWritable(t *testing.T, test func(*testing.T, *writable)) {
-	for _, kind := range []string{"postgres", "mysql", "sqlite"} {
+	eachOf(t, test, "postgres", "mysql", "sqlite")
+}
+
+// eachVersion adds PostgreSQL 18, for what depends on its catalog.
+func eachVersion(t *testing.T, test func(*testing.T, *writable)) {
+	eachOf(t, test, "postgres", "postgres18", "mysql", "sqlite")
+}
+
+func eachOf(t *testing.T, test func(*testing.T, *writable), kinds ...string) {
+	for _, kind := range kinds {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			test(t, newWritable(t, kind))
 		})
 	}
+}
+
+// own returns the database's own driver. SQLite's is closed with the test.
+func (w *writable) own() *sql.DB {
+	if w.server != nil {
+		return w.server.DB
+	}
+	db, err := sql.Open("sqlite", w.path+"?_pragma=busy_timeout(20000)&_pragma=synchronous(off)")
+	conformance.Must(w.t, err)
+	w.t.Cleanup(func() { conformance.Must(w.t, db.Close()) })
+	return db
 }
 
 // direct runs statements on the database's own client.
@@ -92,27 +120,38 @@ func (w *writable) stored(query string) string {
 		return sqlitePython(w.t, w.path,
 			`print(";".join(",".join("NULL" if v is None else str(v) for v in row) for row in db.execute(sys.stdin.read())), end="")`, query)
 	}
-	rows, err := w.server.DB.QueryContext(w.t.Context(), query)
-	conformance.Must(w.t, err)
-	defer func() { conformance.Must(w.t, rows.Close()) }()
-	names, err := rows.Columns()
-	conformance.Must(w.t, err)
 	var lines []string
+	for _, row := range textRows(w.t, w.server.DB, query) {
+		lines = append(lines, strings.Join(row, ","))
+	}
+	return strings.Join(lines, ";")
+}
+
+func textRows(t *testing.T, db *sql.DB, query string) (all [][]string) {
+	t.Helper()
+	// pgx would reuse the statement that it prepared for an earlier table of the same name.
+	rows, err := db.QueryContext(t.Context(), query+" -- "+rand.Text())
+	if err != nil {
+		t.Fatalf("%s: %v", query, err)
+	}
+	defer func() { conformance.Must(t, rows.Close()) }()
+	names, err := rows.Columns()
+	conformance.Must(t, err)
 	for rows.Next() {
 		places, texts := make([]any, len(names)), slices.Repeat([]string{"NULL"}, len(names))
 		for i := range places {
 			places[i] = new(sql.NullString)
 		}
-		conformance.Must(w.t, rows.Scan(places...))
+		conformance.Must(t, rows.Scan(places...))
 		for i, place := range places {
 			if value := place.(*sql.NullString); value.Valid {
 				texts[i] = value.String
 			}
 		}
-		lines = append(lines, strings.Join(texts, ","))
+		all = append(all, texts)
 	}
-	conformance.Must(w.t, rows.Err())
-	return strings.Join(lines, ";")
+	conformance.Must(t, rows.Err())
+	return all
 }
 
 func (w *writable) holds(query, want string) {

@@ -110,9 +110,10 @@ func TestWriteViolationsChangeNothing(t *testing.T) {
 		w.refuses("INSERT OVERWRITE parent VALUES (2)", codes.InvalidArgument, "own")
 		w.refuses("CREATE OR REPLACE TABLE parent AS SELECT 2 AS id", codes.FailedPrecondition, "parent")
 		w.refuses("DROP TABLE parent", map[bool]codes.Code{true: codes.InvalidArgument, false: codes.FailedPrecondition}[w.kind == "mysql"], "parent")
-		w.refuses("CREATE OR REPLACE TABLE t AS SELECT TIMESTAMP_NS '2020-01-01 00:00:00.000000001' AS fine", codes.OutOfRange, `"fine"`)
-		w.holds("SELECT * FROM t, parent", "1,1,1,1,old,1")
-		w.hasTables("parent;t")
+		w.write("CREATE TABLE plain AS SELECT 5 AS id", 1)
+		w.refuses("CREATE OR REPLACE TABLE plain AS SELECT TIMESTAMP_NS '2020-01-01 00:00:00.000000001' AS fine", codes.OutOfRange, `"fine"`)
+		w.holds("SELECT * FROM t, parent, plain", "1,1,1,1,old,1,5")
+		w.hasTables("parent;plain;t")
 	})
 }
 
@@ -129,18 +130,41 @@ func TestWriteFromItself(t *testing.T) {
 	})
 }
 
+// lockWide fails at once while another connection is reading the table wide.
+var lockWide = map[string]string{
+	"postgres": "DO 'BEGIN LOCK TABLE wide NOWAIT; END'",
+	"mysql":    "LOCK TABLES wide WRITE NOWAIT; UNLOCK TABLES",
+	"sqlite":   "PRAGMA busy_timeout = 0; BEGIN EXCLUSIVE; COMMIT",
+}
+
 func TestWriteIsNotHeldUpByAStalledRead(t *testing.T) {
+	const total = 48000 // rows of 1 kB, which is more than all buffers on the way hold
 	eachWritable(t, func(t *testing.T, w *writable) {
 		w.write("CREATE TABLE t AS SELECT 1 AS id", 1)
-		w.write("CREATE TABLE wide AS SELECT i FROM range(300000) r(i)", 300000)
-		info, err := w.Client().Execute(t.Context(), "SELECT i, repeat(i::VARCHAR, 99) FROM wide")
+		w.write(fmt.Sprintf("CREATE TABLE wide AS SELECT repeat('x', 1000) AS pad FROM range(%d)", total), total)
+		own := w.own()
+		_, err := own.Exec(lockWide[w.kind])
+		conformance.Must(t, err)
+		info, err := w.Client().Execute(t.Context(), "SELECT pad FROM wide LIMIT 1000000") // which is not split
 		conformance.Must(t, err)
 		reader, err := w.Client().DoGet(t.Context(), info.Endpoint[0].Ticket)
 		conformance.Must(t, err)
 		defer reader.Release()
-		reader.Next()
+		if !reader.Next() {
+			t.Fatalf("the read gave no rows: %v", reader.Err())
+		}
+		if _, err := own.Exec(lockWide[w.kind]); err == nil {
+			t.Fatal("the read holds no lock, so it could not have held up a write")
+		}
 		w.write("DROP TABLE wide", 0)
 		w.hasTables("t")
+		rows := reader.RecordBatch().NumRows()
+		for reader.Next() {
+			rows += reader.RecordBatch().NumRows()
+		}
+		if rows != total || reader.Err() != nil {
+			t.Errorf("the read went on to %d rows and %v", rows, reader.Err())
+		}
 	})
 }
 

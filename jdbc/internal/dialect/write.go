@@ -15,39 +15,94 @@ import (
 // LockWait is how long a write waits for another's lock.
 const LockWait = 30 * time.Second
 
-// Writer is the part of a Dialect that changes tables. Each change opens a
-// connection of its own, happens whole or not at all, and is never repeated.
+// Writer is the part of a Dialect that changes tables.
 type Writer interface {
 	// CheckName refuses a new table's name, or a column's, that the database
 	// would not keep as it is.
 	CheckName(table pushdown.TableName, columns []arrow.Field) error
 	// ColumnType declares a new column, or returns "" if no type can store it.
 	ColumnType(field arrow.Field) string
-	Apply(ctx context.Context, change Change) error
-	Drop(ctx context.Context, table *Table) error
+	// Loss says which of a column's values do not survive being read.
+	Loss(column *Column) Loss
+	// Overlaps reports whether two tables can have a row in common.
+	Overlaps(a, b *Table) bool
+	// Begin opens a connection for one write. Cancelling ctx makes it fail.
+	Begin(ctx context.Context, intent Intent) (Transaction, error)
 	// LastBatch reads the [Ledger] once no transaction of the stream is running.
-	// hurry is as in [Change].
+	// hurry is as in [Intent].
 	LastBatch(ctx context.Context, table pushdown.TableName, stream string, hurry func() (done func())) (Batch, error)
 }
 
-// Change is a write whose rows have all arrived.
-type Change struct {
+// Loss has conditions on a column, which never fail. An empty one never holds.
+type Loss struct {
+	// Value holds where the gateway reads another value than the one stored.
+	Value string
+	// Spelling holds where it would store the same value in other bytes.
+	Spelling string
+}
+
+// Verb is what a write does to its table. The verbs can be combined as a set.
+type Verb int
+
+// The verbs.
+const (
+	Create Verb = 1 << iota
+	Append
+	// OverwritePart deletes the rows that meet some conditions, and Overwrite all.
+	OverwritePart
+	Overwrite
+	Replace
+	Drop
+)
+
+// Intent is what a transaction is for.
+type Intent struct {
 	Name pushdown.TableName
-	// Table is the one to add to. If it is nil, Schema defines a new one, which
-	// with Replace takes the place of any that has the name.
-	Table   *Table
-	Replace bool
-	// Deletes are conditions, whose rows go first.
-	Deletes []string
-	Schema  *arrow.Schema
-	// Stream, if set, is the stream whose Batch the rows are. Table is set too.
-	Stream string
-	Batch  Batch
-	// Batches lends each batch to use, once.
-	Batches func(use func(arrow.RecordBatch) error) error
+	Verb Verb
+	// Rewrites says that the rows' query has yet to read the table, on other
+	// connections. No row may change from the lock until the commit.
+	Rewrites bool
 	// Hurry makes the gateway's own stalled reads finish and drop their locks,
 	// until its result is called.
 	Hurry func() (done func())
+}
+
+// Transaction is one write, which happens whole or not at all and is never
+// repeated. One goroutine uses it at a time, and after an error calls only End.
+type Transaction interface {
+	// Record enters a stream's batch in the [Ledger]. It comes before Lock.
+	Record(stream string, batch Batch) error
+	// Lock keeps the table's definition as it is, and returns its columns.
+	Lock() ([]Column, error)
+	// Ties lists what is attached to the locked table.
+	Ties() ([]Tie, error)
+	// Obstructs reports whether a read is waiting for a session that in turn waits
+	// for this one. If the read is the write's own, the server sees no deadlock.
+	Obstructs() (bool, error)
+	// Texts runs a statement, and returns a small result with NULL as "".
+	Texts(sql string) ([][]string, error)
+	// Delete removes the rows that meet any of the conditions.
+	Delete(conditions []string) error
+	Insert(change Change) error
+	// Create makes the table and fills it. A database that must give up its lock
+	// for that calls relock before the table takes another's place.
+	Create(change Change, relock func() error) error
+	Drop() error
+	Commit() error
+	// End undoes what is not committed and closes the connection. It returns the
+	// write's error, if there was one, in the words that a user should see.
+	End(failure error) error
+}
+
+// Change is a write's rows, once they have all arrived.
+type Change struct {
+	// Table is the one to add to. If it is nil, Schema defines a new one.
+	Table  *Table
+	Schema *arrow.Schema
+	// Exact says that the database may round no number to fit its column.
+	Exact bool
+	// Batches lends each batch to use, once.
+	Batches func(use func(arrow.RecordBatch) error) error
 }
 
 // List spells each of the rows' columns, with commas between them.
@@ -101,11 +156,6 @@ func CheckFraction(nanoseconds int64, digits int) error {
 		return fmt.Errorf("the column keeps %d digits after the second; round the value first, as with date_trunc", digits)
 	}
 	return nil
-}
-
-// Referenced is the error for dropping a table that another depends on.
-func Referenced(by string) error {
-	return pushdown.Errorf(pushdown.FailedPrecondition, "a foreign key of table %q refers to it; drop that first, or use INSERT OVERWRITE", by)
 }
 
 // Names lists all the names in a table's definition.

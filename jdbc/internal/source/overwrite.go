@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -123,4 +124,55 @@ func (p *partitions) conditions() (conditions []string) {
 		conditions = append(conditions, strings.Join(some, " OR "))
 	}
 	return conditions
+}
+
+func (p *pending) overwritePartitions() error {
+	conditions := p.partitions.conditions()
+	for _, key := range p.partitions.terms {
+		lost := p.source.dialect.Loss(key.Column).Value
+		if lost == "" {
+			continue
+		}
+		if count, err := p.countRows(conditions, lost); err != nil {
+			return err
+		} else if count > 0 {
+			return pushdown.Errorf(pushdown.FailedPrecondition,
+				"column %q holds a value that only looks like the partition's when it is read as %s, and its rows would be deleted too; "+changeInDatabase,
+				key.Column.Field.Name, key.Type)
+		}
+	}
+	if err := p.tx.Delete(conditions); err != nil {
+		return err
+	}
+	if err := p.tx.Insert(p.change); err != nil {
+		return err
+	}
+	// The database may store text otherwise than it was given, as it does an address
+	// or a padded CHAR. The rows then join a partition that was not emptied.
+	if !slices.ContainsFunc(p.partitions.terms, func(key dialect.Term) bool { return key.Type.Kind.IsBytes() }) {
+		return nil
+	}
+	count, err := p.countRows(conditions, "1 = 1")
+	if err == nil && count < p.batch.Rows {
+		return pushdown.Errorf(pushdown.InvalidArgument,
+			"the database stores the rows under another value of %s than the one given; spell the value as a query returns it",
+			strings.Join(p.partitions.names, ", "))
+	}
+	return err
+}
+
+// countRows counts the rows that meet one of the conditions and pass the test.
+func (p *pending) countRows(conditions []string, test string) (total int64, err error) {
+	for _, condition := range conditions {
+		rows, err := p.tx.Texts("SELECT count(*) FROM " + p.table.remote.From + " WHERE (" + condition + ") AND (" + test + ")")
+		if err != nil {
+			return 0, err
+		}
+		count, err := strconv.ParseInt(rows[0][0], 10, 64)
+		if err != nil {
+			return 0, err
+		}
+		total += count
+	}
+	return total, nil
 }

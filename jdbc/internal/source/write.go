@@ -17,18 +17,31 @@ import (
 
 var _ pushdown.Writable = (*source)(nil)
 
-// pending is a write that gathers its rows, and touches the database only at
-// its commit. By then the query that gave them has ended, so the two never wait
-// for each other's locks or connections, and a slow client holds neither.
+// pending is a write that gathers its rows, and unless it is a rewrite touches
+// the database only at its commit. By then the query that gave them has ended, so
+// the two never wait for each other's locks, and a slow client holds none.
 type pending struct {
-	ctx        context.Context
-	source     *source
-	change     dialect.Change
+	ctx    context.Context
+	source *source
+	intent dialect.Intent
+	// table is as the write found it, if it exists. replaces says that it need not.
+	table      *table
+	replaces   bool
 	partitions *partitions // whose rows are replaced, if not all or none are
 	growing    bool        // the rows decide which partitions those are
-	spill      spill
-	rows       []held
-	memory     int64
+
+	change dialect.Change
+	stream string // whose batch the rows are, if any
+	batch  dialect.Batch
+	spill  spill
+	rows   []held
+	memory int64
+
+	// While unwatch is set, tx belongs to the goroutine that it stops.
+	tx      dialect.Transaction
+	locked  []dialect.Column
+	endTurn func()
+	unwatch func() error
 }
 
 func (s *source) BeginWrite(ctx context.Context, write pushdown.Write, options pushdown.ReadOptions) (pushdown.Writer, error) {
@@ -36,19 +49,23 @@ func (s *source) BeginWrite(ctx context.Context, write pushdown.Write, options p
 		options.Allocator = memory.DefaultAllocator
 	}
 	write.Table.Schema = cmp.Or(write.Table.Schema, s.DefaultSchema())
-	p := &pending{ctx: ctx, source: s, spill: spill{dir: options.SpillDir, schema: write.Schema, allocator: options.Allocator}}
-	p.change = dialect.Change{Name: write.Table, Schema: write.Schema, Batches: p.replay, Hurry: s.pool.hurry}
-	if write.Batch != nil {
-		p.change.Stream, p.change.Batch.ID = write.Batch.Stream, write.Batch.ID
+	p := &pending{
+		ctx: ctx, source: s, intent: dialect.Intent{Name: write.Table, Hurry: s.pool.hurry},
+		spill: spill{dir: options.SpillDir, schema: write.Schema, allocator: options.Allocator},
 	}
-	existing, err := s.target(ctx, write.Table)
+	p.change = dialect.Change{Schema: write.Schema, Exact: write.Batch != nil, Batches: p.replay}
+	if write.Batch != nil {
+		p.stream, p.batch.ID = write.Batch.Stream, write.Batch.ID
+	}
+	var err error
+	p.table, err = s.target(ctx, write.Table, write.Seen)
 	switch creates := write.Mode == pushdown.Create || write.Mode == pushdown.Replace; {
 	case creates && (err == nil || pushdown.CodeOf(err) == pushdown.NotFound):
-		err = p.define(write, existing)
+		err = p.define(write)
 	case err != nil:
 		return nil, err
 	default:
-		err = p.match(write, existing)
+		err = p.match(write)
 	}
 	if err != nil {
 		return nil, blame(write.Table, err)
@@ -60,17 +77,21 @@ func blame(name pushdown.TableName, err error) error {
 	return fmt.Errorf("table %s: %w", spell(name), err)
 }
 
-// target describes a table afresh, and refuses a view.
-func (s *source) target(ctx context.Context, name pushdown.TableName) (*table, error) {
+// target refuses a view. It describes the table afresh unless the write has seen it,
+// as its rows are then shaped by that description, which the lock will check.
+func (s *source) target(ctx context.Context, name pushdown.TableName, seen pushdown.Table) (*table, error) {
 	if isLedger(name) {
 		return nil, pushdown.Errorf(pushdown.PermissionDenied, "%s records which batches of streams are written, and only they change it", dialect.LedgerName)
 	}
-	s.forgetAll()
-	found, err := s.Table(ctx, name)
-	if err != nil {
-		return nil, err
+	t, ok := seen.(*table)
+	if !ok {
+		s.forgetAll()
+		found, err := s.Table(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		t = found.(*table)
 	}
-	t := found.(*table)
 	if t.remote.IsView {
 		return nil, pushdown.Errorf(pushdown.InvalidArgument, "%s is a view or a foreign table, and only tables can be changed", spell(t.Name()))
 	}
@@ -85,16 +106,22 @@ func (s *source) forgetAll() {
 	s.writes++
 }
 
-func (p *pending) define(write pushdown.Write, existing *table) error {
-	switch p.change.Replace = write.Mode == pushdown.Replace; {
-	case existing != nil && !p.change.Replace:
+// Refresh implements [pushdown.Refresher].
+func (t *table) Refresh(context.Context) error {
+	t.source.forgetAll()
+	return nil
+}
+
+func (p *pending) define(write pushdown.Write) error {
+	switch p.intent.Verb, p.replaces = dialect.Create, write.Mode == pushdown.Replace; {
+	case p.table != nil && !p.replaces:
 		return pushdown.Errorf(pushdown.AlreadyExists, "it already exists")
 	case len(write.PartitionBy) > 0:
 		return pushdown.Errorf(pushdown.Unimplemented, "PARTITIONED BY is only for file tables; leave it out, or create the table in the database itself")
 	case len(write.Options) > 0:
 		return pushdown.Errorf(pushdown.InvalidArgument, "a database table takes no options; leave them out, or create the table in the database itself")
-	case existing != nil:
-		p.change.Name = existing.Name()
+	case p.table != nil:
+		p.intent.Name, p.intent.Verb = p.table.Name(), dialect.Replace
 	default:
 		if err := p.findSchema(); err != nil {
 			return err
@@ -106,36 +133,38 @@ func (p *pending) define(write pushdown.Write, existing *table) error {
 				field.Name, pushdown.TypeName(field))
 		}
 	}
-	return p.source.dialect.CheckName(p.change.Name, write.Schema.Fields())
+	return p.source.dialect.CheckName(p.intent.Name, write.Schema.Fields())
 }
 
 // findSchema spells a new table's schema as the database does.
 func (p *pending) findSchema() error {
 	names, err := p.source.Tables(p.ctx)
-	names, given := append(names, pushdown.TableName{Schema: p.source.DefaultSchema()}), p.change.Name.Schema
+	names, given := append(names, pushdown.TableName{Schema: p.source.DefaultSchema()}), p.intent.Name.Schema
 	if !slices.ContainsFunc(names, func(name pushdown.TableName) bool { return name.Schema == given }) {
 		if at := slices.IndexFunc(names, func(name pushdown.TableName) bool { return strings.EqualFold(name.Schema, given) }); at >= 0 {
-			p.change.Name.Schema = names[at].Schema
+			p.intent.Name.Schema = names[at].Schema
 		}
 	}
 	return err
 }
 
-func (p *pending) match(write pushdown.Write, t *table) (err error) {
-	p.change.Name, p.change.Table = t.Name(), t.remote
+func (p *pending) match(write pushdown.Write) (err error) {
+	t := p.table
+	p.intent.Name, p.change.Table = t.Name(), t.remote
 	for _, field := range write.Schema.Fields() {
 		if column := p.change.Column(field.Name); column == nil || !column.Takes(field) {
 			return dialect.ErrChanged
 		}
 	}
-	switch p.growing = write.Mode == pushdown.OverwriteWritten; {
+	switch p.intent.Verb, p.growing = dialect.OverwritePart, write.Mode == pushdown.OverwriteWritten; {
 	case p.growing:
 		p.partitions, err = writtenPartitions(t, write)
-	case write.Mode != pushdown.Overwrite:
+	case write.Mode == pushdown.Append:
+		p.intent.Verb = dialect.Append
 	case len(write.Where) > 0:
 		p.partitions, err = namedPartition(t, write.Where)
 	default:
-		p.change.Deletes = []string{"1 = 1"}
+		p.intent.Verb = dialect.Overwrite
 	}
 	return err
 }
@@ -143,10 +172,10 @@ func (p *pending) match(write pushdown.Write, t *table) (err error) {
 func (t *table) TakesDigits(column string) bool { return t.column(pushdown.Path{column}).Wide }
 
 func (p *pending) Write(batch arrow.RecordBatch) error {
-	p.change.Batch.Rows += batch.NumRows()
+	p.batch.Rows += batch.NumRows()
 	if p.growing {
 		if err := p.partitions.addRows(batch); err != nil {
-			return blame(p.change.Name, err)
+			return blame(p.intent.Name, err)
 		}
 	}
 	if p.memory += util.TotalRecordSize(batch); p.memory <= streamMemory {
@@ -184,14 +213,9 @@ func (p *pending) lend(entry held, use func(arrow.RecordBatch) error) (err error
 	return use(entry.batch)
 }
 
-func (p *pending) Commit() error {
-	if p.partitions != nil {
-		p.change.Deletes = p.partitions.conditions()
-	}
-	return p.source.change(p.ctx, p.change.Name, func() error { return p.source.dialect.Apply(p.ctx, p.change) })
-}
-
 func (p *pending) Close() error {
+	_ = p.stopWatching() // whose error matters only to a commit
+	_ = p.end(nil)
 	for _, entry := range p.rows {
 		if entry.batch != nil {
 			entry.batch.Release()
@@ -202,29 +226,14 @@ func (p *pending) Close() error {
 }
 
 func (s *source) DropTable(ctx context.Context, name pushdown.TableName, _ bool) error {
-	t, err := s.target(ctx, name)
+	t, err := s.target(ctx, name, nil)
 	if err != nil {
 		return err
 	}
-	return s.change(ctx, t.Name(), func() error {
-		defer s.pool.hurry()()
-		return s.dialect.Drop(ctx, t.remote)
-	})
-}
-
-// change runs one of a bounded number of writes.
-func (s *source) change(ctx context.Context, name pushdown.TableName, apply func() error) error {
-	select {
-	case s.writing <- struct{}{}:
-		defer func() { <-s.writing }()
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-	defer s.forgetAll()
-	if err := apply(); err != nil {
-		return blame(name, err)
-	}
-	return nil
+	defer s.pool.hurry()()
+	p := &pending{ctx: ctx, source: s, table: t, intent: dialect.Intent{Name: t.Name(), Verb: dialect.Drop, Hurry: s.pool.hurry}}
+	defer func() { _ = p.Close() }() // it holds no rows
+	return p.Commit()
 }
 
 // hurry has reads go on without their consumers, as if a connection were wanted.

@@ -1,0 +1,118 @@
+package mysql
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"flightgate/jdbc/internal/dialect"
+	"flightgate/pushdown"
+)
+
+// Create fills a table under another name and then renames it, because MySQL
+// commits each change of definition at once. That also ends the lock.
+func (t *transaction) Create(change dialect.Change, relock func() error) error {
+	table, staged := qualified(t.Name), t.leftover()
+	if err := t.stage(staged, change); err != nil {
+		return err
+	}
+	if t.Verb == dialect.Create {
+		return t.decide("RENAME TABLE " + staged + " TO " + table)
+	}
+	defer t.Hurry()()
+	if t.Rewrites {
+		if err := t.run("LOCK TABLES " + table + " WRITE"); err != nil {
+			return err
+		}
+	}
+	if err := relock(); err != nil {
+		return err
+	}
+	swap := "RENAME TABLE " + table + " TO " + t.leftover() + ", " + staged + " TO " + table
+	if t.Rewrites {
+		return t.handOver(swap)
+	}
+	return t.decide(swap)
+}
+
+// leftover names a table that is dropped at the end, if it exists by then.
+func (t *transaction) leftover() string {
+	name := qualified(pushdown.TableName{Schema: t.Name.Schema, Table: dialect.StagingName()})
+	t.leftovers = append(t.leftovers, name)
+	return name
+}
+
+// dropLeftovers reports nothing, as the write's outcome stands either way.
+func (t *transaction) dropLeftovers() {
+	if len(t.leftovers) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.ctx), dialect.LockWait)
+	defer cancel()
+	if cleaner, err := t.conn.server.begin(ctx, t.Intent); err == nil {
+		_ = cleaner.End(cleaner.run("DROP TABLE IF EXISTS " + strings.Join(t.leftovers, ", ")))
+	}
+}
+
+func (t *transaction) stage(staged string, change dialect.Change) error {
+	hasUUID, err := t.Texts("SELECT 0 /*M!100700 + 1 */")
+	if err != nil {
+		return err
+	}
+	columns := change.List(func(field arrow.Field) string {
+		if pushdown.TypeOf(field).Kind == pushdown.UUID && hasUUID[0][0] == "1" {
+			return quoteName(field.Name) + " UUID NULL"
+		}
+		return quoteName(field.Name) + " " + t.conn.server.ColumnType(field) + " NULL"
+	})
+	if err := t.run("CREATE TABLE " + staged + " (" + columns + ") ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"); err != nil {
+		return err
+	}
+	if err := t.conn.insert(t.ctx, staged, change, 0); err != nil {
+		return err
+	}
+	return t.run("COMMIT")
+}
+
+// handOver passes the table's lock straight to a RENAME, which MariaDB does not
+// allow under LOCK TABLES. Once that is waiting on another connection, it goes
+// ahead of every writer.
+func (t *transaction) handOver(rename string) error {
+	other, err := t.conn.server.begin(t.ctx, t.Intent)
+	if err != nil {
+		return err
+	}
+	waiting := "SELECT 1 FROM information_schema.processlist WHERE state = 'Waiting for table metadata lock' AND info LIKE '" + other.conn.tag + "%'"
+	renamed := make(chan error, 1)
+	go func() { renamed <- other.End(other.decide(rename)) }()
+	// A cancel would close the connection, and so end the lock too early.
+	ctx := context.WithoutCancel(t.ctx)
+	for found := [][]string(nil); err == nil && len(found) == 0 && len(renamed) == 0; time.Sleep(time.Millisecond) {
+		found, err = t.conn.texts(ctx, waiting)
+	}
+	if err != nil {
+		other.conn.kill(ctx)
+	}
+	_ = t.conn.Close()
+	failure := <-renamed
+	if t.committed = failure == nil; t.committed || pushdown.CodeOf(failure) == pushdown.Unavailable {
+		return failure
+	}
+	return cmp.Or(err, failure)
+}
+
+// digestOf sums up a table's rows, whatever their order.
+func digestOf(columns []dialect.Column) string {
+	values := make([]string, len(columns))
+	for i, column := range columns {
+		value := quoteName(column.Field.Name)
+		if pushdown.TypeOf(column.Field).Kind == pushdown.Float { // whose text has only six digits
+			value += " + 0e0"
+		}
+		values[i] = "IFNULL(SHA2(CAST(" + value + " AS BINARY), 224), '')"
+	}
+	return "COUNT(*), SUM(CAST(CONV(LEFT(SHA2(CONCAT_WS(',', " + strings.Join(values, ", ") + "), 224), 16), 16, 10) AS UNSIGNED))"
+}

@@ -1,0 +1,60 @@
+package sqlite
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"flightgate/jdbc/internal/dialect"
+)
+
+func (database) Overlaps(a, b *dialect.Table) bool { return a.Name == b.Name }
+
+// listTies gives each tie's kind and name, for the table in place of @.
+const listTies = `WITH keys AS (
+ SELECT s.name AS child, s.name = @ AS own, k.on_delete NOT IN ('NO ACTION', 'RESTRICT') AS acts
+ FROM sqlite_schema s, pragma_foreign_key_list(s.name) k WHERE s.type = 'table' AND k."table" = @ COLLATE NOCASE
+)
+SELECT 'reference', child FROM keys WHERE NOT own
+UNION ALL SELECT iif(own, 'self cascade', 'cascade'), child FROM keys WHERE acts
+UNION ALL SELECT 'constraint', 'PRIMARY KEY' FROM pragma_table_xinfo(@) WHERE pk
+UNION ALL SELECT 'constraint', iif(origin = 'c', name, 'UNIQUE') FROM pragma_index_list(@) WHERE "unique"
+UNION ALL SELECT 'constraint', 'FOREIGN KEY' FROM pragma_foreign_key_list(@)
+UNION ALL SELECT 'not null', name FROM pragma_table_xinfo(@) WHERE "notnull"
+UNION ALL SELECT 'generated', name FROM pragma_table_xinfo(@) WHERE hidden > 1
+UNION ALL SELECT 'special', iif(strict, 'strict', type) FROM pragma_table_list(@) WHERE type <> 'table' OR strict`
+
+func (t *transaction) Ties() ([]dialect.Tie, error) {
+	table := quoteText(t.Name.Table)
+	rows, err := t.Texts(strings.ReplaceAll(listTies, "@", table))
+	if err != nil {
+		return nil, err
+	}
+	ties := dialect.TiesOf(rows)
+	// No pragma tells of checks, or of a trigger's event.
+	definitions, err := t.Texts("SELECT type, name, sql FROM sqlite_schema WHERE tbl_name = " + table + " COLLATE NOCASE")
+	for _, definition := range definitions {
+		switch kind, name, sql := definition[0], definition[1], definition[2]; {
+		case kind == "table" && firstKeyword(sql, "CHECK") != "":
+			ties = append(ties, dialect.Tie{Kind: dialect.Constraint, Name: "CHECK"})
+		case kind == "trigger":
+			if ties = append(ties, dialect.Tie{Kind: dialect.Trigger, Name: name}); firstKeyword(sql, "DELETE", "INSERT", "UPDATE") == "DELETE" {
+				ties = append(ties, dialect.Tie{Kind: dialect.DeleteTrigger, Name: name})
+			}
+		}
+	}
+	return ties, err
+}
+
+// token matches a quoted text or name, a comment or a word.
+var token = regexp.MustCompile(`(?s)'[^']*'|"[^"]*"|\x60[^\x60]*\x60|\[[^]]*]|--[^\n]*|/\*.*?\*/|[\w$[:^ascii:]]+`)
+
+// firstKeyword returns the first of some keywords to occur in a statement.
+func firstKeyword(sql string, keywords ...string) string {
+	for _, word := range token.FindAllString(sql, -1) {
+		if word = strings.ToUpper(word); slices.Contains(keywords, word) {
+			return word
+		}
+	}
+	return ""
+}
