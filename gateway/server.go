@@ -133,7 +133,7 @@ func newService(options Options, folder *state.Folder) (*service, error) {
 	options.Catalog = session.WithQueries(options.Catalog, s.tracker)
 	queries, err := query.New(query.Options{
 		Catalog: options.Catalog, SpillDir: folder.SpillDir(), Version: options.Version, Allocator: options.Allocator,
-		EndpointLifetime: lifetime, Limits: s.limits,
+		EndpointLifetime: lifetime, Limits: s.limits, Mailboxes: folder,
 	})
 	if err != nil {
 		return nil, err
