@@ -18,6 +18,8 @@ from ._channels import Channels, none_answered, rotated
 from ._errors import Error, UnavailableError
 
 SPOOL_MEMORY_BYTES = 64 << 20
+# For engines whose tasks wait for a worker, and may run again.
+TASK_SETTINGS = {"lease": "10m"}
 
 Batches = Generator[pa.RecordBatch, None, None]
 # Where a partition's rows wait until the last has arrived.
@@ -55,7 +57,10 @@ class Cancellation:
 
 @dataclass(frozen=True)
 class Partition:
-    """One endpoint of a result. It can be pickled and read elsewhere until its ticket expires."""
+    """One endpoint of a result. It can be pickled and read elsewhere until its ticket expires.
+
+    One that shares a PostgreSQL snapshot lasts only as long as the setting `lease` allows.
+    """
 
     schema: pa.Schema = field(repr=False)
     urls: tuple[str, ...]

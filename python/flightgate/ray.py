@@ -9,7 +9,7 @@ from ray.data import DataContext, Dataset, Datasource, ReadTask, read_datasource
 from ray.data.block import BlockMetadata
 
 from ._client import ConnectOptions, connect
-from ._partition import Partition
+from ._partition import TASK_SETTINGS, Partition
 from ._sql import statement
 
 __all__ = ["FlightgateDatasource", "read"]
@@ -38,6 +38,7 @@ class FlightgateDatasource(Datasource):
         **options: Unpack[ConnectOptions],
     ) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
+        options["settings"] = {**TASK_SETTINGS, **(options.get("settings") or {})}
         with connect(url, **options) as connection:
             self._plan = connection.plan(statement(table, query), parameters)
 

@@ -12,6 +12,7 @@ from pyspark.sql.types import StructField, StructType
 
 from .._client import Connection, connect
 from .._errors import Error
+from .._partition import TASK_SETTINGS
 from .._sql import quote_name, statement
 from ._filters import Condition, fit, translate
 from ._types import conformed, declared, spark_type
@@ -37,12 +38,13 @@ class PlainSource(DataSource):
             raise ValueError("the option url is missing: give grpc://HOST:PORT for each replica")
         timeout = options.get("timeout")
         pem = {name: Path(options[name]).read_bytes() for name in _PEM_FILES if options.get(name)}
+        settings = {name: v for name, v in options.items() if name not in _OWN_OPTIONS}
         return connect(
             options["url"],
             token=options.get("token"),
             user=options.get("user"),
             password=options.get("password"),
-            settings={name: v for name, v in options.items() if name not in _OWN_OPTIONS},
+            settings=TASK_SETTINGS | settings,
             timeout=float(timeout) if timeout else None,
             tls_root_certs=pem.get("tls_root_certs"),
             tls_cert=pem.get("tls_cert"),
