@@ -20,6 +20,9 @@ type Snapshot struct {
 	// Expires is when the source may let go, should it not be told to. If it is
 	// zero, nothing may be held.
 	Expires time.Time
+	// Tables lists those that an endpoint will read, for a source that must lock
+	// them before it takes the instant.
+	Tables []TableName
 
 	need atomic.Int32
 	mu   sync.Mutex

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"slices"
 	"time"
 
 	"flightgate/internal/limits"
@@ -63,5 +64,9 @@ func (s snapshots) snapshotFor(spec scanSpec, lifetime time.Duration) *pushdown.
 	if s[catalog] == nil {
 		s[catalog] = &pushdown.Snapshot{Name: spec.Snapshot, Shared: spec.Shared, Expires: time.Now().Add(lifetime)}
 	}
-	return s[catalog]
+	snapshot, table := s[catalog], pushdown.TableName{Schema: spec.Table[1], Table: spec.Table[2]}
+	if table.Schema != informationSchema && !slices.Contains(snapshot.Tables, table) {
+		snapshot.Tables = append(snapshot.Tables, table)
+	}
+	return snapshot
 }

@@ -70,6 +70,9 @@ func (c *conn) Close() error {
 }
 
 func (c *conn) Query(ctx context.Context, statement dialect.Statement, emit func(arrow.RecordBatch) error) error {
+	if err := c.checkNeverNull(ctx, statement); err != nil {
+		return err
+	}
 	var refused error
 	err := c.query(ctx, statement, func(batch arrow.RecordBatch) error {
 		refused = emit(batch)

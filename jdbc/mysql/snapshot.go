@@ -3,11 +3,13 @@ package mysql
 import (
 	"context"
 	"errors"
-	"time"
+	"slices"
+	"strings"
 
 	gomysql "github.com/go-sql-driver/mysql"
 
 	"flightgate/jdbc/internal/dialect"
+	"flightgate/pushdown"
 )
 
 // engine is a table's Data: its storage engine, or "" for a view.
@@ -20,8 +22,22 @@ func (c *conn) send(ctx context.Context, statement string) error {
 	return nil
 }
 
-func (c *conn) Begin(ctx context.Context, _ time.Time) error {
-	return c.send(ctx, "START TRANSACTION WITH CONSISTENT SNAPSHOT")
+// Begin takes every table's metadata lock, as a join in one statement would, and
+// leaves the snapshot to the first read. RENAME ignores snapshots, so a table
+// that was filled and swapped in between two statements would be read as empty.
+func (c *conn) Begin(ctx context.Context, query *pushdown.Snapshot) error {
+	if err := c.send(ctx, "START TRANSACTION"); err != nil || len(query.Tables) < 2 {
+		return err
+	}
+	touches := make([]string, len(query.Tables))
+	for i, name := range query.Tables {
+		touches[i] = "SELECT 1 FROM " + qualified(name) + " WHERE FALSE"
+	}
+	err := c.send(ctx, c.tag+strings.Join(touches, " UNION ALL "))
+	if ctx.Err() != nil {
+		c.kill(ctx) // it may be waiting for a lock
+	}
+	return err
 }
 
 // End overrides the server's completion_type, which might start the next transaction.
@@ -50,7 +66,7 @@ func (*server) BeginTogether(ctx context.Context, table *dialect.Table, conns []
 		return nil, queryError(ctx, err)
 	}
 	for _, c := range begun {
-		if err := c.Begin(ctx, time.Time{}); err != nil {
+		if err := c.(*conn).send(ctx, "START TRANSACTION WITH CONSISTENT SNAPSHOT"); err != nil {
 			return nil, err
 		}
 	}
@@ -58,4 +74,19 @@ func (*server) BeginTogether(ctx context.Context, table *dialect.Table, conns []
 		return nil, err
 	}
 	return begun, locker.send(ctx, "SET autocommit = 1, lock_wait_timeout = DEFAULT, innodb_lock_wait_timeout = DEFAULT")
+}
+
+// checkNeverNull fails if a column has lost its NOT NULL since it was described,
+// as the statement would sort its NULLs to the wrong end.
+func (c *conn) checkNeverNull(ctx context.Context, statement dialect.Statement) error {
+	if len(statement.NeverNull) == 0 {
+		return nil
+	}
+	nullable, err := c.about(ctx, statement.Table.Name, "column_name", "columns", " AND is_nullable = 'YES'")
+	for _, column := range statement.NeverNull {
+		if slices.ContainsFunc(nullable, func(row []string) bool { return row[0] == column.Field.Name }) {
+			return pushdown.Errorf(pushdown.FailedPrecondition, "column %q may now be NULL; run the query again", column.Field.Name)
+		}
+	}
+	return err
 }

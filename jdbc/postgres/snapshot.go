@@ -19,9 +19,9 @@ const beginSnapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 // gateway hang or lose its network.
 const expiryGrace = time.Minute
 
-func (c *conn) Begin(ctx context.Context, expires time.Time) error {
+func (c *conn) Begin(ctx context.Context, query *pushdown.Snapshot) error {
 	var rows [][]string
-	idle := min(max(0, time.Until(expires))+expiryGrace, 24*24*time.Hour) // the setting's maximum
+	idle := min(max(0, time.Until(query.Expires))+expiryGrace, 24*24*time.Hour) // the setting's maximum
 	err := c.run(ctx, command{sql: beginSnapshot}, command{sql: pinSettings},
 		command{sql: fmt.Sprint("SET LOCAL idle_in_transaction_session_timeout = ", idle.Milliseconds())},
 		collect(&rows, "SELECT has_function_privilege(to_regprocedure('pg_export_snapshot()')::oid, 'EXECUTE')"))

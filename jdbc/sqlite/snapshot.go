@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"flightgate/jdbc/internal/dialect"
+	"flightgate/pushdown"
 )
 
 // lockWait is how long a read waits for a writer.
@@ -30,7 +31,7 @@ func (c *conn) transaction(ctx context.Context, read func() error) error {
 	return read()
 }
 
-func (c *conn) Begin(ctx context.Context, _ time.Time) error { return c.begin(ctx, lockWait) }
+func (c *conn) Begin(ctx context.Context, _ *pushdown.Snapshot) error { return c.begin(ctx, lockWait) }
 
 func (c *conn) End(context.Context) error {
 	c.begun = false

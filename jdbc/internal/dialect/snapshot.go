@@ -2,14 +2,16 @@ package dialect
 
 import (
 	"context"
-	"time"
+
+	"flightgate/pushdown"
 )
 
 // Snapshotter is the part of a Conn that reads several statements at one instant.
 type Snapshotter interface {
 	// Begin starts a read-only transaction whose snapshot every Query shares
-	// until End. A server that ends idle transactions should wait until expires.
-	Begin(ctx context.Context, expires time.Time) error
+	// until End. A server that ends idle transactions should wait until the
+	// query's snapshot expires.
+	Begin(ctx context.Context, query *pushdown.Snapshot) error
 	End(ctx context.Context) error
 }
 

@@ -95,7 +95,7 @@ func (h *snapshot) connect(table *dialect.Table, lanes int) ([]dialect.Conn, err
 			return aligned, nil
 		}
 	}
-	conn, err := pool.take(h.ctx, func(conn dialect.Conn) error { return conn.Begin(h.ctx, h.query.Expires) })
+	conn, err := pool.take(h.ctx, func(conn dialect.Conn) error { return conn.Begin(h.ctx, h.query) })
 	if err != nil {
 		return nil, err
 	}
