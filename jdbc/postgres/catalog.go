@@ -130,15 +130,20 @@ func (c *conn) Describe(ctx context.Context, name pushdown.TableName) (*dialect.
 		table.Rows += member.rows()
 		table.Bytes += member.Bytes + member.Toasted
 	}
+	isForeign := slices.ContainsFunc(members, func(r relation) bool { return r.Kind == "f" })
 	for _, a := range attributes {
 		// Foreign tables do not enforce NOT NULL, and heirs may drop it.
 		a.NotNull = a.NotNull && members.isStored() && (len(members) == 1 || members[0].Kind == "p")
-		if slices.ContainsFunc(members, func(r relation) bool { return r.Kind == "f" }) {
+		if isForeign {
 			// The other server compares in its own collation, whatever is declared here.
 			a.Bytewise, a.Inexact = false, true
 		}
 		a.Distinct = max(a.Distinct, -a.Distinct*float64(table.Rows))
-		table.Columns = append(table.Columns, c.database.column(a))
+		column := c.database.column(a)
+		if isForeign && a.Collation == "C" {
+			column.Term = dialect.Term{} // COLLATE keeps work on this server only if it differs from the column's
+		}
+		table.Columns = append(table.Columns, column)
 	}
 	if slices.ContainsFunc(attributes, func(a attribute) bool { return a.Base == "timestamptz" }) {
 		return table, c.learnZones(ctx)

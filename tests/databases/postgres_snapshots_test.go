@@ -214,19 +214,21 @@ func TestPostgresChangesThatIgnoreSnapshots(t *testing.T) {
 		{pgPartitioned, twice, "ALTER TABLE accounts DETACH PARTITION low"},
 	} {
 		t.Run(c.change, func(t *testing.T) {
-			db := services.Postgres(t)
-			db.Exec(c.setup + "; CREATE VIEW every AS SELECT balance FROM accounts")
-			g := pgServe(t, db.URL, jdbc.Options{}, "")
-			endpoints := pgPlan(t, g, c.query)
-			pgExpectSum(t, g, endpoints, pgTotal)
-			db.Exec(c.change)
-			pgExpectStale(t, g, endpoints, "after the query began")
+			services.EachPostgres(t, func(t *testing.T, db *services.Database) {
+				db.Exec(c.setup + "; CREATE VIEW every AS SELECT balance FROM accounts")
+				g := pgServe(t, db.URL, jdbc.Options{}, "")
+				endpoints := pgPlan(t, g, c.query)
+				pgExpectSum(t, g, endpoints, pgTotal)
+				db.Exec(c.change)
+				pgExpectStale(t, g, endpoints, "after the query began")
+			})
 		})
 	}
 }
 
-func TestPostgresChildren(t *testing.T) {
-	db := services.Postgres(t)
+func TestPostgresChildren(t *testing.T) { services.EachPostgres(t, pgCheckChildren) }
+
+func pgCheckChildren(t *testing.T, db *services.Database) {
 	role := db.Name + "reader"
 	db.Exec(pgPartitioned + `; CREATE TABLE elder AS SELECT 1::int8 AS balance; CREATE TABLE heir (id int, filler text) INHERITS (elder);
 		INSERT INTO heir (id, balance, filler) ` + pgAccountRows + `; CREATE TABLE secured AS ` + pgAccountRows + `;
