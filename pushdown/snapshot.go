@@ -20,6 +20,9 @@ type Snapshot struct {
 	// Expires is when the source may let go, should it not be told to. If it is
 	// zero, nothing may be held.
 	Expires time.Time
+	// Lease is how long the client asked for the instant to last with no endpoint
+	// open, or zero. It is for a source whose own upstream keeps it.
+	Lease time.Duration
 	// Tables lists those that an endpoint will read, for a source that must lock
 	// them before it takes the instant.
 	Tables []TableName

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 
+	"google.golang.org/grpc/metadata"
+
 	"flightgate/pushdown"
 )
 
@@ -32,6 +34,10 @@ func (s scan) Splits(ctx context.Context, options pushdown.PlanOptions) iter.Seq
 		if options.DryRun || s.table.dialect.plansLate {
 			yield(pushdown.Split{Data: json.RawMessage("{}")}, nil)
 			return
+		}
+		ctx := ctx
+		if query := options.Snapshot; query != nil && query.Lease > 0 && s.table.dialect.isGateway {
+			ctx = metadata.AppendToOutgoingContext(ctx, "flightgate-lease", query.Lease.String())
 		}
 		whole, err := s.plan(ctx)
 		if err != nil {

@@ -28,7 +28,9 @@ func (p *queryPlan) lendSnapshots() snapshots {
 	for _, scan := range p.scans {
 		if lent[scan.entry.Catalog] == nil {
 			// Even a lone scan is opened again by a recursive or inlined CTE.
-			lent[scan.entry.Catalog] = &pushdown.Snapshot{Shared: len(p.scans) > 1 || !p.oneStage && !p.rowByRow, Expires: expires}
+			lent[scan.entry.Catalog] = &pushdown.Snapshot{
+				Shared: len(p.scans) > 1 || !p.oneStage && !p.rowByRow, Expires: expires, Lease: p.query.request.Settings.Lease,
+			}
 		}
 		scan.snapshot = lent[scan.entry.Catalog]
 	}

@@ -24,7 +24,7 @@ def postgres():
 def url(postgres, tmp_path):
     # With so few, a lease that nobody asked to keep gives way to the next query's.
     source = f"pg={postgres}{'&' if '?' in postgres else '?'}max_snapshots=2"
-    with running("serve", source, state=tmp_path) as gateway:
+    with running("serve", source, state=tmp_path / "state") as gateway:
         yield gateway.url
 
 
@@ -52,3 +52,10 @@ def test_partitions_can_be_read_again(plan, url):
     with pytest.raises(flightgate.Error, match="SET lease"):
         read_twice(url, plan(url, lease="auto"))
     assert read_twice(url, plan(url)) == ROWS
+
+
+def test_an_upstream_gateway_is_asked_too(url, tmp_path):
+    with running("serve", f"up={url}/pg", state=tmp_path / "front") as front:
+        with pytest.raises(flightgate.Error, match="SET lease"):
+            read_twice(front.url, ray_partitions(front.url, lease="auto"))
+        assert read_twice(front.url, ray_partitions(front.url)) == ROWS
