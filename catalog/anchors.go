@@ -2,9 +2,6 @@ package catalog
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"maps"
 	"slices"
 	"strings"
 
@@ -52,49 +49,8 @@ func (q *inquiry) checkAnchors(r role, mount Mount) error {
 	return nil
 }
 
-// CheckPolicy refuses a policy that names no table, if its role has a wider grant
-// through which the table that was meant would show. A source that does not
-// answer passes: such grants are suspended until it does.
-func CheckPolicy(ctx context.Context, policy *auth.Policy, mounts ...Mount) (err error) {
-	if policy == nil {
-		return nil
-	}
-	type answer struct {
-		tables []pushdown.Placed
-		err    error
-	}
-	answers := map[string]answer{}
-	tablesOf := func(mount Mount) ([]pushdown.Placed, error) {
-		known, asked := answers[mount.Name]
-		if !asked {
-			ctx, cancel := context.WithTimeout(ctx, answerWithin)
-			defer cancel()
-			known.tables, known.err = locate(ctx, mount, pushdown.TableName{})
-			answers[mount.Name] = known
-		}
-		return known.tables, known.err
-	}
-	for _, name := range slices.Sorted(maps.Keys(policy.Roles)) {
-		r := role(policy.Roles[name])
-		for _, grant := range r {
-			if isPlain(grant) || !r.hasWiderGrant() {
-				continue
-			}
-			if anchored, _ := isAnchored(grant, mounts, tablesOf); !anchored {
-				err = errors.Join(err, pushdown.Errorf(pushdown.InvalidArgument, "role %s: the policy on %s names no table, "+
-					"so the role's wider grant could show the rows that it was meant to guard; correct the name, or remove the policy", name, GrantName(grant)))
-			}
-		}
-	}
-	return err
-}
-
-// hasWiderGrant reports whether the role may read tables that it does not name,
-// beside those of a policy.
-func (r role) hasWiderGrant() bool {
-	return len(r) > 1 && slices.ContainsFunc(r, func(grant auth.Grant) bool {
-		return gives(grant, auth.Read) && (len(grant.On) < tableDepth || grant.On[tableDepth-1] == "")
-	})
+func isWider(grant auth.Grant) bool {
+	return len(grant.On) < tableDepth || grant.On[tableDepth-1] == ""
 }
 
 // GrantName spells what a grant is on, as the configuration does.

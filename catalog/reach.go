@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"flightgate/pushdown"
 )
 
@@ -40,7 +42,7 @@ func locate(ctx context.Context, mount Mount, reading pushdown.TableName) ([]pus
 	}
 	placed := make([]pushdown.Placed, len(names))
 	for i, name := range names {
-		placed[i] = pushdown.Placed{Name: name, Footprint: func(context.Context) (pushdown.Footprint, error) {
+		placed[i] = pushdown.Placed{Name: name, Footprint: func(context.Context, bool) (pushdown.Footprint, error) {
 			key := realmOf(mount).Prefix + url.PathEscape(name.Schema) + "/" + url.PathEscape(name.Table) + "/"
 			return pushdown.Footprint{Own: pushdown.PlacesOf(key)}, nil
 		}}
@@ -91,8 +93,8 @@ func (q *inquiry) unanswered(mount Mount, err error) error {
 	if q.ctx.Err() != nil {
 		return context.Cause(q.ctx)
 	}
-	return pushdown.Errorf(pushdown.CodeOf(err), "the grants of user %q on %s are suspended while source %s does not answer, "+
-		"as its policies cannot be placed: %w", q.who.Name, q.mount.Name, mount.Name, err)
+	return pushdown.Errorf(pushdown.CodeOf(err), "the grants of user %q on %s are suspended while source %s does not answer "+
+		"which of its tables share rows: %w", q.who.Name, q.mount.Name, mount.Name, err)
 }
 
 // verdict is one role's terms for the table. With an obstacle, they give nothing.
@@ -128,9 +130,15 @@ func (q *inquiry) examine(r role, v *verdict) error {
 		return pushdown.Errorf(pushdown.FailedPrecondition, "table %s %w", fullName(q.mount, q.name), errUnlisted)
 	}
 	v.terms = r.termsOf(q.mount, tables[at])
-	footprint, err := tables[at].Footprint(q.ctx)
+	footprint, err := tables[at].Footprint(q.ctx, true)
 	if err != nil {
 		return err
+	}
+	for _, name := range footprint.Absorbed {
+		if theirs := r.termsFor(q.mount, name); !theirs.granted || !v.includes(theirs) {
+			v.obstacle = q.borrows()
+			return nil
+		}
 	}
 	for _, mount := range q.neighbours {
 		if footprint.Borrowed.IsEmpty() && (v.named || !r.guards(mount)) {
@@ -157,42 +165,48 @@ func (q *inquiry) examine(r role, v *verdict) error {
 // conflict says why a table with these terms and this footprint may not be read
 // on account of another table, if that is so.
 func (q *inquiry) conflict(own terms, footprint pushdown.Footprint, mount Mount, other pushdown.Placed, theirs terms) (obstacle, err error) {
-	stricter := len(theirs.tiers) > 0 && (footprint.Derived || !own.includes(theirs))
+	// A view keeps a filter that it is under itself, but can rename a masked column.
+	shared := len(theirs.tiers) == 0 || own.includes(theirs)
+	stricter := !shared || footprint.Derived && len(theirs.tiers) > 0
 	byDefinition, byLink := stricter && !own.named, (stricter || !theirs.granted) && !footprint.Borrowed.IsEmpty()
 	if !byDefinition && !byLink {
 		return nil, nil
 	}
-	held, err := other.Footprint(q.ctx)
+	held, err := other.Footprint(q.ctx, byLink)
 	switch {
 	case err != nil:
 		return nil, err
 	case byLink && footprint.Borrowed.Overlaps(held.Own), stricter && footprint.Borrowed.Overlaps(held.Borrowed):
-		return q.denied("read", fullName(q.mount, q.name)+", whose links or log lead to the files of a table that it is granted less of; "+
-			"to give those files a second name, define a table with the option path"), nil
-	case byDefinition && footprint.Reaches(held) && q.hidesAny(mount, other.Name, theirs.rules()):
-		return q.denied("read", fmt.Sprintf("%s, which can reach rows of %s past their policy; read that table, or have this one granted by name",
+		return q.borrows(), nil
+	case byDefinition && footprint.Reaches(held) && (!shared && theirs.filters() || q.masksAny(mount, other.Name, theirs)):
+		return q.denied("read", fmt.Sprintf("%s, which may show rows of %s past their policy; read that table, or have this one granted by name",
 			fullName(q.mount, q.name), fullName(mount, other.Name))), nil
 	}
 	return nil, nil
 }
 
-// hidesAny is false only for masks on a schema or catalog that fit no column of the table.
-func (q *inquiry) hidesAny(mount Mount, name pushdown.TableName, rules []Rule) bool {
-	if slices.ContainsFunc(rules, func(rule Rule) bool { return rule.Where != "" || rule.NamesTable }) {
+func (q *inquiry) borrows() error {
+	return q.denied("read", fullName(q.mount, q.name)+", whose links or log lead to the files of a table that it is granted less of; "+
+		"to give those files a second name, define a table with the option path")
+}
+
+// masksAny is false for masks on a schema or catalog that fit no column of the table.
+func (q *inquiry) masksAny(mount Mount, name pushdown.TableName, t terms) bool {
+	var masks []Mask
+	for _, rule := range t.rules() {
+		masks = append(masks, rule.Masks...)
+	}
+	if len(masks) == 0 {
+		return false
+	} else if slices.ContainsFunc(masks, func(mask Mask) bool { return mask.Required }) {
 		return true
 	}
 	table, err := mount.Source.Table(q.ctx, name)
-	if err != nil {
-		return true
-	}
-	for _, field := range table.Schema().Fields() {
-		if slices.ContainsFunc(rules, func(rule Rule) bool {
-			return slices.ContainsFunc(rule.Masks, func(mask Mask) bool { return pushdown.SameName(mask.Column, field.Name) })
-		}) {
-			return true
-		}
-	}
-	return false
+	return err != nil || slices.ContainsFunc(masks, func(mask Mask) bool { return hasColumn(table, mask.Column) })
+}
+
+func hasColumn(table pushdown.Table, name string) bool {
+	return slices.ContainsFunc(table.Schema().Fields(), func(field arrow.Field) bool { return pushdown.SameName(field.Name, name) })
 }
 
 // reading returns what is held back from the principal, or nil for nothing. The
@@ -231,7 +245,7 @@ func (q *inquiry) reading() (*Restriction, error) {
 func (q *inquiry) guarded() (guarded bool, fault error) {
 	for _, r := range q.roles {
 		v := q.verdictOf(r)
-		hides := v.obstacle != nil || len(v.tiers) > 0 && q.hidesAny(q.mount, q.name, v.rules())
+		hides := v.obstacle != nil || v.filters() || q.masksAny(q.mount, q.name, v.terms)
 		if v.granted && !hides {
 			return false, nil
 		}

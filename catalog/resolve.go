@@ -160,6 +160,8 @@ func (c *Catalog) resolveIn(ctx context.Context, a access, mount Mount, name pus
 	entry.Granted, _ = a.byName(mount, name)
 	entry.Restriction, err = a.restricted(ctx, mount, name)
 	switch {
+	case errors.Is(err, errUnlisted) && pushdown.CodeOf(failure) == pushdown.FailedPrecondition: // a folder that is no table
+		return Entry{}, failure
 	case failure != nil && (err == nil || errors.Is(err, errUnlisted)):
 		return Entry{}, cmp.Or(entry.Restriction, entry.Granted).Conceal(failure)
 	case err != nil:

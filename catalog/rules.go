@@ -79,6 +79,10 @@ func (t terms) includes(other terms) bool {
 	return !slices.ContainsFunc(other.tiers, func(each tier) bool { return !t.has(each) })
 }
 
+func (t terms) filters() bool {
+	return slices.ContainsFunc(t.rules(), func(rule Rule) bool { return rule.Where != "" })
+}
+
 // rules has one rule for each way through the tiers.
 func (t terms) rules() []Rule {
 	rules := []Rule{{}}

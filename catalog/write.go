@@ -93,11 +93,14 @@ func (t Target) MayRemoveRows(ctx context.Context) error {
 }
 
 // MayCreate refuses to give a policy that names nothing a new table to name. That
-// would restore the wider grant, and show the guarded rows under their new name.
+// would restore the wider grants, and open the guarded rows under their new name.
 func (t Target) MayCreate(ctx context.Context) error {
+	if !t.access.has(func(grant auth.Grant) bool { return isWider(grant) && depth(grant, t.mount, t.Name) != tableDepth }) {
+		return nil
+	}
 	q := t.access.inquire(ctx, t.mount, pushdown.TableName{})
 	for _, r := range t.access.roles {
-		if !r.hasWiderGrant() || !slices.ContainsFunc(r, func(grant auth.Grant) bool { return !isPlain(grant) && depth(grant, t.mount, t.Name) > 1 }) {
+		if !slices.ContainsFunc(r, func(grant auth.Grant) bool { return !isPlain(grant) && depth(grant, t.mount, t.Name) > 1 }) {
 			continue
 		}
 		if err := q.checkAnchors(r, t.mount); err != nil {

@@ -190,7 +190,12 @@ func (d *directory) settleNames() {
 			}
 			names, fallbacks = append(names, at.name.Table), append(fallbacks, fallback)
 		}
-		for i, name := range shorten(names, fallbacks) {
+		for taken := range d.ambiguous { // which must not come to mean a file beside it
+			if taken.Schema == schema {
+				names, fallbacks = append(names, taken.Table), append(fallbacks, taken.Table)
+			}
+		}
+		for i, name := range shorten(names, fallbacks)[:len(tables)] {
 			tables[i].name.Table = name
 		}
 	}

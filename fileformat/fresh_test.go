@@ -127,7 +127,7 @@ func TestNamesAndColumnsShowAtOnce(t *testing.T) {
 
 	l.ids("t/inner/a.parquet", 5)
 	_, err := l.table(source, "t")
-	l.fails(err, pushdown.FailedPrecondition, "folders that are tables")
+	l.fails(err, pushdown.FailedPrecondition, "holds both")
 	l.must(os.RemoveAll(l.path("t")))
 	_, err = l.table(source, "t")
 	l.fails(err, pushdown.NotFound, "does not exist")

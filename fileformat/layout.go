@@ -17,7 +17,7 @@ import (
 // are served, and main.F is an error rather than a part of its rows.
 
 func tableOrSchema(folder string) string {
-	return fmt.Sprintf("the folder %q holds both a table's own files and folders that are tables; "+
+	return fmt.Sprintf("the folder %q holds both a table's own files and other tables; "+
 		"move one or the other, or read all of it as one table by giving that table the option path", folder)
 }
 
@@ -30,13 +30,10 @@ func isTablePart(folder storage.Entry) bool {
 
 // isOneTable reports whether a source's top folder is a table, not a catalog.
 func (v *survey) isOneTable(ctx context.Context, top contents) bool {
-	switch {
-	case top.format != "":
+	if top.format != "" {
 		return true
-	case !top.partitioned():
-		return top.numbered() && !v.holdsData(ctx, top, false)
 	}
-	return !v.holdsTables(ctx, top) && (!v.holdsData(ctx, top, false) || v.anyDataBelow(ctx, top.folders, false, 0))
+	return (top.numbered() || top.partitioned() && !v.holdsTables(ctx, top)) && !v.holdsData(ctx, top, false)
 }
 
 // isTableNotSchema decides for a top folder. Options on its name say that it is a table.

@@ -2,6 +2,7 @@ package fileformat
 
 import (
 	"context"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -29,8 +30,8 @@ func (s *Source) Locate(ctx context.Context, _ pushdown.TableName) ([]pushdown.P
 	}
 	placed := make([]pushdown.Placed, len(found.tables))
 	for i, at := range found.tables {
-		placed[i] = pushdown.Placed{Name: at.name, Aliases: s.aliasesOf(at), Footprint: func(ctx context.Context) (pushdown.Footprint, error) {
-			return s.footprintOf(ctx, at), ctx.Err()
+		placed[i] = pushdown.Placed{Name: at.name, Aliases: s.aliasesOf(at), Footprint: func(ctx context.Context, fresh bool) (pushdown.Footprint, error) {
+			return s.footprintOf(ctx, at, fresh), ctx.Err()
 		}}
 	}
 	found.placed.Store(&placed)
@@ -61,8 +62,9 @@ func (s *Source) aliasesOf(at location) (aliases []pushdown.TableName) {
 
 // footprintOf goes by the listing alone if the table cannot be read, as one bad
 // file must not lift a policy from the others.
-func (s *Source) footprintOf(ctx context.Context, at location) pushdown.Footprint {
-	snapshot, err := s.trackerOf(at).current(ctx)
+func (s *Source) footprintOf(ctx context.Context, at location, fresh bool) pushdown.Footprint {
+	// A folder's key covers the files that are added to it. A glob has only its files.
+	snapshot, err := s.trackerOf(at).currentIn(ctx, func(*table, *storage.ReadSet) ([]string, bool) { return nil, !fresh && at.path != "" })
 	if err != nil {
 		listed, _ := newTracker(s, at, at.options).list(ctx)
 		return s.footprint(at, listed)
@@ -96,5 +98,25 @@ func (s *Source) footprint(at location, listed listing) pushdown.Footprint {
 	return pushdown.Footprint{
 		Own:      pushdown.PlacesOf(append(own, identities...)...),
 		Borrowed: pushdown.PlacesOf(slices.DeleteFunc(targets, declared.Holds)...),
+		Absorbed: absorbedBy(at, listed),
 	}
+}
+
+// randomPrefixLength is that of the folders over which Delta writers spread their files.
+const randomPrefixLength = 2
+
+// absorbedBy names the tables of a schema's folder whose files a log above them lists.
+func absorbedBy(at location, listed listing) (names []pushdown.TableName) {
+	if listed.delta == nil || at.options != nil || strings.Contains(at.path, "/") {
+		return nil
+	}
+	isPlain := func(name string) bool { return !partitioning.IsPartition(name) && !partitioning.IsNumbered(name) }
+	found := map[pushdown.TableName]bool{}
+	for _, file := range listed.files {
+		parts := strings.SplitN(file.Path, "/", tableDepth+1)
+		if len(parts) > tableDepth && isPlain(parts[0]) && isPlain(parts[1]) && len(parts[1]) > randomPrefixLength {
+			found[pushdown.TableName{Schema: stem(parts[0]), Table: stem(parts[1])}] = true
+		}
+	}
+	return slices.Collect(maps.Keys(found))
 }

@@ -34,8 +34,9 @@ type Placed struct {
 	Name TableName
 	// Aliases are the names whose policies apply here too: the tables that this is a
 	// partition of, or what it would be called but for its neighbours.
-	Aliases   []TableName
-	Footprint func(ctx context.Context) (Footprint, error)
+	Aliases []TableName
+	// Footprint may be as old as a cached listing, unless it is asked to be fresh.
+	Footprint func(ctx context.Context, fresh bool) (Footprint, error)
 }
 
 // Footprint is where a table's rows are stored.
@@ -44,6 +45,8 @@ type Footprint struct {
 	Own Places
 	// Borrowed is where links and table logs lead. Anyone who can add a file can add one.
 	Borrowed Places
+	// Absorbed are the tables that its files would be, had nobody added a table log.
+	Absorbed []TableName
 	// Derived says that the table is computed from those rows, as a view is, so its
 	// columns need not be theirs. Anywhere, if set, is a key beneath which it may read anything.
 	Derived  bool

@@ -3,6 +3,7 @@ package mysql
 import (
 	"context"
 	"regexp"
+	"slices"
 	"strings"
 
 	"flightgate/jdbc/internal/dialect"
@@ -14,9 +15,10 @@ func (*server) Realm() string { return "mysql:/" }
 
 const quotedName = "`((?:[^`]|``)*)`"
 
-// viewToken matches a string, or a name with any qualifier and any opening
-// parenthesis. The server stores a view with every table quoted and qualified.
-var viewToken = regexp.MustCompile(`(?s)'(?:[^'\\]|\\.)*'|` + quotedName + `(?:\.` + quotedName + `)?(\()?`)
+// viewToken matches a string, or a name with any qualifier, any word before it that
+// makes it a table's, and any opening parenthesis. The server stores a view with every
+// table quoted and qualified, and with a join for each comma.
+var viewToken = regexp.MustCompile(`(?s)'(?:[^'\\]|\\.)*'|extract\(\w+ from |((?:from|join) \(*)?` + quotedName + `(?:\.` + quotedName + `)?(\()?`)
 
 func (c *conn) Relations(ctx context.Context) (string, []dialect.Relation, error) {
 	identity, err := c.texts(ctx, "SELECT @@hostname, @@port")
@@ -35,15 +37,13 @@ func (c *conn) Relations(ctx context.Context) (string, []dialect.Relation, error
 	for _, row := range views {
 		definitions[pushdown.TableName{Schema: row[0], Table: row[1]}] = row[2]
 	}
+	tables = slices.DeleteFunc(tables, func(row []string) bool { return !c.server.serves(row[0]) })
 	spellings := map[pushdown.TableName][]pushdown.TableName{}
 	for _, row := range tables {
 		spellings[folded(row[0], row[1])] = append(spellings[folded(row[0], row[1])], pushdown.TableName{Schema: row[0], Table: row[1]})
 	}
 	var relations []dialect.Relation
 	for _, row := range tables {
-		if !c.server.serves(row[0]) {
-			continue
-		}
 		relation := dialect.Relation{Name: pushdown.TableName{Schema: row[0], Table: row[1]}}
 		if isView(row[2]) {
 			relation.Derived = true
@@ -61,12 +61,13 @@ func folded(schema, table string) pushdown.TableName {
 	return pushdown.TableName{Schema: strings.ToLower(schema), Table: strings.ToLower(table)}
 }
 
-// tablesIn cannot see through a stored function, or without the SHOW VIEW privilege.
+// tablesIn cannot see through a stored function or a table that is not served, or without the SHOW VIEW privilege.
 func tablesIn(definition string, spellings map[pushdown.TableName][]pushdown.TableName) (reads []pushdown.TableName, opaque bool) {
 	unquote := strings.NewReplacer("``", "`").Replace
 	for _, token := range viewToken.FindAllStringSubmatch(definition, -1) {
-		reads = append(reads, spellings[folded(unquote(token[1]), unquote(token[2]))]...)
-		opaque = opaque || token[3] != ""
+		tables := spellings[folded(unquote(token[2]), unquote(token[3]))]
+		reads = append(reads, tables...)
+		opaque = opaque || token[4] != "" || token[1] != "" && token[3] != "" && tables == nil
 	}
 	return reads, opaque || definition == ""
 }

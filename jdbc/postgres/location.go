@@ -7,8 +7,10 @@ import (
 	"flightgate/jdbc/internal/dialect"
 )
 
-// listRelations takes a view for opaque if it calls a function that may run a query:
-// one that is not built in, and so has a dependency, and is not immutable.
+// listRelations takes a view for opaque if it may read a table without depending on it.
+// Only compiled functions and those of extensions are believed to be immutable. What is
+// built in has no dependents, so the functions that run a query and the tables of
+// statistics, which hold values, are sought in the view's stored tree.
 const listRelations = `WITH named AS (
  SELECT c.oid, c.relkind, json_build_object('schema', n.nspname, 'table', c.relname) AS name FROM ` + servedRelations + `
 ), parents AS (
@@ -19,10 +21,18 @@ const listRelations = `WITH named AS (
 ), reads AS (
  SELECT ev_class AS oid, json_agg(name) AS reads FROM uses
  JOIN named ON refclassid = 'pg_class'::regclass AND named.oid = refobjid GROUP BY 1
+), prying AS (
+ SELECT ':(funcid (' || (SELECT string_agg(oid::text, '|') FROM pg_proc WHERE proname = ANY ('{query_to_xml,query_to_xml_and_xmlschema,
+   table_to_xml,table_to_xml_and_xmlschema,schema_to_xml,schema_to_xml_and_xmlschema,database_to_xml,database_to_xml_and_xmlschema,ts_stat,ts_rewrite}'))
+  || ')|relid (' || (SELECT string_agg(oid::text, '|') FROM pg_class WHERE relname = ANY ('{pg_stats,pg_stats_ext,pg_stats_ext_exprs,
+   pg_statistic,pg_statistic_ext_data}')) || ')) ' AS pattern
 ), opaque AS (
- SELECT DISTINCT ev_class AS oid, true AS opaque FROM uses
+ SELECT ev_class AS oid, true AS opaque FROM pg_rewrite WHERE ev_class >= 16384 AND ev_action::text ~ (SELECT pattern FROM prying)
+ UNION SELECT ev_class, true FROM uses
  LEFT JOIN pg_operator o ON refclassid = 'pg_operator'::regclass AND o.oid = refobjid
- JOIN pg_proc p ON p.oid = CASE WHEN refclassid = 'pg_proc'::regclass THEN refobjid ELSE o.oprcode::oid END WHERE p.provolatile <> 'i'
+ JOIN pg_proc p ON p.oid = CASE WHEN refclassid = 'pg_proc'::regclass THEN refobjid ELSE o.oprcode::oid END
+ WHERE p.provolatile <> 'i' OR p.prolang NOT IN (SELECT oid FROM pg_language WHERE lanname IN ('c', 'internal'))
+  AND NOT EXISTS (SELECT FROM pg_depend e WHERE e.classid = 'pg_proc'::regclass AND e.objid = p.oid AND e.deptype = 'e')
 )
 SELECT json_build_object('server', (SELECT system_identifier FROM pg_control_system()) || ' ' || current_database(),
  'relations', (SELECT json_agg(described) FROM (

@@ -39,7 +39,7 @@ class Served:
     def reload(self, grants):
         """Returns the log's line on how the reload went."""
         seen = len(self.log.read_text())
-        self.config.write_text(configuration(grants, self.sources))
+        self.config.write_text(configuration(grants, self.sources) + "...\n")
         self.gateway.process.send_signal(signal.SIGHUP)
         while "reload" not in (said := self.log.read_text()[seen:]):
             time.sleep(0.02)

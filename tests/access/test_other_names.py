@@ -56,6 +56,15 @@ def test_a_stray_file_merges_no_tables(lake, start, stray):
     assert rows(served.boss, "SELECT count(*) FROM fin.ledger") == [(2,)]
 
 
+def test_a_stray_partition_does_not_make_a_source_one_table(lake, start):
+    write(lake / "lake.parquet", id=[1])
+    served = start(["read: lake.main.lake", "write: lake.main.lake"])
+    write(lake / "day=1/a.parquet", id=[2])
+    for sql in ("FROM lake", "DROP TABLE lake PURGE"):
+        fails(served.ana, sql, "holds both")
+    assert run(served.boss, "SHOW TABLES") == [("items",), ("lake.parquet",)]
+
+
 def test_a_table_keeps_sub_folders_without_data_or_by_its_options(lake, start):
     for name in ("plain/a", "whole/a", "whole/more/b"):
         write(lake / f"{name}.parquet", id=[1])
@@ -78,7 +87,36 @@ def test_a_policy_on_no_table_stops_a_start_and_a_reload(lake, start, tmp_path):
     served = start(GUARDED)
     assert "names no table" in served.reload(misspelt)
     assert rows(served.ana, "FROM sales") == SHOWN
+    assert "masks the column" in served.reload(["{read: lake, mask: {emial: NULL}}"])
     assert "reloaded" in served.reload([f"{{read: lake.main.future, {POLICY}}}"])
+
+
+def test_a_wider_grant_elsewhere_lets_a_policy_wait_for_its_table(lake, start, tmp_path):
+    write(tmp_path / "pond/fish.parquet", id=[2])
+    served = start(["read: pond", GUARDED[1]], [LAKE, "pond: ./pond"])
+    assert rows(served.ana, "FROM pond.fish") == [(2,)]
+    write_sales(lake / "sales.parquet")
+    assert rows(served.ana, "FROM lake.sales") == SHOWN
+
+
+def test_a_writer_cannot_put_a_table_in_a_renamed_one_s_place(lake, start):
+    write_sales(lake / "sales/a.parquet")
+    served = start(["write: lake", GUARDED[1]])
+    (lake / "sales").rename(lake / "revenue")
+    for sql in ("CREATE TABLE sales (a INT)", "DROP TABLE revenue PURGE"):
+        fails(served.ana, sql, "suspended")
+
+
+def test_a_view_is_read_under_a_filter_on_its_schema_but_not_under_a_mask(start, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as shop:
+        shop.executescript("""
+            CREATE TABLE sales (region TEXT, email TEXT);
+            INSERT INTO sales VALUES ('EU', 'a'), ('US', 'SECRET');
+            CREATE VIEW contacts AS SELECT region, email AS contact FROM sales""")
+    served = start(["""{read: shop, where: "region = 'EU'"}"""], ['shop: "sqlite:shop.db"'])
+    assert rows(served.ana, "FROM contacts") == [("EU", "a")]
+    assert "reloaded" in served.reload([f"{{read: shop, {POLICY}}}"])
+    fails(served.ana, "FROM contacts", "past their policy")
 
 
 def test_a_renamed_table_suspends_the_wider_grant(lake, start):
@@ -165,6 +203,16 @@ def test_a_link_lends_no_access(lake, start, grants, route):
         save(lake / "door/_delta_log/00000000000000000000.json", delta_log_of(target))
     assert "SECRET" in outcome(served.boss, "FROM door")
     fails(served.ana, "FROM door", "links or log")
+
+
+def test_a_log_in_a_schema_s_folder_moves_none_of_its_tables(lake, start):
+    write_sales(lake / "fin/pay/a.parquet")
+    write(lake / "spread/x7/a.parquet", email=["open"])
+    served = start(["read: lake.main"])
+    for file in (lake / "fin/pay/a.parquet", lake / "spread/x7/a.parquet"):
+        save(file.parent.parent / "_delta_log/00000000000000000000.json", delta_log_of(file))
+    fails(served.ana, "FROM fin", "links or log")
+    assert rows(served.ana, "FROM spread") == [("open",)]
 
 
 def test_other_names_for_guarded_files_are_denied_unless_granted(lake, start):

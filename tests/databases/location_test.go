@@ -1,6 +1,7 @@
 package databases_test
 
 import (
+	"net/url"
 	"strings"
 	"testing"
 
@@ -16,10 +17,10 @@ import (
 
 // underPolicy serves one database twice, as db and twin, to a user who reads and writes
 // both, but only some rows of the guarded tables of db.
-func underPolicy(t *testing.T, open func(string, jdbc.Options) (pushdown.Source, error), url string, guarded ...string) *catalog.Catalog {
+func underPolicy(t *testing.T, open func(string, jdbc.Options) (pushdown.Source, error), address string, guarded ...string) *catalog.Catalog {
 	var mounts []catalog.Mount
 	for _, name := range []string{"db", "twin"} {
-		source, err := open(url, jdbc.Options{})
+		source, err := open(address, jdbc.Options{})
 		conformance.Must(t, err)
 		t.Cleanup(func() { conformance.Must(t, source.Close()) })
 		mounts = append(mounts, catalog.Mount{Name: name, Source: source, Writable: true})
@@ -75,12 +76,17 @@ func TestPostgresPolicyFollowsTheRows(t *testing.T) {
 			CREATE VIEW of_part AS TABLE parts.sales_1_1; CREATE MATERIALIZED VIEW copied AS TABLE sales;
 			CREATE VIEW published AS SELECT count(*) FROM sales; CREATE VIEW harmless AS SELECT abs(id) AS id FROM items;
 			CREATE FUNCTION top() RETURNS int STABLE LANGUAGE sql AS 'SELECT max(id) FROM sales';
-			CREATE VIEW called AS SELECT top()`)
+			CREATE VIEW called AS SELECT top();
+			CREATE FUNCTION least_id() RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT min(id) FROM sales';
+			CREATE VIEW believed AS SELECT least_id();
+			CREATE VIEW as_xml AS SELECT query_to_xml('TABLE sales', true, false, '')::text;
+			CREATE VIEW sampled AS SELECT histogram_bounds::text FROM pg_stats`)
 		tables := underPolicy(t, postgres.Open, db.URL, "sales", "staff")
 		wantAccess(t, tables, map[string]string{
 			"db.sales": "filtered", "db.sales_1": "filtered", "db.parts.sales_1_1": "filtered", "db.SALES_1": "filtered",
 			"db.staff": "filtered", "db.people": "denied", "db.guests": "open", "db.items": "open",
 			"db.direct": "denied", "db.nested": "denied", "db.of_part": "denied", "db.copied": "denied", "db.called": "denied",
+			"db.believed": "denied", "db.as_xml": "denied", "db.sampled": "denied",
 			"db.published": "open", "db.harmless": "open", "twin.sales": "denied", "twin.sales_1": "denied", "twin.items": "open",
 		})
 		db.Exec("CREATE TABLE sales_2 PARTITION OF sales FOR VALUES IN (2); CREATE OR REPLACE VIEW harmless AS SELECT id FROM sales")
@@ -102,4 +108,13 @@ func TestMySQLPolicyFollowsTheRows(t *testing.T) {
 		"db.sales": "filtered", "db.items": "open", "db.direct": "denied", "db.nested": "denied", "db.odd": "denied", "db.called": "denied",
 		"db.published": "open", "db.harmless": "open", "twin.sales": "denied", "twin.items": "open",
 	})
+
+	t.Cleanup(func() { db.Exec("DROP DATABASE unseen; DROP USER partial@'127.0.0.1'") })
+	db.Exec("CREATE DATABASE unseen; CREATE VIEW unseen.middle AS SELECT id FROM sales; CREATE VIEW around AS SELECT 1 FROM items, unseen.middle;" +
+		"CREATE VIEW dated AS SELECT extract(year FROM i.id) AS y FROM items i;" +
+		"CREATE USER partial@'127.0.0.1' IDENTIFIED BY 'secret'; GRANT SELECT, SHOW VIEW ON * TO partial@'127.0.0.1'")
+	partial, err := url.Parse(db.URL)
+	conformance.Must(t, err)
+	partial.User = url.UserPassword("partial", "secret")
+	wantAccess(t, underPolicy(t, mysql.Open, partial.String(), "sales"), map[string]string{"db.around": "denied", "db.dated": "open"})
 }

@@ -69,7 +69,7 @@ func newLineage(prefix string, relations []dialect.Relation) *lineage {
 		l.placed = append(l.placed, pushdown.Placed{
 			Name:      relation.Name,
 			Aliases:   reachable(relation.Name, func(name pushdown.TableName) []pushdown.TableName { return l.relations[name].Parents })[1:],
-			Footprint: func(context.Context) (pushdown.Footprint, error) { return footprint(), nil },
+			Footprint: func(context.Context, bool) (pushdown.Footprint, error) { return footprint(), nil },
 		})
 	}
 	return l
