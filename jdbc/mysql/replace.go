@@ -66,7 +66,7 @@ func (t *transaction) stage(staged string, change dialect.Change) error {
 		if pushdown.TypeOf(field).Kind == pushdown.UUID && hasUUID[0][0] == "1" {
 			return quoteName(field.Name) + " UUID NULL"
 		}
-		return quoteName(field.Name) + " " + t.conn.server.ColumnType(field) + " NULL"
+		return quoteName(field.Name) + " " + cmp.Or(change.Types[field.Name], t.conn.server.ColumnType(field)) + " NULL"
 	})
 	if err := t.run("CREATE TABLE " + staged + " (" + columns + ") ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"); err != nil {
 		return err

@@ -67,6 +67,9 @@ func (a attribute) fitCheck(t pushdown.Type, exact bool) check {
 				return nil
 			}
 		}
+	case pgtype.TimetzOID: // which is given as text
+		finer := regexp.MustCompile(fmt.Sprintf(`\.\d{%d}0*[1-9]`, digits))
+		return textCheck(fmt.Sprintf("%d digits after the second", digits), func(text string) bool { return !finer.MatchString(text) })
 	case pgtype.IntervalOID:
 		return func(values arrow.Array, i int) error {
 			return a.checkInterval(values.(*array.MonthDayNanoInterval).Value(i), digits)

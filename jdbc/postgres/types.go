@@ -97,7 +97,7 @@ func (d *database) column(a attribute) dialect.Column {
 	return dialect.Column{
 		Field: field, RemoteType: a.Declared, Collation: a.Collation, Indexed: a.Indexed, Unique: a.Unique,
 		NotNull: a.NotNull && a.scalarType().Kind != pushdown.Decimal, // NaN is read as NULL
-		Select:  a.value(), Term: d.columnTerm(a), Distinct: int64(a.Distinct),
+		Select:  a.value(), Term: d.columnTerm(a), Distinct: int64(a.Distinct), Data: a,
 		Wide: a.OID == pgtype.NumericOID && pushdown.TypeOf(field).Kind == pushdown.Double,
 	}
 }

@@ -154,7 +154,9 @@ func (t *transaction) Create(change dialect.Change, _ func() error) error {
 	if t.Verb == dialect.Replace {
 		name.Table = dialect.StagingName()
 	}
-	columns := change.List(func(field arrow.Field) string { return quoteName(field.Name) + " " + t.conn.database.ColumnType(field) })
+	columns := change.List(func(field arrow.Field) string {
+		return quoteName(field.Name) + " " + cmp.Or(change.Types[field.Name], t.conn.database.ColumnType(field))
+	})
 	if err := t.run(command{sql: "CREATE TABLE " + qualified(name) + " (" + columns + ")"}, t.describe(name)); err != nil {
 		return err
 	}

@@ -69,6 +69,11 @@ func typeOf(declared string) pushdown.Type {
 	return pushdown.Type{Kind: kind}
 }
 
+func isDecimal(declared string) bool {
+	upper := strings.ToUpper(declared)
+	return strings.Contains(upper, "DECIMAL") || strings.Contains(upper, "NUMERIC")
+}
+
 func (d declaration) column() dialect.Column {
 	name, t := quoteName(d.name), typeOf(d.declared)
 	column := dialect.Column{
@@ -107,7 +112,7 @@ func (d declaration) value(name string, t pushdown.Type) string {
 	case pushdown.Other:
 		return fmt.Sprintf(`(CASE typeof(%[1]s) WHEN 'blob' THEN '\x' || hex(%[1]s) ELSE CAST(%[1]s AS TEXT) END)`, name)
 	case pushdown.Double:
-		if upper := strings.ToUpper(d.declared); !d.stored || strings.Contains(upper, "DECIMAL") || strings.Contains(upper, "NUMERIC") {
+		if !d.stored || isDecimal(d.declared) {
 			return "CAST(" + name + " AS REAL)"
 		}
 	case pushdown.Decimal:

@@ -13,6 +13,7 @@ import (
 func (database) Loss(column *dialect.Column) dialect.Loss {
 	// These hold for the values that survive, with @ for the column.
 	var value, spelling string
+	var exactType string
 	switch t := typeOf(column.RemoteType); t.Kind {
 	case pushdown.Other:
 		value = "typeof(@) = 'text'"
@@ -20,7 +21,9 @@ func (database) Loss(column *dialect.Column) dialect.Loss {
 			value += " OR typeof(@) = 'integer' OR typeof(@) = 'real' AND CAST(CAST(@ AS TEXT) AS REAL) = @"
 		}
 	case pushdown.Double:
-		value = "CAST(@ AS REAL) = @"
+		if value = "CAST(@ AS REAL) = @"; isDecimal(column.RemoteType) { // in which whole numbers are integers
+			exactType = "NUMERIC"
+		}
 	case pushdown.Decimal:
 		if isWide(t) {
 			value = fmt.Sprintf("typeof(@) = 'integer' OR round(@, %d) = @", t.Scale)
@@ -42,5 +45,5 @@ func (database) Loss(column *dialect.Column) dialect.Loss {
 		}
 		return strings.ReplaceAll("(@ IS NOT NULL AND ("+test+") IS NOT 1)", "@", quoteName(column.Field.Name))
 	}
-	return dialect.Loss{Value: unless(value), Spelling: unless(spelling)}
+	return dialect.Loss{Value: unless(value), Spelling: unless(spelling), ExactType: exactType}
 }

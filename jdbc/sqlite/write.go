@@ -143,7 +143,9 @@ func (t *transaction) Create(change dialect.Change, _ func() error) error {
 	if taken, _ := t.conn.text("SELECT type FROM sqlite_schema WHERE type <> 'trigger' AND name = " + quoteText(t.Name.Table) + " COLLATE NOCASE"); taken != "" {
 		return pushdown.Errorf(pushdown.AlreadyExists, "a %s of that name already exists", taken)
 	}
-	columns := change.List(func(f arrow.Field) string { return quoteName(f.Name) + " " + database{}.ColumnType(f) })
+	columns := change.List(func(f arrow.Field) string {
+		return quoteName(f.Name) + " " + cmp.Or(change.Types[f.Name], database{}.ColumnType(f))
+	})
 	if err := t.run("CREATE TABLE " + quoteName(t.Name.Table) + " (" + columns + ")"); err != nil {
 		return err
 	}

@@ -236,6 +236,7 @@ func TestSinkStoresNoValueThatTheDatabaseWouldChange(t *testing.T) {
 		"postgres": {
 			{"numeric(50,1)", "2.5", "2.75"}, {"numeric(3,-1)", "20", "25"}, {"money", `"2.75"`, `"2.755"`}, {"varchar(2)", `"a "`, `"a  "`},
 			{"name", `"n"`, `"` + strings.Repeat("n", 64) + `"`}, {`"char"`, `"a"`, `"ab"`},
+			{"timetz(0)", `"10:00:00.0+00"`, `"10:00:00.5+00"`}, {"timetz", `"10:00:00.000001+00"`, `"10:00:00.0000001+00"`},
 			{"interval day", `{"months": 0, "days": 1, "nanoseconds": 0}`, `{"months": 0, "days": 1, "nanoseconds": 1000}`},
 		},
 		"mysql": {

@@ -146,3 +146,51 @@ func TestWriteSQLiteOwnRules(t *testing.T) {
 	w.refuses("INSERT INTO t (code) VALUES ('007')", codes.OutOfRange, `"code"`)
 	w.holds("SELECT * FROM t", "1,7,007")
 }
+
+func TestReplaceFromItselfKeepsDecimalsExact(t *testing.T) {
+	eachWritable(t, func(_ *testing.T, w *writable) {
+		c := map[string]struct{ declared, probe, want string }{
+			"postgres": {"numeric", "sum(v)", "3.3"},
+			"mysql":    {"decimal(60,2)", "sum(v)", "3.30"},
+			"sqlite":   {"numeric", "typeof(max(v))", "integer"},
+		}[w.kind]
+		w.direct("CREATE TABLE t (v " + c.declared + "); INSERT INTO t VALUES (0.1), (0.2), (3)")
+		w.write("CREATE OR REPLACE TABLE t AS SELECT *, 1 AS added FROM t", 3)
+		w.holds("SELECT "+c.probe+" FROM t", c.want)
+		switch w.kind {
+		case "mysql":
+			w.refuses("CREATE OR REPLACE TABLE t AS SELECT v / 7 AS v FROM t", codes.OutOfRange, "'v'")
+		case "postgres":
+			w.direct("ALTER TABLE t ADD list numeric[] DEFAULT '{0.1}'")
+			w.write("CREATE OR REPLACE TABLE t AS FROM t", 3)
+			w.holds("SELECT sum(list[1]) FROM t", "0.3")
+		}
+		w.write("CREATE OR REPLACE TABLE t AS SELECT 'a' AS v FROM t", 3)
+	})
+}
+
+func TestRewriteKeepsValuesThatTheirTextDoesNotShow(t *testing.T) {
+	eachOf(t, func(_ *testing.T, w *writable) {
+		insert, stored := "INSERT IGNORE INTO t VALUES ", "SELECT v + 0 FROM t ORDER BY k"
+		if w.kind == "postgres" {
+			insert, stored = "INSERT INTO t VALUES ", "SELECT t::text FROM t ORDER BY k"
+			w.direct("CREATE DOMAIN padded AS bpchar; CREATE DOMAIN code AS char(3); CREATE DOMAIN amount AS numeric")
+		}
+		for _, c := range map[string][]struct{ declared, plain, lossy string }{
+			"postgres": {
+				{"padded", "'a'", "'a  '"}, {"padded[]", "'{a}'", `'{"a "}'`}, {"code[]", "'{a}'", "'[0:0]={a}'"},
+				{"amount[]", "'{0.1}'", "'{0.12345678901234567890}'"},
+			},
+			"mysql": {
+				{"enum('', 'b')", "1", "0"}, {"enum('', 'b') CHARACTER SET latin1", "2", "0"},
+				{"set('', 'a')", "0", "1"}, {"set('', 'a', 'b')", "6", "3"},
+			},
+		}[w.kind] {
+			w.direct("DROP TABLE IF EXISTS t; CREATE TABLE t (k int, v " + c.declared + ");" + insert + "(1, " + c.plain + "), (2, " + c.lossy + ")")
+			before := w.stored(stored)
+			w.refuses("INSERT OVERWRITE t FROM t", codes.FailedPrecondition, `"v"`)
+			w.write("INSERT OVERWRITE t PARTITION (k = 1) SELECT v FROM t WHERE k = 1", 1)
+			w.holds(stored, before)
+		}
+	}, "postgres", "mysql")
+}

@@ -33,12 +33,15 @@ type Writer interface {
 	LastBatch(ctx context.Context, table pushdown.TableName, stream string, hurry func() (done func())) (Batch, error)
 }
 
-// Loss has conditions on a column, which never fail. An empty one never holds.
+// Loss says what reading a column loses. Its conditions never fail, and an empty one never holds.
 type Loss struct {
 	// Value holds where the gateway reads another value than the one stored.
 	Value string
 	// Spelling holds where it would store the same value in other bytes.
 	Spelling string
+	// ExactType is set for decimals that are read as DOUBLE. It declares a column
+	// in which they would be decimals again.
+	ExactType string
 }
 
 // Verb is what a write does to its table. The verbs can be combined as a set.
@@ -99,6 +102,8 @@ type Change struct {
 	// Table is the one to add to. If it is nil, Schema defines a new one.
 	Table  *Table
 	Schema *arrow.Schema
+	// Types declares some of the new table's columns, in place of [Writer.ColumnType].
+	Types map[string]string
 	// Exact says that the database may round no number to fit its column.
 	Exact bool
 	// Batches lends each batch to use, once.

@@ -94,6 +94,7 @@ func (p *pending) Commit() error {
 func (p *pending) apply() error {
 	switch p.intent.Verb {
 	case dialect.Create, dialect.Replace:
+		p.change.Types = p.keptTypes()
 		return p.tx.Create(p.change, p.lock)
 	case dialect.Drop:
 		return p.tx.Drop()

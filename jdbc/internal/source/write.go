@@ -136,6 +136,20 @@ func (p *pending) define(write pushdown.Write) error {
 	return p.source.dialect.CheckName(p.intent.Name, write.Schema.Fields())
 }
 
+// keptTypes keeps a table that is replaced from itself from turning its decimals into floats.
+func (p *pending) keptTypes() map[string]string {
+	if !p.intent.Rewrites {
+		return nil
+	}
+	types := map[string]string{}
+	for _, column := range p.table.columns {
+		if fields, ok := p.change.Schema.FieldsByName(column.Field.Name); ok && pushdown.TypeName(fields[0]) == pushdown.TypeName(column.Field) {
+			types[column.Field.Name] = p.source.dialect.Loss(column).ExactType
+		}
+	}
+	return types
+}
+
 // findSchema spells a new table's schema as the database does.
 func (p *pending) findSchema() error {
 	names, err := p.source.Tables(p.ctx)
