@@ -72,6 +72,9 @@ func (m *Manager) loggedIn(who auth.Principal) {
 
 // actingFor returns an owner with the roles and claims that hold now.
 func (m *Manager) actingFor(owner auth.Principal) (auth.Principal, error) {
+	if owner.Name != "" && !m.users.Required() { // no filter or mask would apply to what it writes
+		return owner, pushdown.Errorf(pushdown.PermissionDenied, "it belongs to %s, and this server has no users; serve it with their configuration", owner.Name)
+	}
 	if owner.Issuer == "" {
 		return owner, nil
 	}

@@ -101,3 +101,15 @@ def test_a_follow_ends_likewise(own):
         own.run("CREATE STREAM s AS FROM events", token)
         with pytest.raises(flight.FlightError, match="has not logged in since"):
             start_reading(client, "FROM follow('s')", token).read_all()
+
+
+def test_a_user_s_stream_waits_while_the_server_has_no_users(own):
+    with own.served("1h"):
+        own.start(OPS)
+    own.add(2)
+    with serving(own.folder, "sources: {lake: {url: ./lake, writable: true}}") as open_to_all:
+        log = open_to_all.log
+        eventually(lambda: "a stream cannot go on" in log.read_text())
+        assert flightgate.read_table(open_to_all.gateway.url, "FROM copied").num_rows == 1
+    with own.served("1h"):
+        eventually(lambda: own.copied() == [1, 2])
