@@ -172,7 +172,7 @@ func (q *inquiry) conflict(own terms, footprint pushdown.Footprint, mount Mount,
 	if !byDefinition && !byLink {
 		return nil, nil
 	}
-	held, err := other.Footprint(q.ctx, byLink)
+	held, err := other.Footprint(q.ctx, byLink || footprint.Linked)
 	switch {
 	case err != nil:
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"flightgate/internal/storage"
 	"flightgate/partitioning"
@@ -60,11 +61,30 @@ func (s *Source) aliasesOf(at location) (aliases []pushdown.TableName) {
 	return aliases
 }
 
-// footprintOf goes by the listing alone if the table cannot be read, as one bad
-// file must not lift a policy from the others.
+type datedFootprint struct {
+	pushdown.Footprint
+	taken time.Time
+}
+
+// footprintOf trusts an earlier one where the table's folder covers any file added since.
+// All that it can lack is a new link to files that were open until then.
 func (s *Source) footprintOf(ctx context.Context, at location, fresh bool) pushdown.Footprint {
-	// A folder's key covers the files that are added to it. A glob has only its files.
-	snapshot, err := s.trackerOf(at).currentIn(ctx, func(*table, *storage.ReadSet) ([]string, bool) { return nil, !fresh && at.path != "" })
+	t := s.trackerOf(at)
+	if last := t.lastFootprint.Load(); last != nil && !fresh && at.options == nil && time.Since(last.taken) < fullLoadPeriod {
+		return last.Footprint
+	}
+	now := &datedFootprint{taken: time.Now()}
+	if now.Footprint = s.currentFootprint(ctx, t); ctx.Err() == nil {
+		t.lastFootprint.Store(now)
+	}
+	return now.Footprint
+}
+
+// currentFootprint goes by the listing alone if the table cannot be read, as one bad
+// file must not lift a policy from the others.
+func (s *Source) currentFootprint(ctx context.Context, t *tracker) pushdown.Footprint {
+	at := t.at
+	snapshot, err := t.current(ctx)
 	if err != nil {
 		listed, _ := newTracker(s, at, at.options).list(ctx)
 		return s.footprint(at, listed)
@@ -78,10 +98,10 @@ func (s *Source) footprintOf(ctx context.Context, at location, fresh bool) pushd
 func (s *Source) footprint(at location, listed listing) pushdown.Footprint {
 	locator := s.store.Locator()
 	var own, targets, identities []string
+	linked := false
 	for _, folder := range []string{at.path, listed.deltaFolder} {
 		if folder != "" {
-			target, _ := locator.Target(folder)
-			own, targets = append(own, locator.Key(folder)), append(targets, target)
+			own, targets = append(own, locator.Key(folder)), append(targets, locator.Target(folder).Key)
 		}
 	}
 	for _, file := range listed.files {
@@ -89,15 +109,16 @@ func (s *Source) footprint(at location, listed listing) pushdown.Footprint {
 		if listed.delta == nil { // a log may name any file
 			own = append(own, key)
 		}
-		target, identity := locator.Target(file.Path)
-		if targets = append(targets, target); identity != "" && target == key {
-			identities = append(identities, identity)
+		target := locator.Target(file.Path)
+		if targets = append(targets, target.Key); target.Identity != "" && target.Key == key {
+			identities, linked = append(identities, target.Identity), linked || target.Linked
 		}
 	}
 	declared := pushdown.PlacesOf(own...)
 	return pushdown.Footprint{
 		Own:      pushdown.PlacesOf(append(own, identities...)...),
 		Borrowed: pushdown.PlacesOf(slices.DeleteFunc(targets, declared.Holds)...),
+		Linked:   linked,
 		Absorbed: absorbedBy(at, listed),
 	}
 }

@@ -31,6 +31,8 @@ type tracker struct {
 	// distrust makes the next load read every footer again.
 	distrust atomic.Bool
 	outline  atomic.Pointer[outline]
+	// lastFootprint spares a query a look at every other table that a policy guards.
+	lastFootprint atomic.Pointer[datedFootprint]
 
 	mu     sync.Mutex
 	wanted map[string]bool // files that the schema's sample must include

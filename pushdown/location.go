@@ -35,7 +35,7 @@ type Placed struct {
 	// Aliases are the names whose policies apply here too: the tables that this is a
 	// partition of, or what it would be called but for its neighbours.
 	Aliases []TableName
-	// Footprint may be as old as a cached listing, unless it is asked to be fresh.
+	// Footprint may leave out the last minute's links and hard links, unless it is asked to be fresh.
 	Footprint func(ctx context.Context, fresh bool) (Footprint, error)
 }
 
@@ -45,6 +45,8 @@ type Footprint struct {
 	Own Places
 	// Borrowed is where links and table logs lead. Anyone who can add a file can add one.
 	Borrowed Places
+	// Linked says that some of its own files have hard links.
+	Linked bool
 	// Absorbed are the tables that its files would be, had nobody added a table log.
 	Absorbed []TableName
 	// Derived says that the table is computed from those rows, as a view is, so its

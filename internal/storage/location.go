@@ -51,20 +51,29 @@ func (l *Locator) Key(name string) string {
 	return l.top + name + "/"
 }
 
-// Target is where a path leads. A regular local file also has an identity, which
-// its hard links share.
-func (l *Locator) Target(name string) (key, identity string) {
+// Target is where a path leads.
+type Target struct {
+	Key string
+	// Identity is what a regular local file shares with its hard links, and Linked says that it has some.
+	Identity string
+	Linked   bool
+}
+
+// Target follows a path's links.
+func (l *Locator) Target(name string) Target {
 	if l.local == nil {
-		return l.Key(name), ""
+		return Target{Key: l.Key(name)}
 	}
 	target := filepath.Join(l.followed(filepath.Join(l.local.folder, path.Dir(name))), path.Base(name))
 	info, err := os.Lstat(target)
 	if err == nil && info.Mode()&fs.ModeSymlink != 0 {
-		return asKey(l.followed(target)), ""
+		return Target{Key: asKey(l.followed(target))}
 	}
+	found := Target{Key: asKey(target)}
 	if err == nil && info.Mode().IsRegular() {
 		device, inode := fileID(info)
-		identity = "inode:" + strconv.FormatUint(device, 36) + "." + strconv.FormatUint(inode, 36) + "/"
+		found.Linked = linkCount(info) > 1
+		found.Identity = "inode:" + strconv.FormatUint(device, 36) + "." + strconv.FormatUint(inode, 36) + "/"
 	}
-	return asKey(target), identity
+	return found
 }
