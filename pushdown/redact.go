@@ -56,14 +56,15 @@ func Redact(err error) string {
 	if !endsSo || before != "" && !isPlace(strings.TrimSuffix(before, ": ")) {
 		before = withheld + ": "
 	}
-	return RedactPath(before) + Redact(inner)
+	return redactPaths(before) + Redact(inner)
 }
 
 var (
 	plainErrors = []error{context.Canceled, context.DeadlineExceeded, io.EOF, io.ErrUnexpectedEOF, fs.ErrNotExist, fs.ErrExist}
 
 	sqlState       = regexp.MustCompile(` \(SQLSTATE [0-9A-Z]{5}\)$`)
-	partitionValue = regexp.MustCompile(`=[^/]*/`)
+	partitionValue = regexp.MustCompile(`=[^/]*`)
+	quotedOrWord   = regexp.MustCompile(`"([^"\\]|\\.)*"|[^\s",]+`)
 
 	// A place is one of these words, and then a name or a number.
 	namedPlaces    = []string{"source", "table", "view", "stream", "topic", "file", "column"}
@@ -73,12 +74,19 @@ var (
 )
 
 // RedactPath withholds the values of a path's partition folders, which are its rows'.
+// The path may end in one, and may be quoted.
 func RedactPath(path string) string {
 	if !strings.Contains(path, "=") {
 		return path
 	}
-	return partitionValue.ReplaceAllLiteralString(path, "="+withheld+"/")
+	if inner, ok := strings.CutSuffix(path, `"`); ok && strings.HasPrefix(inner, `"`) {
+		return partitionValue.ReplaceAllLiteralString(inner, "="+withheld) + `"`
+	}
+	return partitionValue.ReplaceAllLiteralString(path, "="+withheld)
 }
+
+// redactPaths is RedactPath for each name in a place.
+func redactPaths(place string) string { return quotedOrWord.ReplaceAllStringFunc(place, RedactPath) }
 
 func redactFormat(format string, args []any) string {
 	var text strings.Builder
@@ -111,7 +119,7 @@ func redactArgument(before, verb, after string, arg any) string {
 	noun := words[strings.LastIndexByte(words, ' ')+1:]
 	switch {
 	case before == "" && strings.HasPrefix(after, ": ") && isPlace(fmt.Sprint(arg)):
-		return RedactPath(fmt.Sprint(arg))
+		return redactPaths(fmt.Sprint(arg))
 	case !spaced:
 	case noun == "column" && !strings.HasPrefix(after, ":") && !strings.HasPrefix(after, ","):
 		// A column that is the fault, and not its place, may be a value taken for a header.

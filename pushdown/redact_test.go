@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"strings"
 	"syscall"
@@ -23,6 +24,9 @@ func TestRedactKeepsThePlaceAndNoValue(t *testing.T) {
 		`?: the line ? has ? fields`:                                Errorf(DataLoss, "%s: the line %q has %d fields", secret, secret, 4111),
 		`column ? is new`:                                           Errorf(DataLoss, "column %s is new", secret),
 		`open u=?/a: permission denied`:                             &fs.PathError{Op: "open", Path: "u=" + secret + "/a", Err: syscall.EACCES},
+		`file "q/u=?", line 7: unexpected EOF`:                      fmt.Errorf("file %q, line %d: %w", `q/u=a", `+secret, 7, io.ErrUnexpectedEOF),
+		`table "q/u=?" is empty`:                                    Errorf(NotFound, "table %q is empty", "q/u=a "+secret),
+		`open q/u=?: permission denied`:                             &fs.PathError{Op: "open", Path: "q/u=a " + secret, Err: syscall.EACCES},
 		`context canceled; ?; known`:                                errors.Join(context.Canceled, errors.New(secret), Public("known")),
 		`?`:                                                         Errorf(DataLoss, unordered, "t", secret),
 	} {

@@ -1,6 +1,10 @@
 package statement
 
-import "strings"
+import (
+	"strings"
+
+	"flightgate/pushdown"
+)
 
 // Redact replaces each string and number with a question mark, and drops comments.
 func Redact(sql string) string {
@@ -18,6 +22,8 @@ func Redact(sql string) string {
 			return redacted.String()
 		case text, number, unterminated:
 			redacted.WriteByte('?')
+		case quotedName: // which may be a partition's path
+			redacted.WriteString(pushdown.RedactPath(sql[t.start:z.at]))
 		default:
 			redacted.WriteString(sql[t.start:z.at])
 		}
