@@ -149,6 +149,16 @@ func (c *Catalog) Shows(who auth.Principal, catalog string, name pushdown.TableN
 	return ok && a.sees(mount, name)
 }
 
+// ReadsAll reports whether a principal may read the whole of every catalog that
+// it sees, with no filter or mask.
+func (c *Catalog) ReadsAll(who auth.Principal) bool {
+	a := c.accessOf(who)
+	return !slices.ContainsFunc(c.Names(who), func(name string) bool {
+		mount, ok := a.find(name)
+		return name != systemCatalog && (!ok || !a.readsAll(mount))
+	})
+}
+
 // Recheck returns what the grants on the name of a table or view now hold back,
 // as [Entry.Granted] did. It asks no source.
 // The table has a full name, and with byPath stands for any files of its catalog.

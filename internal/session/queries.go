@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -29,7 +28,7 @@ var (
 func WithQueries(tables *catalog.Catalog, tracker *limits.Tracker) *catalog.Catalog {
 	return tables.WithSystem(catalog.SystemTable{Name: queriesTable, Schema: queriesSchema,
 		Rows: func(_ context.Context, who auth.Principal) (rows [][]pushdown.Value) {
-			isAdmin, seesAll := tables.IsAdmin(who), readsEverything(tables, who)
+			isAdmin, seesAll := tables.IsAdmin(who), tables.ReadsAll(who)
 			for _, q := range tracker.List() {
 				if isOwn := q.Who.ID() == who.ID(); isOwn || isAdmin {
 					rows = append(rows, queryRow(q, isOwn || seesAll))
@@ -37,14 +36,6 @@ func WithQueries(tables *catalog.Catalog, tracker *limits.Tracker) *catalog.Cata
 			}
 			return rows
 		},
-	})
-}
-
-// readsEverything reports whether no filter or mask holds anything back from who.
-func readsEverything(tables *catalog.Catalog, who auth.Principal) bool {
-	return !slices.ContainsFunc(tables.Names(who), func(name string) bool {
-		_, err := tables.Recheck(who, []string{name, "", ""}, true)
-		return err != nil
 	})
 }
 
