@@ -41,6 +41,15 @@ func Open(address string, options jdbc.Options) (pushdown.Source, error) {
 	}, options)
 }
 
+// Place names the server and default database that a URL leads to.
+func Place(address string) (string, error) {
+	config, _, err := parseURL(address)
+	if err != nil {
+		return "", err
+	}
+	return "mysql://" + config.Addr + "/" + config.DBName, nil
+}
+
 // server is the dialect for one URL.
 type server struct {
 	syntax

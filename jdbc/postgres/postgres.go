@@ -3,6 +3,7 @@ package postgres
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"strings"
 	"sync/atomic"
@@ -34,6 +35,16 @@ func Open(url string, options jdbc.Options) (pushdown.Source, error) {
 	}
 	config.Password = cmp.Or(options.Password, config.Password)
 	return source.New(&database{config: config}, options)
+}
+
+// Place names the server and database that a URL leads to, with libpq's defaults
+// and variables applied.
+func Place(url string) (string, error) {
+	config, err := parseURL(url)
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("postgres://%s:%d/%s", config.Host, config.Port, cmp.Or(config.Database, config.User)), nil
 }
 
 func parseURL(url string) (*pgconn.Config, error) {

@@ -91,6 +91,7 @@ def test_a_project_keeps_its_state_as_it_grows(machine):
     assert machine.run("a") == ["v"]
     config.write_text("sources: {lake: lake, other: ../b/lake}\n")
     assert machine.run("b", "--config", config) == ["v"]
+    assert machine.run("a") == []  # which lacks the file's roles
     (machine.home / "a/lake").rename(machine.home / "a/moved")
     config.write_text("sources: {lake: moved}\n")
     assert machine.run("a", "--config", config.name) == ["v"]

@@ -1,12 +1,16 @@
 package project
 
 import (
+	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"flightgate/internal/config"
+	"flightgate/jdbc/mysql"
+	"flightgate/jdbc/postgres"
 	"flightgate/pushdown"
 )
 
@@ -38,8 +42,16 @@ func StartOf(file config.File) (start Start, err error) {
 	return start, err
 }
 
-// placeOf leaves out a URL's user and parameters, which change while the data stays.
+// placeOf keeps what chooses a source's data, wherever that is given. It leaves out
+// the rest, such as a user or a TLS mode, which changes while the data stays.
 func placeOf(source config.Source) (string, error) {
+	if resolve := databasePlaces[source.Kind]; resolve != nil {
+		place, err := resolve(source.Location)
+		if err != nil {
+			return "", fmt.Errorf("source %s: %w", source.Name, err)
+		}
+		return place, nil
+	}
 	scheme, rest, isURL := strings.Cut(source.Location, "://")
 	if !isURL {
 		return filepath.Abs(source.Location)
@@ -49,8 +61,14 @@ func placeOf(source config.Source) (string, error) {
 		rest = rest[at+1:]
 	}
 	scheme, _, _ = strings.Cut(scheme, "+") // nor does the transport
-	return scheme + "://" + strings.TrimRight(rest, "/"), nil
+	place := scheme + "://" + strings.TrimRight(rest, "/")
+	if endpoint := cmp.Or(source.S3.Endpoint, os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL")); scheme == "s3" && endpoint != "" {
+		place += " at " + strings.TrimRight(endpoint, "/")
+	}
+	return place, nil
 }
+
+var databasePlaces = map[config.Kind]func(url string) (string, error){config.Postgres: postgres.Place, config.MySQL: mysql.Place}
 
 func samePlace(a, b string) bool {
 	if a == b || !filepath.IsAbs(a) || !filepath.IsAbs(b) {
@@ -92,9 +110,8 @@ func (s Start) kinship(earlier []Start) (best int) {
 		shared, clashing := s.compare(other)
 		_, missing := os.Stat(other.Config)
 		switch {
-		case clashing > 0, s.Config != "" && missing == nil:
+		case clashing > 0, missing == nil: // without that file's roles, its streams would run unrestricted
 			return 0
-		case missing == nil: // without that file's roles, its streams would run unrestricted
 		case shared == len(s.Sources) && shared == len(other.Sources):
 			best = bySources
 		case shared == min(len(s.Sources), len(other.Sources)) && samePlace(s.Dir, other.Dir):
