@@ -59,7 +59,8 @@ func (s *Snapshot) Release() {
 }
 
 // Need says how likely a snapshot is to be read, so that a source that can hold
-// only a few knows which to give up.
+// only a few knows which to give up. The one lent to an endpoint is no longer Needed
+// once all its splits have been opened, and is Retained while one may be opened again.
 type Need int32
 
 // The needs, from the greatest.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
@@ -126,7 +127,10 @@ func (r reading) run(ctx context.Context, t task) error {
 			return err
 		}
 	}
+	work.openings = newOpenings(scans, t.SmallSides, sql)
+	answered := sync.OnceFunc(work.openings.noteAnswer)
 	return work.execute(ctx, sql, r.columns, func(batch arrow.RecordBatch) error {
+		answered()
 		return r.output.write(batch.Columns(), batch.NumRows())
 	})
 }
@@ -156,6 +160,8 @@ type execution struct {
 	// held are the rows of small sides that have run. As inputs they follow the
 	// scans.
 	held []heldRows
+	// openings is set for the last statement.
+	openings *openings
 }
 
 func (e *execution) execute(ctx context.Context, sql string, schema *arrow.Schema, emit func(arrow.RecordBatch) error) error {
@@ -164,8 +170,12 @@ func (e *execution) execute(ctx context.Context, sql string, schema *arrow.Schem
 		return err
 	}
 	var inputs []engine.Input
-	for _, open := range e.scans {
-		inputs = append(inputs, e.input(open, true))
+	for i, open := range e.scans {
+		input := e.input(open, true)
+		if e.openings != nil {
+			input = e.openings.watch(input, i, open.snapshot)
+		}
+		inputs = append(inputs, input)
 	}
 	for _, rows := range e.held {
 		inputs = append(inputs, rows.input())

@@ -55,16 +55,43 @@ func (t *transaction) references() (ties []dialect.Tie, err error) {
 			ties = append(ties, dialect.Tie{Kind: action, Name: child})
 		}
 	}
+	if err != nil || t.Verb == dialect.Replace {
+		return ties, err
+	}
+	opened, err := t.opensOnDelete()
+	if slices.ContainsFunc(ties, func(tie dialect.Tie) bool { return tie.Kind == dialect.SelfCascade }) {
+		opened--
+	}
+	if opened > 0 {
+		ties = append(ties, dialect.Tie{Kind: dialect.UnseenCascade})
+	}
 	return ties, err
+}
+
+// opensOnDelete counts the tables that MariaDB opens for a DELETE and not for a
+// SELECT. It opens each that a key's action would change, shown to the account or not.
+func (t *transaction) opensOnDelete() (int64, error) {
+	if isMariaDB, err := t.Texts("SELECT 0 /*M! + 1 */"); err != nil || isMariaDB[0][0] != "1" {
+		return 0, err
+	}
+	var totals [3]int64
+	for i, verb := range []string{"DELETE", "SELECT 1", "DELETE"} { // the first fills the server's caches
+		_, err := t.Texts(verb + " FROM " + qualified(t.Name) + " WHERE FALSE")
+		if err == nil {
+			totals[i], err = t.sumOfCounters("'Table_open_cache_hits', 'Table_open_cache_misses'")
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	return (totals[2] - totals[1]) - (totals[1] - totals[0]), nil
 }
 
 func (t *transaction) triggers() (ties []dialect.Tie, err error) {
 	triggers, err := t.Texts("SELECT trigger_name, event_manipulation FROM information_schema.triggers" +
 		" WHERE event_object_schema = " + quoteText(t.Name.Schema) + " AND event_object_table = " + quoteText(t.Name.Table))
 	for _, trigger := range triggers {
-		if ties = append(ties, dialect.Tie{Kind: dialect.Trigger, Name: trigger[0]}); strings.Contains(trigger[1], "DELETE") {
-			ties = append(ties, dialect.Tie{Kind: dialect.DeleteTrigger, Name: trigger[0]})
-		}
+		ties = append(ties, dialect.TriggerTies(trigger[0], trigger[1])...)
 	}
 	return ties, err
 }
@@ -146,9 +173,13 @@ func (t *transaction) Delete(conditions []string) error {
 }
 
 // countChanges counts the statements that have changed rows on this connection, those within triggers too.
-func (t *transaction) countChanges() (total int64, err error) {
-	counters, err := t.Texts("SHOW SESSION STATUS WHERE variable_name IN ('Com_insert', 'Com_insert_select', 'Com_replace'," +
-		" 'Com_replace_select', 'Com_update', 'Com_update_multi', 'Com_delete', 'Com_delete_multi')")
+func (t *transaction) countChanges() (int64, error) {
+	return t.sumOfCounters("'Com_insert', 'Com_insert_select', 'Com_replace', 'Com_replace_select'," +
+		" 'Com_update', 'Com_update_multi', 'Com_delete', 'Com_delete_multi'")
+}
+
+func (t *transaction) sumOfCounters(names string) (total int64, err error) {
+	counters, err := t.Texts("SHOW SESSION STATUS WHERE variable_name IN (" + names + ")")
 	for _, counter := range counters {
 		total += number(counter[1])
 	}

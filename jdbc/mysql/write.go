@@ -179,10 +179,17 @@ func (t *transaction) lockRows(columns []dialect.Column) error {
 	return nil
 }
 
+// longestInfo is where the process list cuts a statement off.
+const longestInfo = 65535
+
+// Obstructs cannot see who waits for whom, so it goes by the tables that a waiting read names.
 func (t *transaction) Obstructs() (bool, error) {
-	rows, err := t.Texts("SELECT 1 FROM information_schema.processlist WHERE time > 0 AND state = 'Waiting for table metadata lock'" +
+	rows, err := t.Texts("SELECT info FROM information_schema.processlist WHERE time > 0 AND state = 'Waiting for table metadata lock'" +
 		" AND info LIKE '/* flightgate % */ SELECT %'")
-	return len(rows) > 0, err
+	return slices.ContainsFunc(rows, func(row []string) bool {
+		return len(row[0]) >= longestInfo ||
+			slices.ContainsFunc(t.Reads, func(name pushdown.TableName) bool { return strings.Contains(row[0], qualified(name)) })
+	}), err
 }
 
 // widestOffset is the most minutes by which MariaDB lets a session be ahead of UTC.

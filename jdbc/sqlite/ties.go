@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"flightgate/jdbc/internal/dialect"
+	"flightgate/pushdown"
 )
 
 func (database) Overlaps(a, b *dialect.Table) bool { return a.Name == b.Name }
@@ -22,7 +23,22 @@ UNION ALL SELECT 'constraint', iif(origin = 'c', name, 'UNIQUE') FROM pragma_ind
 UNION ALL SELECT 'constraint', 'FOREIGN KEY' FROM pragma_foreign_key_list(@)
 UNION ALL SELECT 'not null', name FROM pragma_table_xinfo(@) WHERE "notnull"
 UNION ALL SELECT 'generated', name FROM pragma_table_xinfo(@) WHERE hidden > 1
-UNION ALL SELECT 'special', iif(strict, 'strict', type) FROM pragma_table_list(@) WHERE type <> 'table' OR strict`
+UNION ALL SELECT iif(strict, 'special', 'virtual'), 'strict' FROM pragma_table_list(@) WHERE type = 'virtual' OR strict`
+
+// findOwner names the virtual table that keeps its data in the table @. SQLite
+// knows that only if it has the module, without which it counts no columns.
+const findOwner = `SELECT v.name FROM pragma_table_list v, pragma_table_list(@) t
+WHERE v.type = 'virtual' AND substr(t.name, 1, length(v.name) + 1) = v.name || '_' COLLATE NOCASE AND (t.type = 'shadow' OR v.ncol = 0 AND t.type = 'table')
+ORDER BY length(v.name) DESC`
+
+// checkOwner refuses any write to a virtual table's own storage.
+func (t *transaction) checkOwner() error {
+	owner, err := t.conn.text(strings.ReplaceAll(findOwner, "@", quoteText(t.Name.Table)))
+	if owner == "" {
+		return err
+	}
+	return pushdown.Errorf(pushdown.FailedPrecondition, "it holds the data of virtual table %q, which a write would corrupt; write to that table instead", owner)
+}
 
 func (t *transaction) Ties() ([]dialect.Tie, error) {
 	table := quoteText(t.Name.Table)
@@ -38,9 +54,7 @@ func (t *transaction) Ties() ([]dialect.Tie, error) {
 		case kind == "table" && firstKeyword(sql, "CHECK") != "":
 			ties = append(ties, dialect.Tie{Kind: dialect.Constraint, Name: "CHECK"})
 		case kind == "trigger":
-			if ties = append(ties, dialect.Tie{Kind: dialect.Trigger, Name: name}); firstKeyword(sql, "DELETE", "INSERT", "UPDATE") == "DELETE" {
-				ties = append(ties, dialect.Tie{Kind: dialect.DeleteTrigger, Name: name})
-			}
+			ties = append(ties, dialect.TriggerTies(name, firstKeyword(sql, "DELETE", "INSERT", "UPDATE"))...)
 		}
 	}
 	return ties, err

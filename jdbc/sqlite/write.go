@@ -113,6 +113,9 @@ func (t *transaction) Lock() ([]dialect.Column, error) {
 	if kind, err := t.conn.text("SELECT type FROM sqlite_schema WHERE type = 'table' AND name = " + quoteText(t.Name.Table)); kind == "" {
 		return nil, cmp.Or(err, pushdown.Errorf(pushdown.NotFound, "it no longer exists"))
 	}
+	if err := t.checkOwner(); err != nil {
+		return nil, err
+	}
 	table, err := t.conn.describe(t.Name, false)
 	if err != nil {
 		return nil, err

@@ -154,6 +154,8 @@ var ownTies = map[string][]tie{
 		{then: auditor + "CREATE TRIGGER noted AFTER DELETE ON t FOR EACH ROW EXECUTE FUNCTION note()", refuses: overwrites | replaces, mention: "noted"},
 		{after: partitioned, then: auditor + "CREATE TRIGGER noted AFTER DELETE ON t_part1 FOR EACH ROW EXECUTE FUNCTION note()",
 			refuses: overwrites | replaces, mention: "its"},
+		{then: auditor + "CREATE TABLE child (LIKE t) PARTITION BY LIST (k); ALTER TABLE child ATTACH PARTITION t DEFAULT;" +
+			"CREATE CONSTRAINT TRIGGER noted AFTER DELETE ON child FOR EACH ROW EXECUTE FUNCTION note()", refuses: overwrites | replaces, mention: "it"},
 		{then: auditor + "CREATE TRIGGER noted AFTER UPDATE ON t FOR EACH ROW EXECUTE FUNCTION note()", refuses: replaces, mention: "noted"},
 		{then: "CREATE RULE noted AS ON DELETE TO t DO ALSO " + audited, refuses: overwrites | replaces, mention: "noted"},
 		{then: "ALTER TABLE t ENABLE ROW LEVEL SECURITY", refuses: replaces, mention: "row security"},

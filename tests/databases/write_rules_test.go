@@ -212,11 +212,18 @@ func TestOverwriteReachesNoTableHiddenFromMySQLsAccount(t *testing.T) {
 		childOf + " ON DELETE CASCADE" + childRows + `; CREATE TABLE watched (id int, k int); INSERT INTO watched VALUES (1, 1);
 		CREATE TRIGGER noted AFTER DELETE ON watched FOR EACH ROW ` + audited)
 	clerk := w.as("GRANT SELECT, INSERT, DELETE ON t TO @; GRANT SELECT, INSERT, DELETE ON watched TO @")
-	clerk.write("INSERT OVERWRITE t SELECT id, k + 1 FROM t", 2)
+	clerk.refuses("INSERT OVERWRITE t SELECT * FROM t WHERE id = 1", codes.FailedPrecondition, "not shown")
+	w.direct("ALTER TABLE child DROP FOREIGN KEY child_ibfk_1; ALTER TABLE child ADD FOREIGN KEY (id) REFERENCES t (id) ON DELETE SET NULL")
+	clerk.refuses("INSERT OVERWRITE t VALUES (1, 1)", codes.FailedPrecondition, "not shown")
+	// Keys without an action, and the table's own, are no obstacle.
+	w.direct(`CREATE TABLE plain (id int PRIMARY KEY, k int, FOREIGN KEY (k) REFERENCES t (id) ON DELETE CASCADE); INSERT INTO plain VALUES (1, 1);
+		CREATE TABLE strict (id int, FOREIGN KEY (id) REFERENCES plain (id) ON UPDATE CASCADE);
+		GRANT SELECT, INSERT, DELETE ON plain TO clerk_` + w.server.Name + "@'127.0.0.1'")
+	clerk.write("INSERT OVERWRITE plain SELECT id + 1, k FROM plain", 1)
 	clerk.refuses("INSERT OVERWRITE watched SELECT * FROM watched", codes.FailedPrecondition, "trigger")
-	w.direct("GRANT REFERENCES ON *.* TO clerk_" + w.server.Name + "@'127.0.0.1'")
+	w.direct("DROP TABLE strict, plain; GRANT REFERENCES ON *.* TO clerk_" + w.server.Name + "@'127.0.0.1'")
 	clerk.refuses("INSERT OVERWRITE t SELECT * FROM t", codes.FailedPrecondition, "child")
-	w.holds("SELECT t.*, child.k FROM t JOIN child USING (id) ORDER BY id", "1,2,1;2,3,2")
+	w.holds("SELECT t.*, child.k FROM t JOIN child USING (id) ORDER BY id", "1,1,1;2,2,2")
 	w.holds("SELECT * FROM watched UNION ALL SELECT * FROM audit", "1,1")
 }
 

@@ -138,6 +138,15 @@ var lockWide = map[string]string{
 }
 
 func TestWriteIsNotHeldUpByAStalledRead(t *testing.T) {
+	for name, query := range map[string]string{
+		"one statement": "SELECT pad FROM wide LIMIT 1000000", // which is not split
+		"a CTE":         "WITH c AS (FROM wide LIMIT 1000000) SELECT pad FROM c JOIN t ON length(pad) = id * 1000 WHERE id IN (FROM t)",
+	} {
+		t.Run(name, func(t *testing.T) { dropUnderStalledRead(t, query) })
+	}
+}
+
+func dropUnderStalledRead(t *testing.T, query string) {
 	const total = 48000 // rows of 1 kB, which is more than all buffers on the way hold
 	eachWritable(t, func(t *testing.T, w *writable) {
 		w.write("CREATE TABLE t AS SELECT 1 AS id", 1)
@@ -145,7 +154,7 @@ func TestWriteIsNotHeldUpByAStalledRead(t *testing.T) {
 		own := w.own()
 		_, err := own.Exec(lockWide[w.kind])
 		conformance.Must(t, err)
-		info, err := w.Client().Execute(t.Context(), "SELECT pad FROM wide LIMIT 1000000") // which is not split
+		info, err := w.Client().Execute(t.Context(), query)
 		conformance.Must(t, err)
 		reader, err := w.Client().DoGet(t.Context(), info.Endpoint[0].Ticket)
 		conformance.Must(t, err)
@@ -164,6 +173,33 @@ func TestWriteIsNotHeldUpByAStalledRead(t *testing.T) {
 		}
 		if rows != total || reader.Err() != nil {
 			t.Errorf("the read went on to %d rows and %v", rows, reader.Err())
+		}
+	})
+}
+
+func TestPausedQueryHoldsNoLockOnceItsScansHaveEnded(t *testing.T) {
+	const total = 48000
+	eachWritable(t, func(t *testing.T, w *writable) {
+		w.write(fmt.Sprintf("CREATE TABLE wide AS SELECT i AS id FROM range(%d) r(i)", total), total)
+		w.write("CREATE TABLE t AS SELECT 1 AS id", 1)
+		info, err := w.Client().Execute(t.Context(), "SELECT repeat('x', 1000) || row_number() OVER (ORDER BY hash(a.id)) FROM wide a JOIN t ON a.id >= t.id - 1")
+		conformance.Must(t, err)
+		reader, err := w.Client().DoGet(t.Context(), info.Endpoint[0].Ticket)
+		conformance.Must(t, err)
+		defer reader.Release()
+		if !reader.Next() {
+			t.Fatalf("the read gave no rows: %v", reader.Err())
+		}
+		rows, own := reader.RecordBatch().NumRows(), w.own()
+		for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(50 * time.Millisecond) {
+			if _, err := own.Exec(lockWide[w.kind]); err == nil {
+				break
+			} else if time.Now().After(deadline) {
+				t.Fatal(err)
+			}
+		}
+		if rows += countRows(t, reader); rows != total {
+			t.Errorf("the read went on to %d rows", rows)
 		}
 	})
 }

@@ -65,6 +65,8 @@ type Intent struct {
 	// Rewrites says that the rows' query has yet to read the table, on other
 	// connections. No row may change from the lock until the commit.
 	Rewrites bool
+	// Reads are then all the database tables that the query reads.
+	Reads []pushdown.TableName
 	// Hurry makes the gateway's own stalled reads finish and drop their locks,
 	// until its result is called.
 	Hurry func() (done func())

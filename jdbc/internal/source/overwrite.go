@@ -129,17 +129,10 @@ func (p *partitions) conditions() (conditions []string) {
 func (p *pending) overwritePartitions() error {
 	conditions := p.partitions.conditions()
 	for _, key := range p.partitions.terms {
-		lost := p.source.dialect.Loss(key.Column).Value
-		if lost == "" {
-			continue
-		}
-		if count, err := p.countRows(conditions, lost); err != nil {
-			return err
-		} else if count > 0 {
-			return pushdown.Errorf(pushdown.FailedPrecondition,
-				"column %q holds a value that only looks like the partition's when it is read as %s, and its rows would be deleted too; "+changeInDatabase,
-				key.Column.Field.Name, key.Type)
-		}
+		p.deciding = append(p.deciding, key.Column)
+	}
+	if err := p.checkDeleted(conditions); err != nil {
+		return err
 	}
 	if err := p.tx.Delete(conditions); err != nil {
 		return err

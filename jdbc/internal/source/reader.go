@@ -52,8 +52,14 @@ func (t *table) read(ctx context.Context, within *snapshot, statement dialect.St
 		added: make(chan struct{}, 1), taken: make(chan struct{}, 1), done: make(chan struct{}),
 	}
 	r.ctx, r.cancel = context.WithCancel(ctx)
+	if within != nil {
+		within.readers.Add(1)
+	}
 	go func() {
 		defer close(r.done)
+		if within != nil {
+			defer within.readers.Add(-1)
+		}
 		defer pushdown.Recover(&r.err)
 		r.err = t.runWithin(r.ctx, within, statement, r.add)
 	}()

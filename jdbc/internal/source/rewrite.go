@@ -1,6 +1,7 @@
 package source
 
 import (
+	"context"
 	"reflect"
 	"slices"
 	"strings"
@@ -32,13 +33,13 @@ func (p *pending) BeforeRead(scans []pushdown.Scan) error {
 			continue
 		}
 		if !p.intent.Rewrites {
-			p.intent.Rewrites = true
+			p.intent.Rewrites, p.intent.Reads = true, tablesOf(scans)
 			if err := p.begin(); err != nil {
 				return p.blame(p.end(err))
 			}
 			p.watch()
 		}
-		if s.table.source == p.source && s.table.Name() == p.intent.Name && !sameColumns(s.table.remote.Columns, p.locked) {
+		if p.isTarget(s.table) && !sameColumns(s.table.remote.Columns, p.locked) {
 			return p.blame(dialect.ErrChanged)
 		}
 		if err := p.checkLoss(s); err != nil {
@@ -48,11 +49,43 @@ func (p *pending) BeforeRead(scans []pushdown.Scan) error {
 	return nil
 }
 
-// maySee reports whether a table may show rows of the one written. Any view may,
-// and another source may be the same database under another URL.
+func tablesOf(scans []pushdown.Scan) (names []pushdown.TableName) {
+	for _, planned := range scans {
+		if s, ok := planned.(*scan); ok {
+			names = append(names, s.table.Name())
+		}
+	}
+	return names
+}
+
+func (p *pending) isTarget(t *table) bool { return t.source == p.source && t.Name() == p.intent.Name }
+
+// maySee reports whether a table may show rows of the one written. Another source
+// may be the same database under another URL. In doubt, it may.
 func (p *pending) maySee(t *table) bool {
 	d := p.source.dialect
-	return reflect.TypeOf(t.source.dialect) == reflect.TypeOf(d) && (t.remote.IsView || d.Overlaps(t.remote, p.table.remote))
+	if reflect.TypeOf(t.source.dialect) != reflect.TypeOf(d) || !t.remote.IsView && !d.Overlaps(t.remote, p.table.remote) {
+		return false
+	}
+	if t.source == p.source && !t.remote.IsView {
+		return true
+	}
+	read, isKnown := t.footprint(p.ctx)
+	if !isKnown || t.remote.IsView && !read.Derived { // a foreign table may lead anywhere
+		return true
+	}
+	written, isKnown := p.table.footprint(p.ctx)
+	return !isKnown || read.Reaches(written)
+}
+
+func (t *table) footprint(ctx context.Context) (_ pushdown.Footprint, isKnown bool) {
+	all, err := t.source.Locate(ctx, t.Name())
+	at := slices.IndexFunc(all, func(placed pushdown.Placed) bool { return placed.Name == t.Name() })
+	if err != nil || at < 0 {
+		return pushdown.Footprint{}, false
+	}
+	footprint, err := all[at].Footprint(ctx, true)
+	return footprint, err == nil
 }
 
 // watch gives up the lock if the write's own query may be stuck behind it.
@@ -97,23 +130,63 @@ func (p *pending) stopWatching() error {
 }
 
 // checkLoss refuses a rewrite that reads a value inexactly, as it would store
-// the result in place of the original.
+// the result in place of the original, or leave its row out by mistake.
 func (p *pending) checkLoss(s *scan) error {
-	read := s.columns
-	if s.grouping != nil {
-		read = s.used
-	}
-	lossy, err := p.findLoss(s.table, s.where, read)
-	if err == nil && lossy != nil && (s.table.source != p.source || s.table.remote.IsView) {
-		// The value may be another table's, unless this one has such a value too.
-		lossy, err = p.findLoss(p.table, clause{}, p.table.columns)
-	}
+	lossy, err := p.lossIn(s)
 	if err != nil || lossy == nil {
 		return err
 	}
 	return p.blame(pushdown.Errorf(pushdown.FailedPrecondition,
 		"column %q holds a value that would not be stored as it is after being read as %s; "+changeInDatabase,
 		lossy.Field.Name, pushdown.TypeName(lossy.Field)))
+}
+
+func (p *pending) lossIn(s *scan) (*dialect.Column, error) {
+	read, where := s.columns, s.where
+	if s.grouping != nil {
+		read = s.used
+	}
+	if s.sampled { // the probe would draw other rows
+		where = clause{}
+	}
+	if p.isTarget(s.table) {
+		// The rows that the scan leaves out matter only if they are deleted.
+		for _, column := range s.used {
+			p.deciding = append(p.deciding, p.table.column(pushdown.Path{column.Field.Name}))
+		}
+		return p.findLoss(s.table, where, read)
+	}
+	// A view may be slow and show other tables' values, so it is asked only if this table has one to lose.
+	lossy, err := p.findLoss(p.table, clause{}, p.table.columns)
+	if err != nil || lossy == nil {
+		return nil, err
+	}
+	if found, err := p.anyLoss(s.table, where, read...); found || err != nil {
+		return lossy, err
+	}
+	if found, err := p.anyLoss(s.table, clause{}, s.used...); found || err != nil {
+		return lossy, err
+	}
+	return nil, nil
+}
+
+// checkDeleted refuses to delete a row whose fate hangs on a value that is read
+// as another.
+func (p *pending) checkDeleted(conditions []string) error {
+	for _, column := range p.table.columns {
+		lost := p.source.dialect.Loss(column).Value
+		if lost == "" || !slices.Contains(p.deciding, column) {
+			continue
+		}
+		if count, err := p.countRows(conditions, lost); err != nil {
+			return err
+		} else if count > 0 {
+			return pushdown.Errorf(pushdown.FailedPrecondition,
+				"column %q holds a value that looks like another when it is read as %s, so its row could be deleted by mistake; "+changeInDatabase,
+				column.Field.Name, pushdown.TypeName(column.Field))
+		}
+	}
+	return nil
 }
 
 // findLoss returns a column with a value that would not survive a round trip.

@@ -54,9 +54,10 @@ func (p *pending) lock() (err error) {
 	if err != nil {
 		return err
 	}
-	// A loader that may not read is free to leave columns to their defaults.
 	return checkTies(p.intent.Verb, slices.DeleteFunc(ties, func(tie dialect.Tie) bool {
-		return tie.Kind == dialect.Unreadable && (!p.intent.Rewrites || p.change.Schema.HasField(tie.Name))
+		// A loader that may not read is free to leave columns to their defaults, and new rows are what a trigger is for.
+		return tie.Kind == dialect.Unreadable && (!p.intent.Rewrites || p.change.Schema.HasField(tie.Name)) ||
+			tie.Kind == dialect.InsertTrigger && !p.intent.Rewrites
 	}))
 }
 
@@ -92,6 +93,12 @@ func (p *pending) Commit() error {
 }
 
 func (p *pending) apply() error {
+	everyRow := []string{"1 = 1"}
+	if p.intent.Verb&(dialect.Overwrite|dialect.Replace) != 0 {
+		if err := p.checkDeleted(everyRow); err != nil {
+			return err
+		}
+	}
 	switch p.intent.Verb {
 	case dialect.Create, dialect.Replace:
 		p.change.Types = p.keptTypes()
@@ -101,7 +108,7 @@ func (p *pending) apply() error {
 	case dialect.OverwritePart:
 		return p.overwritePartitions()
 	case dialect.Overwrite:
-		if err := p.tx.Delete([]string{"1 = 1"}); err != nil {
+		if err := p.tx.Delete(everyRow); err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -29,6 +30,8 @@ type pending struct {
 	replaces   bool
 	partitions *partitions // whose rows are replaced, if not all or none are
 	growing    bool        // the rows decide which partitions those are
+	// deciding are the table's columns by whose values rows stay or go.
+	deciding []*dialect.Column
 
 	change dialect.Change
 	stream string // whose batch the rows are, if any
@@ -251,7 +254,14 @@ func (s *source) DropTable(ctx context.Context, name pushdown.TableName, _ bool)
 }
 
 // hurry has reads go on without their consumers, as if a connection were wanted.
+// If that is not enough, it ends the snapshots that have nothing left to read.
 func (p *pool) hurry() (done func()) {
 	p.addWaiting(1)
-	return func() { p.addWaiting(-1) }
+	late := time.AfterFunc(pauseLimit, func() { p.heldUp.Add(1) })
+	return func() {
+		if !late.Stop() {
+			p.heldUp.Add(-1)
+		}
+		p.addWaiting(-1)
+	}
 }

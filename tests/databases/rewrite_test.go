@@ -1,0 +1,109 @@
+package databases_test
+
+import (
+	"testing"
+	"time"
+
+	"google.golang.org/grpc/codes"
+
+	"flightgate/jdbc"
+	"flightgate/pushdown"
+	"flightgate/tests/conformance"
+)
+
+func TestRewriteDeletesNoRowForAValueThatItMisreads(t *testing.T) {
+	eachWritable(t, func(_ *testing.T, w *writable) {
+		for _, c := range map[string][]struct{ declared, plain, lossy, keeps string }{
+			"postgres": {{"numeric", "1", "9007199254740993", "v <> 9007199254740992"}, {"numeric(9,2)", "1", "'NaN'", "v IS NOT NULL"}},
+			"mysql":    {{"tinyint(1)", "0", "5", "v <> true"}, {"date", "'2000-01-01'", "'1990-05-00'", "v IS NOT NULL"}},
+			"sqlite":   {{"decimal(9,2)", "1", "2.999", "v < 3"}},
+		}[w.kind] {
+			w.direct("DROP VIEW IF EXISTS seen; DROP TABLE IF EXISTS t; CREATE TABLE t (k int, v " + c.declared + ");" +
+				"INSERT INTO t VALUES (1, " + c.plain + "), (2, " + c.lossy + "); CREATE VIEW seen AS SELECT * FROM t")
+			for _, start := range []string{
+				"INSERT OVERWRITE t SELECT * FROM t WHERE ", "INSERT OVERWRITE t SELECT * FROM seen WHERE ",
+				"CREATE OR REPLACE TABLE t AS SELECT k FROM t WHERE ", "INSERT OVERWRITE t PARTITION (k = 2) SELECT v FROM t WHERE k = 2 AND ",
+			} {
+				w.refuses(start+c.keeps, codes.FailedPrecondition, `"v"`)
+			}
+			w.write("INSERT OVERWRITE t PARTITION (k = 1) SELECT v FROM t WHERE k = 1 AND "+c.keeps, 1)
+			w.holds("SELECT k FROM t WHERE v = "+c.lossy, "2")
+			w.write("INSERT OVERWRITE t SELECT * FROM t WHERE k <> 2", 1)
+		}
+	})
+}
+
+func TestRewriteRunsNoInsertTriggerOnItsOwnRows(t *testing.T) {
+	eachVersion(t, func(_ *testing.T, w *writable) {
+		const add = "UPDATE total SET n = n + NEW.id"
+		w.direct(`CREATE TABLE t (id int); CREATE TABLE total (n int); INSERT INTO total VALUES (0); CREATE TABLE src (id int); INSERT INTO src VALUES (5);
+			CREATE VIEW own AS SELECT * FROM t; CREATE VIEW other AS SELECT * FROM src;` + map[string]string{
+			"postgres": "CREATE FUNCTION tally() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN " + add + "; RETURN NEW; END';" +
+				"CREATE TRIGGER tallied AFTER INSERT ON t FOR EACH ROW EXECUTE FUNCTION tally()",
+			"mysql":  "CREATE TRIGGER tallied AFTER INSERT ON t FOR EACH ROW " + add,
+			"sqlite": "CREATE TRIGGER tallied AFTER INSERT ON t BEGIN " + add + "; END",
+		}[w.kind])
+		w.write("INSERT OVERWRITE t SELECT * FROM other", 1)
+		for _, rest := range []string{"FROM t", "FROM own", "PARTITION (id) FROM other UNION FROM t"} {
+			w.refuses("INSERT OVERWRITE t "+rest, codes.FailedPrecondition, "tallied")
+		}
+		w.holds("SELECT * FROM t, total", "5,5")
+	})
+}
+
+func TestReplaceKeepsATableInItsPublication(t *testing.T) {
+	eachOf(t, func(_ *testing.T, w *writable) {
+		w.direct("CREATE TABLE t (id int); CREATE PUBLICATION feed FOR TABLE t")
+		w.refuses("CREATE OR REPLACE TABLE t AS SELECT 1 AS id", codes.FailedPrecondition, "feed")
+		w.holds("SELECT tablename FROM pg_publication_tables", "t")
+	}, "postgres", "postgres18")
+}
+
+// The gateway's SQLite has the module fts5, and lacks fts4.
+func TestWriteKeepsSQLitesVirtualTablesWhole(t *testing.T) {
+	w := newWritable(t, "sqlite")
+	w.direct(`CREATE VIRTUAL TABLE words USING fts5(body); INSERT INTO words (rowid, body) VALUES (7, 'pear');
+		CREATE VIRTUAL TABLE older USING fts4(body); INSERT INTO older VALUES ('plum'); CREATE TABLE words_log (id int)`)
+	for _, statement := range []string{
+		"INSERT OVERWRITE words FROM words", "CREATE OR REPLACE TABLE words AS FROM words",
+		"DROP TABLE words_data", "INSERT INTO words_config VALUES ('a', 'b')", "INSERT OVERWRITE words_content FROM words_content LIMIT 0",
+		"DROP TABLE older_segdir",
+	} {
+		w.refuses(statement, codes.FailedPrecondition, "virtual table")
+	}
+	w.write("INSERT INTO words VALUES ('fig')", 1)
+	w.write("INSERT OVERWRITE words_log VALUES (1)", 1)
+	w.holds("SELECT rowid FROM words('pear OR fig') UNION ALL SELECT rowid FROM older WHERE body MATCH 'plum'", "7;8;1")
+	w.write("DROP TABLE words", 0)
+}
+
+func TestRewriteOutlastsAWaitForAnotherTable(t *testing.T) {
+	w := newWritable(t, "mysql")
+	w.direct("CREATE TABLE t (id int); CREATE TABLE other (id int); INSERT INTO other VALUES (1)")
+	w = w.through(w.server.URL, jdbc.Options{})
+	writer, err := w.begin(pushdown.Overwrite, true)
+	conformance.Must(t, err)
+	locker, err := w.server.DB.Conn(t.Context())
+	conformance.Must(t, err)
+	defer func() { conformance.Must(t, locker.Close()) }()
+	pgExpect(t, w.Gateway, "SELECT id FROM other", "[[1]]")
+	_, err = locker.ExecContext(t.Context(), "LOCK TABLES other WRITE")
+	conformance.Must(t, err)
+	unlocked := make(chan error, 1)
+	time.AfterFunc(2500*time.Millisecond, func() { // by when the write has looked twice
+		_, err := locker.ExecContext(t.Context(), "UNLOCK TABLES")
+		unlocked <- err
+	})
+	pgExpect(t, w.Gateway, "SELECT id FROM other", "[[1]]")
+	conformance.Must(t, <-unlocked)
+	conformance.Must(t, writer.Commit())
+}
+
+func TestOverwriteFromAViewOfOtherTablesIsNoRewrite(t *testing.T) {
+	eachWritable(t, func(_ *testing.T, w *writable) {
+		lossy := map[string][2]string{"postgres": {"numeric", "1::numeric / 3"}, "mysql": {"tinyint(1)", "5"}, "sqlite": {"decimal(9,2)", "2.999"}}[w.kind]
+		w.direct("CREATE TABLE t (v " + lossy[0] + "); CREATE TABLE src (v " + lossy[0] + "); CREATE VIEW other AS SELECT * FROM src;" +
+			"INSERT INTO src VALUES (" + lossy[1] + "); INSERT INTO t SELECT * FROM src")
+		w.write("INSERT OVERWRITE t FROM other", 1)
+	})
+}
