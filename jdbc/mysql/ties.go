@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -41,7 +42,7 @@ func (t *transaction) hiddenColumns() ([]dialect.Tie, error) {
 func (t *transaction) references() (ties []dialect.Tie, err error) {
 	// MariaDB opens every table to list the keys, so it is spared where it can be.
 	indexes, err := t.conn.about(t.ctx, t.Name, "index_name", "statistics", "")
-	if t.isKeyed = len(indexes) > 0; !t.isKeyed {
+	if len(indexes) == 0 { // and no key can refer to it
 		return nil, err
 	}
 	keys, err := t.Texts("SELECT constraint_schema, table_name, delete_rule FROM information_schema.referential_constraints" +
@@ -58,22 +59,43 @@ func (t *transaction) references() (ties []dialect.Tie, err error) {
 	if err != nil || t.Verb == dialect.Replace {
 		return ties, err
 	}
+	isMariaDB, err := t.Texts("SELECT 0 /*M! + 1 */")
+	if t.mayHideKeys = err != nil || isMariaDB[0][0] != "1"; t.mayHideKeys {
+		return ties, err
+	}
+	unseen, err := t.unseenActions()
+	return append(ties, unseen...), err
+}
+
+// definitionToken matches a string, a name, or a key with an action to a table of the same database.
+var definitionToken = regexp.MustCompile(`(?s)'(?:[^'\\]|\\.)*'| REFERENCES ` + quotedName +
+	` \((?:` + quotedName + `|, )+\) ON DELETE (?:CASCADE|SET NULL)|` + quotedName)
+
+// unseenActions finds the keys that MariaDB lists only for an account that may
+// change their whole database, as it does even the table's own.
+func (t *transaction) unseenActions() (ties []dialect.Tie, err error) {
 	opened, err := t.opensOnDelete()
-	if slices.ContainsFunc(ties, func(tie dialect.Tie) bool { return tie.Kind == dialect.SelfCascade }) {
-		opened--
+	if err != nil || opened <= 0 {
+		return nil, err
+	}
+	definition, err := t.Texts("SHOW CREATE TABLE " + qualified(t.Name))
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(definitionToken.FindAllStringSubmatch(definition[0][1], -1), func(token []string) bool {
+		return "`"+token[1]+"`" == quoteName(t.Name.Table)
+	}) {
+		ties, opened = append(ties, dialect.Tie{Kind: dialect.SelfCascade}), opened-1
 	}
 	if opened > 0 {
 		ties = append(ties, dialect.Tie{Kind: dialect.UnseenCascade})
 	}
-	return ties, err
+	return ties, nil
 }
 
 // opensOnDelete counts the tables that MariaDB opens for a DELETE and not for a
 // SELECT. It opens each that a key's action would change, shown to the account or not.
 func (t *transaction) opensOnDelete() (int64, error) {
-	if isMariaDB, err := t.Texts("SELECT 0 /*M! + 1 */"); err != nil || isMariaDB[0][0] != "1" {
-		return 0, err
-	}
 	var totals [3]int64
 	for i, verb := range []string{"DELETE", "SELECT 1", "DELETE"} { // the first fills the server's caches
 		_, err := t.Texts(verb + " FROM " + qualified(t.Name) + " WHERE FALSE")
@@ -147,21 +169,10 @@ func (t *transaction) Delete(conditions []string) error {
 	for i, condition := range conditions {
 		deletes[i] = "DELETE FROM " + qualified(t.Name) + " WHERE " + condition
 	}
-	before, err := t.countChanges()
-	if err != nil {
+	if err := t.withoutTriggers("deleting its rows", len(deletes), func() error {
+		return t.run(slices.Concat([]string{"SAVEPOINT undeleted"}, deletes)...)
+	}); err != nil || !t.mayHideKeys {
 		return err
-	}
-	if err := t.run(slices.Concat([]string{"SAVEPOINT undeleted"}, deletes)...); err != nil {
-		return err
-	}
-	if after, err := t.countChanges(); err != nil {
-		return err
-	} else if after-before > int64(len(deletes)) {
-		return pushdown.Errorf(pushdown.FailedPrecondition,
-			"deleting its rows runs a trigger that changes other tables; change the rows in the database itself, or add rows with INSERT INTO")
-	}
-	if !t.isKeyed {
-		return nil
 	}
 	global, err := t.Texts("SELECT 1 FROM information_schema.user_privileges WHERE REPLACE(grantee, '''', '') = CURRENT_USER()" +
 		" AND privilege_type IN ('REFERENCES', 'INSERT', 'UPDATE', 'DELETE')")
@@ -172,10 +183,34 @@ func (t *transaction) Delete(conditions []string) error {
 	return t.run(slices.Concat([]string{"ROLLBACK TO undeleted", "SET foreign_key_checks = 0"}, deletes, []string{"SET foreign_key_checks = 1"})...)
 }
 
-// countChanges counts the statements that have changed rows on this connection, those within triggers too.
+// withoutTriggers fails if work changes rows by more statements than its own. MySQL
+// shows a trigger only to an account that may drop it.
+func (t *transaction) withoutTriggers(doing string, own int, work func() error) error {
+	before, err := t.countChanges()
+	if err != nil {
+		return err
+	}
+	if err := work(); err != nil {
+		return err
+	}
+	after, err := t.countChanges()
+	if err == nil && after-before > int64(own) {
+		return pushdown.Errorf(pushdown.FailedPrecondition,
+			"%s runs a trigger that changes other tables; change the rows in the database itself, or add rows with INSERT INTO", doing)
+	}
+	return err
+}
+
+// countChanges counts the statements that have changed rows on this connection,
+// those within triggers too. It leaves out prepared ones, which are the write's inserts.
 func (t *transaction) countChanges() (int64, error) {
-	return t.sumOfCounters("'Com_insert', 'Com_insert_select', 'Com_replace', 'Com_replace_select'," +
+	all, err := t.sumOfCounters("'Com_insert', 'Com_insert_select', 'Com_replace', 'Com_replace_select'," +
 		" 'Com_update', 'Com_update_multi', 'Com_delete', 'Com_delete_multi'")
+	if err != nil {
+		return 0, err
+	}
+	prepared, err := t.sumOfCounters("'Com_stmt_execute'")
+	return all - prepared, err
 }
 
 func (t *transaction) sumOfCounters(names string) (total int64, err error) {

@@ -49,8 +49,8 @@ type transaction struct {
 	conn *conn
 	// digest stands for the rows that a replacement's query read.
 	digest []string
-	// isKeyed says that the table has an index, without which no foreign key can refer to it.
-	isKeyed bool
+	// mayHideKeys says that Ties could not rule out a foreign key with an action.
+	mayHideKeys bool
 	// committed says that a change of definition has decided the write.
 	committed bool
 	// leftovers are tables to drop at the end.
@@ -195,9 +195,16 @@ func (t *transaction) Obstructs() (bool, error) {
 // widestOffset is the most minutes by which MariaDB lets a session be ahead of UTC.
 const widestOffset = 13 * 60
 
-// Insert has defaults and triggers see the server's own clock. It takes the zone's
-// present offset, since in the zone itself one text may name two instants.
 func (t *transaction) Insert(change dialect.Change) error {
+	if !t.Rewrites {
+		return t.insertInZone(change)
+	}
+	return t.withoutTriggers("storing its own rows again", 0, func() error { return t.insertInZone(change) })
+}
+
+// insertInZone has defaults and triggers see the server's own clock. It takes the zone's
+// present offset, since in the zone itself one text may name two instants.
+func (t *transaction) insertInZone(change dialect.Change) error {
 	ahead, err := t.Texts("SELECT TIMESTAMPDIFF(MINUTE, UTC_TIMESTAMP(), CONVERT_TZ(UTC_TIMESTAMP(), '+00:00', @@global.time_zone))")
 	if err != nil {
 		return err

@@ -127,6 +127,9 @@ func (c *conn) Describe(ctx context.Context, name pushdown.TableName) (*dialect.
 	}
 	table := &dialect.Table{Name: name, From: members[0].quoted(), Data: members, IsView: !members.isStored() || members[0].Kind == "m"}
 	for _, member := range members {
+		if member.Kind == "f" && members[0].Kind != "f" {
+			table.ForeignPart = member.Name
+		}
 		table.Rows += member.rows()
 		table.Bytes += member.Bytes + member.Toasted
 	}

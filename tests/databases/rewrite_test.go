@@ -1,6 +1,7 @@
 package databases_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -106,4 +107,52 @@ func TestOverwriteFromAViewOfOtherTablesIsNoRewrite(t *testing.T) {
 			"INSERT INTO src VALUES (" + lossy[1] + "); INSERT INTO t SELECT * FROM src")
 		w.write("INSERT OVERWRITE t FROM other", 1)
 	})
+}
+
+func TestOverwriteFromANamesakeInAnotherDatabaseIsNoRewrite(t *testing.T) {
+	eachOf(t, func(t *testing.T, w *writable) {
+		other := newWritable(t, w.kind)
+		lossy := map[string][2]string{"postgres": {"numeric", "1::numeric / 3"}, "sqlite": {"datetime", "'2024-01-02T10:00:00'"}}[w.kind]
+		for _, each := range []*writable{w, other} {
+			each.direct("CREATE TABLE t (v " + lossy[0] + "); INSERT INTO t VALUES (" + lossy[1] + ")")
+		}
+		url := "sqlite:" + w.path
+		if w.server != nil {
+			url = w.server.URL
+		}
+		for source, isRefused := range map[pushdown.Source]bool{other.source: false, w.through(url, jdbc.Options{}).source: true} {
+			read, err := source.Table(t.Context(), sinkTable)
+			conformance.Must(t, err)
+			writer, err := w.begin(pushdown.Overwrite, false)
+			conformance.Must(t, err)
+			if err := writer.(pushdown.Rewriter).BeforeRead([]pushdown.Scan{read.Scan()}); (err != nil) != isRefused {
+				t.Errorf("got %v, want a refusal: %v", err, isRefused)
+			}
+			conformance.Must(t, writer.Close())
+		}
+	}, "postgres", "sqlite")
+}
+
+func TestWriteNamesAForeignPartition(t *testing.T) {
+	w := newWritable(t, "postgres")
+	w.direct(`CREATE FOREIGN DATA WRAPPER far; CREATE SERVER away FOREIGN DATA WRAPPER far; CREATE TABLE t (k int) PARTITION BY LIST (k);
+		CREATE TABLE near PARTITION OF t FOR VALUES IN (1); CREATE FOREIGN TABLE remote PARTITION OF t DEFAULT SERVER away`)
+	w.refuses("INSERT OVERWRITE t VALUES (1)", codes.FailedPrecondition, `"remote"`)
+	w.refuses("INSERT OVERWRITE remote VALUES (2)", codes.InvalidArgument, "is a view or a foreign table")
+	w.write("INSERT OVERWRITE near VALUES (1)", 1)
+}
+
+func TestOverwriteTellsAHiddenKeyFromTheTablesOwn(t *testing.T) {
+	w := newWritable(t, "mysql")
+	w.direct("CREATE TABLE t (id int PRIMARY KEY, k int, FOREIGN KEY (k) REFERENCES t (id) ON DELETE CASCADE); INSERT INTO t VALUES (1, NULL), (2, 1)")
+	clerk := w.as("GRANT SELECT ON " + w.server.Name + ".* TO @; GRANT INSERT, DELETE ON t TO @")
+	mark := w.server.Mark()
+	clerk.write("INSERT OVERWRITE t FROM t ORDER BY id", 2)
+	if count := strings.Count(w.server.LogSince(mark), "DELETE FROM `"+w.server.Name+"`.`t` WHERE 1 = 1"); count != 1 {
+		t.Errorf("the rows were deleted %d times", count)
+	}
+	clerk.refuses("INSERT OVERWRITE t PARTITION (id = 1) VALUES (NULL)", codes.FailedPrecondition, "to itself")
+	w.direct(childOf + " ON DELETE CASCADE" + childRows)
+	clerk.refuses("INSERT OVERWRITE t FROM t WHERE id = 1", codes.FailedPrecondition, "not shown")
+	w.holds("SELECT id FROM t JOIN child USING (id) ORDER BY id", "1;2")
 }

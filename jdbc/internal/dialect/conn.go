@@ -53,6 +53,8 @@ type Table struct {
 	Columns []Column
 	// IsView says that the rows are not its own to change.
 	IsView bool
+	// ForeignPart, if set, is why: a partition or heir that is a foreign table.
+	ForeignPart string
 	// Rows and Bytes come from statistics, and are zero when unknown. They must
 	// not sway what Syntax accepts.
 	Rows, Bytes int64

@@ -38,7 +38,7 @@ var refusals = []struct {
 	{dialect.DeleteTrigger, overwrites, "deleting its rows would run trigger @, which may change other tables", changeInDatabase},
 	{dialect.InsertTrigger, overwrites, "storing its own rows again would run trigger @ on them, which may change them or other tables", changeInDatabase},
 	{dialect.UnseenCascade, overwrites, "a foreign key that the gateway's account is not shown has an ON DELETE action, which would change other rows too",
-		"grant REFERENCES on the key's table to learn which it is, or " + changeInDatabase},
+		"grant REFERENCES on the key's database to learn which it is, or " + changeInDatabase},
 	{dialect.WriteRule, overwrites, "rule @ would turn an overwrite into other statements", changeInDatabase},
 	{dialect.RowSecurity, dialect.Replace, "replacing it would discard its row security", keepDefinition},
 	{dialect.Partitions, dialect.Replace, "replacing it would discard its partitions", keepDefinition},

@@ -95,6 +95,11 @@ func (s *source) target(ctx context.Context, name pushdown.TableName, seen pushd
 		}
 		t = found.(*table)
 	}
+	if part := t.remote.ForeignPart; part != "" {
+		return nil, t.blame(pushdown.Errorf(pushdown.FailedPrecondition,
+			"its partition or heir %q is a foreign table, which can be neither locked nor checked; "+
+				"write to a local partition by its own name, or change the rows in the database itself", part))
+	}
 	if t.remote.IsView {
 		return nil, pushdown.Errorf(pushdown.InvalidArgument, "%s is a view or a foreign table, and only tables can be changed", spell(t.Name()))
 	}
