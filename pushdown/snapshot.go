@@ -14,8 +14,7 @@ type Snapshot struct {
 	// Name is set by a source that holds the instant open for other processes.
 	// It goes into tickets. What is held without a Name ends with the planning.
 	Name string
-	// Shared says that the source is read by several scans, or by one that may
-	// be opened again.
+	// Shared says that the query has several scans.
 	Shared bool
 	// Expires is when the source may let go, should it not be told to. If it is
 	// zero, nothing may be held.
@@ -30,6 +29,9 @@ type Snapshot struct {
 	need atomic.Int32
 	mu   sync.Mutex
 	hold Hold
+	// These count reads. How many are expected in all is unknown until isCounted.
+	expected, begun, running int
+	isCounted                bool
 }
 
 // Hold is what a source keeps for a snapshot, such as an open transaction.
@@ -58,9 +60,41 @@ func (s *Snapshot) Release() {
 	}
 }
 
+// Expect is the query's word that it opens at most so many more splits. The
+// snapshot is then released with the last read, however slow the client is.
+func (s *Snapshot) Expect(reads int) {
+	s.count(func() { s.expected, s.isCounted = s.begun+reads, true })
+}
+
+// ErrSnapshotEnded fails a read that would see another instant.
+var ErrSnapshotEnded = Errorf(FailedPrecondition, "the query's snapshot has ended; run the query again")
+
+// BeginRead is for a source that holds something to call as it opens a split. It
+// calls end once it has the split's rows, which may be before they are taken.
+// isOnly says that the snapshot has no other read.
+func (s *Snapshot) BeginRead() (end func(), isOnly bool, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.isCounted && s.begun == s.expected {
+		return nil, false, ErrSnapshotEnded
+	}
+	s.begun++
+	s.running++
+	return func() { s.count(func() { s.running-- }) }, s.expected == 1, nil
+}
+
+func (s *Snapshot) count(change func()) {
+	s.mu.Lock()
+	change()
+	isOver := s.isCounted && s.begun == s.expected && s.running == 0
+	s.mu.Unlock()
+	if isOver {
+		s.Release()
+	}
+}
+
 // Need says how likely a snapshot is to be read, so that a source that can hold
-// only a few knows which to give up. The one lent to an endpoint is no longer Needed
-// once all its splits have been opened, and is Retained while one may be opened again.
+// only a few knows which to give up.
 type Need int32
 
 // The needs, from the greatest.

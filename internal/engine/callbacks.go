@@ -57,8 +57,11 @@ func pinned[T any](cell unsafe.Pointer) T { return (*cgo.Handle)(cell).Value().(
 
 //export flightgateRelease
 func flightgateRelease(cell unsafe.Pointer) {
-	if thread, ok := pinned[any](cell).(*scanThread); ok {
-		_ = guarded(thread.close) // its rows have all been taken, or the query has failed
+	switch value := pinned[any](cell).(type) {
+	case *scanThread:
+		_ = guarded(value.close) // its rows have all been taken, or the query has failed
+	case boundScan:
+		value.plan.scans.add(value.index, -1)
 	}
 	(*cgo.Handle)(cell).Delete()
 	C.free(cell)
@@ -85,6 +88,7 @@ func flightgateBind(handle unsafe.Pointer) {
 			duckdb.DestroyValue(&filtered)
 		}
 		scan.declare(info)
+		scan.plan.scans.add(scan.index, +1)
 		duckdb.BindSetBindData(info, pin(scan), C.flightgateRelease)
 		return nil
 	}); err != nil {
@@ -96,6 +100,9 @@ func flightgateBind(handle unsafe.Pointer) {
 func flightgateInit(handle unsafe.Pointer) {
 	info := duckdb.InitInfo{Ptr: handle}
 	scan := pinned[boundScan](duckdb.InitGetBindData(info))
+	if err := guarded(func() error { scan.plan.running.planned(); return nil }); err != nil {
+		scan.plan.running.fail(scanError{err})
+	}
 	duckdb.InitSetMaxThreads(info, duckdb.IdxT(max(1, scan.input().Parts)))
 	duckdb.InitSetInitData(info, pin(&scanPass{}), C.flightgateRelease)
 }

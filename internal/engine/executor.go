@@ -30,6 +30,10 @@ type Query struct {
 	// OneOfMany marks an endpoint that a client may open and leave waiting, so
 	// that it buffers little.
 	OneOfMany bool
+	// Planned, if set, learns before any input opens how many scans of each the
+	// plan has. DuckDB drops some and copies others. Each opens a part at most
+	// once, unless the query is recursive.
+	Planned func(scans map[int]int)
 }
 
 // Executor is a DuckDB instance lent to one query, so that its memory limit is
@@ -49,6 +53,9 @@ type runningQuery struct {
 	ctx    context.Context
 	fail   context.CancelCauseFunc
 	inputs []Input
+	// planned is called at each sign that DuckDB has its final plan, which
+	// preparing does not give it.
+	planned func()
 }
 
 func newExecutor(spillDir string, allowance Allowance, threads Threads) (_ *Executor, err error) {
@@ -106,7 +113,11 @@ func (e *Executor) Run(ctx context.Context, query Query, emit func(arrow.RecordB
 		return err
 	}
 	ctx, fail := context.WithCancelCause(ctx)
-	p.running = &runningQuery{ctx, fail, query.Inputs}
+	p.running = &runningQuery{ctx, fail, query.Inputs, sync.OnceFunc(func() {
+		if query.Planned != nil {
+			query.Planned(p.scans.byInput())
+		}
+	})}
 	err = p.conn.interruptible(ctx, func() error { return p.stream(query, emit) })
 	fail(nil)
 	if harmsInstance(err) {
@@ -133,6 +144,7 @@ func (p *plan) stream(query Query, emit func(arrow.RecordBatch) error) error {
 	}
 	return eachChunk(&result, func(chunk duckdb.DataChunk, rows int) error {
 		err := guarded(func() error {
+			p.running.planned() // in case the plan has no scan
 			batch := exportChunk(query.Allocator, p.schema, chunk, rows)
 			defer batch.Release()
 			return emit(batch)

@@ -29,6 +29,7 @@ type plan struct {
 	id        duckdb.IdxT
 	statement duckdb.PreparedStatement
 	schema    *arrow.Schema
+	scans     liveScans
 	running   *runningQuery
 }
 

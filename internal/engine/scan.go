@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
+	"sync"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -36,6 +38,28 @@ type boundScan struct {
 	plan     *plan
 	index    int
 	filtered bool // see [FilteredScan]
+}
+
+// liveScans counts the bound scans that DuckDB has not yet freed. While a
+// statement runs, those are the ones in its plan.
+type liveScans struct {
+	mu     sync.Mutex
+	counts map[int]int
+}
+
+func (l *liveScans) add(input, change int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.counts == nil {
+		l.counts = map[int]int{}
+	}
+	l.counts[input] += change
+}
+
+func (l *liveScans) byInput() map[int]int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return maps.Clone(l.counts)
 }
 
 const (

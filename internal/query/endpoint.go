@@ -51,6 +51,8 @@ type task struct {
 	Remainder  string            `json:"remainder,omitempty"`
 	SmallSides []smallSide       `json:"smallSides,omitempty"`
 	Constants  []engine.Constant `json:"constants,omitempty"`
+	// Recursive says that the remainder may run a scan any number of times.
+	Recursive bool `json:"recursive,omitempty"`
 }
 
 // scanSpec is enough to build a planned scan again.

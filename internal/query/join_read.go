@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"flightgate/internal/engine"
 	"flightgate/pushdown"
 )
 
@@ -64,7 +65,7 @@ func quotedNames(fields []arrow.Field) string {
 
 func (e *execution) hold(ctx context.Context, sql string) (held heldRows, err error) {
 	var rows, size int64
-	if err := e.execute(ctx, sql, nil, func(batch arrow.RecordBatch) error {
+	if err := e.execute(ctx, engine.Query{SQL: sql}, func(batch arrow.RecordBatch) error {
 		if rows, size = rows+batch.NumRows(), size+batchBytes(batch); rows > maxHeldRows || size > maxHeldBytes ||
 			slices.ContainsFunc(batch.Schema().Fields(), cannotReturn) {
 			return errNotSmall

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
@@ -114,6 +113,7 @@ func (r reading) run(ctx context.Context, t task) error {
 		scans = append(scans, openScan{spec, scan, lent.snapshotFor(spec, r.service.lifetime)})
 	}
 	if t.Direct != nil {
+		expectReads(scans, map[int]int{0: 1})
 		return r.readDirectly(ctx, r.input(scans[0], false), *t.Direct)
 	}
 	work := execution{reading: r, scans: scans, constants: t.Constants}
@@ -127,10 +127,11 @@ func (r reading) run(ctx context.Context, t task) error {
 			return err
 		}
 	}
-	work.openings = newOpenings(scans, t.SmallSides, sql)
-	answered := sync.OnceFunc(work.openings.noteAnswer)
-	return work.execute(ctx, sql, r.columns, func(batch arrow.RecordBatch) error {
-		answered()
+	remainder := engine.Query{SQL: sql, Schema: r.columns}
+	if !t.Recursive {
+		remainder.Planned = func(runs map[int]int) { expectReads(scans, runs) }
+	}
+	return work.execute(ctx, remainder, func(batch arrow.RecordBatch) error {
 		return r.output.write(batch.Columns(), batch.NumRows())
 	})
 }
@@ -160,31 +161,22 @@ type execution struct {
 	// held are the rows of small sides that have run. As inputs they follow the
 	// scans.
 	held []heldRows
-	// openings is set for the last statement.
-	openings *openings
 }
 
-func (e *execution) execute(ctx context.Context, sql string, schema *arrow.Schema, emit func(arrow.RecordBatch) error) error {
+func (e *execution) execute(ctx context.Context, query engine.Query, emit func(arrow.RecordBatch) error) error {
 	executor, err := e.executor()
 	if err != nil {
 		return err
 	}
-	var inputs []engine.Input
-	for i, open := range e.scans {
-		input := e.input(open, true)
-		if e.openings != nil {
-			input = e.openings.watch(input, i, open.snapshot)
-		}
-		inputs = append(inputs, input)
+	for _, open := range e.scans {
+		query.Inputs = append(query.Inputs, e.input(open, true))
 	}
 	for _, rows := range e.held {
-		inputs = append(inputs, rows.input())
+		query.Inputs = append(query.Inputs, rows.input())
 	}
-	err = executor.Run(ctx, engine.Query{
-		SQL: sql, Inputs: inputs, Schema: schema, TimeZone: e.endpoint.Settings.TimeZone,
-		Constants: e.constants, Allocator: e.allocator, OneOfMany: e.endpoint.Index > 0,
-	}, emit)
-	return e.nameLimit(err, e.service.limits.Get())
+	query.TimeZone, query.Constants = e.endpoint.Settings.TimeZone, e.constants
+	query.Allocator, query.OneOfMany = e.allocator, e.endpoint.Index > 0
+	return e.nameLimit(executor.Run(ctx, query, emit), e.service.limits.Get())
 }
 
 func (e *execution) listDeferred(ctx context.Context, index int) (err error) {

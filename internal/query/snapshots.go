@@ -27,10 +27,7 @@ func (p *queryPlan) lendSnapshots() snapshots {
 	lent := snapshots{}
 	for _, scan := range p.scans {
 		if lent[scan.entry.Catalog] == nil {
-			// Even a lone scan is opened again by a recursive or inlined CTE.
-			lent[scan.entry.Catalog] = &pushdown.Snapshot{
-				Shared: len(p.scans) > 1 || !p.oneStage && !p.rowByRow, Expires: expires, Lease: p.query.request.Settings.Lease,
-			}
+			lent[scan.entry.Catalog] = &pushdown.Snapshot{Shared: len(p.scans) > 1, Expires: expires, Lease: p.query.request.Settings.Lease}
 		}
 		scan.snapshot = lent[scan.entry.Catalog]
 	}
@@ -71,4 +68,18 @@ func (s snapshots) snapshotFor(spec scanSpec, lifetime time.Duration) *pushdown.
 		snapshot.Tables = append(snapshot.Tables, table)
 	}
 	return snapshot
+}
+
+// expectReads tells each snapshot how many reads are left, given how many times
+// each of the task's scans will run.
+func expectReads(scans []openScan, runs map[int]int) {
+	reads := map[*pushdown.Snapshot]int{}
+	for i, open := range scans {
+		if open.Table[1] != informationSchema { // which the source does not read
+			reads[open.snapshot] += runs[i] * len(open.Splits)
+		}
+	}
+	for snapshot, count := range reads {
+		snapshot.Expect(count)
+	}
 }

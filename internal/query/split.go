@@ -18,6 +18,7 @@ func (p *queryPlan) split() error {
 	}
 	p.chooseSmallSides()
 	whole := task{Remainder: p.remainder, SmallSides: p.smallSides, Constants: q.scope.Constants}
+	whole.Recursive = q.tree.root().contains(func(n node) bool { return n.kind() == "RECURSIVE_CTE_NODE" })
 	lent := p.lendSnapshots()
 	for _, scan := range p.scans {
 		if err := p.listSplits(scan); err != nil {

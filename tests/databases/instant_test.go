@@ -38,6 +38,8 @@ type bank struct {
 	open func(jdbc.Options) pushdown.Source
 	// transfer commits one on a connection of its own.
 	transfer func()
+	// lock fails if a transaction holds either table.
+	lock func() error
 }
 
 func (b bank) serve(t *testing.T, options jdbc.Options) *conformance.Gateway {
@@ -60,6 +62,13 @@ func serverBank(t *testing.T, db *services.Database, analyze string, open func(t
 		if _, err := db.DB.Exec(bankTransfer); err != nil {
 			t.Error(err)
 		}
+	}, func() error {
+		lock := "LOCK TABLES few WRITE, many WRITE NOWAIT; UNLOCK TABLES"
+		if strings.HasPrefix(db.URL, "postgres") {
+			lock = "DO 'BEGIN LOCK TABLE few, many NOWAIT; END'"
+		}
+		_, err := db.DB.Exec(lock)
+		return err
 	}}
 }
 
@@ -88,6 +97,12 @@ for line in sys.stdin:
 		if _, err := fmt.Fprintln(in, bankTransfer); err != nil || !done.Scan() {
 			t.Error("the writer has ended", err)
 		}
+	}, func() error {
+		// In WAL mode a reader holds back only the checkpoint, and only behind a commit.
+		return exec.Command("python3", "-c", `import sqlite3, sys
+db = sqlite3.connect(sys.argv[1], timeout=0)
+db.executescript("PRAGMA synchronous = off; PRAGMA user_version = 1")
+sys.exit(db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0])`, path).Run()
 	}}
 }
 
@@ -114,6 +129,10 @@ var bankQueries = map[string]int{
 	"SELECT count(*) + sum(id) FROM many":                                                         bankRows * (bankRows + 1) / 2,
 	"SELECT count(*) + sum(xor(id, 0)) FROM many":                                                 bankRows * (bankRows + 1) / 2,
 	"WITH c AS NOT MATERIALIZED (SELECT sum(balance) s FROM many) SELECT a.s - b.s FROM c a, c b": 0,
+	// DuckDB runs a scan in each of these more than once.
+	"WITH RECURSIVE r(i, s) AS (SELECT 0, 0::HUGEINT UNION ALL SELECT i + 1, (SELECT sum(balance) FROM many) FROM r WHERE i < 4) SELECT max(s) - min(s) FROM r WHERE i > 0": 0,
+	"SELECT nullif((SELECT count(*) FROM many), 0)":                                                    bankRows,
+	"SELECT count(*) FROM (SELECT id, count(*) OVER (PARTITION BY id % 2) AS n FROM many) WHERE n > 1": bankRows,
 	// The first scan is abandoned, and the transaction must outlive it.
 	"SELECT (SELECT count(*) FROM (FROM many WHERE xor(id, 1) >= 0 LIMIT 1)) + (SELECT sum(balance) FROM few) + (SELECT sum(balance) FROM many)": bankTotal + 1,
 }
@@ -254,6 +273,69 @@ func TestStalledJoinStarvesNobody(t *testing.T) {
 			t.Errorf("the stalled query gave %d rows", rows)
 		}
 		b.transfer() // which an open transaction would block in SQLite
+	})
+}
+
+// pause reads a query's first batch. finish reads on, and counts all the rows.
+func pause(t *testing.T, g *conformance.Gateway, query string) (finish func() int64) {
+	reader, err := g.Client().DoGet(t.Context(), pgPlan(t, g, query)[0].Ticket)
+	conformance.Must(t, err)
+	t.Cleanup(reader.Release)
+	if !reader.Next() {
+		t.Fatal(reader.Err())
+	}
+	return func() int64 { return reader.RecordBatch().NumRows() + countRows(t, reader) }
+}
+
+func TestPausedQueryEndsItsTransactionWithItsScans(t *testing.T) {
+	ranges := map[string]jdbc.TableOptions{"many": {PartitionColumn: "k", Partitions: 4}}
+	eachBank(t, func(t *testing.T, b bank) {
+		for g, queries := range map[*conformance.Gateway][]string{
+			b.serve(t, jdbc.Options{}): {
+				"FROM many WHERE EXISTS (FROM information_schema.tables) ORDER BY xor(id, 1)",
+				"SELECT row_number() OVER (ORDER BY k) AS id FROM many",
+				"SELECT m.id FROM many m JOIN few f ON m.k = f.id ORDER BY xor(m.id, f.balance)",
+				"WITH c AS NOT MATERIALIZED (FROM many) SELECT a.id FROM c a JOIN c b USING (id) ORDER BY xor(a.id, b.k)",
+				"WITH c AS MATERIALIZED (FROM many) SELECT a.id FROM c a JOIN c b USING (id) ORDER BY xor(a.id, b.k)",
+			},
+			b.serve(t, jdbc.Options{Tables: ranges}): {
+				"FROM many ORDER BY xor(id, 1)",
+			},
+		} {
+			for _, query := range queries {
+				// The result is more than all buffers on the way hold.
+				finish := pause(t, g, "SELECT repeat('x', 2000 + id % 2) FROM ("+query+")")
+				if err := b.lock(); err != nil {
+					t.Errorf("%s holds its table: %v", query, err)
+				}
+				if rows := finish(); rows != bankRows {
+					t.Errorf("%s gave %d rows", query, rows)
+				}
+			}
+		}
+	})
+}
+
+func TestScanAfterTheLastExpectedFails(t *testing.T) {
+	eachBank(t, func(t *testing.T, b bank) {
+		source := b.open(jdbc.Options{})
+		defer func() { conformance.Must(t, source.Close()) }()
+		table, err := source.Table(t.Context(), pushdown.TableName{Table: "few"})
+		conformance.Must(t, err)
+		for split, err := range table.Scan().Splits(t.Context(), pushdown.PlanOptions{}) {
+			conformance.Must(t, err)
+			for reads := range 3 {
+				snapshot := &pushdown.Snapshot{}
+				snapshot.Expect(reads)
+				for range reads {
+					readSplit(t, table.Scan(), split, snapshot)
+				}
+				conformance.Must(t, b.lock())
+				if _, err := table.Scan().Open(t.Context(), split, pushdown.ReadOptions{Snapshot: snapshot}); !errors.Is(err, pushdown.ErrSnapshotEnded) {
+					t.Errorf("after %d reads: %v", reads, err)
+				}
+			}
+		}
 	})
 }
 

@@ -138,15 +138,6 @@ var lockWide = map[string]string{
 }
 
 func TestWriteIsNotHeldUpByAStalledRead(t *testing.T) {
-	for name, query := range map[string]string{
-		"one statement": "SELECT pad FROM wide LIMIT 1000000", // which is not split
-		"a CTE":         "WITH c AS (FROM wide LIMIT 1000000) SELECT pad FROM c JOIN t ON length(pad) = id * 1000 WHERE id IN (FROM t)",
-	} {
-		t.Run(name, func(t *testing.T) { dropUnderStalledRead(t, query) })
-	}
-}
-
-func dropUnderStalledRead(t *testing.T, query string) {
 	const total = 48000 // rows of 1 kB, which is more than all buffers on the way hold
 	eachWritable(t, func(t *testing.T, w *writable) {
 		w.write("CREATE TABLE t AS SELECT 1 AS id", 1)
@@ -154,7 +145,7 @@ func dropUnderStalledRead(t *testing.T, query string) {
 		own := w.own()
 		_, err := own.Exec(lockWide[w.kind])
 		conformance.Must(t, err)
-		info, err := w.Client().Execute(t.Context(), query)
+		info, err := w.Client().Execute(t.Context(), "SELECT pad FROM wide LIMIT 1000000") // which is not split
 		conformance.Must(t, err)
 		reader, err := w.Client().DoGet(t.Context(), info.Endpoint[0].Ticket)
 		conformance.Must(t, err)
@@ -177,29 +168,15 @@ func dropUnderStalledRead(t *testing.T, query string) {
 	})
 }
 
-func TestPausedQueryHoldsNoLockOnceItsScansHaveEnded(t *testing.T) {
-	const total = 48000
+func TestWriteIsNotHeldUpByAStalledJoin(t *testing.T) {
+	const total = 6000 // rows of 1 kB: too few for PostgreSQL's scan to be split
 	eachWritable(t, func(t *testing.T, w *writable) {
-		w.write(fmt.Sprintf("CREATE TABLE wide AS SELECT i AS id FROM range(%d) r(i)", total), total)
-		w.write("CREATE TABLE t AS SELECT 1 AS id", 1)
-		info, err := w.Client().Execute(t.Context(), "SELECT repeat('x', 1000) || row_number() OVER (ORDER BY hash(a.id)) FROM wide a JOIN t ON a.id >= t.id - 1")
-		conformance.Must(t, err)
-		reader, err := w.Client().DoGet(t.Context(), info.Endpoint[0].Ticket)
-		conformance.Must(t, err)
-		defer reader.Release()
-		if !reader.Next() {
-			t.Fatalf("the read gave no rows: %v", reader.Err())
-		}
-		rows, own := reader.RecordBatch().NumRows(), w.own()
-		for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(50 * time.Millisecond) {
-			if _, err := own.Exec(lockWide[w.kind]); err == nil {
-				break
-			} else if time.Now().After(deadline) {
-				t.Fatal(err)
-			}
-		}
-		if rows += countRows(t, reader); rows != total {
-			t.Errorf("the read went on to %d rows", rows)
+		w.write("CREATE TABLE t AS SELECT range % 2 AS id FROM range(20)", 20)
+		w.write(fmt.Sprintf("CREATE TABLE wide AS SELECT range %% 2 AS id, repeat('x', 1000) AS pad FROM range(%d)", total), total)
+		finish := pause(t, w.Gateway, "FROM wide JOIN t USING (id)")
+		w.write("CREATE OR REPLACE TABLE t AS SELECT 5 AS id", 1)
+		if rows := finish(); rows != 10*total {
+			t.Errorf("the join went on to %d rows", rows)
 		}
 	})
 }

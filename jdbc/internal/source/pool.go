@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"flightgate/jdbc/internal/dialect"
@@ -52,7 +51,6 @@ type pool struct {
 	demand
 	connect func(context.Context) (dialect.Conn, error)
 	slots   chan struct{}
-	heldUp  atomic.Int32 // counts the writes that have long waited for a lock
 
 	mu     sync.Mutex
 	idle   []dialect.Conn

@@ -45,22 +45,18 @@ type held struct {
 	place extent
 }
 
-func (t *table) read(ctx context.Context, within *snapshot, statement dialect.Statement, small bool, spillDir string) *reader {
+// read calls ended when the statement has, though its rows may still be held.
+func (t *table) read(ctx context.Context, within *snapshot, statement dialect.Statement, small bool, spillDir string, ended func()) *reader {
 	r := &reader{
 		pool: t.source.pool, within: within, small: small,
 		spill: spill{dir: spillDir, schema: statement.Schema, allocator: statement.Allocator},
 		added: make(chan struct{}, 1), taken: make(chan struct{}, 1), done: make(chan struct{}),
 	}
 	r.ctx, r.cancel = context.WithCancel(ctx)
-	if within != nil {
-		within.readers.Add(1)
-	}
 	go func() {
 		defer close(r.done)
-		if within != nil {
-			defer within.readers.Add(-1)
-		}
 		defer pushdown.Recover(&r.err)
+		defer ended()
 		r.err = t.runWithin(r.ctx, within, statement, r.add)
 	}()
 	return r

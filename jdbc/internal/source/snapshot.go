@@ -21,11 +21,6 @@ const (
 	endTimeout = 5 * time.Second
 )
 
-var (
-	errSnapshotEnded = pushdown.Errorf(pushdown.FailedPrecondition, "the query's snapshot has ended; run the query again")
-	errSnapshotGiven = pushdown.Errorf(pushdown.Aborted, "the query paused, and gave up its snapshot so that others could write; run the query again")
-)
-
 // snapshot is one query's open transaction. Its statements take turns on the
 // connection, in any order: one that another waits for runs on without its
 // consumer, as it does for the pool. No other query waits long for it either,
@@ -41,7 +36,6 @@ type snapshot struct {
 	begun, left atomic.Bool // left the pool for a lease
 	idle        chan *lane
 	ended       chan struct{}
-	readers     atomic.Int32 // whose statements have yet to end
 }
 
 // lane is a connection that is in the transaction, or at the same instant.
@@ -65,7 +59,6 @@ func (s *source) snapshotOf(query *pushdown.Snapshot) *snapshot {
 func (h *snapshot) begin(table *dialect.Table, lanes int) {
 	h.start.Do(func() {
 		h.begun.Store(true)
-		go h.endOnceRead()
 		go func() {
 			defer close(h.ended)
 			conns, err := pushdown.Recovering(func() ([]dialect.Conn, error) { return h.connect(table, lanes) })
@@ -142,25 +135,6 @@ func (h *snapshot) giveWay(open int) int {
 	return open
 }
 
-// endOnceRead ends an endpoint's transaction a little after its last statement, so
-// that a client that pauses holds no lock. One that might yet be read again ends
-// only for a write that is held up.
-func (h *snapshot) endOnceRead() {
-	for busy := time.Now(); !h.left.Load(); {
-		select {
-		case <-h.ctx.Done():
-			return
-		case <-time.After(pauseCheck):
-		}
-		switch need := h.query.Need(); {
-		case need == pushdown.Needed || h.readers.Load() > 0 || h.left.Load():
-			busy = time.Now()
-		case time.Since(busy) >= pauseLimit && (need == pushdown.Spare || h.source.pool.heldUp.Load() > 0):
-			h.cancel(errSnapshotGiven)
-		}
-	}
-}
-
 func (h *snapshot) leavePool(l *lane) {
 	if l.pooled {
 		l.pooled = false
@@ -181,7 +155,7 @@ func (h *snapshot) end(l *lane) {
 }
 
 func (h *snapshot) Release() {
-	h.cancel(errSnapshotEnded)
+	h.cancel(pushdown.ErrSnapshotEnded)
 	h.start.Do(func() { close(h.ended) })
 	<-h.ended
 	h.source.leases.remove(h)

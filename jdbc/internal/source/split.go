@@ -113,18 +113,24 @@ func (s *scan) Open(ctx context.Context, split pushdown.Split, options pushdown.
 		return nil, err
 	}
 	part := parts[0]
-	statement := s.statement(part, options)
+	statement, query := s.statement(part, options), options.Snapshot
+	if query == nil {
+		return s.table.read(ctx, nil, statement, part.Small, options.SpillDir, func() {}), nil
+	}
+	end, isOnly, err := query.BeginRead()
+	if err != nil {
+		return nil, err
+	}
 	var within *snapshot
-	switch query := options.Snapshot; {
-	case query == nil:
+	switch {
 	case query.Name != "":
 		statement.Snapshot = query.Name
-	case query.Shared || part.Of > 1:
+	case !isOnly:
 		within = s.table.source.snapshotOf(query)
 		// A connection for each thread that reads, and one that MySQL takes a lock on.
 		within.begin(s.table.remote, min(part.Of, runtime.GOMAXPROCS(0)+1)+1)
 	}
-	return s.table.read(ctx, within, statement, part.Small, options.SpillDir), nil
+	return s.table.read(ctx, within, statement, part.Small, options.SpillDir, end), nil
 }
 
 func decodeParts(splits []pushdown.Split) ([]dialect.Part, error) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -259,14 +258,7 @@ func (s *source) DropTable(ctx context.Context, name pushdown.TableName, _ bool)
 }
 
 // hurry has reads go on without their consumers, as if a connection were wanted.
-// If that is not enough, it ends the snapshots that have nothing left to read.
 func (p *pool) hurry() (done func()) {
 	p.addWaiting(1)
-	late := time.AfterFunc(pauseLimit, func() { p.heldUp.Add(1) })
-	return func() {
-		if !late.Stop() {
-			p.heldUp.Add(-1)
-		}
-		p.addWaiting(-1)
-	}
+	return func() { p.addWaiting(-1) }
 }
