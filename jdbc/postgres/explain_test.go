@@ -2,12 +2,13 @@ package postgres
 
 import (
 	"encoding/json"
+	"os"
 	"strings"
 	"testing"
 )
 
-// hypertablePlan has the shape in which TimescaleDB reads a table whose first
-// chunk is compressed. That chunk's own heap is empty.
+// hypertablePlan is not recorded. It is modelled on how TimescaleDB reads a table
+// whose first chunk is compressed. That chunk's own heap is empty.
 const hypertablePlan = `[{"Plan": {"Node Type": "Append", "Plan Rows": 259200, "Plans": [
 	{"Node Type": "Custom Scan", "Parent Relationship": "Member", "Custom Plan Provider": "DecompressChunk",
 	 "Relation Name": "_hyper_1_1_chunk", "Schema": "_timescaledb_internal", "Plan Rows": 172800, "Plans": [
@@ -41,6 +42,28 @@ func TestOnlyPlainHeapScansAreSplit(t *testing.T) {
 		})
 		if isPlain != c.isPlain || isPlain && len(heaps) != 2 {
 			t.Errorf("%s: got %v, %t", name, heaps, isPlain)
+		}
+	}
+}
+
+// PostgreSQL 15.18 printed this plan. A small extension, written to record it,
+// gave the empty child chunk_compressed rows that were stored in another table.
+func TestRecordedCustomScanIsNotSplit(t *testing.T) {
+	recorded, err := os.ReadFile("testdata/custom_scan.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for scan, want := range map[string]bool{"Custom Scan": false, "Seq Scan": true} {
+		var explained explanation
+		if err := json.Unmarshal([]byte(strings.Replace(string(recorded), "Custom Scan", scan, 1)), &explained); err != nil {
+			t.Fatal(err)
+		}
+		if _, isPlain := explained.heaps(family{
+			{Schema: "public", Name: "metrics", Heap: true},
+			{Schema: "public", Name: "chunk_compressed", Heap: true},
+			{Schema: "public", Name: "chunk_recent", Heap: true},
+		}); isPlain != want {
+			t.Errorf("with a %s: got %t", scan, isPlain)
 		}
 	}
 }
