@@ -27,6 +27,9 @@ type stream struct {
 	here    uint64 // as a ledger's location
 	options pushdown.StreamOptions
 	excused *excused
+	// skipped and waiting are the files that the last listing left unread.
+	skipped []Skipped
+	waiting []Skipped
 	// damaged has the waiting Parquet files, so that no version is read twice.
 	damaged *cache[fileVersion, error]
 	// sampled spares a file that waits, or stops the stream, from being read at each listing.
@@ -221,6 +224,17 @@ func (s *stream) Commit(_ context.Context, offset pushdown.Offset) error {
 		return err
 	}
 	return s.commit(at)
+}
+
+// Warnings implements [pushdown.Warner].
+func (s *stream) Warnings() (warnings []string) {
+	if len(s.skipped) > 0 {
+		warnings = append(warnings, "skipped "+describeSkipped(s.skipped))
+	}
+	if len(s.waiting) > 0 {
+		warnings = append(warnings, "waiting for "+describeSkipped(s.waiting))
+	}
+	return warnings
 }
 
 func (s *stream) Close() error { return nil }

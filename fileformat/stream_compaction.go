@@ -7,24 +7,26 @@ import (
 	"time"
 
 	"flightgate/internal/storage"
-	"flightgate/pushdown"
 )
 
 // A plain folder has no log to say that a new file took the place of old ones.
 // Names, sizes and times cannot tell that from retention beside new arrivals, but
-// rows can. So a stream keeps the hashes of a few rows of every file, and looks for
-// them in each new one.
+// rows can. So a stream keeps the hashes of a few rows of every file, looks for them
+// in each new one, and remembers for a while where they came again.
 //
-// A row of a file that is gone means a rewrite, whenever that file went. Rows of
-// files that are still there may be a rewrite whose tool has yet to delete them, or
-// true duplicates. Such a file waits a little, and is then read; if its originals
-// go soon after, the stream stops and says so.
+// One rule judges these duplicates, whether their originals went before they came
+// or after: there was a rewrite if they stand for most of a file that is gone, or
+// those of gone files stand for much of a later one. Otherwise the rows merely
+// recur, and after a while they are looked for no more.
 
 const (
 	// compactionPatience is how long a file that joins others waits for them to go.
 	compactionPatience = time.Minute
 	// copyMemory is how long two files must stand side by side to be true duplicates.
 	copyMemory = time.Hour
+	// Much of a file is rewriteShare of its rows, which is low because so small a sample
+	// can miss half of them. Fewer than rewriteHashes come together by chance.
+	rewriteShare, rewriteHashes = 1.0 / 3, 3
 )
 
 // presence has the paths of a listing's files.
@@ -38,164 +40,241 @@ func presenceOf(files []storage.Entry) presence {
 	return paths
 }
 
-// overlap is some new files, and the seen ones of whose rows they have some.
-type overlap struct {
-	files     []*sampledFile
-	originals map[pathKey]bool
-	found     map[uint64]bool
-	rows      int64
+// arrivals judges the new files of one listing.
+type arrivals struct {
+	*stream
+	present presence
+	files   map[pathKey]*sampledFile
+	// found are the duplicates in these files.
+	found []duplicate
+	// left are the paths that are not to be read now, and passed those of them that never are.
+	left, passed map[string]bool
+	// revised are the traces of earlier files that are to change.
+	revised map[pathKey]trace
 }
 
-func (s *stream) overlapOf(files []*sampledFile, counts func(original pathKey) bool) overlap {
-	o := overlap{originals: map[pathKey]bool{}, found: map[uint64]bool{}}
+func (s *stream) newArrivals(present presence) *arrivals {
+	return &arrivals{
+		stream: s, present: present, files: map[pathKey]*sampledFile{},
+		left: map[string]bool{}, passed: map[string]bool{}, revised: map[pathKey]trace{},
+	}
+}
+
+// judge adds to the change what must be remembered of some new files. Those that a
+// commit appended are new whatever they hold.
+func (a *arrivals) judge(files []*sampledFile, appended map[string]bool, next *change) error {
+	a.findDuplicates(files, appended)
+	rewritten, err := a.checkGone()
+	if err != nil {
+		return err
+	}
+	a.holdBackJoins()
+	a.follow(rewritten, next)
 	for _, file := range files {
-		other := func(hash uint64) bool { return s.owners[hash] != file.Key }
-		if !slices.ContainsFunc(file.found, func(hash uint64) bool { return other(hash) && counts(s.owners[hash]) }) {
-			continue
+		if !a.left[file.path] || a.passed[file.path] {
+			next.traces = append(next.traces, a.traceOf(file.Key))
 		}
-		o.files, o.rows = append(o.files, file), o.rows+file.Rows
-		for _, hash := range file.found {
-			if o.found[hash] = true; other(hash) {
-				o.originals[s.owners[hash]] = true
+	}
+	for key, revised := range a.revised {
+		if a.files[key] == nil {
+			next.traces = append(next.traces, revised)
+		}
+	}
+	return nil
+}
+
+// follow keeps the first duplicate of each row until it is settled.
+func (a *arrivals) follow(rewritten map[pathKey]bool, next *change) {
+	isOpen := func(d duplicate) bool {
+		if path := a.present[d.In]; path == "" || a.left[path] || rewritten[d.In] {
+			return false
+		}
+		original := a.traceOf(d.Of)
+		if at := slices.Index(original.hashes(), d.Hash); at >= 0 && d.hasExpired() {
+			original.Recurring |= 1 << at
+			a.revised[d.Of] = original
+		}
+		return !d.hasExpired()
+	}
+	open := map[sampledRow]bool{}
+	for row, d := range a.copies {
+		if open[row] = isOpen(d); !open[row] {
+			next.copies = append(next.copies, duplicate{sampledRow: row})
+		}
+	}
+	for _, d := range a.found {
+		if !open[d.sampledRow] && isOpen(d) {
+			open[d.sampledRow], next.copies = true, append(next.copies, d)
+		}
+	}
+}
+
+// findDuplicates also compares the new files with each other. None was searched for
+// another's rows, but a sample is a file's least hashes, so a row that two files
+// share tends to be in both samples or in neither.
+func (a *arrivals) findDuplicates(files []*sampledFile, appended map[string]bool) {
+	slices.SortStableFunc(files, func(x, y *sampledFile) int {
+		return cmp.Or(x.modified.Compare(y.modified), cmp.Compare(x.leastRows(), y.leastRows()))
+	})
+	owners := map[uint64]pathKey{}
+	for _, file := range files {
+		a.files[file.Key] = file
+		rows := slices.Concat(file.found, file.hashes())
+		slices.Sort(rows)
+		until := max(file.modified.Unix(), time.Unix(0, file.Changed).Unix()) + int64(copyMemory.Seconds())
+		for _, row := range slices.Compact(rows) {
+			owner := cmp.Or(owners[row], a.owners[row])
+			if owner != (pathKey{}) && owner != file.Key && !appended[file.path] {
+				a.found = append(a.found, duplicate{sampledRow{owner, row}, file.Key, a.present[owner] != "", until})
 			}
 		}
-	}
-	return o
-}
-
-// holdsAll reports whether the new files have every sampled row of a seen one.
-func (o overlap) holdsAll(original trace) bool {
-	return !slices.ContainsFunc(original.Sample[:], func(hash uint64) bool { return hash != 0 && !o.found[hash] })
-}
-
-func (s *stream) noveltyOf(o overlap) novelty {
-	var rows int64
-	pending, counted := s.pending(), true
-	for key := range o.originals {
-		if pending[key] {
-			return surelyNew
+		for _, row := range file.hashes() {
+			owners[row] = file.Key
 		}
-		original := s.trace(key)
-		rows, counted = rows+original.Rows, counted && original.Rows >= 0 && o.holdsAll(original)
+	}
+}
+
+func (a *arrivals) traceOf(key pathKey) trace {
+	if revised, ok := a.revised[key]; ok {
+		return revised
+	} else if file := a.files[key]; file != nil {
+		return file.trace
+	}
+	return a.trace(key)
+}
+
+// rewrites returns the duplicates that stand for most of their original, or much of the later file.
+func (a *arrivals) rewrites(duplicates []duplicate) []duplicate {
+	// Files that went earlier are weighed one by one: over time they hold every row that can recur.
+	pairOf := func(d duplicate) [2]pathKey {
+		if d.Beside {
+			return [2]pathKey{d.In}
+		}
+		return [2]pathKey{d.In, d.Of}
+	}
+	counted, ofOriginal := map[sampledRow]bool{}, map[pathKey]int{}
+	inLater, shareOfLater := map[[2]pathKey]int{}, map[[2]pathKey]float64{}
+	for _, d := range duplicates {
+		if !counted[d.sampledRow] {
+			counted[d.sampledRow] = true
+			ofOriginal[d.Of]++
+		}
+		original, later := a.traceOf(d.Of), a.traceOf(d.In)
+		rows := original.rowsPerHash()
+		if slices.Contains(later.hashes(), d.Hash) {
+			rows = max(rows, later.rowsPerHash())
+		}
+		inLater[pairOf(d)]++
+		shareOfLater[pairOf(d)] += rows / float64(max(1, later.leastRows()))
+	}
+	return slices.DeleteFunc(slices.Clone(duplicates), func(d duplicate) bool {
+		mostOfOriginal := 2*ofOriginal[d.Of] > len(a.traceOf(d.Of).hashes())
+		muchOfLater := inLater[pairOf(d)] >= rewriteHashes && shareOfLater[pairOf(d)] > rewriteShare
+		return !mostOfOriginal && !muchOfLater
+	})
+}
+
+func filesOf(duplicates []duplicate) (originals, later map[pathKey]bool) {
+	originals, later = map[pathKey]bool{}, map[pathKey]bool{}
+	for _, d := range duplicates {
+		originals[d.Of], later[d.In] = true, true
+	}
+	return originals, later
+}
+
+// checkGone fails if files that are gone have been rewritten, into new ones or into
+// some that were taken as new. It returns those, if the stream may go on.
+func (a *arrivals) checkGone() (map[pathKey]bool, error) {
+	duplicates := slices.DeleteFunc(slices.AppendSeq(slices.Clone(a.found), maps.Values(a.copies)), func(d duplicate) bool {
+		return a.present[d.Of] != "" || a.present[d.In] == ""
+	})
+	originals, later := filesOf(a.rewrites(duplicates))
+	var taken, fresh []string
+	for key := range later {
+		if a.files[key] == nil {
+			taken = append(taken, a.present[key])
+		} else {
+			fresh = append(fresh, a.present[key])
+		}
+	}
+	if len(fresh) > 0 {
+		cause := dataLoss("file %q holds rows of files that the stream had found and that are now gone, as after a compaction by another tool", slices.Min(fresh))
+		rows := a.noveltyOf(slices.DeleteFunc(a.rewrites(a.found), func(d duplicate) bool { return !later[d.In] }), len(fresh))
+		if err := a.rewritten(cause, rows, fresh...); err != nil {
+			return nil, err
+		}
+		passed := a.passesOver(rows)
+		for _, path := range fresh {
+			a.left[path], a.passed[path] = passed, passed
+		}
+	}
+	if len(taken) > 0 {
+		if err := a.repeated(slices.Min(taken)); err != nil {
+			return nil, err
+		}
+	}
+	for key := range originals {
+		original := a.trace(key)
+		original.Rows, original.Sum = 0, 0 // the later files count them, should those be compacted in turn
+		a.revised[key] = original
+	}
+	a.found = slices.DeleteFunc(a.found, func(d duplicate) bool { return later[d.In] })
+	return later, nil
+}
+
+// noveltyOf compares the later files, of which there must be so many, with their
+// originals: by their sums, or by the samples where not all rows were read.
+func (a *arrivals) noveltyOf(duplicates []duplicate, files int) novelty {
+	originals, later := filesOf(duplicates)
+	pending, found, counted := a.pending(), map[uint64]bool{}, true
+	var rows int64
+	var sum uint64
+	for key := range later {
+		file := a.files[key]
+		rows, sum, counted = rows+file.Rows, sum+file.Sum, counted && file.Rows >= 0
+		for _, hash := range file.found {
+			found[hash] = true
+		}
+	}
+	isMissing := func(hash uint64) bool { return !found[hash] && a.owners[hash] != pathKey{} }
+	for key := range originals {
+		original := a.trace(key)
+		if pending[key] || a.files[key] != nil || original.Rows != 0 && slices.ContainsFunc(original.hashes(), isMissing) {
+			return otherRows
+		}
+		rows, sum, counted = rows-original.Rows, sum-original.Sum, counted && original.Rows >= 0
 	}
 	switch {
-	case counted && o.rows == rows:
+	case len(later) != files, counted && (rows != 0 || sum != 0):
+		return otherRows
+	case counted:
 		return nothingNew
-	case counted && o.rows > rows:
-		return surelyNew
 	}
 	return maybeNew
 }
 
-func (f *sampledFile) isRecent() bool { return time.Since(f.modified).Abs() < compactionPatience }
-
-func copied(original, in pathKey) duplicate {
-	return duplicate{original, in, time.Now().Add(copyMemory).Unix()}
-}
-
-// holdBackJoins is for files that are found together, and so have not been searched
-// for each other's rows. A sample is a file's least hashes, so all of a join's are
-// in the samples of its parts.
-func (s *stream) holdBackJoins(files []*sampledFile, left map[string]bool, next *change) {
-	// An unknown number of rows is negative, and so comes last.
-	slices.SortStableFunc(files, func(a, b *sampledFile) int {
-		return cmp.Or(cmp.Compare(uint64(a.Rows), uint64(b.Rows)), a.modified.Compare(b.modified))
-	})
-	owners := map[uint64]*sampledFile{}
-	for _, file := range files {
-		parts, isJoin := map[pathKey]bool{}, true
-		for _, hash := range file.Sample {
-			if part := owners[hash]; part != nil {
-				parts[part.Key] = true
-			} else if _, known := s.owners[hash]; hash != 0 && !known {
-				isJoin = false
-			}
-			if hash != 0 {
-				owners[hash] = file
-			}
-		}
-		switch {
-		case !isJoin:
-		case len(parts) > 1 && !s.options.Repeat && file.isRecent():
-			left[file.path], file.whole = true, false // to be searched again, once its parts are known
-		default:
-			for part := range parts {
-				next.copies = append(next.copies, copied(part, file.Key))
-			}
+// holdBackJoins has recent files wait if they could hold most rows of several
+// others, so that the stream can stop before it repeats rows and not after.
+func (a *arrivals) holdBackJoins() {
+	originals, later := filesOf(a.rewrites(a.found))
+	maps.DeleteFunc(originals, func(key pathKey, _ bool) bool { return later[key] })
+	var before, after int64
+	var isRecent, hasNewParts bool
+	for key := range originals {
+		before, hasNewParts = before+a.traceOf(key).leastRows(), hasNewParts || a.files[key] != nil
+	}
+	for key := range later {
+		file := a.files[key]
+		after, isRecent = after+file.leastRows(), isRecent || time.Since(file.modified).Abs() < compactionPatience
+	}
+	if len(originals) < 2 || 2*after <= before || !isRecent || a.options.Repeat {
+		return
+	}
+	for key := range later {
+		file := a.files[key]
+		a.left[file.path] = true
+		if hasNewParts {
+			file.whole = false // to be searched again, once its parts are known
 		}
 	}
-}
-
-// holdBackRewrites adds to left the paths of the new files that are not to be read
-// now, and to the change what must be remembered of them all.
-func (s *stream) holdBackRewrites(files []*sampledFile, present presence, left map[string]bool, next *change) error {
-	if o := s.overlapOf(files, func(original pathKey) bool { return present[original] == "" }); len(o.files) > 0 {
-		var paths []string
-		for _, file := range o.files {
-			paths = append(paths, file.path)
-		}
-		cause := dataLoss("file %q holds rows of files that the stream had found and that are now gone, as after a compaction by another tool", paths[0])
-		if err := s.rewritten(cause, s.noveltyOf(o), paths...); err != nil {
-			return err
-		}
-		for key := range o.originals {
-			if original := s.trace(key); present[key] == "" {
-				original.Rows = 0 // the new files count them, should those be compacted in turn
-				next.traces = append(next.traces, original)
-			}
-		}
-		for _, file := range o.files {
-			if next.traces = append(next.traces, file.trace); !s.options.Repeat {
-				left[file.path], next.seen = true, append(next.seen, seenFile{file.Key, identity{Size: -1}})
-			}
-		}
-		files = slices.DeleteFunc(slices.Clone(files), func(file *sampledFile) bool { return slices.Contains(o.files, file) })
-	}
-	o := s.overlapOf(files, func(pathKey) bool { return true })
-	maps.DeleteFunc(o.originals, func(key pathKey, _ bool) bool { return !o.holdsAll(s.trace(key)) })
-	var rows int64
-	for key := range o.originals {
-		rows += max(s.trace(key).Rows, 0)
-	}
-	switch {
-	case o.rows < rows: // too few to hold them, so these values are merely common
-	case len(o.originals) > 1 && !s.options.Repeat && slices.ContainsFunc(o.files, (*sampledFile).isRecent):
-		for _, file := range o.files {
-			left[file.path] = true
-		}
-	default:
-		for _, file := range o.files {
-			for _, hash := range file.found {
-				if owner := s.owners[hash]; o.originals[owner] {
-					delete(o.originals, owner)
-					next.copies = append(next.copies, copied(owner, file.Key))
-				}
-			}
-		}
-	}
-	for _, file := range files {
-		if !left[file.path] {
-			next.traces = append(next.traces, file.trace)
-		}
-	}
-	return nil
-}
-
-// checkCopies fails if a file that was taken as new has turned out to replace others.
-func (s *stream) checkCopies(present presence, next *change) error {
-	for _, known := range s.copies {
-		later := present[known.In]
-		if present[known.Of] == "" && later != "" {
-			cause := dataLoss("file %q was taken as new, but holds the rows of files that have since gone, "+
-				"as after a compaction by another tool, so those rows come twice", later)
-			if !s.options.SkipLost {
-				return dataLoss("%w; accept that with on_data_loss = 'skip' or 'repeat', and remove them where they were delivered", cause)
-			}
-			s.excuse(pushdown.Loss{Reason: cause.Error()})
-		} else if later != "" && time.Now().Unix() < known.Until {
-			continue
-		}
-		next.copies = append(next.copies, duplicate{Of: known.Of})
-	}
-	return nil
 }

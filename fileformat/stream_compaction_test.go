@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"flightgate/pushdown"
 )
 
@@ -146,6 +148,171 @@ func TestStreamSeesACompactionWithWiderColumns(t *testing.T) {
 	l.must(os.Remove(l.path("t/a.parquet")))
 	l.write("t/c.parquet", `{"id":1,"name":"x"},{"id":2,"more":1.5}`, varchar.Field("name"), double.Field("more"), bigint.Field("id"))
 	l.fails(c.begin(), pushdown.DataLoss, "t/c.parquet", repeatOption)
+}
+
+func idRange(from, to int) (ids []int) {
+	for id := from; id < to; id++ {
+		ids = append(ids, id)
+	}
+	return ids
+}
+
+// takes is next for a batch that is too long to spell out.
+func (f folder) takes(count int) {
+	f.Helper()
+	f.must(f.begin())
+	rows, err := f.finish()
+	f.must(err)
+	f.equal(len(rows), strconv.Itoa(count))
+}
+
+func TestStreamAdvisesSkippingOnlyTheSameRows(t *testing.T) {
+	inEachFormat(t, func(f folder) {
+		f.save("c", idRange(10, 1010)...)
+		f.takes(1000)
+		f.remove("c")
+		f.save("d", idRange(11, 1011)...)
+		f.fails(f.begin(), pushdown.DataLoss, "t/d.", "To lose no row, go on with "+repeatOption)
+		f.allow(false)
+		f.takes(1000)
+		f.equal(len(f.losses), "1")
+	})
+}
+
+func TestStreamTakesRowsThatRecurAfterRetention(t *testing.T) {
+	inEachFormat(t, func(f folder) {
+		f.save("c", idRange(10, 110)...)
+		f.takes(100)
+		f.remove("a", "c")
+		f.save("d", append(idRange(1000, 2000), 1)...)
+		f.takes(1001)
+		for id := 10; id < 20; id++ {
+			f.save(fmt.Sprint("e", id), id, -id)
+			f.takes(2)
+		}
+	})
+}
+
+// Every file is a random draw of the same few values, and the ten newest are kept.
+func TestStreamOfRecurringRowsOutlastsRetention(t *testing.T) {
+	for _, values := range []int{20, 200, 2000} {
+		f, random := folder{&consumer{lake: newLake(t)}, ".csv"}, rand.New(rand.NewPCG(3, uint64(values)))
+		f.save("first", -1)
+		f.restart("")
+		f.takes(1)
+		for i := range 50 {
+			ids := make([]int, 10+random.IntN(50))
+			for j := range ids {
+				ids[j] = random.IntN(values)
+			}
+			f.save(fmt.Sprint(i), ids...)
+			if f.age(fmt.Sprint("t/", i, ".csv"), 2*compactionPatience); i >= 10 {
+				f.remove(fmt.Sprint(i - 10))
+			}
+			f.takes(len(ids))
+			copies := f.stream.(*stream).copies
+			for row, known := range copies { // an hour passes
+				known.Until = 1
+				copies[row] = known
+			}
+			if f.next("[]"); i%30 == 0 {
+				f.restart("")
+			}
+		}
+	}
+}
+
+func TestStreamTellsOfAPartialCopyOnceItsOriginalGoes(t *testing.T) {
+	for name, sizes := range map[string][]int{"a row fewer": {999}, "filtered": {750}, "split": slices.Repeat([]int{50}, 20)} {
+		t.Run(name, func(t *testing.T) {
+			inEachFormat(t, func(f folder) {
+				f.save("c", idRange(10, 1010)...)
+				f.takes(1000)
+				for i, size := range sizes {
+					f.save(fmt.Sprint("part", i), idRange(10+i*size, 10+(i+1)*size)...)
+					f.takes(size)
+				}
+				f.must(os.Rename(f.path("t/part0"+f.extension), f.path("t/part"+f.extension)))
+				f.next("[]")
+				f.remove("c")
+				f.restart("")
+				f.fails(f.begin(), pushdown.DataLoss, "t/part", "come twice")
+				f.allow(true)
+				f.next("[]")
+				f.next("[]")
+				f.equal(len(f.losses), "1")
+			})
+		})
+	}
+}
+
+func TestStreamHoldsBackAJoinThatDropsRows(t *testing.T) {
+	inEachFormat(t, func(f folder) {
+		f.save("d", idRange(10, 111)...)
+		f.takes(101)
+		f.save("e", idRange(110, 210)...)
+		f.takes(100)
+		f.save("c", idRange(10, 210)...)
+		f.next("[]")
+		f.remove("d", "e")
+		f.fails(f.begin(), pushdown.DataLoss, "t/c.", "now gone")
+	})
+}
+
+func TestStreamWatchesAFileThatItPassedOver(t *testing.T) {
+	inEachFormat(t, func(f folder) {
+		f.save("c", 1, 2, 3)
+		f.remove("a", "b")
+		f.allow(false)
+		f.next("[]")
+		f.skip = false
+		f.restart("")
+		f.age("t/c"+f.extension, time.Hour)
+		f.next("[]")
+		f.save("c", 1, 2, 3, 4)
+		f.fails(f.begin(), pushdown.DataLoss, "t/c.", "changed", repeatOption)
+	})
+}
+
+func TestStreamWatchesAFileThatACommitHadItPassOver(t *testing.T) {
+	inEachFormat(t, func(f folder) {
+		f.save("c", 4)
+		s := f.stream.(*stream)
+		f.must(s.record(change{seen: []seenFile{{keyOf("t/c" + f.extension), identity{Size: -1}}}}, s.location, s.commits))
+		f.next("[]")
+		f.age("t/c"+f.extension, time.Hour)
+		f.next("[]")
+		f.save("c", 4, 5)
+		f.fails(f.begin(), pushdown.DataLoss, "t/c.", "changed")
+	})
+}
+
+func TestStreamSeesACompactionAfterColumnsBecameText(t *testing.T) {
+	const header = "id,price,paid,day,at\n"
+	const a, b = "-1,1.50,True,2024-01-02,2024-01-02 10:30:00\n", "2,2e3,false,2024-01-03,2024-01-02T10:30:00.5\n"
+	l := newLake(t)
+	l.put("t/a.csv", []byte(header+a))
+	l.put("t/b.csv", []byte(header+b))
+	f := folder{l.consume(false), ".csv"}
+	f.takes(2)
+	l.put("t/wide.csv", []byte(header+"x,x,x,x,x\n"))
+	f.takes(1)
+	l.put("t/c.csv", []byte(header+a+b))
+	f.remove("a", "b")
+	l.fails(f.begin(), pushdown.DataLoss, "t/c.csv", "so pass over it")
+}
+
+func TestStreamSeesACompactionByPandas(t *testing.T) {
+	l := newLake(t)
+	tags := arrow.Field{Name: "tags", Type: arrow.ListOf(arrow.BinaryTypes.String), Nullable: true}
+	price := arrow.Field{Name: "price", Type: &arrow.Decimal128Type{Precision: 9, Scale: 2}, Nullable: true}
+	l.write("t/a.parquet", `{"tags":["x","y"],"price":"-19.99"},{"tags":[],"price":"3"}`, tags, price)
+	f := folder{l.consume(false), ".parquet"}
+	f.takes(2)
+	f.remove("a")
+	l.write("t/c.parquet", `{"tags":[],"price":"3","__index_level_0__":0},{"tags":["x","y"],"price":"-19.99","__index_level_0__":0}`,
+		tags, price, bigint.Field("__index_level_0__"))
+	l.fails(f.begin(), pushdown.DataLoss, "t/c.parquet", "so pass over it")
 }
 
 func TestStreamSeesARewriteThatKeepsSizeAndTime(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"flightgate/internal/storage"
 	"flightgate/pushdown"
@@ -20,7 +21,7 @@ const checkedEnds = 1 << 20
 
 // discover lists the table, and logs the files that are new and complete.
 func (s *stream) discover(ctx context.Context) error {
-	s.excused = &excused{}
+	s.excused, s.skipped, s.waiting = &excused{}, nil, nil
 	listed, err := s.lister.list(ctx)
 	if pushdown.CodeOf(err) == pushdown.NotFound {
 		return s.explainAbsence(ctx, err)
@@ -28,13 +29,14 @@ func (s *stream) discover(ctx context.Context) error {
 		return err
 	}
 	s.lister.latest = &table{listing: listed} // which shortens the next search of its logs
+	s.skipped = listed.skipped
 	var fresh, altered, unsampled []storage.Entry
 	for _, file := range listed.files {
 		key := keyOf(file.Path)
 		switch known, ok := s.seen[key]; {
 		case !ok:
 			fresh = append(fresh, file)
-		case file.Err == nil && known.Size >= 0 && !s.isUntouched(key, file.Object, known):
+		case file.Err == nil && !s.isUntouched(key, file.Object, known):
 			altered = append(altered, file)
 		case s.lacksSample(key, file):
 			unsampled = append(unsampled, file)
@@ -80,51 +82,59 @@ func (s *stream) take(ctx context.Context, listed listing, fresh []storage.Entry
 	if err != nil {
 		return err
 	}
+	for i, file := range fresh {
+		if admitted[i] == nil {
+			s.waiting = append(s.waiting, Skipped{file.Path, "it is incomplete or unreadable"})
+		}
+	}
 	present := presenceOf(listed.files)
+	if err := s.followRenames(fresh, admitted, present); err != nil {
+		return err
+	}
 	var suspects, trusted []storage.Entry
 	for i, file := range fresh {
 		switch {
 		case admitted[i] == nil, listed.delta != nil:
-		case s.followRename(*admitted[i], file.Object, present, next):
-			admitted[i] = nil
-		case appended[file.Path] || len(s.owners) == 0:
+		case appended[file.Path] || !s.hasSamples():
 			trusted = append(trusted, file)
 		default:
 			suspects = append(suspects, file)
 		}
 	}
-	if err := s.checkCopies(present, next); err != nil {
-		return err
-	}
 	searched, err := s.sample(ctx, suspects, true)
 	if err != nil {
 		return err
 	}
-	left := map[string]bool{}
+	found := s.newArrivals(present)
 	for i, file := range suspects {
-		left[file.Path] = searched[i] == nil
+		found.left[file.Path] = searched[i] == nil
 	}
 	heads, _ := s.sample(ctx, affordable(trusted), false) // as in sampleHeads
-	s.holdBackJoins(slices.DeleteFunc(slices.Concat(searched, heads), func(file *sampledFile) bool { return file == nil || appended[file.path] }), left, next)
-	isLeft := func(file *sampledFile) bool { return file == nil || left[file.path] }
-	if err := s.holdBackRewrites(slices.DeleteFunc(searched, isLeft), present, left, next); err != nil {
+	sampled := slices.DeleteFunc(slices.Concat(searched, heads), func(file *sampledFile) bool { return file == nil })
+	if err := found.judge(sampled, appended, next); err != nil {
 		return err
 	}
 	for i, file := range admitted {
-		if file != nil && !left[fresh[i].Path] {
+		switch name := fresh[i].Path; {
+		case file == nil:
+		case found.passed[name]:
+			next.seen = append(next.seen, seenFile{keyOf(name), file.identity()})
+		case !found.left[name]:
 			next.files = append(next.files, *file)
+		case found.files[keyOf(name)] != nil:
+			s.waiting = append(s.waiting, Skipped{name, "it repeats files that a compaction may be about to delete"})
 		}
 	}
-	sampled := map[string]bool{}
-	for _, file := range slices.DeleteFunc(heads, isLeft) {
-		sampled[file.path], next.traces = true, append(next.traces, file.trace)
-	}
 	for _, file := range trusted {
-		if !sampled[file.Path] && !left[file.Path] && file.Changed != 0 {
-			next.traces = append(next.traces, trace{Key: keyOf(file.Path), Changed: file.Changed})
+		if key := keyOf(file.Path); found.files[key] == nil && file.Changed != 0 {
+			next.traces = append(next.traces, trace{Key: key, Changed: file.Changed})
 		}
 	}
 	return nil
+}
+
+func (s *stream) hasSamples() bool {
+	return slices.ContainsFunc(s.traces, func(file trace) bool { return file.Sample[0] != 0 })
 }
 
 // lacksSample is false for the files of a Delta table, whose log tells of rewrites.
@@ -221,9 +231,16 @@ func (s *stream) countRows(ctx context.Context, file storage.Object) (rows int64
 // it if it is to be read again.
 func (s *stream) checkAltered(ctx context.Context, format string, files []storage.Entry, next *change) (again []storage.Entry, err error) {
 	const waits, settled, repeats = 0, 1, 2
-	outcomes, err := inParallel(ctx, files, func(file storage.Entry) (int, error) {
-		known := s.seen[keyOf(file.Path)]
-		same, err := s.holds(ctx, file.Object, known)
+	var firstLooks sync.Map // the identities of files that a commit had the stream pass over
+	outcomes, err := inParallel(ctx, files, func(file storage.Entry) (_ int, err error) {
+		known, same := s.seen[keyOf(file.Path)], false
+		if known.Size < 0 {
+			known, err = s.identify(ctx, file.Object)
+			firstLooks.Store(file.Path, known)
+			same = err == nil
+		} else {
+			same, err = s.holds(ctx, file.Object, known)
+		}
 		switch {
 		case same:
 			return settled, nil
@@ -249,11 +266,22 @@ func (s *stream) checkAltered(ctx context.Context, format string, files []storag
 			again = append(again, file)
 		case settled: // so that this version is not looked at again
 			known, traced := s.seen[key], s.trace(key)
+			if first, ok := firstLooks.Load(file.Path); ok {
+				known = first.(identity)
+			}
 			known.Version, traced.Changed = digest(file.Version), file.Changed
 			next.seen, next.traces = append(next.seen, seenFile{key, known}), append(next.traces, traced)
 		}
 	}
 	return again, nil
+}
+
+func (s *stream) identify(ctx context.Context, file storage.Object) (_ identity, err error) {
+	found := discoveredOf(file)
+	if s.source.connections == nil && !strings.HasPrefix(file.Version, loggedVersion) {
+		found.Content, err = s.checksum(ctx, file)
+	}
+	return found.identity(), err
 }
 
 // mayBeReturning reports whether a file that shrank may be on its way back, as
@@ -315,19 +343,29 @@ func (s *stream) checksum(ctx context.Context, file storage.Object) (sum uint64,
 	return sum, err
 }
 
-// followRename reports whether a local file is a seen one under a new name: the
-// same inode, time and content, and nothing left at the old path. That path then
-// counts as present.
-func (s *stream) followRename(file discovered, now storage.Object, present presence, next *change) bool {
-	old, familiar := s.identities[file.identity()]
-	if file.Content == 0 || !familiar || present[old] != "" && s.seen[old] == file.identity() {
-		return false
+// followRenames logs the local files that are seen ones under a new name: the same
+// inode, time and content, and nothing left at the old path. It takes them out of admitted.
+func (s *stream) followRenames(fresh []storage.Entry, admitted []*discovered, present presence) error {
+	var next change
+	renamed := map[pathKey]pathKey{}
+	for i, file := range admitted {
+		if file == nil || file.Content == 0 {
+			continue
+		}
+		old, familiar := s.identities[file.identity()]
+		if _, taken := renamed[old]; !familiar || taken || present[old] != "" && s.seen[old] == file.identity() {
+			continue
+		}
+		moved := s.trace(old)
+		moved.Key, moved.Changed = keyOf(fresh[i].Path), fresh[i].Changed
+		next.seen, next.traces = append(next.seen, seenFile{moved.Key, file.identity()}), append(next.traces, moved)
+		renamed[old], admitted[i] = moved.Key, nil
 	}
-	moved := s.trace(old)
-	moved.Key, moved.Changed, present[old] = keyOf(now.Path), now.Changed, now.Path
-	next.seen, next.traces = append(next.seen, seenFile{moved.Key, file.identity()}), append(next.traces, moved)
-	if known, ok := s.copies[old]; ok {
-		next.copies = append(next.copies, duplicate{Of: old}, duplicate{moved.Key, known.In, known.Until})
+	for _, known := range s.copies {
+		moved := known
+		if moved.Of, moved.In = cmp.Or(renamed[known.Of], known.Of), cmp.Or(renamed[known.In], known.In); moved != known {
+			next.copies = append(next.copies, duplicate{sampledRow: known.sampledRow}, moved)
+		}
 	}
-	return true
+	return s.record(next, s.location, s.commits)
 }

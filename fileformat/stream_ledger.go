@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"time"
 
 	"flightgate/internal/storage"
 	"flightgate/pushdown"
@@ -36,7 +37,7 @@ func digest(text string) uint64 {
 
 // identity is what a stream remembers of a file for ever.
 type identity struct {
-	Size    int64  // negative for a file that is passed over, whatever it holds
+	Size    int64  // negative for a file that was passed over without a look at it
 	Version uint64 // a digest
 	Content uint64 // a checksum, or zero where the version follows the content
 }
@@ -51,19 +52,51 @@ type trace struct {
 	Key pathKey
 	// Changed is the file's change time when its content was last checked, if it has one.
 	Changed int64
-	// Sampled says that Rows, which is negative if unknown, and Sample are set.
+	// Sampled says that the rest is set. Rows is negative if not all were read.
 	Sampled bool
 	Rows    int64
+	// Sum is the same for the same rows, in any order, and adds up over files.
+	Sum uint64
 	// Sample holds hashes of rows, and then zeros.
 	Sample [sampleRows]uint64
+	// Recurring has a bit for each of them that had a true duplicate, and so proves nothing.
+	Recurring uint8
 }
 
-// duplicate says that one file's rows came again in another while it was still there.
+func (t trace) hashes() []uint64 {
+	if end := slices.Index(t.Sample[:], 0); end >= 0 {
+		return t.Sample[:end]
+	}
+	return t.Sample[:]
+}
+
+func (t trace) leastRows() int64 {
+	if t.Rows < 0 {
+		return headRows
+	}
+	return t.Rows
+}
+
+func (t trace) rowsPerHash() float64 {
+	return float64(t.leastRows()) / float64(max(1, len(t.hashes())))
+}
+
+type sampledRow struct {
+	Of   pathKey
+	Hash uint64
+}
+
+// duplicate says that a sampled row of one file came again in another.
 type duplicate struct {
-	Of, In pathKey
-	// Until is in Unix seconds. Zero ends an earlier record of the file.
+	sampledRow
+	In pathKey
+	// Beside says that the original was still there.
+	Beside bool
+	// Until is in Unix seconds. Zero ends an earlier record of the row.
 	Until int64
 }
+
+func (d duplicate) hasExpired() bool { return time.Now().Unix() >= d.Until }
 
 // change is what a stream adds to its ledger at once.
 type change struct {
@@ -114,9 +147,9 @@ type ledger struct {
 	// traces are in the order of their logging, and traced has each file's last.
 	traces []trace
 	traced map[pathKey]int
-	// owners has the last file that each row was sampled from.
+	// owners has the last file that each row was sampled from, unless the row recurs.
 	owners map[uint64]pathKey
-	copies map[pathKey]duplicate // by original
+	copies map[sampledRow]duplicate
 	// files are those from the offset first on.
 	files            []discovered
 	first, committed int64
@@ -139,7 +172,7 @@ func (l *ledger) load() error {
 	}
 	read := ledger{
 		log: l.log, seen: map[pathKey]identity{}, identities: map[identity]pathKey{},
-		traced: map[pathKey]int{}, owners: map[uint64]pathKey{}, copies: map[pathKey]duplicate{},
+		traced: map[pathKey]int{}, owners: map[uint64]pathKey{}, copies: map[sampledRow]duplicate{},
 	}
 	for i, data := range entries {
 		var entry ledgerEntry
@@ -205,18 +238,21 @@ func (l *ledger) apply(entry ledgerEntry) (ok bool) {
 	for _, file := range traces {
 		if known := l.trace(file.Key); known.Sampled && known.Sample == file.Sample {
 			l.traces[l.traced[file.Key]] = file
-			continue
-		}
-		l.traced[file.Key], l.traces = len(l.traces), append(l.traces, file)
-		for _, hash := range file.Sample {
-			if hash != 0 {
+		} else {
+			l.traced[file.Key], l.traces = len(l.traces), append(l.traces, file)
+			for _, hash := range file.hashes() {
 				l.owners[hash] = file.Key
+			}
+		}
+		for i, hash := range file.hashes() {
+			if file.Recurring&(1<<i) != 0 && l.owners[hash] == file.Key {
+				delete(l.owners, hash)
 			}
 		}
 	}
 	for _, known := range copies {
-		if l.copies[known.Of] = known; known.Until == 0 {
-			delete(l.copies, known.Of)
+		if l.copies[known.sampledRow] = known; known.Until == 0 {
+			delete(l.copies, known.sampledRow)
 		}
 	}
 	for _, file := range seen {

@@ -62,27 +62,46 @@ const (
 	maybeNew novelty = iota
 	nothingNew
 	surelyNew
+	// otherRows are not known to be new, but they are not just those that were read.
+	otherRows
 )
 
+// passesOver is false for a partial match, which may be chance and is no ground to drop a file.
+func (s *stream) passesOver(rows novelty) bool { return !s.options.Repeat && rows != otherRows }
+
 // rewritten is the error for files that hold rows which the stream had found
-// elsewhere. Without one, they are to be read if the stream repeats, and otherwise
-// passed over. It never advises a way out that is known to lose rows.
+// elsewhere. Without one, they are to be passed over or read. It never advises a way
+// out that may lose rows.
 func (s *stream) rewritten(cause error, rows novelty, files ...string) error {
 	const repeat = "To lose no row, go on with on_data_loss = 'repeat', which gives some rows twice"
 	switch {
-	case s.options.Repeat:
+	case s.options.SkipLost && !s.passesOver(rows):
 		s.excuse(pushdown.Loss{Reason: cause.Error() + "; rows may have come twice"})
 	case s.options.SkipLost:
 		for _, file := range files {
 			s.excuse(skipped(file, errors.New(cause.Error()+"; it was passed over, with any new rows in it")))
 		}
 	case rows == nothingNew:
-		return pushdown.Errorf(pushdown.DataLoss, "%w. It has no more rows than they had, so pass over it with on_data_loss = 'skip'", cause)
+		return pushdown.Errorf(pushdown.DataLoss, "%w. It has exactly their rows, which were delivered, so pass over it with on_data_loss = 'skip' "+
+			"if it replaces them. If they were meant to come again, use 'repeat'", cause)
+	case rows == otherRows:
+		return pushdown.Errorf(pushdown.DataLoss, "%w. Its rows are not just those that were delivered. "+repeat, cause)
 	case rows == surelyNew:
 		return pushdown.Errorf(pushdown.DataLoss, "%w. Some of the rows have not been delivered. "+repeat, cause)
 	default:
 		return pushdown.Errorf(pushdown.DataLoss, "%w. "+repeat+". on_data_loss = 'skip' repeats none, but loses any that are new", cause)
 	}
+	return nil
+}
+
+// repeated is the error for a file that was found to be a rewrite too late.
+func (s *stream) repeated(file string) error {
+	cause := dataLoss("file %q was taken as new, but holds rows of files that have since gone, "+
+		"as after a compaction by another tool, so those rows come twice", file)
+	if !s.options.SkipLost {
+		return dataLoss("%w; accept that with on_data_loss = 'repeat', and remove them where they were delivered", cause)
+	}
+	s.excuse(pushdown.Loss{Reason: cause.Error()})
 	return nil
 }
 

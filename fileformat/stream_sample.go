@@ -4,15 +4,11 @@ import (
 	"context"
 	"errors"
 	"io"
-	"math"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
-	"github.com/zeebo/xxh3"
 
 	"flightgate/internal/storage"
 	"flightgate/pushdown"
@@ -20,7 +16,7 @@ import (
 
 const (
 	// sampleRows is how many rows stand for a file, out of its first headRows at least.
-	sampleRows, headRows = 4, 1 << 16
+	sampleRows, headRows = 8, 1 << 16
 	// sampleReaders bounds the files that one stream decodes at once.
 	sampleReaders = 4
 	// One listing samples files that nobody reads for about sampleBudget bytes, where
@@ -119,15 +115,12 @@ func (s *stream) readRows(ctx context.Context, snapshot *table, file storage.Ent
 		if !read.whole && read.Rows >= headRows {
 			return errEnough
 		}
-		hashes := make([]uint64, batch.NumRows())
-		for i, column := range batch.Columns() {
-			hashColumn(hashes, xxh3.HashString(pushdown.FoldName(batch.ColumnName(i))), column)
-		}
-		for _, hash := range hashes {
+		for _, hash := range hashRows(batch) {
 			if _, known := s.owners[hash]; known && !found[hash] {
 				found[hash], read.found = true, append(read.found, hash)
 			}
 			read.add(hash)
+			read.Sum += scramble(hash) // or values could change rows unnoticed
 		}
 		read.Rows += batch.NumRows()
 		return nil
@@ -159,84 +152,4 @@ func eachBatch(ctx context.Context, scan pushdown.Scan, use func(arrow.RecordBat
 		}
 	}
 	return nil
-}
-
-// hashColumn adds a column to its rows' hashes. Ledgers hold these, so they must
-// never change. They outlast what a rewrite or a wider table may do to a row:
-// another order of columns, a new column of NULLs, a wider type.
-func hashColumn(hashes []uint64, name uint64, column arrow.Array) {
-	if nested, ok := column.(*array.Struct); ok {
-		for i, field := range nested.DataType().(*arrow.StructType).Fields() {
-			hashColumn(hashes, xxh3.HashStringSeed(pushdown.FoldName(field.Name), name), nested.Field(i))
-		}
-		return
-	}
-	valueAt, hasNulls := hasherOf(column), column.NullN() > 0
-	for row := range hashes {
-		if !hasNulls || column.IsValid(row) {
-			hashes[row] += scramble(scramble(valueAt(row)) ^ name)
-		}
-	}
-}
-
-// scramble is the last step of SplitMix64.
-func scramble(x uint64) uint64 {
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
-}
-
-func hasherOf(column arrow.Array) func(row int) uint64 {
-	switch column := column.(type) {
-	case *array.Int8:
-		return integerHasher(column.Int8Values())
-	case *array.Int16:
-		return integerHasher(column.Int16Values())
-	case *array.Int32:
-		return integerHasher(column.Int32Values())
-	case *array.Int64:
-		return integerHasher(column.Int64Values())
-	case *array.Float32:
-		return func(row int) uint64 { return hashNumber(float64(column.Value(row))) }
-	case *array.Float64:
-		return func(row int) uint64 { return hashNumber(column.Value(row)) }
-	case interface{ Value(int) []byte }:
-		return func(row int) uint64 { return xxh3.Hash(column.Value(row)) }
-	case *array.Date32:
-		return func(row int) uint64 { return uint64(column.Value(row).ToTime().UnixMicro()) }
-	case *array.Timestamp:
-		unit := column.DataType().(*arrow.TimestampType).Unit
-		return func(row int) uint64 { return uint64(column.Value(row).ToTime(unit).UnixMicro()) }
-	}
-	if decimals, ok := column.DataType().(arrow.DecimalType); ok && decimals.GetScale() > 0 {
-		return func(row int) uint64 {
-			number, _ := strconv.ParseFloat(column.ValueStr(row), 64) // a decimal's own text
-			return hashNumber(number)
-		}
-	}
-	return func(row int) uint64 { return hashText(column.ValueStr(row)) }
-}
-
-func integerHasher[T int8 | int16 | int32 | int64](values []T) func(int) uint64 {
-	return func(row int) uint64 { return uint64(values[row]) }
-}
-
-func hashNumber(number float64) uint64 {
-	if number == math.Trunc(number) && math.Abs(number) < math.MaxInt64 {
-		return uint64(int64(number))
-	}
-	return math.Float64bits(number)
-}
-
-// hashText takes digits for their number, as a column of them may become text.
-func hashText(text string) uint64 {
-	const mostDigits = 18
-	var number uint64
-	for i := range len(text) {
-		if text[i] < '0' || text[i] > '9' || i == mostDigits {
-			return xxh3.HashString(text)
-		}
-		number = 10*number + uint64(text[i]-'0')
-	}
-	return number
 }

@@ -293,7 +293,7 @@ func TestStreamCompactsItsLog(t *testing.T) {
 		c.next(fmt.Sprint([]int{i}))
 		l.must(os.Remove(l.path(name)))
 	}
-	if entries, each := len(c.log.entries), c.log.written/batches; entries > batches/3 || each > 800 {
+	if entries, each := len(c.log.entries), c.log.written/batches; entries > batches/3 || each > 900 {
 		t.Errorf("the log has %d entries, and took %d bytes a batch", entries, each)
 	}
 	c.restart("")

@@ -145,7 +145,7 @@ type Describer interface {
 	Describe(splits []Split) Description
 }
 
-// Warner is a scan with something to tell whoever reads its rows, such as the files
+// Warner is a scan or a stream with something to tell whoever reads its rows, such as the files
 // that it skips. It is asked in every query, after its splits are listed.
 type Warner interface {
 	Warnings() []string

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -22,7 +23,7 @@ var (
 		textType.Field("name"), textType.Field("source"), textType.Field("sink"), textType.Field("state"),
 		numberType.Field("last_batch"), numberType.Field("rows_output"), numberType.Field("backlog"),
 		textType.Field("last_error"), textType.Field("owner"), textType.Field("query"),
-		instantType.Field("failing_since"), numberType.Field("skipped"),
+		instantType.Field("failing_since"), numberType.Field("skipped"), textType.Field("warnings"),
 	}, nil)
 	callSchemas = map[statement.Procedure]*arrow.Schema{
 		statement.BeginBatch:  arrow.NewSchema([]arrow.Field{numberType.Field("batch_id"), textType.Field("start"), textType.Field("end")}, nil),
@@ -100,7 +101,7 @@ func (s *Session) showStreams(ctx context.Context) (query.Plan, error) {
 			textOrNull(stream.Name), textOrNull(stream.Source), textOrNull(stream.Sink), textOrNull(stream.State),
 			countOrNull(stream.LastBatch), countOrNull(stream.Rows), countOrNull(stream.Backlog),
 			textOrNull(stream.LastError), textOrNull(stream.Owner), textOrNull(stream.SQL),
-			since, countOrNull(stream.Skipped),
+			since, countOrNull(stream.Skipped), textOrNull(strings.Join(stream.Warnings, "; ")),
 		}
 	}
 	return query.LiteralRows(streamsSchema, rows)

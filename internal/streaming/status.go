@@ -23,6 +23,8 @@ type Status struct {
 	Backlog int64
 	// Skipped counts those that on_data_loss passed over.
 	Skipped int64
+	// Warnings tell of input that is not in the backlog, such as files with a backup's name.
+	Warnings []string
 	// FailingSince is zero unless the state is failing.
 	FailingSince time.Time
 }
@@ -86,7 +88,7 @@ func (m *Manager) status(ctx context.Context, who auth.Principal, name string) *
 		status.LastError = err.Error()
 	}
 	if d.checkOwner(who) != nil && !m.catalog.IsAdmin(who) { // these may tell of other tables
-		status.Sink, status.SQL, status.LastError = "", "", ""
+		status.Sink, status.SQL, status.LastError, status.Warnings = "", "", "", nil
 	}
 	return status
 }
@@ -104,9 +106,19 @@ func (s *stream) describe(ctx context.Context, reader auth.Principal, status *St
 		if err == nil {
 			status.LastBatch, status.Rows, status.Backlog = s.progress.committed.Batch, s.progress.committed.Rows, s.between(s.progress.done(), latest)
 		}
+		if source, ok := s.source.(pushdown.Warner); ok && !s.isRestricted(reader) {
+			status.Warnings = source.Warnings()
+		}
 		return err
 	}))
 	s.health.describe(status)
+}
+
+// isRestricted says that who must not learn file names, which may hold a partition's value.
+func (s *stream) isRestricted(who auth.Principal) bool {
+	source := s.definition.Query.Source
+	restriction, err := s.manager.catalog.Recheck(who, source.Name, source.Definition != nil)
+	return err != nil || restriction != nil || s.restriction != nil
 }
 
 func (s *stream) state() string {

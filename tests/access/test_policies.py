@@ -297,6 +297,14 @@ def test_a_stream_is_filtered_and_serves_only_its_owner(company, eu):
     run(boss, "DROP STREAM mine")
 
 
+def test_a_stream_under_a_policy_names_no_skipped_file(fresh):
+    save(fresh.lake / "visits/site=SECRET/a.parquet.bak", "old")
+    for user, is_told in ("eu", False), ("boss", True):
+        db = fresh.connect(user)
+        run(db, f"CREATE STREAM of_{user} AS FROM visits")
+        assert ("SECRET" in outcome(db, "SHOW STREAMS")) == is_told
+
+
 def test_a_stream_into_a_table_lends_its_owners_grants_to_nobody(fresh):
     boss, eu = fresh.connect("boss"), fresh.connect("eu")
     run(eu, "CREATE TABLE mine AS SELECT id, email FROM sales")

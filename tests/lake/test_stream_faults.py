@@ -56,6 +56,21 @@ def test_a_compaction_by_another_tool_stops_the_stream(lake):
         assert "merged.parquet" in status(db, "s")["last_error"]
 
 
+def test_files_that_are_skipped_or_wait_are_shown(lake):
+    with lake.served() as db:
+        run(db, "CREATE STREAM s AS FROM events")
+        assert shown(db, "s", "backlog", "warnings") == [2, None]
+        folder = lake.path / "events/day=1"
+        write(folder / "_draft.parquet", id=[7], kind=["a"])
+        (folder / "half.parquet").write_bytes(b"PAR1")
+        backlog, warnings = shown(db, "s", "backlog", "warnings")
+        assert backlog == 2
+        assert 'skipped "events/day=1/_draft.parquet"' in warnings
+        assert 'waiting for "events/day=1/half.parquet"' in warnings
+        (folder / "_draft.parquet").rename(folder / "half.parquet")
+        assert shown(db, "s", "backlog", "warnings") == [3, None]
+
+
 def test_files_that_are_deleted_once_read_stop_nothing(lake):
     with lake.served() as db:
         run(db, "CREATE STREAM s WITH (trigger = 'once') INTO copied AS FROM events")

@@ -17,7 +17,7 @@ const row = (stream) => [
   el("b", clipped(stream.name)),
   badge(stream.state, TONES[stream.state]),
   ...[stream.source, stream.sink, stream.owner].map((name) => optional(name, clipped)),
-  statement(stream.query, stream.last_error),
+  statement(stream.query, [stream.last_error, stream.warnings].filter(Boolean).join("; ")),
   ...[stream.last_batch, stream.rows_output, stream.backlog].map((number) => optional(number, count)),
 ];
 
