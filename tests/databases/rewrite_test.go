@@ -82,7 +82,7 @@ func TestRewriteOutlastsAWaitForAnotherTable(t *testing.T) {
 	w := newWritable(t, "mysql")
 	w.direct("CREATE TABLE t (id int); CREATE TABLE other (id int); INSERT INTO other VALUES (1)")
 	w = w.through(w.server.URL, jdbc.Options{})
-	writer, err := w.begin(pushdown.Overwrite, true)
+	writer, err := w.begin(true)
 	conformance.Must(t, err)
 	locker, err := w.server.DB.Conn(t.Context())
 	conformance.Must(t, err)
@@ -123,7 +123,7 @@ func TestOverwriteFromANamesakeInAnotherDatabaseIsNoRewrite(t *testing.T) {
 		for source, isRefused := range map[pushdown.Source]bool{other.source: false, w.through(url, jdbc.Options{}).source: true} {
 			read, err := source.Table(t.Context(), sinkTable)
 			conformance.Must(t, err)
-			writer, err := w.begin(pushdown.Overwrite, false)
+			writer, err := w.begin(false)
 			conformance.Must(t, err)
 			if err := writer.(pushdown.Rewriter).BeforeRead([]pushdown.Scan{read.Scan()}); (err != nil) != isRefused {
 				t.Errorf("got %v, want a refusal: %v", err, isRefused)

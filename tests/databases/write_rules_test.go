@@ -32,11 +32,11 @@ func (w *writable) as(grants string) *writable {
 	return w.through(address.String(), jdbc.Options{})
 }
 
-// begin starts a write, and has it lock the table t as if its query read that.
-func (w *writable) begin(mode pushdown.WriteMode, rereads bool) (pushdown.Writer, error) {
+// begin starts an overwrite, and has it lock the table t as if its query read that.
+func (w *writable) begin(rereads bool) (pushdown.Writer, error) {
 	table, err := w.source.Table(w.t.Context(), sinkTable)
 	conformance.Must(w.t, err)
-	write := pushdown.Write{Table: sinkTable, Mode: mode, Schema: table.Schema(), Seen: table}
+	write := pushdown.Write{Table: sinkTable, Mode: pushdown.Overwrite, Schema: table.Schema(), Seen: table}
 	writer, err := w.source.(pushdown.Writable).BeginWrite(w.t.Context(), write, pushdown.ReadOptions{})
 	conformance.Must(w.t, err)
 	w.t.Cleanup(func() { conformance.Must(w.t, writer.Close()) })
@@ -70,7 +70,7 @@ func TestWriteChecksItsTableUnderTheLock(t *testing.T) {
 			{"ALTER TABLE t ADD w int DEFAULT 7", pushdown.Aborted},
 			{childOf + " ON DELETE CASCADE); INSERT INTO child VALUES (1, 2)", pushdown.FailedPrecondition},
 		} {
-			writer, err := w.begin(pushdown.Overwrite, false)
+			writer, err := w.begin(false)
 			conformance.Must(t, err)
 			w.direct(c.meanwhile)
 			if err := writer.Commit(); err == nil || pushdown.CodeOf(err) != c.code {
@@ -85,7 +85,7 @@ func TestWriteChecksItsTableUnderTheLock(t *testing.T) {
 func TestRewriteGivesWayToAnAlter(t *testing.T) {
 	eachOf(t, func(t *testing.T, w *writable) {
 		w.direct("CREATE TABLE t (id int); INSERT INTO t VALUES (1)")
-		writer, err := w.begin(pushdown.Overwrite, true)
+		writer, err := w.begin(true)
 		conformance.Must(t, err)
 		altered := make(chan error, 1)
 		go func() {
