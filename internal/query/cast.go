@@ -32,7 +32,7 @@ func (c *caster) close() {
 func (c *caster) cast(ctx context.Context, from arrow.Field, column arrow.Array, to arrow.Field, exact bool) (cast arrow.Array, err error) {
 	defer func() {
 		if err != nil && ctx.Err() == nil {
-			err = pushdown.Errorf(pushdown.CodeOf(err), "column %q of type %s: %w", to.Name, pushdown.TypeName(to), err)
+			err = inColumn(to, err)
 		}
 	}()
 	if column.NullN() == column.Len() {
@@ -62,6 +62,10 @@ func (c *caster) cast(ctx context.Context, from arrow.Field, column arrow.Array,
 		sql = "CASE WHEN " + changedBy("c0", from, to, 1) + " THEN error(" + refusal.SQL() + ") ELSE " + sql + " END"
 	}
 	return c.evaluate(ctx, sql, from, converter.Array(data), to)
+}
+
+func inColumn(to arrow.Field, err error) error {
+	return pushdown.Errorf(pushdown.CodeOf(err), "column %q of type %s: %w", to.Name, pushdown.TypeName(to), err)
 }
 
 func (c *caster) evaluate(ctx context.Context, sql string, from arrow.Field, column arrow.Array, to arrow.Field) (_ arrow.Array, err error) {

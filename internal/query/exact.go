@@ -23,6 +23,9 @@ func changedBy(value string, from, to arrow.Field, depth int) string {
 	if target := pushdown.TypeOf(to).Kind; sameType(from, to) || target == pushdown.Varchar {
 		return "false"
 	}
+	if parts := withTextLeaves(to); pushdown.TypeOf(from).Kind == pushdown.Varchar && parts.Type.ID() != arrow.STRING {
+		return changedBy(castOf(value, pushdown.TypeName(parts)), parts, to, depth)
+	}
 	if from.Type.ID() == to.Type.ID() {
 		switch source := from.Type.(type) {
 		case *arrow.ListType:
@@ -36,6 +39,25 @@ func changedBy(value string, from, to arrow.Field, depth int) string {
 		}
 	}
 	return scalarChangedBy(value, from, to)
+}
+
+// withTextLeaves is the type that takes a nested value's text apart, and reads none of the parts.
+func withTextLeaves(field arrow.Field) arrow.Field {
+	switch nested := field.Type.(type) {
+	case *arrow.ListType:
+		field.Type = arrow.ListOfField(withTextLeaves(nested.ElemField()))
+	case *arrow.MapType:
+		field.Type = arrow.MapOf(withTextLeaves(nested.KeyField()).Type, withTextLeaves(nested.ItemField()).Type)
+	case *arrow.StructType:
+		members := nested.Fields()
+		for i, member := range members {
+			members[i] = withTextLeaves(member)
+		}
+		field.Type = arrow.StructOf(members...)
+	default:
+		return pushdown.Type{Kind: pushdown.Varchar}.Field(field.Name)
+	}
+	return field
 }
 
 // memberChangedBy matches fields by name, as the cast does. It drops the rest.
@@ -60,6 +82,8 @@ func scalarChangedBy(value string, from, to arrow.Field) string {
 		return fmt.Sprintf("(TRY_CAST(%s AS %s) IS DISTINCT FROM %s)", result, pushdown.TypeName(from), value)
 	}
 	finerThan := func(digits int) string { return fmt.Sprintf(`regexp_matches(%s, '\.\d{%d}0*[1-9]')`, value, digits) }
+	// The cast to a time passes over a date before it, and a zone or anything else after it.
+	moreThanTime := fmt.Sprintf(`NOT regexp_full_match(%s, '\s*\d+:[\d:.]*\s*')`, value)
 	switch {
 	case source == pushdown.Decimal && target.IsFloat(), source.IsFloat() && target == pushdown.Decimal:
 		return noWayBack(result) + " AND " + noWayBack(printed) // 0.1 is one number in both, though not to the last bit
@@ -67,10 +91,14 @@ func scalarChangedBy(value string, from, to arrow.Field) string {
 		return noWayBack(result)
 	case target.IsInteger(), target.IsFloat(), target == pushdown.Decimal:
 		return significantDigits(value) + " <> " + significantDigits(printed)
-	case target == pushdown.TimestampNS, target == pushdown.TimeNS:
-		return finerThan(9)
-	case target == pushdown.Time, target == pushdown.Interval:
-		return finerThan(6)
+	case target == pushdown.TimestampNS:
+		return fmt.Sprintf("%s OR abs(epoch_us(TRY_CAST(%s AS TIMESTAMPTZ)) - epoch_us(TRY_CAST(%s AS TIMESTAMPTZ))) > 1", finerThan(9), value, result)
+	case target == pushdown.TimeNS:
+		return finerThan(9) + " OR " + moreThanTime
+	case target == pushdown.Time:
+		return finerThan(6) + " OR " + moreThanTime
+	case target == pushdown.Interval:
+		return fmt.Sprintf(`%s OR regexp_matches(%s, '(?i)\.(0*[1-9]\d*\s*(us|micro)|\d{3}0*[1-9]\d*\s*(ms|milli))')`, finerThan(6), value)
 	case slices.Contains([]pushdown.Kind{pushdown.Date, pushdown.TimestampS, pushdown.TimestampMS, pushdown.Timestamp, pushdown.TimestampTZ}, target):
 		return fmt.Sprintf("%s OR TRY_CAST(%s AS TIMESTAMPTZ) <> TRY_CAST(%s AS TIMESTAMPTZ)", finerThan(6), value, result)
 	}

@@ -112,17 +112,17 @@ func (l *loader) loadQuery() error {
 	if stream != nil && values.isParameters(stream.Schema().NumFields()) { // the usual executemany, which needs no planning
 		return copyStream(stream, l)
 	}
-	if request.SQL, err = l.typeValues(values); err != nil {
+	if request.SQL, err = l.typeValues(&values); err != nil {
 		return err
 	}
 	request.beforeRead = l.beforeRead
 	if stream == nil {
-		return l.service.run(l.ctx, request, l)
+		return l.runValues(request, values)
 	}
 	for stream.Next() {
 		for row := range stream.RecordBatch().NumRows() {
 			request.Parameters = stream.RecordBatch().NewSlice(row, row+1)
-			err := l.service.run(l.ctx, request, l)
+			err := l.runValues(request, values)
 			request.Parameters.Release()
 			if err != nil {
 				return err
@@ -151,7 +151,7 @@ func (s *Service) DescribeWrite(ctx context.Context, request Request, write Writ
 	if err != nil || request.SQL == "" {
 		return arrow.NewSchema(nil, nil), err
 	}
-	description, err := s.Describe(ctx, request)
+	description, err := l.describeQuery()
 	if err != nil || l.existing == nil || description.Parameters.NumFields() == 0 {
 		return description.Parameters, err
 	}
@@ -173,6 +173,24 @@ func (s *Service) DescribeWrite(ctx context.Context, request Request, write Writ
 		}
 	}
 	return arrow.NewSchema(parameters, nil), nil
+}
+
+// describeQuery also takes a VALUES list whose cells have no type in common.
+func (l *loader) describeQuery() (Description, error) {
+	description, failure := l.service.Describe(l.ctx, l.request)
+	if failure == nil {
+		return description, nil
+	}
+	request := l.request
+	values, err := l.service.parseValues(l.ctx, request)
+	if err == nil {
+		request.SQL, err = l.typeValues(&values)
+	}
+	if err != nil || len(values.typed) == 0 {
+		return description, failure
+	}
+	description, err = l.service.Describe(l.ctx, request)
+	return description, engine.WithoutSQL(err)
 }
 
 // DropTable removes a table.

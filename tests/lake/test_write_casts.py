@@ -1,5 +1,7 @@
 """Writes assign values as DuckDB does, and casts that nobody asked for change none."""
 
+import re
+
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -57,6 +59,45 @@ def test_values_are_assigned_as_in_duckdb(client, native, lake, name, kind, valu
 
 
 @pytest.mark.parametrize(
+    "form",
+    ["({})", "/* a */ (( {} ))", "{} ORDER BY 1 DESC LIMIT 1", "SELECT * FROM ({})"],
+)
+def test_a_values_list_is_known_however_it_is_written(client, native, lake, name, form):
+    query = form.format("VALUES (9007199254740993), (1e0)")
+    for sql in [f"CREATE TABLE {name} (v BIGINT)", f"INSERT INTO {name} {query}"]:
+        as_update(client, sql)
+        native.execute(sql)
+    wanted = native.execute(f"SELECT v::TEXT FROM {name} ORDER BY ALL").fetchall()
+    assert stored(native, lake / name) == wanted
+
+
+def test_a_prepared_values_list_needs_no_common_type(client, native, lake):
+    as_update(client, "CREATE TABLE prepared (v TEXT)")
+    with client.cursor() as cursor:
+        sql = "INSERT INTO prepared VALUES ('007'), (1), (?)"
+        assert cursor.adbc_prepare(sql).types == [pa.string()]
+        cursor.execute(sql, ["x"])
+    assert stored(native, lake / "prepared") == [("007",), ("1",), ("x",)]
+
+
+@pytest.mark.parametrize(
+    ("row", "column"),
+    [
+        ("3e30, 1, 1", "a"),
+        ("1, 'x', 1", "b"),
+        ("1, 1, 3e30", "c"),
+        ("1, 1, 'x'::INT", None),  # the user's own cast
+    ],
+)
+def test_a_cell_that_cannot_be_cast_names_its_column(client, name, row, column):
+    as_update(client, f"CREATE TABLE {name} (a BIGINT, b BIGINT, c BIGINT)")
+    with pytest.raises(Error, match="Conversion Error") as failure:
+        as_update(client, f"INSERT INTO {name} VALUES (1.5, 1.5, 1.5), ({row})")
+    assert re.findall(r'column "(\w)"', str(failure.value)) == ([column] if column else [])
+    assert "CAST(" not in str(failure.value)
+
+
+@pytest.mark.parametrize(
     ("kind", "values"),
     [("INTEGER", [2.75, 2.5]), ("INTEGER", ["7"]), ("DATE", ["2024-01-02"]), ("TEXT", [1.5])],
 )
@@ -101,7 +142,15 @@ CASTS = [
     ("TIMESTAMP", "TIMESTAMP_NS '2024-01-02'", "TIMESTAMP_NS '2024-01-02 00:00:00.000000001'"),
     ("TIMESTAMPTZ", "'2024-01-02T10:30:00.123456000+02'", "'2024-01-02 10:30:00.1234567'"),
 ]
-NESTED_CASTS = [
+# No partition column has these types.
+SINK_CASTS = [
+    ("TIME", "'10:30'", "'10:30:00+02'"),
+    ("TIME", "' 10:30:00.5 '", "'2024-01-02 10:30:00'"),
+    ("TIMESTAMP_NS", "'2024-01-02 10:30:00.999999999'", "'2024-01-02 10:30:00.0000000001'"),
+    ("INTERVAL", "'1.5 seconds'", "'1000.5 us'"),
+    ("INTEGER[]", "'[1,2]'", "'[1,2.5]'"),
+    ("STRUCT(a INT[], b TEXT)", "'{b:x,a:[01,NULL]}'", "'{b:x,a:[1.5]}'"),
+    ("MAP(INT, DATE)", "'{1=2024-01-02}'", "'{1=2024-01-02 10:30:00}'"),
     ("INTEGER[][]", "[[2.0, NULL], NULL]", "[[1.0], [2.5]]"),
     ("STRUCT(a INT, b TEXT)", "{b: 1.5, a: 2.0}", "{b: 1, a: 2.5}"),
     ("STRUCT(a INT)", "{a: 1, b: NULL::INT}", "{a: 1, b: 2}"),
@@ -139,7 +188,7 @@ def test_a_partition_column_that_is_not_named_is_not_rounded_either(client, nati
     assert stored(native, lake / "nested", "v") == [(1,)]
 
 
-@pytest.mark.parametrize(("kind", "fits", "changes"), CASTS + NESTED_CASTS)
+@pytest.mark.parametrize(("kind", "fits", "changes"), CASTS + SINK_CASTS)
 def test_a_sink_stores_a_value_or_names_its_column(client, native, lake, name, kind, fits, changes):
     as_update(client, f"CREATE TABLE {name} (v {kind})")
 
