@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -168,6 +169,10 @@ func (w *writer) checkRewritten(file storage.Entry, read *footer) error {
 			return &parquet.Loss{Column: leaf.Column(), What: "instants, which the table shows without a zone"}
 		}
 	}
+	successor, err := w.successorOf(file)
+	if err != nil {
+		return err
+	}
 	opened, err := w.source.open(w.ctx, file.Object, nil)
 	if err != nil {
 		return err
@@ -177,15 +182,32 @@ func (w *writer) checkRewritten(file storage.Entry, read *footer) error {
 	if err := read.CheckWhole(w.ctx, opened.reader(), file.Size); err != nil {
 		return err
 	}
-	return w.table.checkStoredKeys(w.ctx, file, opened, read)
+	return w.table.checkStoredKeys(w.ctx, successor, opened, read)
 }
 
-// checkStoredKeys compares the partition columns that a file also stores, as
-// Polars' do, with its folders. The table shows only the folders' values.
-func (t *table) checkStoredKeys(ctx context.Context, file storage.Entry, opened *openFile, read *footer) error {
-	values, err := t.layout.Values(file.Path)
-	for i := 0; err == nil && i < len(values); i++ {
-		fields := read.Schema().Fields()
+// successorOf returns the path that a file's rows would have if it kept its name.
+// It refuses a move out of plain folders, whose names no column holds.
+func (w *writer) successorOf(file storage.Entry) (string, error) {
+	values, err := w.table.layout.Values(file.Path)
+	if err != nil || w.write.Mode == pushdown.Replace { // which has only the gateway's own files
+		return file.Path, err
+	}
+	folder := path.Join(w.at.path, w.folders.spelt[partitionKey(values)])
+	plain := func(folder string) []string {
+		return slices.DeleteFunc(strings.Split(folder, "/"), func(name string) bool { return name == storage.Root || partitioning.IsPartition(name) })
+	}
+	if !slices.Equal(plain(path.Dir(file.Path)), plain(folder)) {
+		return "", pushdown.Errorf(pushdown.FailedPrecondition, "a rewrite would move its rows to %q, and lose what its folder's name says of them; "+
+			"rename such folders to key=value, or copy the rows and their _metadata.file_path with CREATE TABLE … AS SELECT", folder)
+	}
+	return path.Join(folder, file.Name), nil
+}
+
+// checkStoredKeys compares the partition columns that a file also stores, as Polars'
+// do, with the folders that its rows go to. New files leave those columns out.
+func (t *table) checkStoredKeys(ctx context.Context, successor string, opened *openFile, read *footer) (err error) {
+	fields := read.Schema().Fields()
+	for i := 0; err == nil && i < len(t.layout.Columns); i++ {
 		at := indexOf(fields, t.layout.Columns[i].Name)
 		if at < 0 {
 			continue
@@ -197,9 +219,10 @@ func (t *table) checkStoredKeys(ctx context.Context, file storage.Entry, opened 
 		var agreed *pushdown.Value
 		err = read.EachValue(ctx, opened.reader(), fields[at], func(stored pushdown.Value) error {
 			if !stored.Null && (agreed == nil || agreed.Compare(stored) != 0) {
-				if !partitioning.Spells(values[i], stored) {
+				if !t.layout.Spells(successor, i, stored) {
 					return loss
 				}
+				stored.Data = slices.Clone(stored.Data) // it outlives its batch
 				agreed = new(stored)
 			}
 			return nil
@@ -214,6 +237,9 @@ func (t *table) storedForms(ctx context.Context) (map[parquet.LeafPath]parquet.F
 	forms := map[parquet.LeafPath]parquet.Form{}
 	if t.listing.record != nil && t.listing.record.Created {
 		return forms, nil
+	}
+	for _, field := range t.merged {
+		noteUntyped(forms, []string{field.Name}, field.Type)
 	}
 	rebased := t.options.int96Rebase == "legacy" || t.options.int96Rebase == "exception" // as new files would be, too
 	for i, file := range t.sample {

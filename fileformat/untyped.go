@@ -78,3 +78,20 @@ func replaceType(field arrow.Field, from, to arrow.DataType) arrow.Field {
 	}
 	return field
 }
+
+// noteUntyped finds the leaves at or below a path that no file has given a type.
+func noteUntyped(forms map[parquet.LeafPath]parquet.Form, path []string, merged arrow.DataType) {
+	path = slices.Clip(path)
+	switch nested := merged.(type) {
+	case *arrow.NullType:
+		forms[parquet.LeafAt(path)] = parquet.Untyped
+	case *arrow.StructType:
+		for _, member := range nested.Fields() {
+			noteUntyped(forms, append(path, member.Name), member.Type)
+		}
+	case *arrow.MapType:
+		noteUntyped(forms, append(path, "key_value", "value"), nested.ItemType())
+	case *arrow.ListType:
+		noteUntyped(forms, append(path, "list", "element"), nested.Elem())
+	}
+}

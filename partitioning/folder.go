@@ -69,22 +69,25 @@ func spell(column string, value pushdown.Value, marker string) (string, error) {
 	return spelled, nil
 }
 
-// Spells reports whether a partition's value says all that a value of any type does.
-func Spells(partition, other pushdown.Value) bool {
-	reads := func(from, as pushdown.Value) bool {
-		if !readable(as.Type) || from.Type.Kind == pushdown.Interval {
-			return false
-		}
-		read, ok := convert(from.Text(), as.Type)
-		return ok && !read.Null && read.Compare(as) == 0
+// Spells reports whether a file's path gives back a value of any type that the file
+// stores in a partition column. k=007 does so for 7, but k=7 not for '007'.
+func (l Layout) Spells(file string, column int, stored pushdown.Value) bool {
+	found, err := l.parse(file)
+	if err != nil || column >= len(found.values) || found.values[column] == nil {
+		return false
 	}
-	if other.Type.Kind == pushdown.Blob { // older writers leave text unmarked
-		other.Type = text
+	spelled := *found.values[column]
+	if stored.Type.Kind == pushdown.Blob { // older writers leave text unmarked
+		stored.Type = text
 	}
-	if other.Type.Kind == pushdown.TimestampNS && other.Int()%1000 == 0 {
-		other = pushdown.IntValue(pushdown.Type{Kind: pushdown.Timestamp}, other.Int()/1000)
+	if stored.Type.Kind == pushdown.TimestampNS && stored.Int()%1000 == 0 {
+		stored = pushdown.IntValue(pushdown.Type{Kind: pushdown.Timestamp}, stored.Int()/1000)
 	}
-	return !partition.Null && (reads(other, partition) || reads(partition, other))
+	if !readable(stored.Type) {
+		return stored.Type.Kind != pushdown.Interval && stored.Text() == spelled
+	}
+	read, ok := convert(spelled, stored.Type)
+	return ok && !read.Null && read.Compare(stored) == 0
 }
 
 // protected, before a text, has its first byte escaped. No value holds it.

@@ -15,10 +15,12 @@ import (
 // own way, though the gateway reads both as one type.
 type Form int
 
-// The forms. All but the first two are of instants.
+// The forms. Those from Int96 on are of instants.
 const (
 	Usual Form = iota
 	BinaryUUID
+	// Untyped holds only NULL. It is a form of a whole table, so [Footer.Forms] leaves it out.
+	Untyped
 	Int96
 	// OlderInstant has only the annotation from before Parquet had wall clocks.
 	OlderInstant

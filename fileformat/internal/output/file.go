@@ -20,13 +20,14 @@ type file struct {
 	target io.WriteCloser
 	out    *bufio.Writer
 	size   int64
+	schema *schema
 	footer footer
 	chunks []*chunk // of every row group, without their data
 }
 
 func newFile(target io.WriteCloser, s *schema) *file {
-	f := &file{target: target, out: bufio.NewWriterSize(target, 16<<10), footer: footer{
-		Version: 1, Schema: s.elements, CreatedBy: parquet.CreatedBy,
+	f := &file{target: target, schema: s, out: bufio.NewWriterSize(target, 16<<10), footer: footer{
+		Version: 1, CreatedBy: parquet.CreatedBy,
 		Orders: slices.Repeat([]format.ColumnOrder{{Value: &format.TypeDefinedOrder{}}}, len(s.leaves)),
 	}}
 	if len(s.uuids) > 0 {
@@ -85,7 +86,23 @@ func (f *file) finish() error {
 	for i, c := range f.chunks {
 		columns[i].OffsetIndexAt, columns[i].OffsetIndexBytes = f.write(marshal(&format.OffsetIndex{PageLocations: c.locations}))
 	}
+	f.footer.Schema = f.elements()
 	_, size := f.write(marshal(&f.footer))
 	f.write(append(binary.LittleEndian.AppendUint32(nil, uint32(size)), magic...))
 	return f.out.Flush()
+}
+
+// elements leaves an untyped leaf so unless the file has a value for it, as a type
+// would conflict with the first values that another tool writes.
+func (f *file) elements() []format.SchemaElement {
+	elements := slices.Clone(f.schema.elements)
+	for index, at := range f.schema.untyped {
+		hasValue := func(group rowGroup) bool {
+			return group.Columns[index].Meta.Statistics.Nulls < group.Columns[index].Meta.Entries
+		}
+		if !slices.ContainsFunc(f.footer.Groups, hasValue) {
+			elements[at].LogicalType.Value = &format.NullType{}
+		}
+	}
+	return elements
 }

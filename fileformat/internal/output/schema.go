@@ -42,6 +42,8 @@ type schema struct {
 	elements []format.SchemaElement
 	uuids    []string // positions in elements
 	forms    map[parquet.LeafPath]parquet.Form
+	// untyped has the positions in elements of the leaves of that form, by their index.
+	untyped map[int]int
 }
 
 // position is a place in the schema, with the levels reached above it.
@@ -87,7 +89,7 @@ func newSchema(fields []arrow.Field, forms map[parquet.LeafPath]parquet.Form) (s
 	if len(fields) == 0 {
 		fail(pushdown.InvalidArgument, "a Parquet table needs a column that it is not partitioned by")
 	}
-	s = &schema{forms: forms, elements: []format.SchemaElement{{Name: "schema", NumChildren: thrift.New(int32(len(fields)))}}}
+	s = &schema{forms: forms, untyped: map[int]int{}, elements: []format.SchemaElement{{Name: "schema", NumChildren: thrift.New(int32(len(fields)))}}}
 	for _, field := range fields {
 		s.columns = append(s.columns, s.add(field, field.Name, format.Optional, position{}))
 	}
@@ -145,6 +147,9 @@ func (s *schema) addLeaf(field arrow.Field, repetition format.FieldRepetitionTyp
 	}
 	if stored.logical.Kind == pushdown.UUID && stored.physical == format.ByteArray {
 		s.uuids = append(s.uuids, strconv.Itoa(len(s.elements)))
+	}
+	if s.forms[parquet.LeafAt(at.path)] == parquet.Untyped {
+		s.untyped[len(s.leaves)] = len(s.elements)
 	}
 	l := &leaf{storedType: stored, index: len(s.leaves), name: at.path[0], path: at.path, maxDef: at.def, maxRep: at.rep}
 	s.elements, s.leaves = append(s.elements, element), append(s.leaves, l)
