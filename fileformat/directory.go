@@ -126,7 +126,7 @@ func (v *survey) addTopFolders(ctx context.Context, folders []storage.Entry) {
 		held, err := v.list(ctx, folder.Path)
 		switch standing := v.standingOf(ctx, folder.Path, held); {
 		case standing == isAbsent:
-		case err != nil || standing == isRecorded || v.isTableNotSchema(ctx, folder.Name, held.withoutBackupFolders()):
+		case err != nil || standing == isRecorded || v.isTableNotSchema(ctx, folder.Name, held.withoutBackupFolders()) || held.hasSuffixed():
 			v.add(mainSchema, folder.Name, location{path: folder.Path})
 		case len(held.folders) == 0:
 			v.pass(mainSchema, folder, holdsNoData)
@@ -148,7 +148,7 @@ func (v *survey) addSchema(ctx context.Context, schema string, members contents)
 		held, err := v.list(ctx, folder.Path)
 		switch standing := v.standingOf(ctx, folder.Path, held); {
 		case standing == isAbsent:
-		case err != nil || standing == isRecorded || len(held.folders) > 0 || v.isTable(ctx, held):
+		case err != nil || standing == isRecorded || len(held.folders) > 0 || v.isTable(ctx, held) || held.hasSuffixed():
 			v.add(schema, folder.Name, location{path: folder.Path})
 		default:
 			v.pass(schema, folder, holdsNoData)

@@ -9,6 +9,7 @@ import (
 	"flightgate/fileformat/delta"
 	"flightgate/fileformat/journal"
 	"flightgate/internal/storage"
+	"flightgate/partitioning"
 )
 
 // leftover is how surely a name is that of a copy, or of a file that is not
@@ -36,7 +37,7 @@ func leftoverOf(name string) leftover {
 	switch {
 	case strings.HasSuffix(name, "~"), strings.HasPrefix(name, "~$"), strings.HasPrefix(name, "#") && strings.HasSuffix(name, "#"):
 		return marked
-	case formatByName(name) != "":
+	case formatByName(name) != "", partitioning.IsNumbered(strings.TrimSuffix(name, ".part")): // Dask writes 0.part, 1.part
 		return ordinary
 	case slices.Contains(codecs, path.Ext(name)):
 		return leftoverOf(strings.TrimSuffix(name, path.Ext(name)))
@@ -68,6 +69,12 @@ func (c contents) withoutBackupFolders() contents {
 	return c
 }
 
+// hasSuffixed picks the folders without data that are tables all the same, so that a
+// query learns why it gets no rows from x.parquet.0 and x.parquet.1.
+func (c contents) hasSuffixed() bool {
+	return len(c.folders) == 0 && slices.ContainsFunc(c.files, func(file storage.Entry) bool { return leftoverIn(file) == suffixed })
+}
+
 // asksFor returns the leftovers that a glob spells out, as *.bak and *.csv.* do.
 func (g glob) asksFor() (most leftover) {
 	for _, segment := range g.segments {
@@ -80,6 +87,7 @@ const (
 	isLeftover = "named as a backup or a temporary file; to read it, rename it or give its path"
 	isHidden   = "its name is hidden; to read it, rename it"
 	isDatabase = "belongs to a SQLite source"
+	isRemnant  = "in the folder of a dropped table; to read it, move it"
 )
 
 // bookkeeping starts the names of the folders where writers keep logs and uncommitted files.

@@ -47,11 +47,11 @@ func TestBackupsAndTemporaryFilesAreSkipped(t *testing.T) {
 func TestWritersNamesAreData(t *testing.T) {
 	l := newLake(t)
 	for i, name := range []string{
-		"a.parquet.gzip", "a.parquet.snappy", "a.parquet-00000-of-00002", "9f3_data.0", "a.tmp.parquet", "x.part1", "monthly_backup",
+		"a.parquet.gzip", "a.parquet.snappy", "a.parquet-00000-of-00002", "9f3_data.0", "a.tmp.parquet", "x.part1", "monthly_backup", "0.part",
 	} {
 		l.ids("t/host=a.old/"+name, i)
 	}
-	l.equal(len(l.rows(l.scan(l.serve(".", Options{})))), "7")
+	l.equal(len(l.rows(l.scan(l.serve(".", Options{})))), "8")
 	l.ids("a.parquet.bak", 1)
 	tables, _ := l.names(l.serve("a.parquet.bak", Options{}))
 	l.equal(tables, "[main:a.parquet]")
@@ -71,4 +71,34 @@ func TestHiddenFoldersAreReportedUnlessAWriterKeepsThem(t *testing.T) {
 		l.holds(table, err)("id BIGINT: 0")
 		l.equal(table.Scan().(pushdown.Warner).Warnings(), `[skipped "t/_2023" (`+isHidden+`)]`)
 	}
+}
+
+func TestDasksPartsAreData(t *testing.T) {
+	l := newLake(t)
+	l.put("t/0.part", []byte("id\n1\n"))
+	l.put("t/01.part", []byte("id\n2\n"))
+	l.put("t/a.csv.part", []byte("id\n3\n"))
+	source := l.serve(".", Options{Tables: map[string]map[string]string{"t": {"format": "csv"}}})
+	l.equal(l.rows(l.scan(source)), "[1 2]")
+}
+
+func TestAFolderOfSuffixedFilesSaysWhyItHasNoRows(t *testing.T) {
+	l := newLake(t)
+	l.ids("t/x.parquet.0", 1)
+	l.ids("s/t/x.parquet.1", 2)
+	source := l.serve(".", Options{})
+	for _, schema := range []string{"main", "s"} {
+		_, err := source.Table(t.Context(), pushdown.TableName{Schema: schema, Table: "t"})
+		l.fails(err, pushdown.FailedPrecondition, "only skipped ones", "t/x.parquet.")
+	}
+}
+
+func TestAPartitionMayEndAsAFolderMarkerDoes(t *testing.T) {
+	l := newLake(t)
+	l.put("t/k=y_$folder$/a.csv", []byte("id\n1\n"))
+	l.put("t/k=z/a.csv", []byte("id\n2\n"))
+	l.put("t/k=z_$folder$", nil)
+	source := l.serve(".", Options{})
+	l.equal(l.rows(l.scan(source)), "[1/y_$folder$ 2/z]")
+	l.holds(l.define(source, nil, "t/k=y_$folder$/a.csv"))("id BIGINT: 1")
 }

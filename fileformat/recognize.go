@@ -193,7 +193,7 @@ func (s *Source) list(ctx context.Context, folder string) (contents, error) {
 		found.format = cmp.Or(found.format, s.logFormat(ctx, entry))
 		found.journaled = found.journaled || entry.Name == journal.Folder
 		switch {
-		case partitioning.Hidden(entry.Name):
+		case partitioning.Hidden(entry.Name) && (!entry.Folder || partitioning.HiddenFolder(entry.Name)):
 			if mayHideData(entry) {
 				found.hidden = append(found.hidden, entry)
 			}

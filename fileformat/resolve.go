@@ -163,7 +163,7 @@ func (g *gathering) reach(ctx context.Context, name string) (storage.Entry, erro
 	if name == storage.Root {
 		return storage.Entry{Object: storage.Object{Path: name}, Folder: true}, nil
 	}
-	if g.at.definition != "" && slices.ContainsFunc(strings.Split(name, "/"), partitioning.Hidden) {
+	if g.at.definition != "" && slices.ContainsFunc(strings.Split(name, "/"), partitioning.HiddenFolder) {
 		return storage.Entry{}, pushdown.Errorf(pushdown.PermissionDenied,
 			"the path %q has a hidden name in it, and those are never read as data", name)
 	}

@@ -7,7 +7,10 @@ import (
 	"unicode/utf8"
 )
 
-var hiddenEndings = []string{"._COPYING_", "_$folder$"}
+// folderMarker ends the name of an empty file by which Hadoop marks a folder.
+const folderMarker = "_$folder$"
+
+var hiddenEndings = []string{"._COPYING_", folderMarker}
 
 // Hidden reports whether a file or folder is a writer's bookkeeping and never
 // data. A name such as _k=1 is a partition.
@@ -15,6 +18,15 @@ func Hidden(name string) bool {
 	return strings.HasPrefix(name, ".") ||
 		strings.HasPrefix(name, "_") && !IsPartition(name) ||
 		slices.ContainsFunc(hiddenEndings, func(ending string) bool { return strings.HasSuffix(name, ending) })
+}
+
+// HiddenFolder is Hidden for a folder. A marker is a file, so in a partition's
+// name that ending is part of the value.
+func HiddenFolder(name string) bool {
+	if IsPartition(name) && strings.HasSuffix(name, folderMarker) {
+		return strings.HasPrefix(name, ".")
+	}
+	return Hidden(name)
 }
 
 // IsPartition reports whether a folder's name has the form key=value.
