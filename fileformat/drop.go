@@ -25,7 +25,7 @@ func (s *Source) drop(ctx context.Context, name pushdown.TableName, purge bool) 
 		return err
 	}
 	dropped := removal{source: s, at: at}
-	if dropped.seen, err = s.listToChange(ctx, at, nil); err != nil {
+	if dropped.seen, err = s.listToChange(ctx, at); err != nil {
 		return err
 	}
 	if purge {

@@ -56,14 +56,11 @@ func (t *tracker) journalFolders() []string {
 }
 
 // list finds the table's files as of one moment of its journal.
-func (t *tracker) list(ctx context.Context) (listing, error) {
+func (t *tracker) list(ctx context.Context) (listed listing, err error) {
+	var known views
 	if t.latest != nil {
-		return t.listAfter(ctx, t.latest.listing.views)
+		known = t.latest.listing.views
 	}
-	return t.listAfter(ctx, nil)
-}
-
-func (t *tracker) listAfter(ctx context.Context, known views) (listed listing, err error) {
 	for range listingTries {
 		if known, err = t.takeViews(ctx, known); err != nil {
 			return listing{}, err
@@ -218,21 +215,41 @@ func (v *survey) standingOf(ctx context.Context, folder string, held contents) s
 	switch view, err := v.journalAt(folder).View(ctx, nil); {
 	case err != nil, view.Table() != nil: // the error fails the table later
 		return isRecorded
-	case len(held.files)+len(held.folders) == 0, view.Absent() && (view.Unfinished() || v.holdsNoFile(ctx, folder)):
+	case len(held.files)+len(held.folders) == 0, view.Absent() && (view.Unfinished() || v.holdsOnlyRemnants(ctx, folder)):
 		return isAbsent
 	}
 	return byContents
 }
 
-// holdsNoFile sees through the empty folders that some S3 servers go on listing.
-func (s *Source) holdsNoFile(ctx context.Context, folder string) bool {
-	files, err := s.filesBelow(ctx, folder)
-	return err == nil && len(files) == 0
+// holdsOnlyRemnants reports whether a dropped table's folder has only what the table
+// skipped. It sees through the empty folders that some S3 servers go on listing.
+func (v *survey) holdsOnlyRemnants(ctx context.Context, folder string) bool {
+	left, err := v.listFolder(ctx, folder, nil, nil)
+	if err != nil || len(left.files) > 0 {
+		return false
+	}
+	for _, file := range left.skipped {
+		v.skip(file.Path, isRemnant)
+	}
+	return true
 }
 
-func (s *Source) filesBelow(ctx context.Context, folder string) ([]candidate, error) {
+// listFolder sorts out a folder's files as a Parquet table would, less those that
+// the views hide and those in the folders to leave out.
+func (s *Source) listFolder(ctx context.Context, folder string, known views, leaveOut map[string]bool) (listing, error) {
 	top := []*visit{{Object: storage.Object{Path: folder}}}
-	return s.descend(walking(ctx, top), top, everything)
+	files, err := s.descend(walking(ctx, top), top, func(folder *visit, held contents) (visited, error) {
+		result, err := everything(folder, held)
+		result.below = slices.DeleteFunc(result.below, func(below *visit) bool { return leaveOut[below.Path] })
+		return result, err
+	})
+	if err == nil {
+		files, err = known.without(ctx, files)
+	}
+	if err != nil {
+		return listing{}, err
+	}
+	return s.sortOut(ctx, files, formatParquet)
 }
 
 // recoverTables clears up after writers that died. A remote store may be out of

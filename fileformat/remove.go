@@ -33,6 +33,8 @@ type removal struct {
 	seen   listing
 	// covers says, by its path, whether a file is to go. If it is nil, all are.
 	covers func(path string) bool
+	// spared are the folders of partitions that it does not cover. They are not listed again.
+	spared map[string]bool
 }
 
 func (r removal) among(files []storage.Entry) []storage.Entry {
@@ -44,7 +46,11 @@ func (r removal) addTo(ctx context.Context, change *journal.Change) error {
 	removed := r.among(r.seen.files)
 	change.Base, change.Removed, change.Replaces = r.seen.views[r.at.path], removed, r.covers
 	change.Recheck = func(ctx context.Context) ([]storage.Entry, error) {
-		now, err := r.source.listToChange(ctx, r.at, r.seen.views)
+		known, err := newTracker(r.source, r.at, r.at.options).takeViews(ctx, r.seen.views)
+		if err != nil {
+			return nil, err
+		}
+		now, err := r.source.listFolder(ctx, r.at.path, known, r.spared)
 		if err != nil {
 			return nil, err
 		}
@@ -73,9 +79,8 @@ func changedMeanwhile(file storage.Entry, how string) error {
 }
 
 // listToChange lists a table afresh, and needs none of its files to be readable.
-// Earlier views, if any, shorten the search of its journal.
-func (s *Source) listToChange(ctx context.Context, at location, earlier views) (listing, error) {
-	listed, err := newTracker(s, at, at.options).listAfter(ctx, earlier)
+func (s *Source) listToChange(ctx context.Context, at location) (listing, error) {
+	listed, err := newTracker(s, at, at.options).list(ctx)
 	if err != nil {
 		return listing{}, err
 	}

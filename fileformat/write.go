@@ -95,7 +95,7 @@ func (w *writer) define(exists bool) (err error) {
 	if w.table = w.seen(); w.table != nil {
 		w.removal.seen, err = w.table.listing, checkListing(w.table.listing)
 	} else {
-		w.removal.seen, err = w.source.listToChange(w.ctx, w.at, nil)
+		w.removal.seen, err = w.source.listToChange(w.ctx, w.at)
 	}
 	if err != nil {
 		return err
@@ -103,24 +103,27 @@ func (w *writer) define(exists bool) (err error) {
 	return w.removal.checkOwn(w.ctx, "replace its rows with INSERT OVERWRITE, or first delete its files with DROP TABLE … PURGE")
 }
 
-// checkVacant makes sure that a new table's folder holds nothing of anyone's.
+// checkVacant makes sure that a new table's folder holds nothing of anyone's, but for
+// the skipped files that a dropped table of its name left there.
 func (w *writer) checkVacant() error {
 	known, err := newTracker(w.source, w.at, w.at.options).takeViews(w.ctx, nil)
 	if err != nil {
 		return err
 	}
 	w.change.Base = known[w.at.path]
-	files, err := w.source.filesBelow(w.ctx, w.at.path)
-	if err == nil {
-		files, err = known.without(w.ctx, files)
+	held, err := w.source.listFolder(w.ctx, w.at.path, known, nil)
+	occupied := func(name string) error {
+		return pushdown.Errorf(pushdown.AlreadyExists, "its folder already holds %q; choose another name", name)
 	}
 	switch {
 	case err != nil && pushdown.CodeOf(err) != pushdown.NotFound:
 		return err
 	case w.change.Base.Table() != nil:
 		return errExists
-	case len(files) > 0:
-		return pushdown.Errorf(pushdown.AlreadyExists, "its folder already holds %q; choose another name", files[0].Path)
+	case len(held.files) > 0:
+		return occupied(held.files[0].Path)
+	case len(held.skipped) > 0 && !w.change.Base.Absent():
+		return occupied(held.skipped[0].Path)
 	}
 	return nil
 }

@@ -101,6 +101,7 @@ func (w *writer) Commit() error {
 		return w.named(err)
 	}
 	if w.removal != nil {
+		w.removal.spared = w.sparedFolders()
 		if err := w.removal.addTo(w.ctx, &w.change); err != nil {
 			return w.named(err)
 		}
@@ -121,6 +122,17 @@ func (s *Source) commit(transaction *journal.Transaction, change journal.Change)
 		defer s.names.expire()
 	}
 	return transaction.Commit(change)
+}
+
+// sparedFolders is known only once the rows are written, as they may choose the partitions.
+func (w *writer) sparedFolders() map[string]bool {
+	spared := map[string]bool{}
+	if w.change.Operation == journal.Overwrite {
+		for _, each := range w.table.partitions {
+			spared[each.name] = !w.replaces(each.values)
+		}
+	}
+	return spared
 }
 
 func (w *writer) replacesFile(path string) bool {

@@ -131,7 +131,16 @@ func (t *Transaction) place() error {
 			return err
 		}
 	}
-	err := inParallel(t.ctx, len(t.added), func(i int) error { return t.store.Move(t.ctx, t.staged(i), t.pathOf(t.added[i])) })
+	t.placed = slices.Clone(t.added)
+	err := inParallel(t.ctx, len(t.added), func(i int) error {
+		name := t.pathOf(t.added[i])
+		if err := t.store.Move(t.ctx, t.staged(i), name); err != nil {
+			return err
+		}
+		found, _, err := t.store.Probe(t.ctx, name)
+		t.placed[i].Version = found.Version
+		return err
+	})
 	if err != nil {
 		return err
 	}
@@ -172,9 +181,7 @@ func (t *Transaction) conclude(begun head, change Change, failure error) error {
 func (t *Transaction) commitEntry(begun head, change Change) entry {
 	next := begun.entry
 	next.Step, next.Removed, next.Absent = committed, t.filesOf(change.Removed), change.Operation == Drop
-	if len(next.Removed) > 0 {
-		next.Place = change.Base.identity
-	}
+	next.Added, next.Place = t.placed, change.Base.identity
 	next.Table, next.Streams = change.Table, next.Streams.after(change)
 	return next
 }

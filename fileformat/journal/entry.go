@@ -56,7 +56,7 @@ type Table struct {
 type File struct {
 	Path Name  `json:"path"`
 	Size int64 `json:"size"`
-	// Version, if set, tells a removed file from a later one of its name and size.
+	// Version, if set, tells the file from a later one of its name and size. Only a commit has it.
 	Version string `json:"version,omitempty"`
 }
 

@@ -7,14 +7,14 @@ import (
 	"flightgate/internal/storage"
 )
 
-// Foreign returns those of the table's files that no commit added. It reads back
-// from the view's entry for as long as any is unaccounted for.
+// Foreign returns those of the table's files that no commit added as they are now.
+// It reads back from the view's entry for as long as any is unaccounted for.
 func (v *View) Foreign(ctx context.Context, files []storage.Entry) ([]storage.Entry, error) {
-	sizes := make(map[string]int64, len(files))
+	unknown := make(map[string]storage.Object, len(files))
 	for _, file := range files {
-		sizes[file.Path] = file.Size
+		unknown[file.Path] = file.Object
 	}
-	for newest := v.head.number; newest > 0 && len(sizes) > 0; newest -= workers {
+	for newest := v.head.number; newest > 0 && len(unknown) > 0; newest -= workers {
 		entries := make([]head, min(workers, newest))
 		err := inParallel(ctx, len(entries), func(i int) (err error) {
 			entries[i], err = v.journal.read(ctx, newest-int64(i))
@@ -25,14 +25,17 @@ func (v *View) Foreign(ctx context.Context, files []storage.Entry) ([]storage.En
 		}
 		for _, each := range entries {
 			for _, added := range each.Added {
-				if name := v.journal.pathOf(added); each.Step == committed && sizes[name] == added.Size {
-					delete(sizes, name)
+				if each.Place != v.identity { // a copy of the table
+					added.Version = ""
+				}
+				if name := v.journal.pathOf(added); each.Step == committed && added.is(unknown[name]) {
+					delete(unknown, name)
 				}
 			}
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(files), func(file storage.Entry) bool {
-		_, foreign := sizes[file.Path]
+		_, foreign := unknown[file.Path]
 		return !foreign
 	}), nil
 }

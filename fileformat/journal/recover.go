@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"flightgate/internal/storage"
+	"flightgate/partitioning"
 	"flightgate/pushdown"
 )
 
@@ -167,13 +168,18 @@ func (j Journal) stagedByWriter(ctx context.Context) (map[string][]string, error
 }
 
 // eraseIfDropped deletes the journal of a dropped table, unless a writer other
-// than self still needs it to see the conflict. That is safe only under a lock.
+// than self still needs it to see the conflict, or the folder has other files, which
+// would then pass for a table. That is safe only under a lock.
 func (j Journal) eraseIfDropped(ctx context.Context, last head, self string) error {
 	if !last.Absent || !j.store.Local() {
 		return nil
 	}
 	staged, err := j.stagedByWriter(ctx)
 	if delete(staged, self); err != nil || len(staged) > 0 {
+		return err
+	}
+	left, err := j.list(ctx, j.folder)
+	if err != nil || slices.ContainsFunc(left, func(entry storage.Entry) bool { return !partitioning.Hidden(entry.Name) }) {
 		return err
 	}
 	return j.erase(ctx)

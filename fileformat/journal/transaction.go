@@ -30,6 +30,7 @@ type Transaction struct {
 	release func()
 	// inDoubt leaves the marker, so that recovery deals with the last entry.
 	inDoubt bool
+	placed  []File // those added, with their versions
 
 	mu    sync.Mutex
 	added []File

@@ -69,7 +69,10 @@ func (v *View) Confirm(ctx context.Context) error {
 	last, err := v.journal.last(ctx, v.head)
 	if err == nil {
 		err = v.journal.between(ctx, v.head, last, func(later entry) error {
-			if v.hide(later.Added); later.Step == committed && len(later.Removed) > 0 {
+			if later.Step == prepared {
+				v.hide(later.Added)
+			}
+			if later.Step == committed && len(later.Removed) > 0 {
 				return ErrChanged
 			}
 			return nil
