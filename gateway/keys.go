@@ -36,9 +36,10 @@ func (k key) isImported() bool { return k.References != nil && k.Table == k.thro
 func (k key) isExported() bool { return k.References != nil && k.References.Table == k.through }
 
 // tablesNamed prefers the exact spelling, as a query does.
-func (s *service) tablesNamed(ctx context.Context, client *session.Session, ref tableRef) (exact []listedTable) {
+func (s *service) tablesNamed(ctx context.Context, client *session.Session, ref tableRef) (exact []listedTable, _ error) {
 	var others []listedTable
-	for _, table := range s.tablesMatching(ctx, client, &pb.CommandGetTables{Catalog: ref.catalog}) {
+	tables, err := s.tablesMatching(ctx, client, &pb.CommandGetTables{Catalog: ref.catalog})
+	for _, table := range tables {
 		switch name := (pushdown.TableName{Schema: table.name[1], Table: table.name[2]}); {
 		case !ref.matches(table.name[0], name):
 		case name.Table == ref.table && (ref.schema == nil || *ref.schema == name.Schema):
@@ -48,19 +49,17 @@ func (s *service) tablesNamed(ctx context.Context, client *session.Session, ref 
 		}
 	}
 	if len(exact) == 0 {
-		return others
+		return others, err
 	}
-	return exact
+	return exact, nil
 }
 
 // keysOf fails if the catalog that it names is down, or a table that declares keys
 // cannot list them, since an empty answer would say that it has none.
 func (s *service) keysOf(ctx context.Context, client *session.Session, ref tableRef, wanted func(key) bool) (keys []key, _ error) {
-	tables := s.tablesNamed(ctx, client, ref)
-	if len(tables) == 0 && ref.catalog != nil {
-		if _, err := client.Catalog().List(ctx, client.Principal(), *ref.catalog); pushdown.CodeOf(err) == pushdown.Unavailable {
-			return nil, err
-		}
+	tables, err := s.tablesNamed(ctx, client, ref)
+	if err != nil {
+		return nil, err
 	}
 	for _, table := range tables {
 		entry, err := client.Catalog().Resolve(ctx, client.Principal(), catalog.Place{}, table.name...)

@@ -38,22 +38,22 @@ func (s *service) catalogRows(_ context.Context, client *session.Session) (rows 
 	return rows, nil
 }
 
-// browse asks a source for something, and gives the zero value if it fails: a
-// broken table or source must not hide the others. Querying it shows the error.
-func browse[T any](ctx context.Context, s *service, what string, ask func(context.Context) (T, error)) (zero T) {
+// browse asks a source for something. Most listings go on without it if that fails, as
+// a broken table or source must not hide the others. Querying it shows the error.
+func browse[T any](ctx context.Context, s *service, what string, ask func(context.Context) (T, error)) (zero T, _ error) {
 	limited, cancel := context.WithTimeout(ctx, browseWithin)
 	defer cancel()
 	answer, err := pushdown.Recovering(func() (T, error) { return ask(limited) })
 	if err == nil {
-		return answer
+		return answer, nil
 	}
 	if ctx.Err() == nil {
 		s.log.Warn().Str("name", what).Err(err).Msg("cannot be read for a listing")
 	}
-	return zero
+	return zero, err
 }
 
-func (s *service) tablesIn(ctx context.Context, client *session.Session, catalogName string) []catalog.Listed {
+func (s *service) tablesIn(ctx context.Context, client *session.Session, catalogName string) ([]catalog.Listed, error) {
 	return browse(ctx, s, catalogName, func(ctx context.Context) ([]catalog.Listed, error) {
 		return client.Catalog().List(ctx, client.Principal(), catalogName)
 	})
@@ -68,7 +68,8 @@ func (s *service) schemaListing(command *pb.CommandGetDbSchemas) listing {
 				return nil, err
 			}
 			schemas := []string{home.Schema}
-			for _, table := range s.tablesIn(ctx, client, catalogName) {
+			tables, _ := s.tablesIn(ctx, client, catalogName) // tools ask each catalog for its schemas as they connect
+			for _, table := range tables {
 				schemas = append(schemas, table.Schema)
 			}
 			slices.Sort(schemas)
@@ -97,7 +98,11 @@ func (s *service) tableRows(ctx context.Context, client *session.Session, comman
 	if err != nil {
 		return nil, err
 	}
-	for _, table := range s.tablesMatching(ctx, client, command) {
+	tables, err := s.tablesMatching(ctx, client, command)
+	if err != nil {
+		return nil, err
+	}
+	for _, table := range tables {
 		values := row{table.name[0], table.name[1], table.name[2], table.kind}
 		if command.GetIncludeSchema() && ctx.Err() == nil {
 			values = append(values, serialize(s.columnsOf(ctx, client, settings, table.name...)))
@@ -112,11 +117,16 @@ type listedTable struct {
 	kind string
 }
 
-func (s *service) tablesMatching(ctx context.Context, client *session.Session, filter *pb.CommandGetTables) (tables []listedTable) {
+// tablesMatching fails with a catalog that the filter names, where no tables would be a wrong answer.
+func (s *service) tablesMatching(ctx context.Context, client *session.Session, filter *pb.CommandGetTables) (tables []listedTable, _ error) {
 	types := filter.GetTableTypes()
 	schemas, names := newPattern(filter.DbSchemaFilterPattern), newPattern(filter.TableNameFilterPattern)
 	for _, catalogName := range s.catalogsNamed(client.Principal(), filter.Catalog) {
-		for _, table := range s.tablesIn(ctx, client, catalogName) {
+		listed, err := s.tablesIn(ctx, client, catalogName)
+		if err != nil && filter.Catalog != nil {
+			return nil, err
+		}
+		for _, table := range listed {
 			kind := tableType
 			if table.IsView {
 				kind = viewType
@@ -128,12 +138,12 @@ func (s *service) tablesMatching(ctx context.Context, client *session.Session, f
 			}
 		}
 	}
-	return tables
+	return tables, nil
 }
 
 // columnsOf gives no columns for a table that cannot be read.
 func (s *service) columnsOf(ctx context.Context, client *session.Session, settings query.Settings, name ...string) *arrow.Schema {
-	return orEmpty(browse(ctx, s, strings.Join(name, "."), func(ctx context.Context) (*arrow.Schema, error) {
+	columns, _ := browse(ctx, s, strings.Join(name, "."), func(ctx context.Context) (*arrow.Schema, error) {
 		entry, err := client.Catalog().Resolve(ctx, client.Principal(), catalog.Place{}, name...)
 		if err != nil {
 			return nil, err
@@ -147,5 +157,6 @@ func (s *service) columnsOf(ctx context.Context, client *session.Session, settin
 		}
 		description, err := client.Describe(ctx, view, nil)
 		return description.Schema, err
-	}))
+	})
+	return orEmpty(columns)
 }

@@ -53,7 +53,7 @@ func (c client) tableSchemas() map[string]*arrow.Schema {
 	return schemas
 }
 
-func TestBrokenTableOrSourceFailsNoListing(t *testing.T) {
+func TestBrokenTableOrSourceHidesNoOther(t *testing.T) {
 	lake := newLake(t)
 	writeFile(t, filepath.Join(lake, "broken.parquet"), "PAR1 and no more")
 	s := serve(t, lake, gateway.Options{})
@@ -71,6 +71,8 @@ func TestBrokenTableOrSourceFailsNoListing(t *testing.T) {
 	}
 	c.wantRows(c.all(c.GetDBSchemas(c.ctx, &flightsql.GetDBSchemasOpts{Catalog: new("faults")})), "faults,main")
 	_, err := c.fetch(c.GetPrimaryKeys(c.ctx, flightsql.TableRef{Catalog: new("faults"), Table: "endless"}))
+	c.wantError(err, codes.Unavailable, "the source is down")
+	_, err = c.fetch(c.GetTables(c.ctx, &flightsql.GetTablesOpts{Catalog: new("faults")}))
 	c.wantError(err, codes.Unavailable, "the source is down")
 }
 
