@@ -31,7 +31,11 @@ func (s *service) ListFlights(criteria *flight.Criteria, stream flight.FlightSer
 	if err != nil {
 		return err
 	}
-	for _, table := range s.tablesMatching(ctx, client, filter) {
+	tables, err := s.tablesMatching(ctx, client, filter)
+	if err != nil {
+		return err
+	}
+	for _, table := range tables {
 		if err := stream.Send(flightInfo(
 			&flight.FlightDescriptor{Type: flight.DescriptorPATH, Path: table.name},
 			s.columnsOf(ctx, client, settings, table.name...),
