@@ -90,6 +90,12 @@ func (v *survey) add(schema, name string, at location) {
 	v.directory.tables = append(v.directory.tables, at)
 }
 
+func (v *survey) isTaken(schema, name string) bool {
+	return slices.ContainsFunc(v.directory.tables, func(at location) bool {
+		return at.name.Schema == schema && pushdown.SameName(stem(at.name.Table), stem(name))
+	})
+}
+
 func (v *survey) skip(path, reason string) { v.skipped = append(v.skipped, Skipped{path, reason}) }
 
 // pass skips a path that options may still make a table of.
@@ -126,7 +132,8 @@ func (v *survey) addTopFolders(ctx context.Context, folders []storage.Entry) {
 		held, err := v.list(ctx, folder.Path)
 		switch standing := v.standingOf(ctx, folder.Path, held); {
 		case standing == isAbsent:
-		case err != nil || standing == isRecorded || v.isTableNotSchema(ctx, folder.Name, held.withoutBackupFolders()) || held.hasSuffixed():
+		case err != nil || standing == isRecorded || v.isTableNotSchema(ctx, folder.Name, held.withoutBackupFolders()),
+			held.hasSuffixed() && !v.isTaken(mainSchema, folder.Name):
 			v.add(mainSchema, folder.Name, location{path: folder.Path})
 		case len(held.folders) == 0:
 			v.pass(mainSchema, folder, holdsNoData)
@@ -148,7 +155,8 @@ func (v *survey) addSchema(ctx context.Context, schema string, members contents)
 		held, err := v.list(ctx, folder.Path)
 		switch standing := v.standingOf(ctx, folder.Path, held); {
 		case standing == isAbsent:
-		case err != nil || standing == isRecorded || len(held.folders) > 0 || v.isTable(ctx, held) || held.hasSuffixed():
+		case err != nil || standing == isRecorded || len(held.folders) > 0 || v.isTable(ctx, held),
+			held.hasSuffixed() && !v.isTaken(schema, folder.Name):
 			v.add(schema, folder.Name, location{path: folder.Path})
 		default:
 			v.pass(schema, folder, holdsNoData)

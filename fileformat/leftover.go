@@ -37,7 +37,7 @@ func leftoverOf(name string) leftover {
 	switch {
 	case strings.HasSuffix(name, "~"), strings.HasPrefix(name, "~$"), strings.HasPrefix(name, "#") && strings.HasSuffix(name, "#"):
 		return marked
-	case formatByName(name) != "", partitioning.IsNumbered(strings.TrimSuffix(name, ".part")): // Dask writes 0.part, 1.part
+	case formatByName(name) != "", isDaskPart(name):
 		return ordinary
 	case slices.Contains(codecs, path.Ext(name)):
 		return leftoverOf(strings.TrimSuffix(name, path.Ext(name)))
@@ -53,6 +53,12 @@ func leftoverOf(name string) leftover {
 		}
 	}
 	return ordinary
+}
+
+// isDaskPart picks 0.part and 1.part, which are data only where the format is given as text.
+func isDaskPart(name string) bool {
+	number, found := strings.CutSuffix(strings.ToLower(name), ".part")
+	return found && partitioning.IsNumbered(number)
 }
 
 // leftoverIn never takes a partition's folder for one, as its name ends in a value.

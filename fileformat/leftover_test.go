@@ -47,11 +47,11 @@ func TestBackupsAndTemporaryFilesAreSkipped(t *testing.T) {
 func TestWritersNamesAreData(t *testing.T) {
 	l := newLake(t)
 	for i, name := range []string{
-		"a.parquet.gzip", "a.parquet.snappy", "a.parquet-00000-of-00002", "9f3_data.0", "a.tmp.parquet", "x.part1", "monthly_backup", "0.part",
+		"a.parquet.gzip", "a.parquet.snappy", "a.parquet-00000-of-00002", "9f3_data.0", "a.tmp.parquet", "x.part1", "monthly_backup",
 	} {
 		l.ids("t/host=a.old/"+name, i)
 	}
-	l.equal(len(l.rows(l.scan(l.serve(".", Options{})))), "8")
+	l.equal(len(l.rows(l.scan(l.serve(".", Options{})))), "7")
 	l.ids("a.parquet.bak", 1)
 	tables, _ := l.names(l.serve("a.parquet.bak", Options{}))
 	l.equal(tables, "[main:a.parquet]")
@@ -80,6 +80,20 @@ func TestDasksPartsAreData(t *testing.T) {
 	l.put("t/a.csv.part", []byte("id\n3\n"))
 	source := l.serve(".", Options{Tables: map[string]map[string]string{"t": {"format": "csv"}}})
 	l.equal(l.rows(l.scan(source)), "[1 2]")
+}
+
+func TestANumberedPartBesideParquetIsUnfinished(t *testing.T) {
+	l := newLake(t)
+	l.ids("t/a.parquet", 1)
+	l.ids("t/20240101.part", 2)
+	l.equal(l.rows(l.scan(l.serve(".", Options{}))), "[1]")
+}
+
+func TestAFolderOfSuffixedFilesTakesNoTablesName(t *testing.T) {
+	l := newLake(t)
+	l.ids("t.parquet", 1)
+	l.ids("t/t.parquet.1", 2)
+	l.equal(l.rows(l.scan(l.serve(".", Options{}))), "[1]")
 }
 
 func TestAFolderOfSuffixedFilesSaysWhyItHasNoRows(t *testing.T) {

@@ -29,6 +29,9 @@ func (s *Source) sortOut(ctx context.Context, candidates []candidate, format str
 	var skipped []Skipped
 	candidates = slices.DeleteFunc(candidates, func(file candidate) bool {
 		reason := file.whyUnopened()
+		if reason == "" && !file.chosen && (format == "" || format == formatParquet) && isDaskPart(file.Name) {
+			reason = isLeftover
+		}
 		if reason != "" {
 			skipped = append(skipped, Skipped{file.Path, reason})
 		}

@@ -94,7 +94,7 @@ func (r removal) checkOwn(ctx context.Context, advice string) error {
 	}
 	foreign, err := r.seen.views[r.at.path].Foreign(ctx, r.seen.files)
 	if len(foreign) > 0 {
-		return pushdown.Errorf(pushdown.FailedPrecondition, "the gateway did not write its file %q; %s", foreign[0].Path, advice)
+		return pushdown.Errorf(pushdown.FailedPrecondition, "the gateway did not write its file %q, or it was changed or restored since; %s", foreign[0].Path, advice)
 	}
 	return err
 }

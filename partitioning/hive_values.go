@@ -79,8 +79,10 @@ func parseDecimal(value string, as pushdown.Type) (pushdown.Value, bool) {
 
 // parseMoment reads a date or a timestamp, in UTC unless it has a zone.
 func parseMoment(value string, zoned bool) (time.Time, bool) {
-	if moment, err := time.Parse(time.RFC3339, strings.Replace(value, " ", "T", 1)); err == nil {
-		return moment, zoned && moment.Nanosecond()%1000 == 0
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05-07"} { // DuckDB writes +00
+		if moment, err := time.Parse(layout, strings.Replace(value, " ", "T", 1)); err == nil {
+			return moment, zoned && moment.Nanosecond()%1000 == 0
+		}
 	}
 	if moment, ok := parseTime(time.DateTime, strings.Replace(value, "T", " ", 1)); ok {
 		return moment, true

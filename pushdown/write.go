@@ -72,6 +72,12 @@ type Partitioned interface {
 	PartitionColumns() []string
 }
 
+// Untyped is a Table with columns that have held only NULLs, and whose types are a guess.
+type Untyped interface {
+	// IsUntyped reports whether that is so of a column, or of any part of it.
+	IsUntyped(column string) bool
+}
+
 // WideNumbers is a Table with columns that hold more digits than the DOUBLE
 // that they are read as.
 type WideNumbers interface {

@@ -169,9 +169,26 @@ func (l *loader) takesDigits(field arrow.Field) bool {
 
 // isExact reports whether the cast to a column is one that the user did not ask
 // for: that of a stream's sink, of a new table that takes the rows' own types,
-// or of the values that choose what an overwrite replaces.
+// of the values that choose what an overwrite replaces, or to a type that is a guess.
 func (l *loader) isExact(field arrow.Field) bool {
-	return l.write.Batch != nil || l.existing == nil && l.write.Declared == nil || l.choosesReplaced(field)
+	return l.write.Batch != nil || l.existing == nil && l.write.Declared == nil || l.choosesReplaced(field) || l.isUntyped(field)
+}
+
+func (l *loader) isUntyped(field arrow.Field) bool {
+	table, ok := l.seen.(pushdown.Untyped)
+	return ok && l.existing != nil && table.IsUntyped(field.Name)
+}
+
+// checkUntyped keeps text such as '007' from becoming a number by a guess.
+func (l *loader) checkUntyped(from arrow.Field, column arrow.Array, to arrow.Field) error {
+	if !l.isUntyped(to) || !pushdown.TypeOf(to).Kind.IsInteger() || column.NullN() == column.Len() {
+		return nil
+	}
+	from, _ = carrier.OfResult(from) // the cast reports a failure
+	if kind := pushdown.TypeOf(from).Kind; kind.IsInteger() || kind.IsFloat() || kind == pushdown.Decimal {
+		return nil
+	}
+	return l.invalid("column %q has held only NULLs, so it is taken for an INTEGER; declare its type in the option schema", to.Name)
 }
 
 func (l *loader) choosesReplaced(field arrow.Field) bool {
@@ -314,6 +331,9 @@ func (l *loader) Write(batch arrow.RecordBatch) error {
 	}
 	fitted, err := buildBatch(l.schema, batch.NumRows(), func(i int, field arrow.Field) (arrow.Array, error) {
 		if from := l.sources[i]; from >= 0 {
+			if err := l.checkUntyped(batch.Schema().Field(from), batch.Column(from), field); err != nil {
+				return nil, err
+			}
 			return l.cast(l.ctx, batch.Schema().Field(from), batch.Column(from), field, l.isExact(field))
 		}
 		return repeated(l.allocator, l.where[field.Name], batch.NumRows()), nil

@@ -88,7 +88,7 @@ func (l *loader) typeValues(values *valuesList) (string, error) {
 	}
 	q := &boundQuery{ctx: l.ctx, service: l.service}
 	for i, to := range destinations {
-		if values.isUniform(i) || l.takesDigits(to) || l.isExact(to) && values.modified { // text would sort otherwise
+		if values.isUniform(i) || l.takesDigits(to) || l.isUntyped(to) || l.isExact(to) && values.modified { // text would sort otherwise
 			continue
 		}
 		column := typedColumn{to: to}

@@ -1,7 +1,7 @@
 """A rewrite stores all that the replaced files said, or is refused."""
 
 import json
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 
 import duckdb
 import pyarrow as pa
@@ -68,6 +68,7 @@ def test_a_stored_key_whose_folder_would_merge_with_another(client, table):
         ("a%2Fb", b"a/b"),
         ("2024-01-02", date(2024, 1, 2)),
         ("2024-01-02", datetime(2024, 1, 2)),
+        ("2024-01-02 10%3A00%3A00+00", datetime(2024, 1, 2, 10, tzinfo=UTC)),
     ],
 )
 def test_a_stored_key_that_its_folder_gives_back(client, table, folder, stored):
@@ -106,6 +107,16 @@ def test_a_column_of_nulls_stays_untyped(client, table, sql):
     write(table / "b.parquet", id=[2], **columns("x"))
     found = rows(client, f"SELECT note, nested.items, pairs['k'] FROM {table.name} WHERE id = 2")
     assert found == [("x", ["x"], "x")]
+
+
+@pytest.mark.parametrize("value", [2.75, "007", True, [0.4]])
+def test_no_value_is_changed_to_fit_an_untyped_column(client, table, value):
+    write(table / "a.parquet", note=[[None] if isinstance(value, list) else None])
+    with client.cursor() as cursor, pytest.raises(Error, match='column "note"'):
+        cursor.adbc_ingest(table.name, pa.table({"note": [value]}), mode="append")
+    with pytest.raises(Error, match='column "note"'):
+        as_update(client, f"INSERT INTO {table.name} VALUES (NULL), ({value!r})")
+    assert data_files(table) == [table / "a.parquet"]
 
 
 def test_an_untyped_column_takes_a_type_with_its_first_value(client, table):
