@@ -11,7 +11,7 @@ import pyarrow as pa
 from adbc_driver_flightsql import dbapi
 from adbc_driver_manager import Error
 
-from tests.clients.process import running
+from tests.clients.process import Gateway, running
 
 USERS = """
 users:
@@ -43,7 +43,7 @@ class Served:
             running("serve", "--config", self.config, state=folder / "state", log=self.log)
         )
         self.boss, self.ana = (
-            stack.enter_context(connect(self.gateway.url, user)) for user in ("boss", "ana")
+            stack.enter_context(connect(self.gateway, user)) for user in ("boss", "ana")
         )
 
     def reload(self, grants: Sequence[str]) -> str:
@@ -56,9 +56,9 @@ class Served:
         return said
 
 
-def connect(url: str, user: str) -> dbapi.Connection:
+def connect(gateway: Gateway, user: str) -> dbapi.Connection:
     header = {"adbc.flight.sql.authorization_header": f"Bearer {user}-token"}
-    return dbapi.connect(url, db_kwargs=header, autocommit=True)
+    return dbapi.connect(gateway.url, db_kwargs=header, autocommit=True)
 
 
 def run(connection: dbapi.Connection, sql: str) -> Any:
