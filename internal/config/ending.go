@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,13 +22,15 @@ import (
 // ending is how a file ends.
 type ending struct {
 	root *yaml.Node
-	// marked says that the last line is YAML's own end of a document.
+	// marked says that the last line but for comments is YAML's own end of a document.
 	marked, inMidLine bool
 }
 
+var endMarker = regexp.MustCompile(`\n\.\.\.\s*(#.*\s*)*\z`)
+
 func endingOf(content []byte, root *yaml.Node) ending {
 	isLineEnded := bytes.HasSuffix(bytes.TrimRight(content, " \t"), []byte("\n"))
-	return ending{root, bytes.HasSuffix(bytes.TrimSpace(content), []byte("\n...")), !isLineEnded}
+	return ending{root, endMarker.Match(content), !isLineEnded}
 }
 
 // CheckWhole refuses a file that may be cut off, where that would allow more

@@ -112,6 +112,7 @@ func TestEverydayEditsAreNotTakenForCuts(t *testing.T) {
 		"the last user goes":          {old: lastUser + "  bob:\n    token: b\n    claims: {team: red}\n", next: lastUser},
 		"the last filter goes":        {old: head + filtered, next: head + sales, refused: true},
 		"it goes, and that is meant":  {old: head + filtered, next: head + sales + "...\n"},
+		"a comment follows the end":   {old: head + filtered, next: head + sales + "...\r\n\r\n# end\r\n"},
 		"the end marker goes":         {old: head + sales + "...\n", next: head + sales, refused: true},
 		"a new grant stops short":     {old: head + events, next: head + events + "    - read: lake", refused: true},
 		"a token's file is cut":       {old: "users: {ana: {token: abc}}", next: "users: {ana: {token: a}}\n...\n", refused: true},
