@@ -166,7 +166,7 @@ func (q *inquiry) examine(r role, v *verdict) error {
 // on account of another table, if that is so.
 func (q *inquiry) conflict(own terms, footprint pushdown.Footprint, mount Mount, other pushdown.Placed, theirs terms) (obstacle, err error) {
 	// A view keeps a filter that it is under itself, but can rename a masked column.
-	shared := len(theirs.tiers) == 0 || own.includes(theirs)
+	shared := own.includes(theirs)
 	stricter := !shared || footprint.Derived && len(theirs.tiers) > 0
 	byDefinition, byLink := stricter && !own.named, (stricter || !theirs.granted) && !footprint.Borrowed.IsEmpty()
 	if !byDefinition && !byLink {

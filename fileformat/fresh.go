@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"flightgate/internal/storage"
-	"flightgate/partitioning"
 	"flightgate/pushdown"
 )
 
@@ -61,7 +60,7 @@ func (t *table) hasPlainFolders() bool {
 	own := t.tracker.at.path
 	return own != "" && slices.ContainsFunc(t.listing.files, func(file storage.Entry) bool {
 		first, _, nested := strings.Cut(strings.TrimPrefix(file.Path, own+"/"), "/")
-		return nested && !partitioning.IsPartition(first) && !partitioning.IsNumbered(first)
+		return nested && isPlainFolder(first)
 	})
 }
 

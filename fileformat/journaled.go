@@ -125,6 +125,9 @@ type record struct {
 	keys   []partitioning.Column
 }
 
+// isCreated reports whether the gateway made the table, and so declared its types.
+func (l listing) isCreated() bool { return l.record != nil && l.record.Created }
+
 // adoptJournal takes what the journal of a listing's one folder says.
 func (l *listing) adoptJournal(options *tableOptions) (err error) {
 	view := l.views[l.rules.Base]

@@ -23,10 +23,12 @@ func tableOrSchema(folder string) string {
 
 func isPartitionFolder(folder storage.Entry) bool { return partitioning.IsPartition(folder.Name) }
 
-// isTablePart reports whether a folder's name makes it a part of the table above it.
-func isTablePart(folder storage.Entry) bool {
-	return isPartitionFolder(folder) || partitioning.IsNumbered(folder.Name)
+// isPlainFolder is false for a name that makes a folder a part of the table above it.
+func isPlainFolder(name string) bool {
+	return !partitioning.IsPartition(name) && !partitioning.IsNumbered(name)
 }
+
+func isTablePart(folder storage.Entry) bool { return !isPlainFolder(folder.Name) }
 
 // isOneTable reports whether a source's top folder is a table, not a catalog.
 func (v *survey) isOneTable(ctx context.Context, top contents) bool {

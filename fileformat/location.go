@@ -131,11 +131,10 @@ func absorbedBy(at location, listed listing) (names []pushdown.TableName) {
 	if listed.delta == nil || at.options != nil || strings.Contains(at.path, "/") {
 		return nil
 	}
-	isPlain := func(name string) bool { return !partitioning.IsPartition(name) && !partitioning.IsNumbered(name) }
 	found := map[pushdown.TableName]bool{}
 	for _, file := range listed.files {
 		parts := strings.SplitN(file.Path, "/", tableDepth+1)
-		if len(parts) > tableDepth && isPlain(parts[0]) && isPlain(parts[1]) && len(parts[1]) > randomPrefixLength {
+		if len(parts) > tableDepth && isPlainFolder(parts[0]) && isPlainFolder(parts[1]) && len(parts[1]) > randomPrefixLength {
 			found[pushdown.TableName{Schema: stem(parts[0]), Table: stem(parts[1])}] = true
 		}
 	}

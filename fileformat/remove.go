@@ -89,7 +89,7 @@ func (s *Source) listToChange(ctx context.Context, at location) (listing, error)
 
 // checkOwn refuses a table unless the gateway made it and wrote all of its files.
 func (r removal) checkOwn(ctx context.Context, advice string) error {
-	if r.seen.record == nil || !r.seen.record.Created {
+	if !r.seen.isCreated() {
 		return pushdown.Errorf(pushdown.FailedPrecondition, "the gateway did not create it; %s", advice)
 	}
 	foreign, err := r.seen.views[r.at.path].Foreign(ctx, r.seen.files)

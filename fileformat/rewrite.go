@@ -235,7 +235,7 @@ func (t *table) checkStoredKeys(ctx context.Context, successor string, opened *o
 // otherwise, so that new files mean the same as those to every reader.
 func (t *table) storedForms(ctx context.Context) (map[parquet.LeafPath]parquet.Form, error) {
 	forms := map[parquet.LeafPath]parquet.Form{}
-	if t.isCreated() {
+	if t.listing.isCreated() {
 		return forms, nil
 	}
 	for _, field := range t.merged {

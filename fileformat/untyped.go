@@ -82,14 +82,11 @@ func replaceType(field arrow.Field, from, to arrow.DataType) arrow.Field {
 // IsUntyped implements [pushdown.Untyped].
 func (t *table) IsUntyped(column string) bool {
 	forms := map[parquet.LeafPath]parquet.Form{}
-	if at := slices.IndexFunc(t.merged, func(field arrow.Field) bool { return field.Name == column }); at >= 0 && !t.isCreated() {
+	if at := slices.IndexFunc(t.merged, func(field arrow.Field) bool { return field.Name == column }); at >= 0 && !t.listing.isCreated() {
 		noteUntyped(forms, nil, t.merged[at].Type)
 	}
 	return len(forms) > 0
 }
-
-// isCreated reports whether the gateway made the table, and so declared its types.
-func (t *table) isCreated() bool { return t.listing.record != nil && t.listing.record.Created }
 
 // noteUntyped finds the leaves at or below a path that no file has given a type.
 func noteUntyped(forms map[parquet.LeafPath]parquet.Form, path []string, merged arrow.DataType) {

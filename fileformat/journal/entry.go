@@ -133,15 +133,17 @@ func isWriter(id string) bool {
 	return id != "" && strings.Trim(id, "0123456789abcdefghijklmnopqrstuvwxyz") == ""
 }
 
-// unwantedIn is unwanted for a folder of this identity. In a copy of the table
-// every file has a new version, so there sizes alone tell.
-func (e entry) unwantedIn(identity string) []File {
-	files := slices.Clone(e.unwanted())
+// knownIn returns some of the entry's files as they are known in a folder of this
+// identity. In a copy of the table every file has a new version, so there sizes alone tell.
+func (e entry) knownIn(identity string, files []File) []File {
+	files = slices.Clone(files)
 	for i := 0; e.Place != identity && i < len(files); i++ {
 		files[i].Version = ""
 	}
 	return files
 }
+
+func (e entry) unwantedIn(identity string) []File { return e.knownIn(identity, e.unwanted()) }
 
 // unwanted returns the files that are no part of the table as of this entry.
 func (e entry) unwanted() []File {

@@ -24,10 +24,7 @@ func (v *View) Foreign(ctx context.Context, files []storage.Entry) ([]storage.En
 			return nil, err
 		}
 		for _, each := range entries {
-			for _, added := range each.Added {
-				if each.Place != v.identity { // a copy of the table
-					added.Version = ""
-				}
+			for _, added := range each.knownIn(v.identity, each.Added) {
 				if name := v.journal.pathOf(added); each.Step == committed && added.is(unknown[name]) {
 					delete(unknown, name)
 				}

@@ -41,17 +41,15 @@ func (s *Service) newLoader(ctx context.Context, request Request, write Write) (
 	if err == nil && write.removesRows() {
 		err = target.MayRemoveRows(ctx)
 	}
+	creates := write.Mode == pushdown.Create || write.Mode == pushdown.Replace
+	if err == nil && creates {
+		err = target.MayCreate(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if write.Mode == pushdown.Create || write.Mode == pushdown.Replace {
-		if err := target.MayCreate(ctx); err != nil {
-			return nil, err
-		}
-	}
 	l := &loader{ctx: ctx, service: s, request: request, write: write, target: target}
 	l.caster = caster{engine: s.engine, allocator: s.newBudget(), timeZone: request.Settings.TimeZone}
-	creates := write.Mode == pushdown.Create || write.Mode == pushdown.Replace
 	table, err := l.describe()
 	if err == nil {
 		l.seen = table
