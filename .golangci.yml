@@ -21,187 +21,99 @@ linters:
       require-explanation: true
       require-specific: true
     depguard:
-      # Which of the project's packages each may import. Commands and tests may import any.
-      # In lax mode the longest matching prefix decides.
+      # Imports point down this list of layers; a file must pass every rule that names it.
+      # Commands and tests may import any layer.
       rules:
         gateway:
-          list-mode: lax
-          files:
-            - "${base-path}/gateway/**"
-            - "!$test"
-          allow:
-            - flightgate/internal/limits
-            - flightgate/pushdown
-            - flightgate/gateway
-            - flightgate/internal/session
-            - flightgate/internal/query
-            - flightgate/catalog
-            - flightgate/internal/auth
-            - flightgate/internal/state
-            - flightgate/internal/streaming
-          deny: &project
-            - pkg: flightgate/
-              desc: this layer may not depend on it; see docs/architecture.md
+          files: ["${base-path}/gateway/**", "!$test"]
+          deny:
+            - &config {pkg: flightgate/internal/config, desc: only the command reads the configuration}
+            - &fileformat {pkg: flightgate/fileformat, desc: &source sources are known only through package pushdown}
+            - &jdbc {pkg: flightgate/jdbc, desc: *source}
+            - &kafka {pkg: flightgate/kafka, desc: *source}
+            - &remote {pkg: flightgate/remote, desc: *source}
+            - &engine {pkg: flightgate/internal/engine, desc: only queries and writes use the engine}
+        app:
+          files: ["${base-path}/internal/{app,session,streaming,write,query}/**", "!$test"]
+          deny: [*config, *fileformat, *jdbc, *kafka, *remote, &gateway {pkg: flightgate/gateway, desc: &above it lies above this package}]
         session:
-          list-mode: lax
-          files:
-            - "${base-path}/internal/session/**"
-            - "!$test"
-          allow:
-            - flightgate/internal/limits
-            - flightgate/pushdown
-            - flightgate/internal/statement
-            - flightgate/internal/streaming
-            - flightgate/internal/query
-            - flightgate/catalog
-            - flightgate/internal/auth
-          deny: *project
+          files: ["${base-path}/internal/{session,streaming,write,query}/**", "!$test"]
+          deny: [&app {pkg: flightgate/internal/app, desc: *above}]
         streaming:
-          list-mode: lax
-          files:
-            - "${base-path}/internal/streaming/**"
-            - "!$test"
-          allow:
-            - flightgate/pushdown
-            - flightgate/internal/query
-            - flightgate/catalog
-            - flightgate/internal/auth
-            - flightgate/internal/state
-          deny: *project
+          files: ["${base-path}/internal/{streaming,write,query}/**", "!$test"]
+          deny: [&session {pkg: flightgate/internal/session, desc: *above}]
+        write:
+          files: ["${base-path}/internal/{write,query}/**", "!$test"]
+          deny: [&streaming {pkg: flightgate/internal/streaming, desc: *above}]
         query:
-          list-mode: lax
-          files:
-            - "${base-path}/internal/query/**"
-            - "!$test"
-          allow:
-            - flightgate/internal/limits
-            - flightgate/internal/statement
-            - flightgate/pushdown
-            - flightgate/internal/query
-            - flightgate/internal/engine
-            - flightgate/internal/carrier
-            - flightgate/catalog
-            - flightgate/partitioning
-            - flightgate/internal/auth
-          deny: *project
+          files: ["${base-path}/internal/query/**", "!$test"]
+          deny: [&write {pkg: flightgate/internal/write, desc: *above}]
+        planner:
+          files: ["${base-path}/internal/query/{planner,bind,logical,sqltree,plan,result}/**", "!$test"]
+          deny: [{pkg: flightgate/internal/query/exec, desc: planning runs no endpoint}]
+        exec:
+          files: ["${base-path}/internal/query/{exec,plan,result}/**", "!$test"]
+          deny:
+            - {pkg: flightgate/internal/query/planner, desc: &ticket an endpoint is read from its ticket alone}
+            - {pkg: flightgate/internal/query/bind, desc: *ticket}
+            - {pkg: flightgate/internal/query/logical, desc: *ticket}
+        beneath-queries:
+          files: ["${base-path}/{catalog,fileformat,jdbc,kafka,remote}/**", "${base-path}/internal/{engine,config}/**", "!$test"]
+          deny: [*gateway, *app, *session, *streaming, *write, {pkg: flightgate/internal/query, desc: *above}]
         catalog:
-          list-mode: lax
-          files:
-            - "${base-path}/catalog/**"
-            - "!$test"
-          allow:
-            - flightgate/pushdown
-            - flightgate/internal/auth
-            - flightgate/internal/state
-          deny: *project
+          files: ["${base-path}/catalog/**", "!$test"]
+          deny: [*config, *engine, *fileformat, *jdbc, *kafka, *remote]
+        engine:
+          files: ["${base-path}/internal/engine/**", "!$test"]
+          deny: [&catalog {pkg: flightgate/catalog, desc: *above}, *config, *fileformat, *jdbc, *kafka, *remote]
         fileformat:
-          list-mode: lax
-          files:
-            - "${base-path}/fileformat/**"
-            - "!${base-path}/fileformat/text/**"
-            - "!$test"
-          allow:
-            - flightgate/pushdown
-            - flightgate/fileformat
-            - flightgate/internal/storage
-            - flightgate/partitioning
-          deny: *project
-        fileformat-text:
-          list-mode: lax
-          files:
-            - "${base-path}/fileformat/text/**"
-            - "!$test"
-          allow:
-            - flightgate/pushdown
-            - flightgate/fileformat
-            - flightgate/internal/storage
-            - flightgate/partitioning
-            - flightgate/internal/engine
-          deny: *project
-        jdbc:
-          list-mode: lax
-          files:
-            - "${base-path}/jdbc/**"
-            - "!$test"
-          allow:
-            - flightgate/internal/trust
-            - flightgate/pushdown
-            - flightgate/jdbc
-            - flightgate/partitioning
-          deny: *project
-        remote:
-          list-mode: lax
-          files:
-            - "${base-path}/remote/**"
-            - "!$test"
-          allow:
-            - flightgate/internal/trust
-            - flightgate/pushdown
-            - flightgate/internal/carrier
-          deny: *project
-        config:
-          list-mode: lax
-          files:
-            - "${base-path}/internal/config/**"
-            - "!$test"
-          allow:
-            - flightgate/internal/storage
-            - flightgate/internal/limits
-            - flightgate/pushdown
-            - flightgate/internal/auth
-            - flightgate/internal/trust
-          deny: *project
-        limits:
-          list-mode: lax
-          files:
-            - "${base-path}/internal/limits/**"
-            - "!$test"
-          allow:
-            - flightgate/pushdown
-            - flightgate/internal/auth
-          deny: *project
-        kafka:
-          list-mode: lax
-          files:
-            - "${base-path}/kafka/**"
-            - "!$test"
-          allow:
-            - flightgate/pushdown
-            - flightgate/internal/trust
-          deny: *project
-        leaves:
-          list-mode: lax
-          files:
-            - "${base-path}/examples/**"
-            - "${base-path}/internal/trust/**"
-            - "${base-path}/internal/carrier/**"
-            - "${base-path}/partitioning/**"
-            - "${base-path}/internal/engine/**"
-            - "${base-path}/internal/statement/**"
-            - "${base-path}/internal/storage/**"
-            - "${base-path}/internal/auth/**"
-            - "${base-path}/internal/state/**"
-            - "!$test"
-          allow:
-            - flightgate/pushdown
-          deny: *project
-        pushdown:
-          list-mode: strict
-          files:
-            - "${base-path}/pushdown/**"
-            - "!$test"
-          allow:
-            - $gostd
-            - github.com/apache/arrow-go/v18
-        duckdb:
-          list-mode: lax
+          files: ["${base-path}/fileformat/**", "!$test"]
+          deny: [*catalog, *config, *engine, *jdbc, *kafka, *remote]
+        databases:
+          files: ["${base-path}/jdbc/**", "!$test"]
+          deny: [*catalog, *config, *engine, *fileformat, *kafka, *remote]
+        other-sources:
+          files: ["${base-path}/{kafka,remote}/**", "!$test"]
+          deny: [*catalog, *config, *engine, *fileformat, *jdbc, *kafka, *remote]
+        formats:
+          files: ["${base-path}/fileformat/{format,parquet,text}/**", "!$test"]
+          deny: [{pkg: flightgate/fileformat/tableformat, desc: a file format knows no table}]
+        # The ground is every other package. Anyone may import it, and it imports only itself.
+        ground:
+          list-mode: lax # the longest matching prefix decides
           files:
             - $all
-            - "!${base-path}/internal/engine/**"
-            - "!${base-path}/tests/**"
             - "!$test"
+            - "!${base-path}/{cmd,tests,gateway,catalog,fileformat,jdbc,kafka,remote}/**"
+            - "!${base-path}/internal/{app,session,streaming,write,query,engine}/**"
+          allow:
+            - flightgate/pushdown
+            - flightgate/partitioning
+            - flightgate/internal/arrays
+            - flightgate/internal/auth
+            - flightgate/internal/buffers
+            - flightgate/internal/cache
+            - flightgate/internal/carrier
+            - flightgate/internal/decimals
+            - flightgate/internal/inference
+            - flightgate/internal/limits
+            - flightgate/internal/parallel
+            - flightgate/internal/sqlgen
+            - flightgate/internal/state
+            - flightgate/internal/statement
+            - flightgate/internal/storage
+            - flightgate/internal/textvalue
+            - flightgate/internal/trust
+          deny: [{pkg: flightgate/, desc: *above}]
+        pushdown:
+          list-mode: strict
+          files: ["${base-path}/pushdown/**", "!$test"]
+          allow: [$gostd, github.com/apache/arrow-go/v18]
+        wiring:
+          files: [$all, "!$test", "!${base-path}/{cmd,tests}/**", "!${base-path}/internal/engine/enginetest/**", "!${base-path}/internal/query/service.go"]
+          deny: [{pkg: flightgate/internal/engine/duck, desc: use the interfaces of internal/engine}]
+        duckdb:
+          files: [$all, "!$test", "!${base-path}/tests/**", "!${base-path}/internal/engine/duck/**"]
           deny:
-            - pkg: github.com/duckdb
-              desc: only internal/engine embeds DuckDB
-            - pkg: C$
-              desc: only internal/engine uses cgo
+            - {pkg: github.com/duckdb, desc: only internal/engine/duck embeds DuckDB}
+            - {pkg: C$, desc: only internal/engine/duck uses cgo}

@@ -1,11 +1,11 @@
-# This image has not been built or run. See docs/install.md.
+# This image has not been built or run. See docs/guides/install.md.
 FROM golang:1.26-bookworm AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG VERSION
-RUN make release DIST=/out VERSION="${VERSION:-$(scripts/dist-version)}"
+RUN make release licenses DIST=/out VERSION="${VERSION:-$(scripts/dist-version)}"
 
 # The same Debian as above, since the binary links to its C and C++ libraries.
 FROM debian:bookworm-slim
@@ -14,6 +14,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --create-home --home-dir /var/lib/flightgate --shell /usr/sbin/nologin flightgate
 COPY --from=build /out/flightgate /usr/local/bin/flightgate
+COPY --from=build /out/licenses /usr/share/doc/flightgate/licenses
 
 USER 10001:10001
 ENV XDG_STATE_HOME=/var/lib

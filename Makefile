@@ -3,19 +3,21 @@ CACHE    := .cache
 VENV     := $(CACHE)/venv
 PYTHON   := $(VENV)/bin/python
 LINTER   := $(CACHE)/bin/golangci-lint
+LICENSES := $(CACHE)/go-licenses/v2.0.1/go-licenses
 VERSION  ?= $(shell scripts/dist-version)
 DIST     := dist
 UNCACHED := $(if $(CI),-count=1)
 
-# These packages are tested under the race detector, and only so. None links
-# SQLite, which is slow to compile again.
-RACED := ./catalog ./fileformat ./fileformat/journal ./gateway ./kafka ./tests/load/inprocess ./tests/protocol \
-	$(addprefix ./internal/,auth engine limits query session state streaming)
+# The packages with concurrent tests run under the race detector, and only so.
+# Those that link SQLite are left out, as it is slow to compile again.
+RACED := ./cmd/flightgate/internal/daemon ./fileformat ./fileformat/internal/refresh ./gateway ./gateway/flight ./kafka \
+	$(addprefix ./internal/,auth cache engine/duck parallel query query/exec query/lease state) \
+	$(addprefix ./tests/,load/inprocess protocol writes)
 
 # A shared cache names files of other checkouts, and fails the lint once they are gone.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/$(CACHE)/lint
 
-.PHONY: build release dist demo quick test race lint soak bench tools venv jdbc linter services browser
+.PHONY: build release licenses dist demo quick test race lint soak fuzz bench tools venv jdbc linter services browser
 
 build:
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/flightgate ./cmd/flightgate
@@ -24,16 +26,26 @@ build:
 release:
 	go build -ldflags "-s -w -X main.version=$(VERSION)" -o "$(DIST)/flightgate" ./cmd/flightgate
 
-dist: release
+# The notices that must travel with that binary.
+licenses: $(LICENSES)
+	scripts/dist-licenses "$(DIST)/licenses" $(LICENSES)
+
+$(LICENSES):
+	GOBIN="$(abspath $(@D))" go install github.com/google/go-licenses/v2@$(notdir $(@D))
+
+dist: release licenses
 	scripts/dist "$(DIST)" $(firstword $(wildcard $(PYTHON)) python3)
 
 demo: build
 	bin/flightgate demo $(ARGS)
 
-# The loop to run while editing: unit tests, then the Python clients.
+# The loop to run while editing: unit tests, then the Python clients and the manual.
 quick: build venv
 	go test -short -timeout 5m $$(go list ./... | grep -v '^flightgate/tests/')
-	$(PYTHON) -m pytest tests/clients -m "not jdbc"
+	$(PYTHON) -m pytest tests/clients tests/manual -m "not jdbc"
+
+# Suites that run the real program share one, since each would take seconds to link its own.
+test soak: export FLIGHTGATE_BINARY ?= $(CURDIR)/bin/flightgate
 
 test: build venv jdbc services browser
 	go test $(UNCACHED) -timeout 25m $(filter-out $(RACED:./%=flightgate/%),$(shell go list ./...))
@@ -54,18 +66,23 @@ lint: venv linter
 	$(PYTHON) -m mypy
 
 # Random queries on every source: see docs/testing.md.
-soak: services
+soak: build services
 	FLIGHTGATE_QUERIES=$(or $(QUERIES),$(if $(FOR),,10000)) FLIGHTGATE_FOR=$(FOR) FLIGHTGATE_SOURCE=$(SOURCE) \
 	FLIGHTGATE_SEED=$(or $(SEED),$(shell date +%s)) FLIGHTGATE_SHAPE=$(SHAPE) FLIGHTGATE_LOG=$(abspath $(LOG)) \
 		go test -count=1 -timeout 0 -p 1 -v -run '^TestSoak$$' $(addprefix ./tests/,conformance databases federation kafka)
 ifeq ($(QUERIES)$(FOR)$(SOURCE),)
 	FLIGHTGATE_SOAK=1 go test -count=1 -timeout 4h ./tests/conformance/... ./tests/databases/... ./tests/streams/...
+	$(MAKE) fuzz
 endif
+
+fuzz:
+	scripts/fuzz $(or $(FUZZ_TIME),30s)
 
 bench: build jdbc services
 	scripts/install-venv $(CACHE)/bench-venv tests/bench/requirements.txt
 	$(CACHE)/bench-venv/bin/python -m tests.bench --binary bin/flightgate --data $(CACHE)/bench \
-		$(if $(ONLY),--only '$(ONLY)') $(if $(WITHOUT),--without '$(WITHOUT)') $(if $(LOAD_SECONDS),--load-seconds $(LOAD_SECONDS))
+		$(if $(ONLY),--only '$(ONLY)') $(if $(WITHOUT),--without '$(WITHOUT)') $(if $(LOAD_SECONDS),--load-seconds $(LOAD_SECONDS)) \
+		$(if $(BASELINE),--baseline '$(BASELINE)') $(if $(CONTESTANTS),--contestants '$(CONTESTANTS)')
 
 tools: venv jdbc linter services browser
 

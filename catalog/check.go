@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math"
 	"slices"
+	"time"
 
 	"flightgate/internal/auth"
 	"flightgate/pushdown"
@@ -17,14 +19,14 @@ func CheckPolicy(ctx context.Context, policy *auth.Policy, mounts ...Mount) (err
 	if policy == nil {
 		return nil
 	}
-	k := policyCheck{ctx, &contents{mounts: mounts}, map[string]located{}}
+	k := policyCheck{ctx, &contents{mounts: mounts}, map[string]located{}, answerWithin}
 	for _, name := range slices.Sorted(maps.Keys(policy.Roles)) {
 		r := role(policy.Roles[name])
 		for _, grant := range r {
 			if isPlain(grant) {
 				continue
 			}
-			if k.readsAround(r, grant) && !k.isAnchored(grant) {
+			if k.hasWiderGrant(r, grant) && !k.namesAnyTable(grant) {
 				err = errors.Join(err, pushdown.Errorf(pushdown.InvalidArgument, "role %s: the policy on %s names no table, "+
 					"so the role's wider grant could show the rows that it was meant to guard; correct the name, or remove the policy", name, GrantName(grant)))
 			} else if unfit := k.unfitMasks(grant); len(unfit) > 0 {
@@ -40,17 +42,19 @@ type policyCheck struct {
 	ctx context.Context
 	*contents
 	answers map[string]located // by catalog
+	// timeout is for each question to a source.
+	timeout time.Duration
 }
 
 type located struct {
-	tables []pushdown.Placed
+	tables []pushdown.TableLocation
 	err    error
 }
 
-func (k policyCheck) tablesOf(mount Mount) ([]pushdown.Placed, error) {
+func (k policyCheck) tablesOf(mount Mount) ([]pushdown.TableLocation, error) {
 	known, asked := k.answers[mount.Name]
 	if !asked {
-		ctx, cancel := context.WithTimeout(k.ctx, answerWithin)
+		ctx, cancel := context.WithTimeout(k.ctx, k.timeout)
 		defer cancel()
 		known.tables, known.err = locate(ctx, mount, pushdown.TableName{})
 		k.answers[mount.Name] = known
@@ -58,13 +62,13 @@ func (k policyCheck) tablesOf(mount Mount) ([]pushdown.Placed, error) {
 	return known.tables, known.err
 }
 
-func (k policyCheck) isAnchored(policy auth.Grant) bool {
-	anchored, _ := isAnchored(policy, k.mounts, k.tablesOf)
-	return anchored
+func (k policyCheck) namesAnyTable(policy auth.Grant) bool {
+	names, _ := namesAnyTable(policy, k.mounts, k.tablesOf)
+	return names
 }
 
-// readsAround reports whether a role has a wider grant where a policy's table could be.
-func (k policyCheck) readsAround(r role, policy auth.Grant) bool {
+// hasWiderGrant reports whether a role has a wider grant where a policy's table could be.
+func (k policyCheck) hasWiderGrant(r role, policy auth.Grant) bool {
 	var near []Mount
 	for _, mount := range k.mounts {
 		if touches(policy, mount) {
@@ -80,10 +84,14 @@ func (k policyCheck) readsAround(r role, policy auth.Grant) bool {
 	})
 }
 
-// unfitMasks returns the masked columns that no table of a schema or catalog has, and
+// UnfitMasks returns the masked columns that no table of a schema or catalog has, and
 // none in doubt. A mask that names its table needs no check, as it fails that table.
+func UnfitMasks(ctx context.Context, policy auth.Grant, mounts ...Mount) []string {
+	return policyCheck{ctx, &contents{mounts: mounts}, map[string]located{}, math.MaxInt64}.unfitMasks(policy)
+}
+
 func (k policyCheck) unfitMasks(policy auth.Grant) []string {
-	ctx, cancel := context.WithTimeout(k.ctx, answerWithin)
+	ctx, cancel := context.WithTimeout(k.ctx, k.timeout)
 	defer cancel()
 	unfit, described := slices.Sorted(maps.Keys(policy.Mask)), false
 	for _, mount := range k.mounts {

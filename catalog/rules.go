@@ -50,7 +50,7 @@ func (r role) termsFor(mount Mount, name pushdown.TableName) (t terms) {
 }
 
 // termsOf adds the policies that reach a table through its aliases.
-func (r role) termsOf(mount Mount, table pushdown.Placed) terms {
+func (r role) termsOf(mount Mount, table pushdown.TableLocation) terms {
 	t := r.termsFor(mount, table.Name)
 	if t.named && len(t.tiers) == 0 {
 		return t

@@ -82,7 +82,7 @@ func (t Target) MayRemoveRows(ctx context.Context) error {
 	} else if pushdown.CodeOf(failure) == pushdown.NotFound {
 		return nil
 	}
-	guarded, err := t.access.inquire(ctx, t.mount, name).guarded()
+	guarded, err := t.access.checkOf(ctx, t.mount, name).guarded()
 	if errors.Is(err, errUnlisted) {
 		return cmp.Or(failure, err)
 	} else if guarded && err == nil {
@@ -98,12 +98,12 @@ func (t Target) MayCreate(ctx context.Context) error {
 	if !t.access.has(func(grant auth.Grant) bool { return isWider(grant) && depth(grant, t.mount, t.Name) != tableDepth }) {
 		return nil
 	}
-	q := t.access.inquire(ctx, t.mount, pushdown.TableName{})
+	q := t.access.checkOf(ctx, t.mount, pushdown.TableName{})
 	for _, r := range t.access.roles {
 		if !slices.ContainsFunc(r, func(grant auth.Grant) bool { return !isPlain(grant) && depth(grant, t.mount, t.Name) > 1 }) {
 			continue
 		}
-		if err := q.checkAnchors(r, t.mount); err != nil {
+		if err := q.refuseDangling(r, t.mount); err != nil {
 			return err
 		}
 	}

@@ -8,27 +8,27 @@ import (
 	"slices"
 	"strings"
 
+	"flightgate/fileformat/internal/table"
+	"flightgate/fileformat/tableformat"
 	"flightgate/pushdown"
 )
 
 var _ pushdown.Definer = (*Source)(nil)
 
 // Define implements [pushdown.Definer]. Definitions share the cache of listings.
-func (s *Source) Define(ctx context.Context, definition pushdown.Definition) (pushdown.Table, error) {
-	name := nameOf(definition)
+func (s *Source) Define(ctx context.Context, definition pushdown.Definition) (_ pushdown.Table, err error) {
 	// Go's syntax, unlike JSON, keeps apart paths that are not UTF-8.
-	key := location{definition: fmt.Sprintf("%#v", definition)}
-	if known, ok := s.tables.get(key); ok {
-		return asTable(s.snapshot(ctx, known))
+	at := table.Location{Definition: fmt.Sprintf("%#v", definition)}
+	tracker, known := s.set.Trackers.Get(at)
+	if !known {
+		at.Name = pushdown.TableName{Schema: mainSchema, Table: nameOf(definition)}
+		if at.Options, err = s.optionsOf(definition); err != nil {
+			return nil, table.Fault(at.Name.Table, err)
+		}
+		at.Inside = s.lister.Enclosing(ctx)
+		tracker = s.set.NewTracker(at)
 	}
-	options, err := s.optionsOf(definition)
-	if err != nil {
-		return nil, inTable(name, err)
-	}
-	at := location{name: pushdown.TableName{Schema: mainSchema, Table: name}, definition: key.definition, inside: s.enclosingFormat(ctx)}
-	defined := newTracker(s, at, options)
-	defined.key = key
-	return asTable(s.snapshot(ctx, defined)) // which is cached once it has loaded
+	return s.serve(tracker.Lookup(ctx))
 }
 
 func nameOf(definition pushdown.Definition) string {
@@ -42,32 +42,31 @@ func nameOf(definition pushdown.Definition) string {
 	return name
 }
 
-func (s *Source) optionsOf(definition pushdown.Definition) (*tableOptions, error) {
+func (s *Source) optionsOf(definition pushdown.Definition) (*tableformat.Options, error) {
 	options, err := parseOptions(definition.Options)
 	if err != nil {
 		return nil, err
 	}
 	if definition.Format != "" {
-		format, err := parseFormat(definition.Format)
-		if err != nil {
+		given := formatName(options)
+		if err := setFormat(options, definition.Format); err != nil {
 			return nil, invalidOption("the format %.64q is not read: it %w", definition.Format, err)
 		}
-		if options.format != "" && options.format != format {
-			return nil, invalidOption("the option format = %s contradicts the format %s", options.format, format)
+		if given != "" && given != formatName(options) {
+			return nil, invalidOption("the option format = %s contradicts the format %s", given, formatName(options))
 		}
-		options.format = format
 	}
-	if options.paths = slices.Concat(definition.Paths, options.paths); !options.defines() {
+	if options.Paths = slices.Concat(definition.Paths, options.Paths); !options.Defines() {
 		return nil, invalidOption("there is no path to read; give one in the option path")
 	}
-	return options, cmp.Or(options.check(), s.checkPaths(options))
+	return options, cmp.Or(checkOptions(options), s.checkPaths(options))
 }
 
 // checkPaths refuses, before any file is looked at, a path outside the source.
-func (s *Source) checkPaths(options *tableOptions) error {
-	paths := slices.AppendSeq(slices.Clone(options.paths), maps.Values(options.partitions))
-	for _, given := range append(paths, cmp.Or(options.basePath, ".")) {
-		if _, err := s.roots.relative(given); err != nil {
+func (s *Source) checkPaths(options *tableformat.Options) error {
+	paths := options.Locations()
+	for _, given := range append(paths, cmp.Or(options.BasePath, ".")) {
+		if _, err := s.store.Relative(given); err != nil {
 			return err
 		}
 	}
@@ -75,7 +74,7 @@ func (s *Source) checkPaths(options *tableOptions) error {
 }
 
 func (s *Source) configure() error {
-	s.configured = map[string]*tableOptions{}
+	s.configured = map[string]*tableformat.Options{}
 	seen := map[pushdown.TableName]string{}
 	for _, key := range slices.Sorted(maps.Keys(s.options.Tables)) {
 		options, err := parseOptions(s.options.Tables[key])
@@ -86,7 +85,7 @@ func (s *Source) configure() error {
 			err = invalidOption("it also has options as %q", other)
 		}
 		if err != nil {
-			return inTable(key, err)
+			return table.Fault(key, err)
 		}
 		s.configured[key], seen[splitName(key)] = options, key
 	}
@@ -106,19 +105,19 @@ func splitName(key string) pushdown.TableName {
 func (v *survey) applyOptions() {
 	for _, key := range slices.Sorted(maps.Keys(v.configured)) {
 		options := v.configured[key]
-		found := tableFor(v.directory.tables, key)
+		found := tableFor(v.tables, key)
 		if passed := tableFor(v.unclaimed, key); found == nil && passed != nil {
-			v.skipped = slices.DeleteFunc(v.skipped, func(skip Skipped) bool { return skip.Path == passed.path })
-			v.directory.tables = append(v.directory.tables, *passed)
-			found = &v.directory.tables[len(v.directory.tables)-1]
+			v.skipped = slices.DeleteFunc(v.skipped, func(skip Skipped) bool { return skip.Path == passed.Path })
+			v.tables = append(v.tables, *passed)
+			found = &v.tables[len(v.tables)-1]
 		}
 		switch {
-		case found != nil && len(options.paths) > 0:
-			*found = location{name: found.name, options: options, inside: v.inside}
+		case found != nil && len(options.Paths) > 0:
+			*found = table.Location{Name: found.Name, Options: options, Inside: v.inside}
 		case found != nil:
-			found.options = options
-		case options.defines():
-			v.directory.tables = append(v.directory.tables, location{name: splitName(key), options: options, inside: v.inside})
+			found.Options = options
+		case options.Defines():
+			v.tables = append(v.tables, table.Location{Name: splitName(key), Options: options, Inside: v.inside})
 		default:
 			v.skip(key, "has options, but there is no such table; correct its name, or give it a path")
 		}
@@ -126,13 +125,13 @@ func (v *survey) applyOptions() {
 }
 
 // tableFor finds the table that a key of the configuration means.
-func tableFor(tables []location, key string) (found *location) {
+func tableFor(tables []table.Location, key string) (found *table.Location) {
 	for _, name := range []pushdown.TableName{splitName(key), {Schema: mainSchema, Table: key}} {
 		for i, at := range tables {
-			if at.name == name {
+			if at.Name == name {
 				return &tables[i]
 			}
-			if found == nil && lower(at.name) == lower(name) {
+			if found == nil && lower(at.Name) == lower(name) {
 				found = &tables[i]
 			}
 		}

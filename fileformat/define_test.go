@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"flightgate/fileformat/internal/table"
 	"flightgate/pushdown"
 )
 
@@ -116,14 +117,15 @@ func TestWhichFilesBelong(t *testing.T) {
 		for name := range strings.FieldsSeq(files) {
 			l.put("t/"+name, nil)
 		}
-		listed, err := newTracker(l.serve(".", Options{}), location{path: "t"}, nil).list(t.Context())
+		snapshot, err := l.serve(".", Options{}).set.List(t.Context(), table.Location{Path: "t"}, nil)
 		l.must(err)
-		got := listed.format + ":"
-		for _, file := range listed.files {
+		listed := snapshot.Manifest()
+		got := listed.Format.Name + ":"
+		for _, file := range listed.Files {
 			got += map[bool]string{true: " ", false: " !"}[file.Err == nil] + strings.TrimPrefix(file.Path, "t/")
 		}
 		l.equal(got, want)
-		l.equal(len(listed.files)+len(listed.skipped) == len(strings.Fields(files)), "true")
+		l.equal(len(listed.Files)+len(listed.Skipped) == len(strings.Fields(files)), "true")
 	}
 }
 

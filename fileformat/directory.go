@@ -3,200 +3,57 @@ package fileformat
 import (
 	"cmp"
 	"context"
-	"errors"
-	"path"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
-	"flightgate/fileformat/journal"
+	"flightgate/fileformat/formats"
+	"flightgate/fileformat/hive"
+	"flightgate/fileformat/internal/listing"
+	"flightgate/fileformat/internal/table"
 	"flightgate/internal/storage"
 	"flightgate/pushdown"
 )
 
-// sniffsPerFolder bounds the search for a Parquet file without its extension.
-const sniffsPerFolder = 100
+// Why a path is skipped.
+var (
+	notData     = "not a " + formats.Titles() + " file; a table with the option format can read it"
+	holdsNoData = "holds no " + formats.Titles() + " files"
+)
 
-// location is where a table's files are.
-type location struct {
-	name pushdown.TableName
-	// path is empty for a table that only its options define.
-	path   string
-	isFile bool
-	inside string // the format of a logged table that encloses the source
-	// options are nil unless the table is configured.
-	options *tableOptions
-	// definition spells out the [pushdown.Definition] that made the table, if any.
-	definition string
-}
+const isRemnant = "in the folder of a dropped table; to read it, move it"
 
 // directory is the tables of a source, sorted by name.
 type directory struct {
-	tables  []location
+	tables  []table.Location
 	skipped []Skipped
-	byName  map[pushdown.TableName][]location // in lower case
+	byName  map[pushdown.TableName][]table.Location // in lower case
 	// journals are the folders that have one, whether or not they are tables.
 	journals []string
 	// ambiguous holds, by lower-case name, the folders that could be a table or a
 	// schema. Their sub-folders are tables, and the name itself is an error.
 	ambiguous map[pushdown.TableName]string
-	placed    atomic.Pointer[[]pushdown.Placed] // once a policy has asked
+	placed    atomic.Pointer[[]pushdown.TableLocation] // once a policy has asked
 	// byPart has the paths that were looked at, for [Source.namesFor].
 	byPart    map[string][]string
 	indexOnce sync.Once
 }
 
-// survey sorts a source's paths into tables, schemas and the rest. A table has
-// the whole name of its file or folder until names are settled.
-type survey struct {
-	*Source
-	directory
-	// unclaimed are paths that are no tables unless options name them.
-	unclaimed []location
-	inside    string // as in a location
-}
-
-func (s *Source) readDirectory(ctx context.Context) (*directory, error) {
-	v := survey{Source: s}
-	top, err := v.list(ctx, storage.Root)
-	if err != nil {
-		return nil, pushdown.Errorf(pushdown.Unavailable, "source %q: %w", s.store.Name(), err)
-	}
-	v.inside = s.enclosingFormat(ctx)
-	if v.standingOf(ctx, storage.Root, top) == isRecorded || v.inside != "" || v.isOneTable(ctx, top) {
-		v.add(mainSchema, s.store.Name(), location{path: storage.Root, inside: v.inside})
-	} else {
-		v.addFiles(ctx, mainSchema, top)
-		v.addTopFolders(ctx, v.setAside(s.store.Name(), top.folders, isPartitionFolder))
-	}
-	v.settleNames()
-	v.applyOptions()
-	v.index()
-	return &v.directory, ctx.Err()
-}
-
-// list also adds a folder's journal to the read set, as a commit can make or end a table.
-func (v *survey) list(ctx context.Context, folder string) (contents, error) {
-	held, err := v.Source.list(ctx, folder)
-	if held.journaled && v.connections == nil {
-		_, _ = v.store.Stat(ctx, path.Join(folder, journal.Folder)) // reading the journal reports a failure
-	}
-	return held, err
-}
-
-func (v *survey) add(schema, name string, at location) {
-	at.name = pushdown.TableName{Schema: schema, Table: name}
-	v.directory.tables = append(v.directory.tables, at)
-}
-
-func (v *survey) isTaken(schema, name string) bool {
-	return slices.ContainsFunc(v.directory.tables, func(at location) bool {
-		return at.name.Schema == schema && pushdown.SameName(stem(at.name.Table), stem(name))
-	})
-}
-
-func (v *survey) skip(path, reason string) { v.skipped = append(v.skipped, Skipped{path, reason}) }
-
-// pass skips a path that options may still make a table of.
-func (v *survey) pass(schema string, entry storage.Entry, reason string) {
-	v.skip(entry.Path, reason)
-	name := pushdown.TableName{Schema: schema, Table: stem(entry.Name)}
-	v.unclaimed = append(v.unclaimed, location{name: name, path: entry.Path, isFile: !entry.Folder})
-}
-
-func (v *survey) addFiles(ctx context.Context, schema string, held contents) {
-	for _, file := range held.hidden {
-		v.skip(file.Path, isHidden)
-	}
-	for _, file := range held.files {
-		switch format, err := v.formatOf(ctx, file); {
-		case errors.Is(err, storage.ErrDatabase):
-			v.skip(file.Path, isDatabase)
-		case err != nil:
-			v.skip(file.Path, err.Error())
-		case format == "" && leftoverIn(file) > ordinary:
-			v.pass(schema, file, isLeftover)
-		case format == "":
-			v.pass(schema, file, notData)
-		default:
-			v.add(schema, file.Name, location{path: file.Path, isFile: true})
-		}
-	}
-}
-
-func (v *survey) addTopFolders(ctx context.Context, folders []storage.Entry) {
-	var schemas []string
-	var members []contents
-	for _, folder := range folders {
-		held, err := v.list(ctx, folder.Path)
-		switch standing := v.standingOf(ctx, folder.Path, held); {
-		case standing == isAbsent:
-		case err != nil || standing == isRecorded || v.isTableNotSchema(ctx, folder.Name, held.withoutBackupFolders()),
-			held.hasSuffixed() && !v.isTaken(mainSchema, folder.Name):
-			v.add(mainSchema, folder.Name, location{path: folder.Path})
-		case len(held.folders) == 0:
-			v.pass(mainSchema, folder, holdsNoData)
-		default:
-			schemas, members = append(schemas, folder.Name), append(members, v.membersOf(ctx, folder.Name, held))
-		}
-	}
-	for i, schema := range shorten(schemas, schemas) {
-		v.addSchema(ctx, schema, members[i])
-	}
-}
-
-func (v *survey) addSchema(ctx context.Context, schema string, members contents) {
-	if pushdown.SameName(schema, mainSchema) {
-		schema = mainSchema
-	}
-	v.addFiles(ctx, schema, members)
-	for _, folder := range members.folders {
-		held, err := v.list(ctx, folder.Path)
-		switch standing := v.standingOf(ctx, folder.Path, held); {
-		case standing == isAbsent:
-		case err != nil || standing == isRecorded || len(held.folders) > 0 || v.isTable(ctx, held),
-			held.hasSuffixed() && !v.isTaken(schema, folder.Name):
-			v.add(schema, folder.Name, location{path: folder.Path})
-		default:
-			v.pass(schema, folder, holdsNoData)
-		}
-	}
-}
-
-func (v *survey) isTable(ctx context.Context, held contents) bool {
-	return held.format != "" || held.partitioned() || held.numbered() || v.holdsData(ctx, held, len(held.folders) == 0)
-}
-
-// holdsData counts notes and manifests only if asked to.
-func (v *survey) holdsData(ctx context.Context, held contents, notesToo bool) bool {
-	named := func(file storage.Entry) bool {
-		return formatByName(file.Name) != "" && !errors.Is(file.Err, storage.ErrDatabase) && (notesToo || !mayBeNote(file.Name))
-	}
-	return slices.ContainsFunc(held.files, named) ||
-		slices.ContainsFunc(held.files[:min(len(held.files), sniffsPerFolder)], func(file storage.Entry) bool {
-			format, err := v.formatOf(ctx, file)
-			if err != nil {
-				v.skip(file.Path, err.Error())
-			}
-			return format == formatParquet
-		})
-}
-
 func (d *directory) settleNames() {
-	bySchema := map[string][]*location{}
+	bySchema := map[string][]*table.Location{}
 	for i := range d.tables {
 		at := &d.tables[i]
-		bySchema[at.name.Schema] = append(bySchema[at.name.Schema], at)
+		bySchema[at.Name.Schema] = append(bySchema[at.Name.Schema], at)
 	}
 	for schema, tables := range bySchema {
 		var names, fallbacks []string
 		for _, at := range tables {
-			fallback := at.name.Table
-			if schema == mainSchema && strings.Contains(at.path, "/") {
-				fallback = at.path // a folder named main shares the schema with the root
+			fallback := at.Name.Table
+			if schema == mainSchema && strings.Contains(at.Path, "/") {
+				fallback = at.Path // a folder named main shares the schema with the root
 			}
-			names, fallbacks = append(names, at.name.Table), append(fallbacks, fallback)
+			names, fallbacks = append(names, at.Name.Table), append(fallbacks, fallback)
 		}
 		for taken := range d.ambiguous { // which must not come to mean a file beside it
 			if taken.Schema == schema {
@@ -204,18 +61,18 @@ func (d *directory) settleNames() {
 			}
 		}
 		for i, name := range shorten(names, fallbacks)[:len(tables)] {
-			tables[i].name.Table = name
+			tables[i].Name.Table = name
 		}
 	}
 }
 
 func (d *directory) index() {
-	slices.SortFunc(d.tables, func(a, b location) int {
-		return cmp.Or(strings.Compare(a.name.Schema, b.name.Schema), strings.Compare(a.name.Table, b.name.Table))
+	slices.SortFunc(d.tables, func(a, b table.Location) int {
+		return cmp.Or(strings.Compare(a.Name.Schema, b.Name.Schema), strings.Compare(a.Name.Table, b.Name.Table))
 	})
-	d.byName = map[pushdown.TableName][]location{}
+	d.byName = map[pushdown.TableName][]table.Location{}
 	for _, at := range d.tables {
-		d.byName[lower(at.name)] = append(d.byName[lower(at.name)], at)
+		d.byName[lower(at.Name)] = append(d.byName[lower(at.Name)], at)
 	}
 }
 
@@ -224,7 +81,7 @@ func (d *directory) index() {
 func shorten(names, fallbacks []string) []string {
 	short := make([]string, len(names))
 	for i, name := range names {
-		short[i] = stem(name)
+		short[i] = listing.Stem(name)
 	}
 	for changed := true; changed; {
 		changed = false
@@ -252,19 +109,68 @@ func (d *directory) has(name pushdown.TableName) bool {
 	return d.byName[lower(name)] != nil || d.ambiguous[lower(name)] != ""
 }
 
-func (d *directory) find(name pushdown.TableName) (location, error) {
+func (d *directory) find(name pushdown.TableName) (table.Location, error) {
 	matches := d.byName[lower(name)]
-	if exact := slices.IndexFunc(matches, func(at location) bool { return at.name == name }); exact >= 0 {
+	if exact := slices.IndexFunc(matches, func(at table.Location) bool { return at.Name == name }); exact >= 0 {
 		return matches[exact], nil
 	}
 	switch folder := d.ambiguous[lower(name)]; {
 	case len(matches) == 0 && folder != "":
-		return location{}, pushdown.Errorf(pushdown.FailedPrecondition, "%s", tableOrSchema(folder))
+		return table.Location{}, pushdown.Errorf(pushdown.FailedPrecondition, "%s", tableOrSchema(folder))
 	case len(matches) == 0:
-		return location{}, pushdown.Errorf(pushdown.NotFound, "table %q does not exist in schema %q", name.Table, name.Schema)
+		return table.Location{}, pushdown.Errorf(pushdown.NotFound, "table %q does not exist in schema %q", name.Table, name.Schema)
 	case len(matches) == 1:
 		return matches[0], nil
 	}
-	return location{}, pushdown.Errorf(pushdown.InvalidArgument,
-		"table %q could be %q or %q; spell its name exactly", name.Table, matches[0].path, matches[1].path)
+	return table.Location{}, pushdown.Errorf(pushdown.InvalidArgument,
+		"table %q could be %q or %q; spell its name exactly", name.Table, matches[0].Path, matches[1].Path)
+}
+
+func (d *directory) hasSchema(spelt string) bool {
+	return slices.ContainsFunc(d.tables, func(at table.Location) bool { return at.Name.Schema == spelt })
+}
+
+// A local listing is checked whenever it is used, so a lookup checks only the folders that
+// can change its answer.
+//
+// namesFor returns the source's names, as they are now for one name. Unless inside
+// is set it leaves the table's own folder to the table, whose files come and go.
+func (s *Source) namesFor(ctx context.Context, name pushdown.TableName, inside bool) (*directory, error) {
+	return s.names.Within(ctx, func(d *directory, reads *storage.ReadSet) ([]string, bool) {
+		at, err := d.find(name)
+		if err != nil || inside && at.Path == storage.Root {
+			return nil, false
+		}
+		d.indexOnce.Do(func() { d.byPart = indexByPart(reads.Paths()) })
+		paths := []string{storage.Root}
+		for _, each := range d.byPart[partKey(name.Schema)] {
+			if !strings.Contains(each, "/") {
+				paths = append(paths, each)
+			}
+		}
+		for _, each := range d.byPart[partKey(name.Table)] {
+			if inside || !strings.HasPrefix(each+"/", at.Path+"/") {
+				paths = append(paths, each)
+			}
+		}
+		return paths, true
+	})
+}
+
+// partKey is the same for a name and for every file or folder that could have it.
+func partKey(name string) string {
+	first, _, _ := strings.Cut(name, ".")
+	return pushdown.FoldName(first)
+}
+
+// indexByPart files each path under the parts that could name a schema or a table.
+func indexByPart(paths []string) map[string][]string {
+	index := map[string][]string{}
+	for _, each := range paths {
+		parts := strings.Split(each, "/")
+		for _, part := range parts[:min(len(parts), hive.TableDepth)] {
+			index[partKey(part)] = append(index[partKey(part)], each)
+		}
+	}
+	return index
 }

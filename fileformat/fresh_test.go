@@ -90,10 +90,10 @@ func TestOnlyTheFoldersThatSurvivePruningAreLookedAt(t *testing.T) {
 	l := newLake(t)
 	l.days(4)
 	source := l.serve(".", Options{SchemaFiles: 2})
-	first := l.scan(source).table
+	first := l.scan(source).Table()
 	l.ids("t/day=2/more.parquet", 7)
 	l.equal(len(l.rows(l.scan(source, is(day, pushdown.Equal, 1)))), "4")
-	l.equal(first.tracker.snapshots.cached() == first, "true")
+	l.equal(first.Tracker.Cached() == first, "true")
 	l.equal(len(l.rows(l.scan(source, is(day, pushdown.Equal, 2)))), "5")
 }
 

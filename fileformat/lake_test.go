@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -21,11 +22,18 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"go.uber.org/goleak"
 
+	"flightgate/fileformat/internal/scan"
 	"flightgate/internal/storage"
 	"flightgate/pushdown"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+const (
+	metadataName, rowIndexName = "_metadata", "row_index"
+	// blockPartitions is how many partitions share one set of bounds.
+	blockPartitions = 64
+)
 
 var (
 	integer = pushdown.Type{Kind: pushdown.Integer}
@@ -145,7 +153,7 @@ func (l *lake) table(source *Source, name string) (pushdown.Table, error) {
 }
 
 // scan returns a scan of table t with filters that it must take exactly.
-func (l *lake) scan(source *Source, filters ...pushdown.Expr) *scan {
+func (l *lake) scan(source *Source, filters ...pushdown.Expr) *scan.Scan {
 	l.Helper()
 	table, err := l.table(source, "t")
 	l.must(err)
@@ -154,7 +162,7 @@ func (l *lake) scan(source *Source, filters ...pushdown.Expr) *scan {
 	if slices.ContainsFunc(fits, func(fit pushdown.Fit) bool { return fit != pushdown.Exact }) {
 		l.Fatalf("filters %v gave %v", filters, fits)
 	}
-	return filtered.(*scan)
+	return filtered.(*scan.Scan)
 }
 
 func (l *lake) splits(s pushdown.Scan, options pushdown.PlanOptions) (splits []pushdown.Split, err error) {
@@ -219,7 +227,7 @@ func (l *lake) rows(s pushdown.Scan) []string {
 func describe(schema *arrow.Schema) string {
 	var columns []string
 	for _, field := range schema.Fields() {
-		columns = append(columns, field.Name+" "+typeName(field))
+		columns = append(columns, field.Name+" "+regexp.MustCompile(`^STRUCT\(.*`).ReplaceAllString(pushdown.TypeName(field), "STRUCT"))
 	}
 	return strings.Join(columns, ", ")
 }

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"flightgate/fileformat/internal/listing"
+	"flightgate/fileformat/internal/table"
+	"flightgate/fileformat/tableformat"
 	"flightgate/internal/storage"
 	"flightgate/partitioning"
 	"flightgate/pushdown"
@@ -23,73 +26,68 @@ func tableOrSchema(folder string) string {
 
 func isPartitionFolder(folder storage.Entry) bool { return partitioning.IsPartition(folder.Name) }
 
-// isPlainFolder is false for a name that makes a folder a part of the table above it.
-func isPlainFolder(name string) bool {
-	return !partitioning.IsPartition(name) && !partitioning.IsNumbered(name)
-}
-
-func isTablePart(folder storage.Entry) bool { return !isPlainFolder(folder.Name) }
+func isTablePart(folder storage.Entry) bool { return !partitioning.IsPlain(folder.Name) }
 
 // isOneTable reports whether a source's top folder is a table, not a catalog.
-func (v *survey) isOneTable(ctx context.Context, top contents) bool {
-	if top.format != "" {
+func (v *survey) isOneTable(ctx context.Context, top listing.Contents) bool {
+	if top.Log != nil {
 		return true
 	}
-	return (top.numbered() || top.partitioned() && !v.holdsTables(ctx, top)) && !v.holdsData(ctx, top, false)
+	return (top.Numbered() || top.Partitioned() && !v.holdsTables(ctx, top)) && !v.holdsData(ctx, top, false)
 }
 
 // isTableNotSchema decides for a top folder. Options on its name say that it is a table.
-func (v *survey) isTableNotSchema(ctx context.Context, name string, held contents) bool {
-	if held.format != "" {
+func (v *survey) isTableNotSchema(ctx context.Context, name string, held listing.Contents) bool {
+	if held.Log != nil {
 		return true
 	}
-	if !slices.ContainsFunc(held.folders, isTablePart) && !v.holdsData(ctx, held, len(held.folders) == 0) {
+	if !slices.ContainsFunc(held.Folders, isTablePart) && !v.holdsData(ctx, held, len(held.Folders) == 0) {
 		return false
 	}
-	named := []location{{name: pushdown.TableName{Schema: mainSchema, Table: stem(name)}}}
+	named := []table.Location{{Name: pushdown.TableName{Schema: mainSchema, Table: listing.Stem(name)}}}
 	for key, options := range v.configured {
-		if tableFor(named, key) != nil && (len(options.paths) == 0 || v.namesFolder(options, name)) {
+		if tableFor(named, key) != nil && (len(options.Paths) == 0 || v.namesFolder(options, name)) {
 			return true
 		}
 	}
 	return !v.holdsTables(ctx, held)
 }
 
-func (v *survey) namesFolder(options *tableOptions, folder string) bool {
-	return slices.ContainsFunc(options.paths, func(given string) bool {
-		name, _ := v.roots.relative(given) // checked when the source was opened
+func (v *survey) namesFolder(options *tableformat.Options, folder string) bool {
+	return slices.ContainsFunc(options.Paths, func(given string) bool {
+		name, _ := v.store.Relative(given) // checked when the source was opened
 		return name == folder
 	})
 }
 
 // holdsTables reports whether any plain-named sub-folder has data. What would be
 // passed over beside Parquet counts beside text, where it would be read.
-func (v *survey) holdsTables(ctx context.Context, held contents) bool {
-	besideText := slices.ContainsFunc(held.files, func(file storage.Entry) bool {
-		format := formatByName(file.Name)
-		return format != "" && format != formatParquet && !mayBeNote(file.Name)
+func (v *survey) holdsTables(ctx context.Context, held listing.Contents) bool {
+	besideText := slices.ContainsFunc(held.Files, func(file storage.Entry) bool {
+		format := listing.FormatByName(file.Name)
+		return format != nil && !listing.HasMagic(format) && !listing.MayBeNote(file.Name)
 	})
-	return v.anyDataBelow(ctx, slices.DeleteFunc(slices.Clone(held.folders), isTablePart), besideText, 0)
+	return v.anyDataBelow(ctx, slices.DeleteFunc(slices.Clone(held.Folders), isTablePart), besideText, 0)
 }
 
 // anyDataBelow stops at the first find. A folder that it cannot see into counts as one.
 func (v *survey) anyDataBelow(ctx context.Context, folders []storage.Entry, anyText bool, depth int) bool {
-	isText := func(file storage.Entry) bool { return anyText && isBare(file.Name) }
+	isText := func(file storage.Entry) bool { return anyText && listing.IsBare(file.Name) }
 	return slices.ContainsFunc(folders, func(folder storage.Entry) bool {
 		held, err := v.list(ctx, folder.Path)
-		return err != nil || depth > maxDepth || held.format != "" || held.journaled || v.holdsData(ctx, held, anyText) ||
-			slices.ContainsFunc(held.files, isText) || v.anyDataBelow(ctx, held.folders, anyText, depth+1)
+		return err != nil || depth > listing.MaxDepth || held.Log != nil || held.Journaled || v.holdsData(ctx, held, anyText) ||
+			slices.ContainsFunc(held.Files, isText) || v.anyDataBelow(ctx, held.Folders, anyText, depth+1)
 	})
 }
 
 // membersOf leaves out of a schema's folder what could only belong to a table of its name.
-func (v *survey) membersOf(ctx context.Context, folder string, held contents) contents {
-	if pushdown.SameName(stem(folder), mainSchema) { // which shares the top folder's rules
+func (v *survey) membersOf(ctx context.Context, folder string, held listing.Contents) listing.Contents {
+	if pushdown.SameName(listing.Stem(folder), mainSchema) { // which shares the top folder's rules
 		return held
 	}
-	held.folders = v.setAside(folder, held.folders, isTablePart)
-	held.files = v.setAside(folder, held.files, func(file storage.Entry) bool {
-		return v.holdsData(ctx, contents{files: []storage.Entry{file}}, false)
+	held.Folders = v.setAside(folder, held.Folders, isTablePart)
+	held.Files = v.setAside(folder, held.Files, func(file storage.Entry) bool {
+		return v.holdsData(ctx, listing.Contents{Files: []storage.Entry{file}}, false)
 	})
 	return held
 }
@@ -104,8 +102,8 @@ func (v *survey) setAside(folder string, entries []storage.Entry, isOwn func(sto
 		if v.ambiguous == nil {
 			v.ambiguous = map[pushdown.TableName]string{}
 		}
-		v.ambiguous[lower(pushdown.TableName{Schema: mainSchema, Table: stem(folder)})] = folder
-		v.pass(stem(folder), entry, tableOrSchema(folder))
+		v.ambiguous[lower(pushdown.TableName{Schema: mainSchema, Table: listing.Stem(folder)})] = folder
+		v.pass(listing.Stem(folder), entry, tableOrSchema(folder))
 	}
 	return others
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"flightgate/fileformat/internal/listing"
 	"flightgate/pushdown"
 )
 
@@ -65,11 +66,11 @@ func TestHiddenFoldersAreReportedUnlessAWriterKeepsThem(t *testing.T) {
 	source := l.serve(".", Options{})
 	skipped, err := source.Skipped(t.Context())
 	l.must(err)
-	l.equal(skipped, fmt.Sprint([]Skipped{{"_old", isHidden}, {"t/_2023", isHidden}}))
+	l.equal(skipped, fmt.Sprint([]Skipped{{Path: "_old", Reason: listing.ReasonHidden}, {Path: "t/_2023", Reason: listing.ReasonHidden}}))
 	for _, path := range []string{"t", "t/*", "t/**/*.parquet"} {
 		table, err := l.define(source, nil, path)
 		l.holds(table, err)("id BIGINT: 0")
-		l.equal(table.Scan().(pushdown.Warner).Warnings(), `[skipped "t/_2023" (`+isHidden+`)]`)
+		l.equal(table.Scan().(pushdown.Warner).Warnings(), `[skipped "t/_2023" (`+listing.ReasonHidden+`)]`)
 	}
 }
 

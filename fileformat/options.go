@@ -3,31 +3,19 @@ package fileformat
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/agnivade/levenshtein"
-	"github.com/apache/arrow-go/v18/arrow"
 
-	"flightgate/fileformat/text"
+	"flightgate/fileformat/format"
+	"flightgate/fileformat/formats"
+	"flightgate/fileformat/internal/listing"
+	"flightgate/fileformat/tableformat"
 	"flightgate/pushdown"
-)
-
-// The formats of a table. The text package names the others.
-const (
-	formatParquet = "parquet"
-	formatDelta   = "delta"
-	formatJSON    = "json"
-	formatText    = "text"
-)
-
-// The values of merge_schema, besides the default.
-const (
-	mergeAll = "all"
-	mergeOff = "off"
 )
 
 const (
@@ -35,79 +23,50 @@ const (
 	maxBuckets = 100_000
 )
 
-// tableOptions is what a user has said about a table. The zero value is the
-// defaults.
-type tableOptions struct {
-	format     string // empty if the data decides
-	paths      []string
-	basePath   string
-	nullMarker string
-	// partitions gives the location of each listed partition, by a name such
-	// as day=2024-01-02/region=eu.
-	partitions   map[string]string
-	noPartitions bool
-	// wholePath makes columns of the key=value folders above a path, too.
-	wholePath   bool
-	mergeSchema string
-	schema      []arrow.Field
-	// bucketBy is spelt as the user wrote it, and is nil if buckets is zero.
-	bucketBy []string
-	buckets  int
-	// The rebase modes are "legacy", "corrected", "exception", or empty.
-	datetimeRebase, int96Rebase string
-	// int96Timezone is where the wall clocks in Impala's files were read, or nil.
-	int96Timezone *time.Location
-	text          map[string]string
-}
-
-type setter func(o *tableOptions, value string) error
+type setter func(o *tableformat.Options, value string) error
 
 var setters = map[string]setter{
-	"format": func(o *tableOptions, v string) (err error) { o.format, err = parseFormat(v); return err },
-	"path":   func(o *tableOptions, v string) error { o.paths = append(o.paths, v); return nil },
-	"paths": func(o *tableOptions, v string) error {
+	"format": setFormat,
+	"path":   func(o *tableformat.Options, v string) error { o.Paths = append(o.Paths, v); return nil },
+	"paths": func(o *tableformat.Options, v string) error {
 		paths, err := parseList(v)
-		o.paths = append(o.paths, paths...)
+		o.Paths = append(o.Paths, paths...)
 		return err
 	},
-	"base_path":   func(o *tableOptions, v string) error { o.basePath = v; return notEmpty(v) },
-	"null_marker": func(o *tableOptions, v string) error { o.nullMarker = v; return notEmpty(v) },
-	"partitions": func(o *tableOptions, v string) error {
-		if json.Unmarshal([]byte(v), &o.partitions) != nil || len(o.partitions) == 0 {
+	"base_path":   func(o *tableformat.Options, v string) error { o.BasePath = v; return notEmpty(v) },
+	"null_marker": func(o *tableformat.Options, v string) error { o.NullMarker = v; return notEmpty(v) },
+	"partitions": func(o *tableformat.Options, v string) error {
+		if json.Unmarshal([]byte(v), &o.Partitions) != nil || len(o.Partitions) == 0 {
 			return errors.New(`must map partitions to locations, as in {"day=2024-01-02": "archive/january"}`)
 		}
 		return nil
 	},
-	"hive_partitioning": func(o *tableOptions, v string) error {
+	"hive_partitioning": func(o *tableformat.Options, v string) error {
 		on, err := parseSwitch(v)
-		o.noPartitions, o.wholePath = o.noPartitions || !on, on
+		o.NoPartitions, o.WholePath = o.NoPartitions || !on, on
 		return err
 	},
-	"union_by_name": func(_ *tableOptions, v string) error {
+	"union_by_name": func(_ *tableformat.Options, v string) error {
 		if on, _ := parseSwitch(v); !on {
 			return errors.New("must be true, as columns are always matched by name; merge_schema = off keeps to the first file's")
 		}
 		return nil
 	},
-	"recursive_file_lookup": func(o *tableOptions, v string) error {
+	"recursive_file_lookup": func(o *tableformat.Options, v string) error {
 		on, err := parseSwitch(v)
-		o.noPartitions = o.noPartitions || on
+		o.NoPartitions = o.NoPartitions || on
 		return err
 	},
-	"merge_schema": func(o *tableOptions, v string) (err error) { o.mergeSchema, err = parseMerge(v); return err },
-	"schema":       func(o *tableOptions, v string) (err error) { o.schema, err = text.ParseColumns(v); return err },
-	"bucket_by":    func(o *tableOptions, v string) (err error) { o.bucketBy, err = parseList(v); return err },
-	"buckets": func(o *tableOptions, v string) (err error) {
-		if o.buckets, err = strconv.Atoi(v); err != nil || o.buckets < 1 || o.buckets > maxBuckets {
-			return errors.New("must be a number from 1 to 100000")
-		}
-		return nil
+	"merge_schema": func(o *tableformat.Options, v string) (err error) { o.MergeSchema, err = parseMerge(v); return err },
+	"schema": func(o *tableformat.Options, v string) (err error) {
+		o.Schema, err = pushdown.ParseColumns(v)
+		return err
 	},
-	"datetime_rebase": func(o *tableOptions, v string) (err error) { o.datetimeRebase, err = parseRebase(v); return err },
-	"int96_rebase":    func(o *tableOptions, v string) (err error) { o.int96Rebase, err = parseRebase(v); return err },
-	"int96_timezone": func(o *tableOptions, v string) (err error) {
-		if o.int96Timezone, err = time.LoadLocation(v); err != nil || v == "" || v == "Local" {
-			return errors.New("must name a time zone, such as America/New_York")
+	"types":     setTypes,
+	"bucket_by": func(o *tableformat.Options, v string) (err error) { o.BucketBy, err = parseList(v); return err },
+	"buckets": func(o *tableformat.Options, v string) (err error) {
+		if o.Buckets, err = strconv.Atoi(v); err != nil || o.Buckets < 1 || o.Buckets > maxBuckets {
+			return errors.New("must be a number from 1 to 100000")
 		}
 		return nil
 	},
@@ -117,8 +76,7 @@ var setters = map[string]setter{
 // covers most of Spark's names, and by Spark's other names.
 var spellings = func() map[string]string {
 	all := map[string]string{
-		"datetimerebasemode": "datetime_rebase", "int96rebasemode": "int96_rebase", "numbuckets": "buckets",
-		"defaultpartitionname": "null_marker", "location": "path",
+		"numbuckets": "buckets", "defaultpartitionname": "null_marker", "location": "path", "columntypes": "types", "dtypes": "types",
 	}
 	for name := range setters {
 		all[squeeze(name)] = name
@@ -128,62 +86,38 @@ var spellings = func() map[string]string {
 
 func squeeze(name string) string { return strings.ReplaceAll(strings.ToLower(name), "_", "") }
 
-func parseOptions(given map[string]string) (*tableOptions, error) {
-	options, seen := &tableOptions{text: map[string]string{}}, map[string]string{}
+func parseOptions(given map[string]string) (*tableformat.Options, error) {
+	options, seen := &tableformat.Options{FileOptions: format.Options{}}, map[string]string{}
 	for _, spelt := range slices.Sorted(maps.Keys(given)) {
-		name, own := spellings[squeeze(spelt)]
-		if !own {
-			if name = strings.ToLower(spelt); !text.IsOption(name) {
-				return nil, unknownOption(spelt)
-			}
+		var err error
+		name, value := spellings[squeeze(spelt)], given[spelt]
+		if name != "" {
+			err = setters[name](options, value)
+		} else {
+			name, err = formats.ParseOption(spelt, value)
+			options.FileOptions[name] = value
 		}
-		if earlier, twice := seen[name]; twice {
+		switch earlier, twice := seen[name]; {
+		case name == "":
+			return nil, unknownOption(spelt)
+		case twice:
 			return nil, invalidOption("%q and %q are the same option; give one", earlier, spelt)
+		case err != nil:
+			return nil, invalidOption("option %s = %.200q: %w", spelt, value, err)
 		}
-		if seen[name] = spelt; !own {
-			options.text[name] = given[spelt]
-		} else if err := setters[name](options, given[spelt]); err != nil {
-			return nil, invalidOption("option %s = %.200q: %w", spelt, given[spelt], err)
-		}
+		seen[name] = spelt
 	}
-	return options, options.check()
+	return options, checkOptions(options)
 }
 
-func (o *tableOptions) check() error {
+func checkOptions(o *tableformat.Options) error {
 	switch {
-	case (o.buckets == 0) != (len(o.bucketBy) == 0):
+	case (o.Buckets == 0) != (len(o.BucketBy) == 0):
 		return invalidOption("the options bucket_by and buckets go together; give both")
-	case len(o.paths)+len(o.partitions) > maxPaths:
+	case len(o.Paths)+len(o.Partitions) > maxPaths:
 		return pushdown.Errorf(pushdown.ResourceExhausted, "a table may list at most %d paths; use a folder or a glob", maxPaths)
-	case o.partitions != nil && o.noPartitions:
+	case o.Partitions != nil && o.NoPartitions:
 		return invalidOption("the option partitions cannot go with hive_partitioning = false")
-	}
-	return nil
-}
-
-// defines reports whether the options say where a table is.
-func (o *tableOptions) defines() bool { return len(o.paths)+len(o.partitions) > 0 }
-
-// suit refuses an option that a table of this format would ignore.
-func (o *tableOptions) suit(format string) error {
-	parquetFiles := format == formatParquet || format == formatDelta
-	unsuited := map[string]bool{
-		"base_path": o.basePath != "", "null_marker": o.nullMarker != "", "partitions": o.partitions != nil,
-		"schema": o.schema != nil, "bucket_by": o.buckets > 0,
-	}
-	if format != formatDelta {
-		unsuited = map[string]bool{}
-	}
-	for name := range o.text {
-		unsuited[name] = parquetFiles
-	}
-	unsuited["datetime_rebase"] = !parquetFiles && o.datetimeRebase != ""
-	unsuited["int96_rebase"] = !parquetFiles && o.int96Rebase != ""
-	unsuited["int96_timezone"] = !parquetFiles && o.int96Timezone != nil
-	for _, name := range slices.Sorted(maps.Keys(unsuited)) {
-		if unsuited[name] {
-			return invalidOption("the option %s does not apply to the format %s", name, format)
-		}
 	}
 	return nil
 }
@@ -198,7 +132,10 @@ func unknownOption(name string) error {
 		return invalidOption("there is no table option %q; select _metadata.file_path or _metadata.row_index", name)
 	}
 	distance := func(to string) int { return levenshtein.ComputeDistance(wanted, squeeze(to)) }
-	known := append(slices.Sorted(maps.Keys(setters)), text.OptionNames()...)
+	known := slices.Sorted(maps.Keys(setters))
+	for _, of := range formats.All {
+		known = append(known, of.Driver.OptionNames()...)
+	}
 	nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
 	return invalidOption("there is no table option %.64q; the nearest is %s", name, nearest)
 }
@@ -210,37 +147,49 @@ func notEmpty(value string) error {
 	return nil
 }
 
-func oneOf(value string, allowed ...string) (string, error) {
-	if value = strings.ToLower(value); slices.Contains(allowed, value) {
-		return value, nil
+func setFormat(o *tableformat.Options, name string) error {
+	o.FileFormat, o.TableFormat = formats.Named(name), nil
+	names := []string{formats.Default.Name}
+	for _, of := range tableFormats {
+		if of.Loader == nil {
+			continue
+		}
+		if names = append(names, of.Name); strings.EqualFold(name, of.Name) {
+			o.TableFormat = of
+		}
 	}
-	return "", errors.New("must be one of " + strings.Join(allowed, ", "))
-}
-
-func parseFormat(value string) (string, error) {
-	switch strings.ToLower(value) {
-	case "jsonl", "ndjson":
-		return formatJSON, nil
-	case "txt":
-		return formatText, nil
+	if formatName(o) != "" {
+		return nil
 	}
-	return oneOf(value, formatParquet, formatDelta, "csv", "tsv", formatJSON, formatText)
+	for _, of := range formats.All {
+		if of != formats.Default {
+			names = append(names, of.Name)
+		}
+	}
+	return errors.New("must be one of " + strings.Join(names, ", "))
 }
 
-func parseRebase(value string) (string, error) {
-	return oneOf(value, "legacy", "corrected", "exception")
+// formatName is empty if the data decides.
+func formatName(o *tableformat.Options) string {
+	switch {
+	case o.FileFormat != nil:
+		return o.FileFormat.Name
+	case o.TableFormat != nil:
+		return o.TableFormat.Name
+	}
+	return ""
 }
 
-func parseMerge(value string) (string, error) {
+func parseMerge(value string) (tableformat.Merge, error) {
 	switch strings.ToLower(value) {
 	case "default":
-		return "", nil
-	case "true":
-		return mergeAll, nil
-	case "false":
-		return mergeOff, nil
+		return tableformat.MergeSample, nil
+	case "all", "true":
+		return tableformat.MergeAll, nil
+	case "off", "false":
+		return tableformat.MergeOff, nil
 	}
-	return oneOf(value, "default", mergeAll, mergeOff)
+	return 0, errors.New("must be one of default, all, off")
 }
 
 func parseSwitch(value string) (bool, error) {
@@ -256,7 +205,7 @@ func parseSwitch(value string) (bool, error) {
 func parseList(value string) (items []string, err error) {
 	if json.Unmarshal([]byte(value), &items) != nil {
 		items = nil
-		for _, item := range splitOutsideBraces(value) {
+		for _, item := range listing.SplitOutsideBraces(value) {
 			items = append(items, strings.TrimSpace(item))
 		}
 	}
@@ -266,17 +215,24 @@ func parseList(value string) (items []string, err error) {
 	return items, nil
 }
 
-func splitOutsideBraces(value string) (parts []string) {
-	depth, start := 0, 0
-	for i := range len(value) {
-		switch {
-		case value[i] == '{':
-			depth++
-		case value[i] == '}':
-			depth = max(0, depth-1)
-		case value[i] == ',' && depth == 0:
-			parts, start = append(parts, value[start:i]), i+1
+// setTypes reads a list of columns, a JSON object of their types, or a JSON list of the first ones' types.
+func setTypes(o *tableformat.Options, value string) (err error) {
+	var byName map[string]string
+	var columns []string
+	switch {
+	case json.Unmarshal([]byte(value), &byName) == nil:
+		for _, name := range slices.Sorted(maps.Keys(byName)) {
+			columns = append(columns, pushdown.QuoteName(name)+" "+byName[name])
 		}
+	case json.Unmarshal([]byte(value), &columns) == nil:
+		for i := range columns {
+			columns[i] = fmt.Sprint("column", i, " ", columns[i])
+		}
+		o.TypesInOrder, err = pushdown.ParseColumns(strings.Join(columns, ", "))
+		return err
+	default:
+		columns = []string{value}
 	}
-	return append(parts, value[start:])
+	o.Types, err = pushdown.ParseColumns(strings.Join(columns, ", "))
+	return err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	arrowparquet "github.com/apache/arrow-go/v18/parquet"
 
+	"flightgate/fileformat/internal/scan"
 	"flightgate/partitioning"
 	"flightgate/pushdown"
 )
@@ -45,7 +46,7 @@ func TestMetadata(t *testing.T) {
 	l.equal(l.rows(l.aggregated(l.scan(source), []pushdown.Expr{fileName}, countRows)), "[a%20é%25.parquet/4 b.parquet/1]")
 
 	last := l.scan(source, is(id, pushdown.Equal, 5))
-	size := last.table.listing.files[1].Size
+	size := last.Table().Files[1].Size
 	l.equal(l.rows(last.WithColumns([]pushdown.Path{{metadataName}, {"id"}})), fmt.Sprintf(
 		`[{"file_block_length":%d,"file_block_start":0,"file_modification_time":"1970-01-02T00:00:00.001Z",`+
 			`"file_name":"b.parquet","file_path":"t/b.parquet","file_size":%[1]d,"row_index":0}/5]`, size))
@@ -58,7 +59,7 @@ func TestARealMetadataColumnWins(t *testing.T) {
 	own := arrow.Field{Name: metadataName, Type: arrow.StructOf(varchar.Field("file_name")), Nullable: true}
 	l.write("t/f.parquet", `{"_metadata":{"file_name":"mine"}}`, own)
 	s := l.scan(l.uncached(), equalText(fileName, "mine"))
-	l.equal(fmt.Sprint(s.table.Hidden(), l.rows(s)), `[] [{"file_name":"mine"}]`)
+	l.equal(fmt.Sprint(scan.Table{Table: s.Table()}.Hidden(), l.rows(s)), `[] [{"file_name":"mine"}]`)
 }
 
 // bucketed writes the ids below 40 into 8 buckets, as type as.
@@ -93,7 +94,7 @@ func TestBucketPruning(t *testing.T) {
 	l.equal(l.takeOpened(), fmt.Sprint([]string{wide[7]}))
 	l.equal(len(l.rows(l.bucketScan(Options{}, "8", pushdown.Predicate(pushdown.Or, seven, is(id, pushdown.Less, 3))))), "4")
 
-	s := l.bucketScan(Options{}, "8").(*scan)
+	s := l.bucketScan(Options{}, "8").(*scan.Scan)
 	splits, err := l.splits(s, pushdown.PlanOptions{FiltersLater: true})
 	l.must(err)
 	later, _ := s.WithFilters([]pushdown.Expr{among(id, 7, 7)})
@@ -129,7 +130,7 @@ func TestLongListsOfKeys(t *testing.T) {
 	l.equal(l.rows(l.scan(source, among(day, days...), among(id, ids...))), fmt.Sprint(rows))
 }
 
-func top(s *scan, rows int64, order ...pushdown.SortKey) pushdown.Scan {
+func top(s *scan.Scan, rows int64, order ...pushdown.SortKey) pushdown.Scan {
 	limited, _ := s.WithLimit(pushdown.Limit{Rows: rows, Order: order})
 	return limited
 }
@@ -258,7 +259,7 @@ func TestAnalyzeLastsUntilFilesChange(t *testing.T) {
 		return estimate
 	}
 	l.equal(estimate().Counted, "false")
-	_, err := l.scan(source).table.Analyze(t.Context(), pushdown.ReadOptions{})
+	_, err := scan.Table{Table: l.scan(source).Table()}.Analyze(t.Context(), pushdown.ReadOptions{})
 	l.must(err)
 	l.equal(estimate(), "{3 9 3 true}")
 	l.put("t/b.csv", []byte("id\n4\n"))

@@ -11,7 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	arrowparquet "github.com/apache/arrow-go/v18/parquet"
 
-	"flightgate/internal/storage"
+	"flightgate/fileformat/internal/scan"
 	"flightgate/pushdown"
 )
 
@@ -24,7 +24,7 @@ func measure(function pushdown.Function, arg pushdown.Expr) pushdown.Measure {
 	return pushdown.Measure{Func: function, Arg: &arg, Type: arg.Type}
 }
 
-func (l *lake) aggregated(s *scan, keys []pushdown.Expr, measures ...pushdown.Measure) pushdown.Scan {
+func (l *lake) aggregated(s *scan.Scan, keys []pushdown.Expr, measures ...pushdown.Measure) pushdown.Scan {
 	l.Helper()
 	aggregated, fit := s.WithAggregate(pushdown.Aggregate{Keys: keys, Measures: measures})
 	l.equal(fit == pushdown.Superset, "true")
@@ -108,25 +108,16 @@ func TestByteRangesHoldEachRowOnce(t *testing.T) {
 	l := newLake(t)
 	l.days(1)
 	s := l.scan(l.serve(".", Options{}))
-	whole := partOf(s.table.listing.files[0].Object)
-	for cut := int64(1); cut < whole.Size; cut += 7 {
-		head, tail := whole, whole
-		head.To, tail.From = cut, cut
-		data, err := json.Marshal(splitData{Parts: []part{head, tail}, Values: s.table.partitions[0].values})
+	file, values := s.Table().Files[0], s.Table().Partitions[0].Values
+	part := func(end string, cut int64) map[string]any {
+		return map[string]any{"path": file.Path, "size": file.Size, "version": file.Version, end: cut}
+	}
+	for cut := int64(1); cut < file.Size; cut += 7 {
+		data, err := json.Marshal(map[string]any{"parts": []any{part("to", cut), part("from", cut)}, "values": values})
 		l.must(err)
 		rows, err := l.read(s, []pushdown.Split{{Data: data}}, nil)
 		l.equal(fmt.Sprint(rows, err), "[10/1 11/1 12/1 13/1] <nil>")
 	}
-}
-
-func TestPackingIntoRanges(t *testing.T) {
-	p, file := packer{}, plannedFile{Entry: &storage.Entry{Object: storage.Object{Path: "f"}}, partition: &partition{}}
-	for group := range 40 {
-		p.add(piece{file: file, groups: []int{group}, stored: splitBytes / 2})
-	}
-	p.flush()
-	got := fmt.Sprintf("%d, %s, %s, %s", len(p.ready), p.ready[7].Group, p.ready[8].Group, p.ready[1].Data)
-	newLake(t).equal(got, `20, range 0, range 1, {"parts":[{"path":"f","size":0,"version":"","groups":[2,3]}]}`)
 }
 
 func TestAggregates(t *testing.T) {
@@ -149,7 +140,7 @@ func TestAggregates(t *testing.T) {
 
 	distinct := measure(pushdown.Count, day)
 	distinct.Distinct = true
-	for s, aggregates := range map[*scan][]pushdown.Aggregate{
+	for s, aggregates := range map[*scan.Scan][]pushdown.Aggregate{
 		filtered: {{Measures: []pushdown.Measure{measure(pushdown.Min, id)}}},
 		l.scan(source): {
 			{Keys: []pushdown.Expr{id}},
@@ -195,11 +186,4 @@ func TestSampleDrawsWholeRowGroups(t *testing.T) {
 			t.Errorf("%v was taken", sample)
 		}
 	}
-}
-
-func TestSelectivityOfARange(t *testing.T) {
-	low, high := pushdown.IntValue(bigint, 0), pushdown.IntValue(bigint, 1000)
-	between := pushdown.Predicate(pushdown.And, is(id, pushdown.GreaterEqual, 400), is(id, pushdown.Less, 500))
-	share := selectivity(between, func(pushdown.Path) pushdown.Bounds { return pushdown.Bounds{Min: &low, Max: &high} })
-	newLake(t).equal(fmt.Sprintf("%.3f", share), "0.100")
 }

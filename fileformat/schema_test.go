@@ -2,11 +2,15 @@ package fileformat
 
 import (
 	"fmt"
-	"slices"
+	"os"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	arrowparquet "github.com/apache/arrow-go/v18/parquet"
 
+	"flightgate/fileformat/internal/scan"
+	"flightgate/internal/inference"
 	"flightgate/pushdown"
 )
 
@@ -26,7 +30,7 @@ func TestSchemasMerge(t *testing.T) {
 
 	nested := s.WithColumns([]pushdown.Path{{"s", "a"}, {"day"}})
 	l.equal(describe(nested.Schema()), "s.a BIGINT, day INTEGER")
-	filtered, fits := nested.(*scan).WithFilters([]pushdown.Expr{is(pushdown.ColumnExpr(bigint, "s.a"), pushdown.Equal, 3)})
+	filtered, fits := nested.(*scan.Scan).WithFilters([]pushdown.Expr{is(pushdown.ColumnExpr(bigint, "s.a"), pushdown.Equal, 3)})
 	l.equal(fmt.Sprint(fits[0] == pushdown.Exact, l.rows(filtered)), "true [3/2]")
 }
 
@@ -45,48 +49,67 @@ func TestConflictNamesBothFiles(t *testing.T) {
 	l.ids("t/a.parquet", 1)
 	l.write("t/b.parquet", `{}`, structS(integer.Field("x")))
 	l.write("t/c.parquet", `{}`, structS(varchar.Field("x")))
-	_, err := l.table(l.serve(".", Options{}), "t")
+	whole := l.scan(l.serve(".", Options{}))
+	others, _ := pushdown.Offer(whole, pushdown.Work{Columns: []pushdown.Path{{"id"}}})
+	l.equal(l.rows(others), "[1 (null) (null)]")
+	clashing, _ := pushdown.Offer(whole, pushdown.Work{Columns: []pushdown.Path{{"s"}}})
+	_, err := l.try(clashing, pushdown.PlanOptions{})
 	l.fails(err, pushdown.FailedPrecondition, `"s.x"`, `INTEGER in "t/b.parquet"`, `VARCHAR in "t/c.parquet"`)
 }
 
-func TestFilesOutsideTheSample(t *testing.T) {
-	l := newLake(t)
-	l.write("t/day=7/f.parquet", `{"id":"text"}`, varchar.Field("id"))
+// beyondSample makes a table whose sample is of its last file alone.
+func beyondSample(t *testing.T) (l *lake, open func() *Source) {
+	l, state := newLake(t), t.TempDir()
+	l.write("t/day=6/f.parquet", `{"id":60,"n":1.5}`, bigint.Field("id"), pushdown.Type{Kind: pushdown.Double}.Field("n"))
+	l.write("t/day=7/f.parquet", `{"id":70,"n":2,"note":"text"}`, bigint.Field("id"), bigint.Field("n"), varchar.Field("note"))
 	l.write("t/day=8/f.parquet", `{"id":80,"extra":1}`, bigint.Field("id"), integer.Field("extra"))
-	l.ids("t/day=9/f.parquet", 90)
-	source := l.serve(".", Options{SchemaFiles: 1})
-	l.equal(l.scan(source).Describe(nil).Details[2].Text, "merged from a sample of 1 of 3 files")
-	_, err := l.try(l.scan(source, is(day, pushdown.Equal, 7)), pushdown.PlanOptions{})
-	l.fails(err, pushdown.FailedPrecondition, `"id"`, "day=7")
-	_, err = l.try(l.scan(source, is(day, pushdown.Equal, 8)), pushdown.PlanOptions{})
-	l.fails(err, pushdown.FailedPrecondition, `"extra"`, "day=8")
-	l.equal(l.rows(l.scan(source, is(day, pushdown.Greater, 7))), "[80/1/8 90/(null)/9]")
+	l.write("t/day=9/f.parquet", `{"id":90,"n":3,"note":4}`, bigint.Field("id"), integer.Field("n"), integer.Field("note"))
+	return l, func() *Source { return l.serve(".", Options{SchemaFiles: 1, Findings: inference.NewFindings(state)}) }
 }
 
-func TestWidening(t *testing.T) {
-	of := func(kind pushdown.Kind) pushdown.Type { return pushdown.Type{Kind: kind} }
-	decimal := func(p, s int32) pushdown.Type { return pushdown.Type{Kind: pushdown.Decimal, Precision: p, Scale: s} }
-	var none pushdown.Type
-	for _, c := range [][3]pushdown.Type{
-		{of(pushdown.TinyInt), bigint, bigint},
-		{of(pushdown.TinyInt), of(pushdown.UTinyInt), of(pushdown.SmallInt)},
-		{of(pushdown.UInteger), integer, bigint},
-		{of(pushdown.UBigInt), integer, decimal(20, 0)},
-		{of(pushdown.Float), integer, double},
-		{decimal(10, 2), decimal(5, 4), decimal(12, 4)},
-		{decimal(5, 2), integer, decimal(12, 2)},
-		{of(pushdown.TimestampNS), of(pushdown.Timestamp), of(pushdown.TimestampNS)},
-		{decimal(38, 0), decimal(2, 1), none},
-		{bigint, double, none},
-		{decimal(5, 2), double, none},
-		{of(pushdown.Timestamp), of(pushdown.TimestampTZ), none},
-		{varchar, integer, none},
-	} {
-		for range 2 {
-			if got, ok := widen(c[0], c[1]); ok != (c[2] != none) || ok && got != c[2] {
-				t.Errorf("%s and %s gave %s, %v", c[0], c[1], got, ok)
-			}
-			slices.Reverse(c[:2])
-		}
+func (l *lake) column(source *Source, name string) ([]string, error) {
+	return l.try(l.scan(source).WithColumns([]pushdown.Path{{name}}), pushdown.PlanOptions{})
+}
+
+func TestAWiderColumnFailsOnceOnAllReplicas(t *testing.T) {
+	l, open := beyondSample(t)
+	first, replica := open(), open()
+	l.equal(l.scan(replica).Describe(nil).Details[2].Text, "merged from a sample of 1 of 4 files")
+	_, err := l.column(first, "n")
+	l.fails(err, pushdown.FailedPrecondition, `"n"`, "day=6", "run the query again")
+	for _, source := range []*Source{first, replica, open()} {
+		rows, err := l.column(source, "n")
+		l.equal(fmt.Sprint(rows, err), "[1.5 2 (null) 3] <nil>")
+		l.equal(describe(l.scan(source).Schema()), "id BIGINT, n DOUBLE, note VARCHAR, extra INTEGER, day INTEGER")
 	}
+	l.must(os.Remove(l.path("t/day=6/f.parquet")))
+	l.equal(describe(l.scan(open()).Schema()), "id BIGINT, n BIGINT, note VARCHAR, extra INTEGER, day INTEGER")
+}
+
+func TestFilesBeyondTheSampleFailOnlyTheirColumns(t *testing.T) {
+	l, open := beyondSample(t)
+	rows, err := l.column(open(), "id")
+	l.equal(fmt.Sprint(rows, err), "[60 70 80 90] <nil>")
+
+	l, open = beyondSample(t)
+	_, err = l.column(open(), "note")
+	l.fails(err, pushdown.FailedPrecondition, `"note"`, "day=7", "types")
+
+	l, open = beyondSample(t)
+	source := open()
+	_, err = l.try(l.scan(source, is(day, pushdown.Equal, 8)).WithStar(), pushdown.PlanOptions{})
+	l.fails(err, pushdown.FailedPrecondition, `"extra"`, "day=8")
+	l.equal(l.rows(l.scan(source, is(day, pushdown.Equal, 8))), "[80/1/(null)/(null)/8]")
+}
+
+func TestAStreamWidensBeforeItsBatch(t *testing.T) {
+	l, at := newLake(t), pushdown.Type{Kind: pushdown.TimestampTZNS}.Field("at")
+	l.write("t/a.parquet", `{"at":1000},{"at":3000}`, at)
+	c := l.consume(false)
+	folder{consumer: c}.takes(2)
+	l.put("t/b.parquet", l.encode(strings.Repeat(`{"at":5000},{"at":7000},`, 40_000)+`{"at":6001}`, []arrow.Field{at}, arrowparquet.WithDictionaryDefault(false)))
+	l.must(c.begin())
+	rows, err := c.finish()
+	l.must(err)
+	l.equal(strings.Contains(rows[len(rows)-1], ".000006001"), "true")
 }

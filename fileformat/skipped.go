@@ -3,32 +3,33 @@ package fileformat
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
+
+	"flightgate/fileformat/tableformat"
 )
 
 // Skipped is a path that gives no rows to any table, and why.
-type Skipped struct{ Path, Reason string }
+type Skipped = tableformat.Skipped
 
 // Skipped lists every table, and returns what is not served, in order of path.
 // Of hidden names it has only those that look like data.
 func (s *Source) Skipped(ctx context.Context) ([]Skipped, error) {
-	found, err := s.names.get(ctx)
+	found, err := s.names.Get(ctx)
 	if err != nil {
 		return nil, err
 	}
 	skipped := slices.Clone(found.skipped)
 	for _, at := range found.tables {
-		listed, err := newTracker(s, at, at.options).list(ctx)
+		snapshot, err := s.set.List(ctx, at, nil)
 		if err != nil {
-			skipped = append(skipped, Skipped{cmp.Or(at.path, at.name.Table), err.Error()})
+			skipped = append(skipped, Skipped{Path: cmp.Or(at.Path, at.Name.Table), Reason: err.Error()})
 			continue
 		}
-		skipped = append(skipped, listed.skipped...)
-		for _, file := range listed.files {
+		skipped = append(skipped, snapshot.Manifest().Skipped...)
+		for _, file := range snapshot.Manifest().Files {
 			if file.Err != nil {
-				skipped = append(skipped, Skipped{file.Path, file.Err.Error()})
+				skipped = append(skipped, Skipped{Path: file.Path, Reason: file.Err.Error()})
 			}
 		}
 	}
@@ -37,12 +38,12 @@ func (s *Source) Skipped(ctx context.Context) ([]Skipped, error) {
 
 // SkippedSoFar is Skipped for the names and tables that were looked up. It lists nothing.
 func (s *Source) SkippedSoFar() (skipped []Skipped) {
-	if found := s.names.cached(); found != nil {
+	if found := s.names.Cached(); found != nil {
 		skipped = append(skipped, found.skipped...)
 	}
-	for _, tracked := range s.tables.values() {
-		if snapshot := tracked.snapshots.cached(); snapshot != nil {
-			skipped = append(skipped, snapshot.listing.skipped...)
+	for _, tracked := range s.set.Trackers.Values() {
+		if version := tracked.Cached(); version != nil {
+			skipped = append(skipped, version.Skipped...)
 		}
 	}
 	return byPath(skipped)
@@ -51,17 +52,4 @@ func (s *Source) SkippedSoFar() (skipped []Skipped) {
 func byPath(skipped []Skipped) []Skipped {
 	slices.SortStableFunc(skipped, func(a, b Skipped) int { return strings.Compare(a.Path, b.Path) })
 	return slices.CompactFunc(skipped, func(a, b Skipped) bool { return a.Path == b.Path })
-}
-
-// describeSkipped names the first few in one line.
-func describeSkipped(skipped []Skipped) string {
-	const most = 10
-	var parts []string
-	for _, skip := range skipped[:min(len(skipped), most)] {
-		parts = append(parts, fmt.Sprintf("%q (%s)", skip.Path, skip.Reason))
-	}
-	if len(skipped) > most {
-		parts = append(parts, fmt.Sprintf("and %d more", len(skipped)-most))
-	}
-	return strings.Join(parts, ", ")
 }

@@ -4,13 +4,20 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
-	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
 
-	"flightgate/fileformat/text"
+	"flightgate/fileformat/hive"
+	"flightgate/fileformat/internal/filestore"
+	"flightgate/fileformat/internal/follow"
+	"flightgate/fileformat/internal/listing"
+	"flightgate/fileformat/internal/refresh"
+	"flightgate/fileformat/internal/scan"
+	"flightgate/fileformat/internal/table"
+	"flightgate/fileformat/tableformat"
+	"flightgate/internal/cache"
+	"flightgate/internal/inference"
 	"flightgate/internal/storage"
 	"flightgate/pushdown"
 )
@@ -37,6 +44,8 @@ type Options struct {
 	// Tables holds the options of tables, by table or by schema.table. Options
 	// with a path define a new table.
 	Tables map[string]map[string]string
+	// Findings keeps what queries learn beyond the tables' samples: in memory if nil.
+	Findings *inference.Findings
 	// S3 applies to an s3:// location.
 	S3 S3Options
 	// OnRead, if set, is called with zero when a file is opened and with the
@@ -45,63 +54,55 @@ type Options struct {
 	// Writable allows writes, and has Open clear up after interrupted ones.
 	Writable bool
 	// Intercept, if set, wraps the store for writes and journals, to test faults.
-	Intercept func(storage.Mutable) storage.Mutable
+	Intercept func(storage.Store) storage.Store
 }
+
+// S3Options has an endpoint, a region, keys and the like, for an s3:// location.
+// What is left empty comes from the environment and the AWS files.
+type S3Options = storage.S3Options
 
 // Source is the tables in one directory, or in one file.
 type Source struct {
-	options     Options
-	store       storage.Store
-	mutable     storage.Mutable // nil for a store that has no journals
-	roots       roots
-	configured  map[string]*tableOptions // by the keys of Options.Tables
-	background  *background
-	connections io.Closer // of a remote store
-	names       *refreshed[*directory]
-	tables      *cache[location, *tracker]
-	footers     *cache[fileVersion, *footer]
-	sniffed     *cache[fileVersion, bool]
-	endings     *cache[fileVersion, text.Ending]
-	streamed    sync.Map // the keys of the tables that a stream has read
+	options    Options
+	configured map[string]*tableformat.Options // by the keys of Options.Tables
+	store      *filestore.Store
+	lister     *listing.Lister
+	plain      *hive.Tables
+	names      *refresh.Value[*directory]
+	set        *table.Set
 }
 
 // Open returns the source at a location. Unless it is writable, it reads nothing yet.
-func Open(location string, options Options) (*Source, error) {
-	store, err := openStore(location, options)
+func Open(location string, options Options) (_ *Source, err error) {
+	store, err := storage.Open(location, options.S3)
 	if err != nil {
 		return nil, err
 	}
 	options.Refresh = cmp.Or(options.Refresh, defaultRefresh)
 	options.CacheBytes = cmp.Or(options.CacheBytes, defaultCacheBytes)
-	options.SchemaFiles = cmp.Or(max(options.SchemaFiles, 0), defaultSchemaFiles)
-	source := newSource(store, options)
-	source.roots = rootsOf(location)
-	if err := source.configure(); err != nil {
-		return nil, errors.Join(err, source.Close())
+	s := &Source{options: options, store: filestore.New(store, location, options.CacheBytes)}
+	s.store.OnRead = options.OnRead
+	if options.Intercept != nil {
+		store = options.Intercept(store)
+	}
+	s.lister = &listing.Lister{Store: s.store, Logs: tableFormats}
+	s.plain = &hive.Tables{Lister: s.lister, Journals: store, ReadOnly: !options.Writable}
+	s.set = &table.Set{
+		Store: s.store, Loader: s.plain, Background: refresh.NewBackground(), Refresh: options.Refresh, Log: options.Log,
+		Findings:    cmp.Or(options.Findings, inference.NewFindings("")),
+		SchemaFiles: cmp.Or(max(options.SchemaFiles, 0), defaultSchemaFiles),
+		Trackers:    cache.New[table.Location, *table.Tracker](options.CacheBytes),
+	}
+	s.names = &refresh.Value[*directory]{
+		Background: s.set.Background, Period: options.Refresh, Load: s.readDirectory, Local: s.store.Local(), Matters: listing.MayBeSniffed,
+	}
+	if err := s.configure(); err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
 	if options.Writable {
-		source.recoverTables()
+		s.recoverTables()
 	}
-	return source, nil
-}
-
-func newSource(store storage.Store, options Options) *Source {
-	s := &Source{
-		options:    options,
-		store:      loggedStore{store},
-		background: newBackground(),
-		tables:     newCache[location, *tracker](options.CacheBytes),
-		footers:    newCache[fileVersion, *footer](options.CacheBytes),
-		sniffed:    newCache[fileVersion, bool](options.CacheBytes / 16),
-		endings:    newCache[fileVersion, text.Ending](options.CacheBytes / 16),
-	}
-	s.adapt(store)
-	if s.mutable, _ = store.(storage.Mutable); options.Intercept != nil {
-		s.mutable = options.Intercept(s.mutable)
-	}
-	s.names = newRefreshed(s.background, options.Refresh, s.readDirectory)
-	s.names.local, s.names.matters = s.connections == nil, mayBeSniffed
-	return s
+	return s, nil
 }
 
 // DefaultSchema implements [pushdown.Source].
@@ -109,13 +110,13 @@ func (s *Source) DefaultSchema() string { return mainSchema }
 
 // Tables implements [pushdown.Source]. It reads no footer.
 func (s *Source) Tables(ctx context.Context) ([]pushdown.TableName, error) {
-	found, err := s.names.get(ctx)
+	found, err := s.names.Get(ctx)
 	if err != nil {
 		return nil, err
 	}
 	names := make([]pushdown.TableName, len(found.tables))
-	for i, table := range found.tables {
-		names[i] = table.name
+	for i, at := range found.tables {
+		names[i] = at.Name
 	}
 	return names, nil
 }
@@ -127,13 +128,13 @@ func (s *Source) Table(ctx context.Context, name pushdown.TableName) (pushdown.T
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := s.snapshot(ctx, s.trackerOf(at))
-	if err == nil && !snapshot.nested {
-		return snapshot, nil
+	version, err := s.set.Tracker(at).Lookup(ctx)
+	if err == nil && !version.Nested {
+		return s.serve(version, nil)
 	}
 	// What is in its folder may have made it a schema, or nothing.
-	if err != nil && !s.names.local {
-		if s.names.expire(); !s.names.expireIfCheap() {
+	if err != nil && !s.names.Local {
+		if s.names.Expire(); !s.names.ExpireIfCheap() {
 			return nil, err
 		}
 	}
@@ -141,47 +142,56 @@ func (s *Source) Table(ctx context.Context, name pushdown.TableName) (pushdown.T
 	case failure != nil && (err == nil || pushdown.CodeOf(failure) != pushdown.Unavailable):
 		return nil, failure
 	case failure == nil && now != at:
-		return asTable(s.snapshot(ctx, s.trackerOf(now)))
+		return s.serve(s.set.Tracker(now).Lookup(ctx))
 	}
-	return asTable(snapshot, err)
+	return s.serve(version, err)
 }
 
-func asTable(snapshot *table, err error) (pushdown.Table, error) {
-	if err != nil {
-		return nil, err
-	}
-	return snapshot, nil
-}
-
-func (s *Source) find(ctx context.Context, name pushdown.TableName, inside bool) (location, error) {
+func (s *Source) find(ctx context.Context, name pushdown.TableName, inside bool) (table.Location, error) {
 	found, err := s.namesFor(ctx, name, inside)
-	if err == nil && !inside && !s.names.local && !found.has(name) && s.names.expireIfCheap() {
-		found, err = s.names.get(ctx) // the table may be new
+	if err == nil && !inside && !s.names.Local && !found.has(name) && s.names.ExpireIfCheap() {
+		found, err = s.names.Get(ctx) // the table may be new
 	}
 	if err != nil {
-		return location{}, err
+		return table.Location{}, err
 	}
 	return found.find(name)
 }
 
-func (s *Source) trackerOf(at location) *tracker {
-	return s.tables.obtain(at, func() *tracker { return newTracker(s, at, at.options) })
+// served is a version of a table, with what it takes the source to do.
+type served struct {
+	scan.Table
+	source *Source
 }
 
-func (s *Source) snapshot(ctx context.Context, of *tracker) (*table, error) {
-	snapshot, err := of.currentIn(ctx, of.beforePruning)
+var _ interface {
+	pushdown.Refresher
+	pushdown.Streamer
+} = served{}
+
+func (s *Source) serve(version *table.Table, err error) (pushdown.Table, error) {
 	if err != nil {
-		return nil, inTable(of.at.name.Table, err)
+		return nil, err
 	}
-	return snapshot, nil
+	return served{scan.Table{Table: version}, s}, nil
 }
 
-func inTable(name string, err error) error {
-	return pushdown.Errorf(pushdown.CodeOf(err), "table %q: %w", name, err)
+// Refresh expires every listing, as any table may share these files.
+func (t served) Refresh(context.Context) error {
+	t.source.names.Expire()
+	t.Tracker.Shared().Distrust()
+	for _, each := range t.source.set.Trackers.Values() {
+		each.Expire()
+	}
+	return nil
+}
+
+func (t served) OpenStream(_ context.Context, options pushdown.StreamOptions) (pushdown.Stream, error) {
+	return follow.Open(t.Table.Table, options, t.source.options.CacheBytes/16)
 }
 
 // Close stops any listing in progress and waits for it.
 func (s *Source) Close() error {
-	s.background.close()
-	return s.disconnect()
+	s.set.Background.Close()
+	return s.store.Close()
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"flightgate/internal/cache"
 	"flightgate/pushdown"
 )
 
@@ -128,7 +129,7 @@ func TestFileChangedWhileBeingRead(t *testing.T) {
 	s := l.scan(l.serve(".", Options{}))
 	splits, err := l.splits(s, pushdown.PlanOptions{})
 	l.must(err)
-	s.source.options.OnRead = func(path string, bytes int) {
+	s.Table().Store.OnRead = func(path string, bytes int) {
 		if bytes > 0 {
 			l.must(os.Chtimes(l.path(path), time.Time{}, time.Unix(1, 0)))
 		}
@@ -140,9 +141,9 @@ func TestFileChangedWhileBeingRead(t *testing.T) {
 func TestRefreshOpensOnlyNewFiles(t *testing.T) {
 	l := newLake(t)
 	l.days(2)
-	source := l.serve(".", Options{Refresh: -1, CacheBytes: 4 * entryBytes})
-	first := l.scan(source).table
-	if l.scan(source).table != first {
+	source := l.serve(".", Options{Refresh: -1, CacheBytes: 4 * cache.EntryBytes})
+	first := l.scan(source).Table()
+	if l.scan(source).Table() != first {
 		t.Error("an unchanged table got a new snapshot")
 	}
 	l.must(os.RemoveAll(l.path("t/day=1")))
@@ -151,19 +152,6 @@ func TestRefreshOpensOnlyNewFiles(t *testing.T) {
 	l.must(err)
 	l.equal(l.takeOpened(), "[t/day=3/f.parquet]")
 	l.equal(l.rows(table.Scan()), "[20/2 21/2 22/2 23/2 30/3]")
-}
-
-func TestCacheDropsTheLeastRecentlyUsed(t *testing.T) {
-	c := newCache[string, int](2 * entryBytes)
-	c.put("a", 1, 0)
-	c.put("b", 2, 0)
-	c.get("a")
-	c.put("c", 3, 0)
-	for key, want := range map[string]bool{"a": true, "b": false, "c": true} {
-		if _, ok := c.get(key); ok != want {
-			t.Errorf("%s is cached: %v", key, ok)
-		}
-	}
 }
 
 func BenchmarkManyPartitions(b *testing.B) {
@@ -189,7 +177,7 @@ func BenchmarkManyPartitions(b *testing.B) {
 	})
 	b.Run("list again", func(b *testing.B) {
 		for b.Loop() {
-			l.scan(source).table.tracker.snapshots.expire()
+			l.scan(source).Table().Tracker.Expire()
 		}
 	})
 }

@@ -1,6 +1,11 @@
 package fileformat
 
 import (
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -15,7 +20,10 @@ import (
 	"flightgate/pushdown"
 )
 
-const repeatOption = "on_data_loss = 'repeat'"
+const (
+	repeatOption       = "on_data_loss = 'repeat'"
+	compactionPatience = time.Minute
+)
 
 // folder is table t in one format, with a stream that has read a and b.
 type folder struct {
@@ -179,6 +187,36 @@ func TestStreamAdvisesSkippingOnlyTheSameRows(t *testing.T) {
 	})
 }
 
+func TestStreamNeverSkipsValuesThatChangedColumns(t *testing.T) {
+	f := folder{&consumer{lake: newLake(t)}, ".csv"}
+	f.put("t/a.csv", []byte("account,debit,credit\n1,50,0\n2,0,70\n"))
+	f.restart("")
+	f.takes(2)
+	f.remove("a")
+	f.put("t/b.csv", []byte("account,debit,credit\n1,0,50\n2,70,0\n"))
+	f.fails(f.begin(), pushdown.DataLoss, "To lose no row, go on with "+repeatOption)
+	f.allow(false)
+	f.next("[1/0/50 2/70/0]")
+}
+
+func TestStreamStopsAtAJoinOfSmallFilesThatDropsRows(t *testing.T) {
+	for rows, keeps := range map[int]int{5: 2, 2: 1} {
+		f := folder{&consumer{lake: newLake(t)}, ".csv"}
+		var kept []int
+		for i := range 100 {
+			f.save(fmt.Sprint(i), idRange(10*i, 10*i+rows)...)
+			kept = append(kept, idRange(10*i, 10*i+keeps)...)
+		}
+		f.restart("")
+		f.takes(100 * rows)
+		f.save("joined", kept...)
+		for i := range 100 {
+			f.remove(fmt.Sprint(i))
+		}
+		f.fails(f.begin(), pushdown.DataLoss, "t/joined.", "compaction")
+	}
+}
+
 func TestStreamTakesRowsThatRecurAfterRetention(t *testing.T) {
 	inEachFormat(t, func(f folder) {
 		f.save("c", idRange(10, 110)...)
@@ -191,6 +229,21 @@ func TestStreamTakesRowsThatRecurAfterRetention(t *testing.T) {
 			f.takes(2)
 		}
 	})
+}
+
+// passAnHour backdates the duplicates in the stream's log, and restarts the stream.
+func (f folder) passAnHour() {
+	const size, until = 49, 41 // of a record, and the place of its time
+	for i, entry := range f.log.entries {
+		var read struct{ Duplicates []byte }
+		f.must(json.Unmarshal(entry, &read))
+		before := base64.StdEncoding.EncodeToString(read.Duplicates)
+		for record := range slices.Chunk(read.Duplicates, size) {
+			binary.LittleEndian.PutUint64(record[until:], min(1, binary.LittleEndian.Uint64(record[until:])))
+		}
+		f.log.entries[i] = []byte(strings.Replace(string(entry), before, base64.StdEncoding.EncodeToString(read.Duplicates), 1))
+	}
+	f.restart("")
 }
 
 // Every file is a random draw of the same few values, and the ten newest are kept.
@@ -210,14 +263,29 @@ func TestStreamOfRecurringRowsOutlastsRetention(t *testing.T) {
 				f.remove(fmt.Sprint(i - 10))
 			}
 			f.takes(len(ids))
-			copies := f.stream.(*stream).copies
-			for row, known := range copies { // an hour passes
-				known.Until = 1
-				copies[row] = known
+			f.passAnHour()
+			f.next("[]")
+		}
+	}
+}
+
+// Two files share about a hundredth of their rows, and the three newest are kept.
+func TestStreamOfRowsWithoutAKeyOutlastsRetention(t *testing.T) {
+	for rows, values := range map[int]int{1000: 300, 200: 100} {
+		f, random := folder{&consumer{lake: newLake(t)}, ".csv"}, rand.New(rand.NewPCG(4, uint64(rows)))
+		for i := range 40 {
+			text := []byte("sensor,value\n")
+			for range rows {
+				text = fmt.Appendf(text, "%d,%d\n", random.IntN(values), random.IntN(values))
 			}
-			if f.next("[]"); i%30 == 0 {
+			name := fmt.Sprint("t/", i, ".csv")
+			f.put(name, text)
+			if f.age(name, 2*compactionPatience); i == 0 {
 				f.restart("")
+			} else if i >= 3 {
+				f.remove(fmt.Sprint(i - 3))
 			}
+			f.takes(rows)
 		}
 	}
 }
@@ -277,8 +345,12 @@ func TestStreamWatchesAFileThatItPassedOver(t *testing.T) {
 func TestStreamWatchesAFileThatACommitHadItPassOver(t *testing.T) {
 	inEachFormat(t, func(f folder) {
 		f.save("c", 4)
-		s := f.stream.(*stream)
-		f.must(s.record(change{seen: []seenFile{{keyOf("t/c" + f.extension), identity{Size: -1}}}}, s.location, s.commits))
+		key := sha256.Sum256([]byte("t/c" + f.extension))
+		unknownSize, err := binary.Append(key[:16], binary.LittleEndian, [3]int64{-1})
+		f.must(err)
+		entry, err := json.Marshal(map[string]any{"version": 2, "first": 2, "seen": unknownSize})
+		f.must(errors.Join(err, f.log.Append(entry)))
+		f.restart("")
 		f.next("[]")
 		f.age("t/c"+f.extension, time.Hour)
 		f.next("[]")
@@ -295,8 +367,8 @@ func TestStreamSeesACompactionAfterColumnsBecameText(t *testing.T) {
 	l.put("t/b.csv", []byte(header+b))
 	f := folder{l.consume(false), ".csv"}
 	f.takes(2)
-	l.put("t/wide.csv", []byte(header+"x,x,x,x,x\n"))
-	f.takes(1)
+	l.put("t/wide.csv", []byte(header+strings.Repeat("x,x,x,x,x\n", 5)))
+	f.takes(5)
 	l.put("t/c.csv", []byte(header+a+b))
 	f.remove("a", "b")
 	l.fails(f.begin(), pushdown.DataLoss, "t/c.csv", "so pass over it")
@@ -375,5 +447,109 @@ func TestStreamBesideRetentionAndCompaction(t *testing.T) {
 			want = append(want, strconv.Itoa(id+1))
 		}
 		f.equal(delivered, fmt.Sprint(want))
+	})
+}
+
+// saveAs writes rows under a header such as "id,square". Each column is one of a few
+// functions of the id, chosen by its name in lower case and before any underscore.
+func (f folder) saveAs(name, header string, ids []int) {
+	var fields []arrow.Field
+	var objects, lines []string
+	columns := strings.Split(header, ",")
+	for _, column := range columns {
+		fields = append(fields, bigint.Field(column))
+	}
+	for _, id := range ids {
+		var pairs, cells []string
+		for _, column := range columns {
+			kind, _, _ := strings.Cut(column, "_")
+			value := map[string]int{"id": id, "square": id * id, "kind": id % 3, "stamp": 77, "serial": -id}[kind]
+			pairs, cells = append(pairs, fmt.Sprintf("%q:%d", column, value)), append(cells, strconv.Itoa(value))
+		}
+		objects, lines = append(objects, "{"+strings.Join(pairs, ",")+"}"), append(lines, strings.Join(cells, ","))
+	}
+	switch name = "t/" + name + f.extension; f.extension {
+	case ".parquet":
+		f.write(name, strings.Join(objects, ","), fields...)
+	case ".csv":
+		f.put(name, []byte(header+"\n"+strings.Join(lines, "\n")+"\n"))
+	default:
+		f.put(name, []byte(strings.Join(objects, "\n")+"\n"))
+	}
+}
+
+// withParts has the stream read five files of 200 rows each.
+func (f folder) withParts() (names []string) {
+	for i := range 5 {
+		names = append(names, fmt.Sprint("part", i))
+		f.saveAs(names[i], "id,square,kind", idRange(1000+200*i, 1200+200*i))
+	}
+	f.takes(1000)
+	f.remove("a", "b")
+	return names
+}
+
+var rewrittenHeaders = []string{
+	"id,square,kind", "id,square,kind,stamp", "serial,id,stamp,square,kind", "id,square_2,kind",
+	"kind_2,id_2,square_2", "stamp,id_2,square_2,serial,kind",
+}
+
+func TestStreamStopsAtACompactionThatChangesColumnsOrDropsRows(t *testing.T) {
+	for _, header := range rewrittenHeaders {
+		for _, every := range []int{1, 2, 10} {
+			t.Run(fmt.Sprint(header, " one row in ", every), func(t *testing.T) {
+				inEachFormat(t, func(f folder) {
+					parts := f.withParts()
+					f.restart("")
+					f.saveAs("merged", header, slices.DeleteFunc(idRange(1000, 2000), func(id int) bool { return id%every != 0 }))
+					f.remove(parts...)
+					f.fails(f.begin(), pushdown.DataLoss, "t/merged", "compaction")
+				})
+			})
+		}
+	}
+}
+
+func TestStreamTellsOfAWiderJoinThatCameWithItsParts(t *testing.T) {
+	inEachFormat(t, func(f folder) {
+		f.withParts()
+		f.saveAs("d", "id,square,kind", idRange(3000, 3200))
+		f.saveAs("e", "id,square,kind", idRange(3200, 3400))
+		f.saveAs("merged", "id,square,kind,stamp", idRange(3000, 3400))
+		f.takes(400)
+		f.remove("d", "e")
+		f.fails(f.begin(), pushdown.DataLoss, "t/merged", "now gone")
+	})
+}
+
+func TestStreamTakesNewColumnsBesideRetention(t *testing.T) {
+	for _, extension := range []string{".parquet", ".json"} {
+		f := folder{&consumer{lake: newLake(t)}, extension}
+		for i, header := range slices.Concat(rewrittenHeaders, rewrittenHeaders) {
+			if f.saveAs(fmt.Sprint(i), header, idRange(100+100*i, 200+100*i)); i == 0 {
+				f.restart("")
+			} else {
+				f.remove(fmt.Sprint(i - 1))
+			}
+			f.takes(100)
+		}
+	}
+}
+
+func TestStreamSamplesAnewALogWithOtherSamples(t *testing.T) {
+	inEachFormat(t, func(f folder) {
+		for i, entry := range f.log.entries {
+			var fields map[string]json.RawMessage
+			f.must(json.Unmarshal(entry, &fields))
+			delete(fields, "samples")
+			delete(fields, "schemas")
+			fields["traces"], fields["copies"] = []byte(`"AAAA"`), []byte(`"AAAA"`)
+			f.log.entries[i], _ = json.Marshal(fields)
+		}
+		f.restart("")
+		f.next("[]")
+		f.saveAs("c", "id,stamp", []int{1, 2, 3})
+		f.remove("a", "b")
+		f.fails(f.begin(), pushdown.DataLoss, "t/c.", "compaction")
 	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"flightgate/fileformat/internal/scan"
 	"flightgate/pushdown"
 )
 
@@ -159,12 +160,12 @@ func TestStreamCutsAndPrunes(t *testing.T) {
 	l.age("t/day=4/f.parquet", time.Hour)
 	c := l.consume(false)
 	l.must(c.begin())
-	for ration, want := range map[pushdown.Ration]string{{}: "4", {Files: 3}: "3", {Rows: 1}: "1", {Rows: 11}: "2", {Rows: 12, Files: 4}: "3"} {
-		cut, err := c.stream.Cut(t.Context(), nil, c.end, ration)
+	for limit, want := range map[pushdown.ReadLimit]string{{}: "4", {Files: 3}: "3", {Rows: 1}: "1", {Rows: 11}: "2", {Rows: 12, Files: 4}: "3"} {
+		cut, err := c.stream.Cut(t.Context(), nil, c.end, limit)
 		l.must(err)
 		l.equal(cut["files"], want)
 	}
-	batch, err := c.stream.Between(t.Context(), nil, offsetOf(2))
+	batch, err := c.stream.Between(t.Context(), nil, pushdown.Offset{"files": 2})
 	l.must(err)
 	filtered, _ := batch.Scan().(pushdown.Filterer).WithFilters([]pushdown.Expr{is(day, pushdown.Greater, 1)})
 	l.takeOpened()
@@ -237,7 +238,7 @@ func TestStreamWaitsForWriter(t *testing.T) {
 	l.must(file.Close())
 	l.age("t/c.csv", time.Minute)
 	c.next("[2 3 4]")
-	_, err = c.stream.Cut(t.Context(), c.at, c.at, pushdown.Ration{Rows: 5})
+	_, err = c.stream.Cut(t.Context(), c.at, c.at, pushdown.ReadLimit{Rows: 5})
 	l.fails(err, pushdown.InvalidArgument, "max_files")
 }
 
@@ -302,7 +303,7 @@ func TestStreamCompactsItsLog(t *testing.T) {
 	c.next("[-1]")
 
 	c.log.entries = slices.Delete(c.log.entries, 1, 2)
-	_, err := l.scan(c.source).table.OpenStream(t.Context(), pushdown.StreamOptions{Log: &c.log})
+	_, err := served{scan.Table{Table: l.scan(c.source).Table()}, c.source}.OpenStream(t.Context(), pushdown.StreamOptions{Log: &c.log})
 	l.fails(err, pushdown.DataLoss, "damaged")
 }
 

@@ -8,6 +8,11 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"flightgate/fileformat/format"
+	"flightgate/fileformat/formats"
+	"flightgate/fileformat/internal/table"
+	"flightgate/fileformat/internal/write"
+	"flightgate/fileformat/tableformat"
 	"flightgate/internal/storage"
 	"flightgate/partitioning"
 	"flightgate/pushdown"
@@ -17,15 +22,15 @@ const maxNameBytes = 255
 
 // locate finds the folder of a table that is about to change. Only if it may be
 // new, a table that does not exist is no error.
-func (s *Source) locate(ctx context.Context, name pushdown.TableName, mayBeNew bool) (at location, exists bool, err error) {
+func (s *Source) locate(ctx context.Context, name pushdown.TableName, mayBeNew bool) (at table.Location, exists bool, err error) {
 	if !s.options.Writable {
 		return at, false, pushdown.Errorf(pushdown.PermissionDenied, "its source is read-only; serve it with --writable")
 	}
 	name.Schema = cmp.Or(name.Schema, mainSchema)
 	found, err := s.namesFor(ctx, name, false) // so that one write does not make the next list the source
 	if err == nil && (mayBeNew || !found.has(name)) {
-		s.names.expire()
-		found, err = s.names.get(ctx)
+		s.names.Expire()
+		found, err = s.names.Get(ctx)
 	}
 	if err != nil {
 		return at, false, err
@@ -40,19 +45,19 @@ func (s *Source) locate(ctx context.Context, name pushdown.TableName, mayBeNew b
 	if err != nil {
 		return at, false, err
 	}
-	return at, exists, cmp.Or(checkLocation(at), s.mutable.Direct(at.path))
+	return at, exists, cmp.Or(checkLocation(at), s.plain.Journals.Direct(at.Path))
 }
 
-func (s *Source) newLocation(found *directory, name pushdown.TableName) (at location, err error) {
+func (s *Source) newLocation(found *directory, name pushdown.TableName) (at table.Location, err error) {
 	folder, known := storage.Root, pushdown.SameName(name.Schema, mainSchema)
 	exact := found.hasSchema(name.Schema)
 	for _, other := range found.tables {
 		switch {
-		case other.path == storage.Root:
+		case other.Path == storage.Root:
 			return at, pushdown.Errorf(pushdown.FailedPrecondition,
-				"the source is the single table %q; serve the folder above it to create others", other.name.Table)
-		case !known && other.path != "" && pushdown.SameName(other.name.Schema, name.Schema) && (!exact || other.name.Schema == name.Schema):
-			folder, name.Schema, known = path.Dir(other.path), other.name.Schema, true
+				"the source is the single table %q; serve the folder above it to create others", other.Name.Table)
+		case !known && other.Path != "" && pushdown.SameName(other.Name.Schema, name.Schema) && (!exact || other.Name.Schema == name.Schema):
+			folder, name.Schema, known = path.Dir(other.Path), other.Name.Schema, true
 		}
 	}
 	if !known {
@@ -61,10 +66,10 @@ func (s *Source) newLocation(found *directory, name pushdown.TableName) (at loca
 		}
 		folder, err = name.Schema, checkName(name.Schema)
 	}
-	at = location{name: name, path: path.Join(folder, name.Table)}
+	at = table.Location{Name: name, Path: path.Join(folder, name.Table)}
 	for key, options := range s.configured {
-		if tableFor([]location{at}, key) != nil {
-			at.options = options
+		if tableFor([]table.Location{at}, key) != nil {
+			at.Options = options
 		}
 	}
 	return at, cmp.Or(err, checkName(name.Table))
@@ -80,42 +85,107 @@ func checkName(name string) error {
 	return nil
 }
 
-func notWritten(what string) error {
-	return pushdown.Errorf(pushdown.FailedPrecondition,
-		"it is %s, and only plain folders of Parquet files are written; copy it with CREATE TABLE … AS SELECT", what)
-}
-
-func checkLocation(at location) error {
-	switch o := cmp.Or(at.options, &tableOptions{}); {
-	case at.inside != "":
-		return notWritten("inside " + at.inside)
-	case at.isFile:
-		return notWritten("a single file")
-	case at.path == "" || o.defines():
-		return notWritten("defined by the option path, paths or partitions")
-	case o.buckets > 0:
-		return notWritten("bucketed")
-	case o.basePath != "" || o.wholePath || o.noPartitions:
-		return notWritten("laid out by the option base_path, hive_partitioning or recursive_file_lookup")
-	case o.format != "" && o.format != formatParquet:
-		return notWritten("a " + o.format + " table")
-	case o.int96Timezone != nil || o.datetimeRebase == "legacy" || o.datetimeRebase == "exception":
-		return notWritten("read with the option datetime_rebase or int96_timezone")
+func checkLocation(at table.Location) error {
+	o := cmp.Or(at.Options, &tableformat.Options{})
+	encoder, encodes := cmp.Or(o.FileFormat, formats.Default).Driver.(format.Encoder)
+	_, commits := cmp.Or(o.TableFormat, &tableformat.Format{}).Loader.(tableformat.Committer)
+	switch {
+	case at.Inside != nil:
+		return write.Refuse("inside " + at.Inside.Title)
+	case at.IsFile:
+		return write.Refuse("a single file")
+	case at.Path == "" || o.Defines():
+		return write.Refuse("defined by the option path, paths or partitions")
+	case o.Buckets > 0:
+		return write.Refuse("bucketed")
+	case o.BasePath != "" || o.WholePath || o.NoPartitions:
+		return write.Refuse("laid out by the option base_path, hive_partitioning or recursive_file_lookup")
+	case o.TableFormat != nil && !commits, !encodes:
+		return write.Refuse("a " + formatName(o) + " table")
+	case encoder.Obstacle(o.FileOptions) != "":
+		return write.Refuse(encoder.Obstacle(o.FileOptions))
 	}
 	return nil
 }
 
-func checkListing(listed listing) error {
-	switch {
-	case listed.delta != nil:
-		return notWritten(deltaTable)
-	case listed.format != formatParquet:
-		return notWritten("a " + listed.format + " table")
+// below returns the part of a path that lies within a folder.
+func below(folder, name string) (rest string, ok bool) {
+	if folder == storage.Root {
+		return name, name != storage.Root
 	}
-	for _, file := range listed.files {
-		if _, bucketed := partitioning.BucketOfFile(file.Name); bucketed && strings.Contains(file.Name, ".c000.") {
-			return notWritten("bucketed, as " + file.Name + " shows")
+	return strings.CutPrefix(name, folder+"/")
+}
+
+// checkApart refuses a new table whose folder would hold another, or lie in one.
+func checkApart(found *directory, at table.Location) error {
+	for _, other := range found.tables {
+		if other.Path == "" {
+			continue
+		}
+		if _, holds := below(at.Path, other.Path); holds {
+			return pushdown.Errorf(pushdown.AlreadyExists, "its folder already holds the table at %q; choose another name", other.Path)
+		}
+		if _, within := below(other.Path, at.Path); within || other.Path == at.Path {
+			return pushdown.Errorf(pushdown.AlreadyExists, "the folder %q belongs to the table %q; choose another name", other.Path, other.Name.Table)
 		}
 	}
 	return nil
+}
+
+// checkSchemaSpelling keeps fin.t from meaning Fin.t where fin is a schema too.
+func checkSchemaSpelling(found *directory, asked pushdown.TableName, at table.Location) error {
+	if at.Name.Schema != asked.Schema && found.hasSchema(asked.Schema) {
+		return invalidOption("it is in the schema %q, and %q is another; spell the schema exactly, or choose another name", at.Name.Schema, asked.Schema)
+	}
+	return nil
+}
+
+// checkNeighbours refuses to delete the files of a table that options define
+// inside this one's folder. One whose paths are the folder itself, its partitions or
+// a glob over them only shows this table's own rows, as a view would.
+func (s *Source) checkNeighbours(ctx context.Context, at table.Location, own *tableformat.Manifest, removed []storage.Entry) error {
+	if len(s.configured) == 0 {
+		return nil
+	}
+	found, err := s.names.Get(ctx)
+	if err != nil {
+		return err
+	}
+	for _, other := range found.tables {
+		inside, isView := s.reachInto(at.Path, other.Options)
+		if !inside {
+			continue
+		}
+		theirs, err := s.set.List(ctx, other, nil)
+		if pushdown.CodeOf(err) == pushdown.NotFound {
+			continue
+		} else if err != nil {
+			return table.Fault(other.Name.Table, err)
+		}
+		for _, file := range removed {
+			_, isOwn := own.Find(file.Path)
+			if _, isTheirs := theirs.Manifest().Find(file.Path); isTheirs && (!isView || !isOwn) {
+				return pushdown.Errorf(pushdown.FailedPrecondition,
+					"its file %q also belongs to the table %q; move that table's files, or take it out of the configuration", file.Path, other.Name.Table)
+			}
+		}
+	}
+	return nil
+}
+
+// reachInto reports whether any of a table's paths starts inside a folder, and
+// whether each that does starts with a wildcard or a partition.
+func (s *Source) reachInto(folder string, options *tableformat.Options) (inside, isView bool) {
+	if options == nil {
+		return false, false
+	}
+	isView = true
+	for _, given := range options.Locations() {
+		name, _ := s.store.Relative(given) // the configuration was checked
+		if rest, ok := below(folder, name); ok {
+			first, _, _ := strings.Cut(rest, "/")
+			inside, isView = true, isView && (strings.HasPrefix(first, "*") || partitioning.IsPartition(first))
+		}
+	}
+	return inside, isView
 }

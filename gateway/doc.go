@@ -1,14 +1,11 @@
-// Package gateway serves a catalog over Arrow Flight SQL.
-//
-// GetFlightInfo hands a statement to the caller's session, and seals each
-// endpoint of the plan into a ticket. DoGet opens a ticket and lends each
-// batch's buffers to gRPC, which copies them once, into its write buffer. A
-// stream ends with OK only after its last row.
+// Package gateway starts a server for a catalog. It joins the application
+// (internal/app) to its two ports: Arrow Flight SQL (package flight) and HTTP
+// (package console).
 //
 // Tickets and prepared statements carry all that they need, so any [Server]
 // with the same sources and state folder honours them. Sessions belong to one
 // server.
 //
-// Cancelling a call, or dropping its connection, ends its work and frees its
-// memory. A panic fails the one call.
+// A server does not own its catalog's sources. Cancelling a call, or dropping
+// its connection, ends its work and frees its memory. A panic fails the one call.
 package gateway

@@ -5,14 +5,12 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net"
-	"net/http"
-	"net/http/httptest"
-	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 	"golang.org/x/crypto/bcrypt"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -22,8 +20,17 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"flightgate/catalog"
+	"flightgate/internal/app"
 	"flightgate/internal/auth"
+	"flightgate/internal/session"
 )
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
 
 func loginUsers() map[string]auth.User {
 	hash := must(bcrypt.GenerateFromPassword([]byte("pat's"), bcrypt.MinCost))
@@ -47,7 +54,7 @@ func serveGuarded(t testing.TB, users *auth.Authenticator, state string) guarded
 		_ = connection.Close()
 		_ = server.Shutdown(context.Background())
 	})
-	return guardedServer{server, connection, &flightsql.Client{Client: flight.NewClientFromConn(connection, nil), Alloc: heap}}
+	return guardedServer{server, connection, &flightsql.Client{Client: flight.NewClientFromConn(connection, nil), Alloc: memory.DefaultAllocator}}
 }
 
 func sending(t testing.TB, pairs ...string) context.Context {
@@ -96,29 +103,19 @@ func TestNothingButHealthChecksAnswersWithoutCredentials(t *testing.T) {
 		{"an API token", "authorization", "Bearer tom's", true},
 	}
 	var methods []string
-	for name, service := range s.grpc.GetServiceInfo() {
+	for name, service := range s.flight.GetServiceInfo() {
 		for _, method := range service.Methods {
 			methods = append(methods, "/"+name+"/"+method.Name)
 		}
 	}
-	if len(methods) < 10 || len(s.httpRoutes()) < 3 {
-		t.Fatalf("the walk found only %v and %d routes", methods, len(s.httpRoutes()))
+	if len(methods) < 10 {
+		t.Fatalf("the walk found only %v", methods)
 	}
 	for _, caller := range callers {
 		for _, method := range methods {
 			code := s.call(sending(t, caller.header, caller.value), method)
 			if answers := caller.admitted || strings.HasPrefix(method, "/grpc.health.v1.Health/"); answers == (code == codes.Unauthenticated) {
 				t.Errorf("%s with %s gives %s", method, caller.name, code)
-			}
-		}
-		for _, route := range s.httpRoutes() {
-			verb, path, _ := strings.Cut(strings.ReplaceAll(route.pattern, "{$}", ""), " ")
-			request := httptest.NewRequest(verb, "http://localhost"+regexp.MustCompile(`\{.*?\}`).ReplaceAllString(path, "x"), nil)
-			request.Header.Set(caller.header, caller.value)
-			response := httptest.NewRecorder()
-			s.Handler().ServeHTTP(response, request)
-			if answers := caller.admitted || path == "/healthz"; answers == (response.Code == http.StatusUnauthorized) {
-				t.Errorf("%s with %s gives %d", route.pattern, caller.name, response.Code)
 			}
 		}
 	}
@@ -134,11 +131,11 @@ func TestTicketsHandlesAndSessionsServeOnlyTheirOwner(t *testing.T) {
 
 	// An OIDC user of the same name is someone else.
 	namesake := auth.Principal{Name: "pat", Issuer: "https://login.example.com"}
-	if _, err := s.service.seals.open(sealedTicket, namesake, ticket.Ticket); statusOf(err).Code() != codes.PermissionDenied {
+	if _, err := s.app.Redeem(namesake, ticket.Ticket); app.StatusOf(err).Code() != codes.PermissionDenied {
 		t.Errorf("a namesake opens the ticket: %v", err)
 	}
-	theirs := s.service.seals.seal(sealedTicket, namesake, nil, nil, nil)
-	must(s.service.seals.open(sealedTicket, namesake, theirs))
+	theirs := must(s.app.Plan(t.Context(), s.app.Open(session.Client{Principal: namesake}, nil), app.Request{SQL: "SELECT 1"})).Tickets[0]
+	must(s.app.Redeem(namesake, theirs))
 	if _, err := s.sql.DoGet(pat, &flight.Ticket{Ticket: theirs}); status.Code(err) != codes.PermissionDenied {
 		t.Errorf("the namesake's ticket gives %v", err)
 	}
@@ -198,7 +195,7 @@ func BenchmarkLogin(b *testing.B) {
 	for name, header := range map[string]string{"password": patsPassword, "token": "Bearer tom's", "login": login} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				must(s.service.login.identify(b.Context(), evidence{authorization: []string{header}, address: "127.0.0.1:1"}))
+				must(s.app.Identify(b.Context(), app.Credentials{Authorization: []string{header}, Address: "127.0.0.1:1"}))
 			}
 		})
 	}

@@ -1,32 +1,25 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
-	"runtime"
-	"slices"
+	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/apache/arrow-go/v18/arrow/flight"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/rs/zerolog"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/health"
-	"google.golang.org/grpc/keepalive"
 
 	"flightgate/catalog"
+	"flightgate/gateway/console"
+	"flightgate/gateway/flight"
+	"flightgate/internal/app"
 	"flightgate/internal/auth"
 	"flightgate/internal/limits"
-	"flightgate/internal/query"
-	"flightgate/internal/session"
-	"flightgate/internal/state"
-	"flightgate/internal/streaming"
 	"flightgate/pushdown"
 )
 
@@ -61,171 +54,69 @@ type Options struct {
 	HTTPHosts []string
 }
 
-const (
-	defaultTicketLifetime = time.Hour
-	tidyEvery             = 10 * time.Minute
-	// writeBufferBytes is how much goes to the socket in one call. See BenchmarkWire.
-	writeBufferBytes = 512 << 10
-	// uploadWindowBytes is fixed, which spares small queries gRPC's probing pings.
-	uploadWindowBytes = 1 << 20
-	// pingAfter is how long a client may be silent before it is pinged, and then
-	// how long it has to answer. One that is gone behind a proxy, where TCP
-	// notices nothing, would otherwise hold its query's slot until stream_idle.
-	pingAfter = 30 * time.Second
-)
-
-// Server is a Flight SQL server.
+// Server is a Flight SQL server, with a handler for its HTTP port.
 type Server struct {
-	service   *service
-	grpc      *grpc.Server
-	health    *health.Server
-	httpHosts []string
-	console   consoleState
-	folder    *state.Folder
-	draining  atomic.Bool
-	calls     atomic.Int64
-	stopTidy  chan struct{}
-	tidying   sync.WaitGroup
-	free      func() error
+	app     *app.App
+	flight  *flight.Server
+	console *console.Server
+	free    func() error
 }
 
 // New prepares a server. Shutdown frees it, whether or not it ever served.
-func New(options Options) (*Server, error) {
-	if options.Catalog == nil {
-		return nil, errors.New("the gateway needs a catalog")
-	}
-	if options.TicketLifetime < 0 {
-		return nil, fmt.Errorf("the ticket lifetime is %s; it must be positive", options.TicketLifetime)
-	}
-	folder, err := state.Open(options.StateDir)
+func New(o Options) (*Server, error) {
+	replicas, err := flight.NewReplicas(o.Locations)
 	if err != nil {
 		return nil, err
 	}
-	service, err := newService(options, folder)
-	if err != nil {
-		return nil, errors.Join(err, folder.Close())
-	}
-	s := &Server{service: service, folder: folder, httpHosts: options.HTTPHosts, stopTidy: make(chan struct{})}
-	s.free = sync.OnceValue(s.release)
-	s.grpc = grpc.NewServer(append(slices.Concat(transportOptions(), service.login.serverOptions(), service.messageOptions()),
-		grpc.UnaryInterceptor(s.interceptUnary), grpc.StreamInterceptor(s.interceptStream))...)
-	flight.RegisterFlightServiceServer(s.grpc, service)
-	s.health = serveHealth(s.grpc)
-	s.tidying.Go(s.tidy)
-	return s, nil
-}
-
-func newService(options Options, folder *state.Folder) (*service, error) {
-	seals, err := newSealer(folder.Key())
-	if err != nil {
-		return nil, err
-	}
-	replicas, err := newReplicas(options.Locations)
-	if err != nil {
-		return nil, err
-	}
-	if options.Catalog, err = options.Catalog.WithState(folder); err != nil {
-		return nil, err
-	}
-	lifetime := cmp.Or(options.TicketLifetime, defaultTicketLifetime)
-	s := &service{limits: limits.NewLive(options.Limits), seals: seals, log: options.Log, version: options.Version}
-	s.tracker = limits.NewTracker(s.limits, s.report)
-	options.Catalog = session.WithQueries(options.Catalog, s.tracker)
-	queries, err := query.New(query.Options{
-		Catalog: options.Catalog, SpillDir: folder.SpillDir(), Version: options.Version, Allocator: options.Allocator,
-		EndpointLifetime: lifetime, Limits: s.limits, Mailboxes: folder,
+	a, err := app.New(app.Options{
+		Catalog: o.Catalog, StateDir: o.StateDir, Log: o.Log, Version: o.Version, Allocator: o.Allocator,
+		TicketLifetime: o.TicketLifetime, DefaultEndpoints: o.DefaultEndpoints, Authenticator: o.Authenticator, Limits: o.Limits,
 	})
 	if err != nil {
 		return nil, err
 	}
-	options.Catalog = queries.Catalog()
-	streams := streaming.New(options.Catalog, queries, folder, options.Authenticator, options.Log)
-	sessions, err := session.NewManager(options.Catalog, queries, streams, s.tracker, options.DefaultEndpoints)
-	if err != nil {
-		streams.Close()
-		queries.Close()
-		return nil, err
-	}
-	sessions.Keep(folder.Sessions())
-	s.catalog, s.queries, s.streams, s.sessions = options.Catalog, queries, streams, sessions
-	s.login, s.tickets, s.metrics = newLogin(options, seals), ticketOffice{seals, folder, lifetime, replicas}, newMetrics(s)
-	return s, nil
-}
-
-// SetLimits replaces the limits. Times and counts also apply to running queries.
-func (s *Server) SetLimits(changed limits.Limits) {
-	s.service.limits.Set(changed)
-	s.service.tracker.Reconsider()
-}
-
-func transportOptions() []grpc.ServerOption {
-	return []grpc.ServerOption{
-		grpc.ForceServerCodecV2(newCodec()),
-		grpc.StatsHandler(ledgerKeeper{}),
-		grpc.WriteBufferSize(writeBufferBytes),
-		grpc.StaticStreamWindowSize(uploadWindowBytes),
-		grpc.StaticConnWindowSize(4 * uploadWindowBytes),
-		// Workers keep their grown stacks. Calls beyond them get a goroutine.
-		grpc.NumStreamWorkers(uint32(2 * runtime.GOMAXPROCS(0))),
-		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingAfter, Timeout: pingAfter}),
-		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
-		grpc.WaitForHandlers(true),
-	}
+	return &Server{a, flight.NewServer(a, o.TLS, replicas), console.NewServer(a, o.HTTPHosts, o.TLS), sync.OnceValue(a.Close)}, nil
 }
 
 // Serve answers Flight calls on the listener. After Shutdown it returns nil.
 func (s *Server) Serve(listener net.Listener) error {
-	s.console.flightListensOn(listener.Addr())
-	if err := s.grpc.Serve(listener); !errors.Is(err, grpc.ErrServerStopped) {
+	s.console.SetFlightAddress(listener.Addr())
+	if err := s.flight.Serve(listener); !errors.Is(err, grpc.ErrServerStopped) {
 		return err
 	}
 	return nil
 }
 
+// Handler serves the HTTP port: the console, /metrics, and /healthz, which
+// needs no credentials and fails once Shutdown is called.
+func (s *Server) Handler() http.Handler { return s.console.Handler() }
+
+// SetLimits replaces the limits. Times and counts also apply to running queries.
+func (s *Server) SetLimits(changed limits.Limits) { s.app.SetLimits(changed) }
+
+// RecordReload counts an attempt to reload the configuration.
+func (s *Server) RecordReload(succeeded bool) { s.app.Metrics.RecordReload(succeeded) }
+
 // Shutdown refuses new calls and lets running ones finish until ctx ends. It
 // then fails those that remain, and returns an error that wraps ctx's. Either
 // way it frees all that the server holds; the sources stay open.
 func (s *Server) Shutdown(ctx context.Context) error {
-	s.draining.Store(true)
-	s.health.Shutdown()
-	s.service.streams.EndFollows()
+	s.app.Drain()
 	drained := make(chan struct{})
 	go func() {
 		defer close(drained)
-		s.grpc.GracefulStop()
-		s.console.drain(ctx)
+		s.flight.Drain()
+		s.console.Drain(ctx)
 	}()
 	var cut error
 	select {
 	case <-drained:
 	case <-ctx.Done():
-		if running := s.calls.Load(); running > 0 {
+		if running := s.app.Calls(); running > 0 {
 			cut = pushdown.Errorf(pushdown.CodeOf(ctx.Err()), "shutdown cut off running calls (%s): %w", pushdown.Public(fmt.Sprint(running)), ctx.Err())
 		}
-		s.grpc.Stop()
+		s.flight.Stop()
 		<-drained
 	}
 	return errors.Join(cut, s.free())
-}
-
-func (s *Server) release() error {
-	close(s.stopTidy)
-	s.tidying.Wait()
-	s.service.tracker.Close()
-	s.service.streams.Close()
-	s.service.queries.Close()
-	return s.folder.Close()
-}
-
-func (s *Server) tidy() {
-	ticker := time.NewTicker(tidyEvery)
-	defer ticker.Stop()
-	for {
-		s.folder.RemoveExpired(time.Now())
-		select {
-		case <-ticker.C:
-		case <-s.stopTidy:
-			return
-		}
-	}
 }

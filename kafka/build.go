@@ -5,24 +5,24 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"flightgate/internal/arrays"
+	"flightgate/internal/textvalue"
 	"flightgate/pushdown"
 )
 
 // builder turns one partition's records into batches.
 type builder struct {
-	topic     string
+	scan
 	partition int32
-	columns   []column
 	schema    *arrow.Schema
 	allocator memory.Allocator
-	held      []interface{ Release() } // for the batch being built, even if the allocator panics
-}
-
-func newBuilder(s scan, partition int32, allocator memory.Allocator) *builder {
-	return &builder{topic: s.table.name, partition: partition, columns: s.columns, schema: s.Schema(), allocator: allocator}
+	// fields is nil unless some columns come from JSON. found is what they held that the schema lacks.
+	fields *textvalue.Builder
+	parser textvalue.Parser
+	found  textvalue.Profile
+	held   []interface{ Release() } // for the batch being built, even if the allocator panics
 }
 
 func (b *builder) build(records []record) (_ arrow.RecordBatch, err error) {
@@ -32,58 +32,89 @@ func (b *builder) build(records []record) (_ arrow.RecordBatch, err error) {
 		}
 		b.held = b.held[:0]
 	}()
-	arrays := make([]arrow.Array, len(b.columns))
-	if err := b.jsonFields(records, arrays); err != nil {
-		return nil, err
-	}
-	for i, each := range b.columns {
-		switch each.part {
-		case keyPart, valuePart:
-			arrays[i] = b.blobs(records, each.part)
-		case partitionPart:
-			arrays[i] = b.partitions(len(records))
-		case offsetPart:
-			arrays[i] = b.offsets(records)
-		case timestampPart:
-			arrays[i], err = b.timestamps(records, each.field.Type)
-		case headersPart:
-			arrays[i], err = b.headers(records, each.field.Type.(*arrow.ListType))
-		}
-		if err != nil {
+	columns := make([]arrow.Array, len(b.columns))
+	if b.fields != nil {
+		if err := b.jsonFields(records, columns); err != nil {
 			return nil, err
 		}
 	}
-	return array.NewRecordBatch(b.schema, arrays, int64(len(records))), nil
+	for i, each := range b.columns {
+		if each.part != jsonPart {
+			if columns[i], err = b.column(each, records); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return array.NewRecordBatch(b.schema, columns, int64(len(records))), nil
+}
+
+func (b *builder) column(c column, records []record) (_ arrow.Array, err error) {
+	p := &arrays.Parts{Allocator: b.allocator}
+	defer p.Release()
+	p.AddValidity(validity(records, c.part))
+	switch c.part {
+	case keyPart, valuePart:
+		addBlobs(p, records, c.part)
+	case partitionPart:
+		values := arrow.GetData[int32](p.Overwrite(len(records) * arrow.Int32SizeBytes))
+		for i := range values {
+			values[i] = b.partition
+		}
+	case offsetPart:
+		values := arrow.GetData[int64](p.Overwrite(len(records) * arrow.Int64SizeBytes))
+		for i := range values {
+			values[i] = records[i].offset
+		}
+	case timestampPart:
+		err = b.addTimestamps(p, records)
+	case headersPart:
+		err = b.addHeaders(p, records, c.field.Type.(*arrow.ListType))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return hold(b, array.MakeFromData(hold(b, p.Finish(c.field.Type, len(records))))), nil
+}
+
+// validity is nil for the parts that every record has.
+func validity(records []record, which part) (valid []byte) {
+	if which != keyPart && which != valuePart && which != timestampPart {
+		return nil
+	}
+	valid = make([]byte, len(records))
+	for i := range records {
+		if r := &records[i]; which == timestampPart && r.millis != noTimestamp || which != timestampPart && r.blob(which) != nil {
+			valid[i] = 1
+		}
+	}
+	return valid
+}
+
+func addBlobs(p *arrays.Parts, records []record, which part) {
+	starts := arrow.GetData[int32](p.Allocate((len(records) + 1) * arrow.Int32SizeBytes))
+	for i := range records {
+		starts[i+1] = starts[i] + int32(len(records[i].blob(which)))
+	}
+	data := p.Overwrite(int(starts[len(records)]))
+	for i := range records {
+		copy(data[starts[i]:], records[i].blob(which))
+	}
+}
+
+func (b *builder) addTimestamps(p *arrays.Parts, records []record) error {
+	values := arrow.GetData[int64](p.Overwrite(len(records) * arrow.Int64SizeBytes))
+	for i := range records {
+		millis := records[i].millis
+		if values[i] = millis * 1000; millis > maxMillis || millis < -maxMillis {
+			return b.faultAt(&records[i], pushdown.OutOfRange, "a timestamp of %d milliseconds does not fit TIMESTAMPTZ", millis)
+		}
+	}
+	return nil
 }
 
 func hold[T interface{ Release() }](b *builder, value T) T {
 	b.held = append(b.held, value)
 	return value
-}
-
-// buffer is zeroed.
-func (b *builder) buffer(size int) *memory.Buffer {
-	buffer := hold(b, memory.NewResizableBuffer(b.allocator))
-	buffer.Resize(size)
-	return buffer
-}
-
-func (b *builder) array(of arrow.DataType, rows, nulls int, buffers ...*memory.Buffer) arrow.Array {
-	return hold(b, array.MakeFromData(hold(b, array.NewData(of, rows, buffers, nil, nulls, 0))))
-}
-
-// validity is nil if there are no nulls.
-func (b *builder) validity(records []record, nulls int, isValid func(*record) bool) *memory.Buffer {
-	if nulls == 0 {
-		return nil
-	}
-	bits := b.buffer(int(bitutil.BytesForBits(int64(len(records)))))
-	for i := 0; i < len(records) && nulls < len(records); i++ {
-		if isValid(&records[i]) {
-			bitutil.SetBit(bits.Bytes(), i)
-		}
-	}
-	return bits
 }
 
 func (r *record) blob(which part) []byte {
@@ -93,73 +124,16 @@ func (r *record) blob(which part) []byte {
 	return r.value
 }
 
-func (b *builder) blobs(records []record, which part) arrow.Array {
-	offsets := b.buffer((len(records) + 1) * arrow.Int32SizeBytes)
-	starts, size, nulls := arrow.GetData[int32](offsets.Bytes()), 0, 0
-	for i := range records {
-		blob := records[i].blob(which)
-		if blob == nil {
-			nulls++
-		}
-		size += len(blob)
-		starts[i+1] = int32(size)
-	}
-	data := b.buffer(size)
-	if into := data.Bytes(); size > 0 {
-		for i := range records {
-			copy(into[starts[i]:], records[i].blob(which))
-		}
-	}
-	valid := b.validity(records, nulls, func(r *record) bool { return r.blob(which) != nil })
-	return b.array(arrow.BinaryTypes.Binary, len(records), nulls, valid, offsets, data)
-}
-
-func (b *builder) partitions(rows int) arrow.Array {
-	data := b.buffer(rows * arrow.Int32SizeBytes)
-	values := arrow.GetData[int32](data.Bytes())
-	for i := range values {
-		values[i] = b.partition
-	}
-	return b.array(arrow.PrimitiveTypes.Int32, rows, 0, nil, data)
-}
-
-func (b *builder) offsets(records []record) arrow.Array {
-	data := b.buffer(len(records) * arrow.Int64SizeBytes)
-	values := arrow.GetData[int64](data.Bytes())
-	for i := range records {
-		values[i] = records[i].offset
-	}
-	return b.array(arrow.PrimitiveTypes.Int64, len(records), 0, nil, data)
-}
-
-func (b *builder) timestamps(records []record, of arrow.DataType) (arrow.Array, error) {
-	data := b.buffer(len(records) * arrow.Int64SizeBytes)
-	values, nulls := arrow.GetData[int64](data.Bytes()), 0
-	for i := range records {
-		switch millis := records[i].millis; {
-		case millis == noTimestamp:
-			nulls++
-		case millis > maxMillis || millis < -maxMillis:
-			return nil, b.faultAt(&records[i], pushdown.OutOfRange, "a timestamp of %d milliseconds does not fit TIMESTAMPTZ", millis)
-		default:
-			values[i] = millis * 1000
-		}
-	}
-	valid := b.validity(records, nulls, func(r *record) bool { return r.millis != noTimestamp })
-	return b.array(of, len(records), nulls, valid, data), nil
-}
-
-func (b *builder) headers(records []record, of *arrow.ListType) (arrow.Array, error) {
-	offsets := b.buffer((len(records) + 1) * arrow.Int32SizeBytes)
+func (b *builder) addHeaders(p *arrays.Parts, records []record, of *arrow.ListType) error {
 	pairs := hold(b, array.NewStructBuilder(b.allocator, of.Elem().(*arrow.StructType)))
 	keys, values := pairs.FieldBuilder(0).(*array.StringBuilder), pairs.FieldBuilder(1).(*array.BinaryBuilder)
-	starts, count := arrow.GetData[int32](offsets.Bytes()), int32(0)
+	starts, count := arrow.GetData[int32](p.Allocate((len(records)+1)*arrow.Int32SizeBytes)), int32(0)
 	for i := range records {
 		if in := (cursor{data: records[i].headers}); in.data != nil {
 			for range in.number() {
 				key, value := in.bytes(), in.bytes()
 				if in.failed || !utf8.Valid(key) {
-					return nil, b.faultAt(&records[i], pushdown.DataLoss, "a header is cut short, or its key is not UTF-8")
+					return b.faultAt(&records[i], pushdown.DataLoss, "a header is cut short, or its key is not UTF-8")
 				}
 				pairs.Append(true)
 				keys.BinaryBuilder.Append(key)
@@ -172,10 +146,11 @@ func (b *builder) headers(records []record, of *arrow.ListType) (arrow.Array, er
 		}
 		starts[i+1] = count
 	}
-	children := []arrow.ArrayData{hold(b, pairs.NewArray()).Data()}
-	return hold(b, array.MakeFromData(hold(b, array.NewData(of, len(records), []*memory.Buffer{nil, offsets}, children, 0, 0)))), nil
+	p.Children = append(p.Children, hold(b, pairs.NewArray()).Data())
+	p.Children[0].Retain()
+	return nil
 }
 
 func (b *builder) faultAt(r *record, code pushdown.Code, format string, args ...any) error {
-	return pushdown.Errorf(code, "%s: "+format, append([]any{place(b.topic, b.partition, r.offset)}, args...)...)
+	return pushdown.Errorf(code, "%s: "+format, append([]any{place(b.table.name, b.partition, r.offset)}, args...)...)
 }

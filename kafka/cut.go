@@ -8,15 +8,15 @@ import (
 	"flightgate/pushdown"
 )
 
-// Cut counts offsets as rows, so markers and gaps make a batch smaller than its ration.
-func (s *stream) Cut(ctx context.Context, start, end pushdown.Offset, ration pushdown.Ration) (pushdown.Offset, error) {
-	if ration.Files > 0 {
+// Cut counts offsets as rows, so markers and gaps make a batch smaller than its limit.
+func (s *stream) Cut(ctx context.Context, start, end pushdown.Offset, limit pushdown.ReadLimit) (pushdown.Offset, error) {
+	if limit.Files > 0 {
 		return nil, invalid("max_files does not apply to the Kafka topic %s; use max_rows", s.table.name)
 	}
 	cut := pushdown.Offset{}
 	maps.Copy(cut, start)
 	var oldest pushdown.Offset
-	if s.options.SkipLost && ration.Rows > 0 && !maps.Equal(start, end) { // or lost rows would use up rations
+	if s.options.SkipLost && limit.Rows > 0 && !maps.Equal(start, end) { // or lost rows would use up the limit
 		var err error
 		if oldest, err = s.Initial(ctx); err != nil {
 			return nil, err
@@ -28,8 +28,8 @@ func (s *stream) Cut(ctx context.Context, start, end pushdown.Offset, ration pus
 		cut[key] = max(s.startFor(key, start[key], end[key]), min(oldest[key], end[key]))
 		backlogs[i], turn = max(0, end[key]-cut[key]), turn+uint64(start[key])
 	}
-	if ration.Rows > 0 {
-		backlogs = share(ration.Rows, backlogs, turn)
+	if limit.Rows > 0 {
+		backlogs = share(limit.Rows, backlogs, turn)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -41,7 +41,7 @@ func (s *stream) Cut(ctx context.Context, start, end pushdown.Offset, ration pus
 }
 
 // share divides rows equally, and what one backlog cannot use among the others. The
-// last few go by turn, so that even a ration of one row starves no partition.
+// last few go by turn, so that even a limit of one row starves no partition.
 func share(rows int64, backlogs []int64, turn uint64) []int64 {
 	shares := make([]int64, len(backlogs))
 	for rows > 0 {

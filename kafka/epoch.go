@@ -46,7 +46,7 @@ func (c *cluster) leadersOf(ctx context.Context, client *kgo.Client, t *topic, p
 		}
 		leaders[partition] = now
 	}
-	ends, err := c.epochEnds(ctx, client, t, previous)
+	ends, err := epochEnds(ctx, client, t, previous)
 	for partition, end := range ends {
 		leaders[partition] = leadership{t.epochs[partition], max(end.EndOffset, 0)}
 		c.leaderships.Store(partitionID{t.id, t.name, partition}, leaders[partition])
@@ -58,42 +58,31 @@ func (c *cluster) leadersOf(ctx context.Context, client *kgo.Client, t *topic, p
 // that epoch's records. Both are negative if it knows of none.
 type epochEnd = kmsg.OffsetForLeaderEpochResponseTopicPartition
 
-func (c *cluster) epochEnds(ctx context.Context, client *kgo.Client, t *topic, epochs map[int32]int32) (map[int32]epochEnd, error) {
-	byLeader := map[int32][]kmsg.OffsetForLeaderEpochRequestTopicPartition{}
-	for partition, epoch := range epochs {
-		wanted := kmsg.NewOffsetForLeaderEpochRequestTopicPartition()
-		wanted.Partition, wanted.CurrentLeaderEpoch, wanted.LeaderEpoch = partition, t.epochs[partition], epoch
-		byLeader[t.leaders[partition]] = append(byLeader[t.leaders[partition]], wanted)
-	}
-	found := make(map[int32]epochEnd, len(epochs))
-	for leader, partitions := range byLeader {
+func epochEnds(ctx context.Context, client *kgo.Client, t *topic, epochs map[int32]int32) (map[int32]epochEnd, error) {
+	return askLeaders(client, t, epochs, func(leader *kgo.Broker, partitions []int32) (replies []reply[epochEnd], _ error) {
 		request := kmsg.NewPtrOffsetForLeaderEpochRequest()
-		request.ReplicaID = -1 // a consumer
-		request.Topics = []kmsg.OffsetForLeaderEpochRequestTopic{{Topic: t.name, Partitions: partitions}}
-		response, err := request.RequestWith(ctx, client.Broker(int(leader)))
+		request.ReplicaID, request.Topics = -1, []kmsg.OffsetForLeaderEpochRequestTopic{{Topic: t.name}} // -1 is a consumer
+		for _, partition := range partitions {
+			request.Topics[0].Partitions = append(request.Topics[0].Partitions, kmsg.OffsetForLeaderEpochRequestTopicPartition{
+				Partition: partition, CurrentLeaderEpoch: t.epochs[partition], LeaderEpoch: epochs[partition],
+			})
+		}
+		response, err := request.RequestWith(ctx, leader)
 		if err != nil {
 			return nil, err
 		}
 		for _, answers := range response.Topics {
 			for _, answer := range answers.Partitions {
-				if err := kerr.ErrorForCode(answer.ErrorCode); err != nil {
-					return nil, fmt.Errorf("topic %s, partition %d: %w", t.name, answer.Partition, err)
-				}
-				if _, asked := epochs[answer.Partition]; asked {
-					found[answer.Partition] = answer
-				}
+				replies = append(replies, reply[epochEnd]{answer.Partition, answer.ErrorCode, answer})
 			}
 		}
-	}
-	if len(found) != len(epochs) {
-		return nil, kerr.LeaderNotAvailable
-	}
-	return found, nil
+		return replies, nil
+	})
 }
 
-// kept returns the offsets up to which partitions' logs are still those that
+// keptOffsets returns the offsets up to which partitions' logs are still those that
 // earlier leaders had.
-func (c *cluster) kept(ctx context.Context, client *kgo.Client, t *topic, earlier map[int32]leadership) (map[int32]int64, error) {
+func keptOffsets(ctx context.Context, client *kgo.Client, t *topic, earlier map[int32]leadership) (map[int32]int64, error) {
 	epochs := make(map[int32]int32, len(earlier))
 	for partition, leader := range earlier {
 		if epochs[partition] = leader.Epoch; t.epochs[partition] < leader.Epoch { // a broker that has not heard of the last election
@@ -101,7 +90,7 @@ func (c *cluster) kept(ctx context.Context, client *kgo.Client, t *topic, earlie
 				t.name, partition, t.epochs[partition], leader.Epoch, kerr.UnknownLeaderEpoch)
 		}
 	}
-	ends, err := c.epochEnds(ctx, client, t, epochs)
+	ends, err := epochEnds(ctx, client, t, epochs)
 	kept := make(map[int32]int64, len(ends))
 	for partition, end := range ends {
 		if end.LeaderEpoch < earlier[partition].Epoch { // this leader has none of that one's own records

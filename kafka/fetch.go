@@ -158,7 +158,7 @@ func (f *fetcher) findLeader(ctx context.Context) (err error) {
 // changeLeader goes on under a new leader only if that has all of the span.
 func (f *fetcher) changeLeader(ctx context.Context) error {
 	if f.Leader.Epoch != noEpoch && f.topic.epochs[f.Partition] != noEpoch {
-		if kept, err := f.cluster.kept(ctx, f.client, f.topic, map[int32]leadership{f.Partition: f.Leader}); err != nil {
+		if kept, err := keptOffsets(ctx, f.client, f.topic, map[int32]leadership{f.Partition: f.Leader}); err != nil {
 			return err
 		} else if kept[f.Partition] < f.To {
 			return truncated(f.name, f.Partition, kept[f.Partition], f.To)
@@ -192,13 +192,13 @@ func (f *fetcher) resize(got, batchBytes, end int64) {
 
 // outOfRange explains an offset that the partition does not have.
 func (f *fetcher) outOfRange(ctx context.Context) error {
-	starts, err := f.cluster.marks(ctx, f.client, f.topic, map[int32]int64{f.Partition: logStart})
+	starts, err := marksOf(ctx, f.client, f.topic, map[int32]int64{f.Partition: logStart})
 	if start := starts[f.Partition].offset; err != nil {
 		return err
 	} else if start > f.From {
 		return expired(f.name, f.Partition, f.From, min(start, f.To), start)
 	}
-	ends, err := f.cluster.marks(ctx, f.client, f.topic, map[int32]int64{f.Partition: stableEnd})
+	ends, err := marksOf(ctx, f.client, f.topic, map[int32]int64{f.Partition: stableEnd})
 	if err != nil {
 		return err
 	}

@@ -76,11 +76,11 @@ func (s scan) seek(ctx context.Context, spans []span) error {
 		if slices.ContainsFunc(spans, func(each span) bool { return each.TopicID != now.id }) {
 			return nil // the readers report the loss
 		}
-		firsts, err := c.marks(ctx, c.planner, now, times)
+		firsts, err := marksOf(ctx, c.planner, now, times)
 		if err != nil {
 			return err
 		}
-		starts, err := c.marks(ctx, c.planner, now, now.everyPartition(logStart))
+		starts, err := marksOf(ctx, c.planner, now, now.everyPartition(logStart))
 		if err != nil {
 			return err
 		}
@@ -101,7 +101,7 @@ func (s scan) seek(ctx context.Context, spans []span) error {
 // allBefore confirms that a partition has no record as late as a time. A broker also
 // finds none when the first segment that seems to have one has it among deleted records.
 func (c *cluster) allBefore(ctx context.Context, t *topic, partition int32, millis int64) bool {
-	latest, err := c.marks(ctx, c.planner, t, map[int32]int64{partition: greatestTime})
+	latest, err := marksOf(ctx, c.planner, t, map[int32]int64{partition: greatestTime})
 	return err == nil && latest[partition].offset >= 0 && latest[partition].millis < millis
 }
 

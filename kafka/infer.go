@@ -3,71 +3,79 @@ package kafka
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
-	"strconv"
-	"strings"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/tidwall/gjson"
 
+	"flightgate/internal/inference"
+	"flightgate/internal/textvalue"
 	"flightgate/pushdown"
 )
 
 const (
 	sampledPartitions = 16
 	sampledRecords    = 1000 // of each
-	maxFields         = 1000
 )
 
-// inferFields samples the oldest records, which replicas are likeliest to agree on.
-func (s *source) inferFields(ctx context.Context, name string) ([]arrow.Field, error) {
-	sample := (&table{source: s, name: name, layout: rawLayout}).wholeScan()
-	sample.limit = sampledRecords
-	spans, err := sample.table.spans(ctx)
-	if err != nil {
-		return nil, err
+// valueOptions take only ISO dates, as a topic has no file whose other values could
+// tell the day from the month.
+var valueOptions = &textvalue.Options{Dates: textvalue.ISODates}
+
+// infer brings a topic's layout up to date with its findings. It samples the oldest
+// records, which replicas are likeliest to agree on.
+func (s *source) infer(ctx context.Context, of *topic, types []arrow.Field, known *facts) error {
+	if known.sample == nil || len(known.sample.Members) == 0 {
+		raw := (&table{source: s, name: of.name, layout: rawLayout}).wholeScan()
+		raw.limit = sampledRecords
+		spans, err := raw.table.spans(ctx)
+		known.sample, known.inferred = &textvalue.Profile{}, nil
+		for i := 0; err == nil && i < min(len(spans), sampledPartitions); i++ {
+			err = raw.profile(ctx, spans[i], known.sample.Merge)
+		}
+		if err != nil {
+			return err
+		}
+		s.findings.Forget(of.name, func(f inference.Finding) bool { return f.Origin != of.id.String() })
 	}
-	var values shape
-	for _, each := range spans[:min(len(spans), sampledPartitions)] {
-		for !each.isEmpty() {
-			err := values.observeAll(sample.read(ctx, each, pushdown.ReadOptions{}))
-			if lost, ok := errors.AsType[loss](err); ok && lost.resume > 0 { // retention is at work
-				each.From = lost.resume
-			} else if each.From = each.To; err != nil {
-				return nil, err
-			}
+	var notes []string
+	for _, finding := range s.findings.Of(of.name) {
+		if finding.Origin == of.id.String() {
+			notes = append(notes, finding.Note)
 		}
 	}
-	if len(values.names) > maxFields {
-		return nil, pushdown.Errorf(pushdown.ResourceExhausted, "the values of topic %s have more than %d fields; declare a schema for it", name, maxFields)
+	if known.inferred != nil && slices.Equal(notes, known.notes) {
+		return nil
 	}
-	return values.fields(), nil
+	values, err := textvalue.Infer(known.sample, notes, types, valueOptions)
+	if err == nil && len(values.Fields()) > 0 {
+		err = checkNames(types, values.Fields())
+	}
+	if err != nil {
+		return fmt.Errorf("topic %s: %w", of.name, err)
+	}
+	known.inferred, known.notes = jsonLayout(values), notes
+	return nil
 }
 
-// shape is what the values seen in one place have in common.
-type shape struct {
-	seen    sorts
-	item    *shape
-	names   []string // in the order first seen
-	members map[string]*shape
+// profile sums up the values of a span. It passes over malformed ones, which fail only the
+// queries that read them.
+func (s scan) profile(ctx context.Context, left span, add func(*textvalue.Profile)) error {
+	for !left.isEmpty() {
+		err := s.read(ctx, left, pushdown.ReadOptions{}).profile(add)
+		lost, ok := errors.AsType[loss](err)
+		if !ok || lost.resume == 0 {
+			return err
+		}
+		left.From = lost.resume // retention is at work
+	}
+	return nil
 }
 
-// sorts is a set of the sorts of JSON value, null aside.
-type sorts int
-
-const (
-	booleans sorts = 1 << iota
-	integers
-	wideIntegers
-	fractions
-	texts
-	lists
-	objects
-)
-
-// observeAll passes over malformed values, which fail only the queries that read them.
-func (s *shape) observeAll(r *reader) (err error) {
+func (r *reader) profile(add func(*textvalue.Profile)) (err error) {
 	defer func() { err = errors.Join(err, r.Close()) }()
+	var parser textvalue.Parser
 	for {
 		records, err := r.nextRecords()
 		if errors.Is(err, io.EOF) {
@@ -75,89 +83,34 @@ func (s *shape) observeAll(r *reader) (err error) {
 		} else if err != nil {
 			return err
 		}
+		sample := textvalue.NewSample(valueOptions)
 		for _, each := range records {
-			if value, err := parseObject(each.value); err == nil {
-				s.observe(value, 0)
+			if value, err := parseObject(&parser, each.value); err == nil {
+				sample.AddJSON(value, 0)
 			}
 		}
+		sample.Study()
+		add(sample.Profile(0))
 	}
 }
 
-func (s *shape) observe(value gjson.Result, depth int) {
-	switch {
-	case value.Type == gjson.Null || depth > maxDepth:
-	case value.IsBool():
-		s.seen |= booleans
-	case value.Type == gjson.String:
-		s.seen |= texts
-	case value.Type == gjson.Number:
-		s.seen |= sortOfNumber(value.Raw)
-	case value.IsArray():
-		if s.seen |= lists; s.item == nil {
-			s.item = new(shape)
+// outgrown widens the table for all that the scan would have read, the span that failed
+// first. A tail has no end to read to, so its table learns only what it met.
+func (s scan) outgrown(ctx context.Context, failed span, cause error) error {
+	s.limit = endless
+	s.table.layout.values.Learn(ctx, func(ctx context.Context, add func(*textvalue.Profile)) {
+		if failed.To == endless {
+			return
 		}
-		for _, item := range value.Array() {
-			s.item.observe(item, depth+1)
+		spans, _, _ := s.plan(ctx)
+		spans = slices.DeleteFunc(spans, func(each span) bool { return each.Partition == failed.Partition })
+		for _, each := range append([]span{failed}, spans...) {
+			_ = s.profile(ctx, each, add) // a partition's faults are for its readers
 		}
-	default:
-		if s.seen |= objects; s.members == nil {
-			s.members = map[string]*shape{}
-		}
-		value.ForEach(func(key, member gjson.Result) bool {
-			if s.members[key.Str] == nil {
-				name := strings.Clone(key.Str) // so as not to hold the whole fetch
-				s.names, s.members[name] = append(s.names, name), new(shape)
-			}
-			s.members[key.Str].observe(member, depth+1)
-			return len(s.names) <= maxFields
-		})
-	}
+	}, func(finding string) { s.record(failed, finding) })
+	return inference.Outgrown("%v", cause)
 }
 
-func sortOfNumber(text string) sorts {
-	if _, err := strconv.ParseInt(text, 10, 64); err == nil {
-		return integers
-	} else if len(text) <= maxPrecision && !strings.ContainsAny(text, ".eE") {
-		return wideIntegers
-	}
-	return fractions
-}
-
-func (s *shape) fields() []arrow.Field {
-	fields := make([]arrow.Field, len(s.names))
-	for i, name := range s.names {
-		fields[i] = s.members[name].field(name)
-	}
-	return fields
-}
-
-// field falls back on JSON, which holds anything.
-func (s *shape) field(name string) arrow.Field {
-	switch s.seen {
-	case booleans:
-		return pushdown.Type{Kind: pushdown.Boolean}.Field(name)
-	case integers:
-		return pushdown.Type{Kind: pushdown.BigInt}.Field(name)
-	case wideIntegers, wideIntegers | integers:
-		return pushdown.Type{Kind: pushdown.Decimal, Precision: maxPrecision}.Field(name)
-	case fractions, fractions | integers:
-		return pushdown.Type{Kind: pushdown.Double}.Field(name)
-	case texts:
-		return textType.Field(name)
-	case lists:
-		return listField(name, s.item.field(""))
-	case objects:
-		if s.suitsStruct() {
-			return structField(name, s.fields()...)
-		}
-	}
-	return jsonType.Field(name)
-}
-
-func (s *shape) suitsStruct() bool {
-	distinct := map[string]bool{}
-	for _, name := range s.names {
-		distinct[pushdown.FoldName(name)] = true
-	}
-	return len(s.names) > 0 && len(s.names) <= maxFields && len(distinct) == len(s.names) && !distinct[""]
+func (s scan) record(of span, finding string) {
+	s.table.source.findings.Add(s.table.name, inference.Finding{Origin: of.TopicID.String(), Note: finding})
 }

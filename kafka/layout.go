@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"flightgate/internal/textvalue"
 	"flightgate/pushdown"
 )
 
@@ -30,17 +31,17 @@ const (
 var (
 	blobType      = pushdown.Type{Kind: pushdown.Blob}
 	textType      = pushdown.Type{Kind: pushdown.Varchar}
-	jsonType      = pushdown.Type{Kind: pushdown.JSON}
 	partitionType = pushdown.Type{Kind: pushdown.Integer}
 	offsetType    = pushdown.Type{Kind: pushdown.BigInt}
 	timestampType = pushdown.Type{Kind: pushdown.TimestampTZ}
+	headerType    = arrow.StructOf(textType.Field("key"), blobType.Field("value"))
 
 	keyColumn    = column{field: blobType.Field("key"), part: keyPart}
 	placeColumns = []column{
 		{field: partitionType.Field(partitionName), part: partitionPart},
 		{field: offsetType.Field(offsetName), part: offsetPart},
 		{field: timestampType.Field(timestampName), part: timestampPart},
-		{field: listField("headers", structField("", textType.Field("key"), blobType.Field("value"))), part: headersPart},
+		{field: arrow.Field{Name: "headers", Type: arrow.ListOf(headerType), Nullable: true}, part: headersPart},
 	}
 	rawLayout = &layout{columns: append([]column{keyColumn, {field: blobType.Field("value"), part: valuePart}}, placeColumns...)}
 )
@@ -54,18 +55,18 @@ type column struct {
 // layout is a topic's columns.
 type layout struct {
 	columns, hidden []column
-	fields          []arrow.Field // of JSON values
+	values          *textvalue.Schema // nil unless they are JSON
 }
 
 // jsonLayout puts a value's fields in its place. One whose name is taken is renamed,
 // so that what a record holds never changes the meaning of a filter on its place.
-func jsonLayout(fields []arrow.Field) *layout {
-	l := &layout{columns: []column{keyColumn}, hidden: []column{{field: blobType.Field("_value"), part: valuePart}}, fields: fields}
+func jsonLayout(values *textvalue.Schema) *layout {
+	l := &layout{columns: []column{keyColumn}, hidden: []column{{field: blobType.Field("_value"), part: valuePart}}, values: values}
 	taken := map[string]bool{"": true}
 	for _, each := range slices.Concat(l.columns, l.hidden, placeColumns) {
 		taken[each.field.Name] = true
 	}
-	for _, field := range fields {
+	for _, field := range values.Fields() {
 		path := []string{field.Name}
 		for taken[pushdown.FoldName(field.Name)] {
 			field.Name = "value_" + field.Name
@@ -92,13 +93,4 @@ func schemaOf(columns []column) *arrow.Schema {
 		fields[i] = each.field
 	}
 	return arrow.NewSchema(fields, nil)
-}
-
-func listField(name string, item arrow.Field) arrow.Field {
-	item.Name = "item"
-	return arrow.Field{Name: name, Type: arrow.ListOfField(item), Nullable: true}
-}
-
-func structField(name string, members ...arrow.Field) arrow.Field {
-	return arrow.Field{Name: name, Type: arrow.StructOf(members...), Nullable: true}
 }

@@ -1,16 +1,20 @@
 package kafka
 
 import (
+	"cmp"
 	"crypto/tls"
 	"net"
 	"strconv"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
+	"flightgate/internal/inference"
+	"flightgate/internal/textvalue"
 	"flightgate/internal/trust"
 	"flightgate/pushdown"
 )
@@ -29,6 +33,8 @@ type Options struct {
 	Format string
 	// Topics is keyed by topic.
 	Topics map[string]TopicOptions
+	// Findings keeps what queries learn beyond the sample. If it is nil, that lasts as long as the source.
+	Findings *inference.Findings
 }
 
 // TopicOptions says how to read one topic's values.
@@ -37,6 +43,8 @@ type TopicOptions struct {
 	// Schema lists the fields of JSON values as SQL does columns. If it is empty,
 	// they are inferred.
 	Schema string
+	// Types lists some fields in the same way, and leaves the others as they are.
+	Types string
 }
 
 // parseURL never repeats the text, which may hold a password.
@@ -90,24 +98,57 @@ func (o Options) tlsConfig() (*tls.Config, error) {
 	return config, err
 }
 
-// layout returns nil if the columns must be inferred.
-func (o TopicOptions) layout(defaultFormat string) (*layout, error) {
-	format := strings.ToLower(o.Format)
-	if format == "" && o.Schema == "" {
+// reading is how a topic's values are read. Without a layout, its columns are inferred.
+type reading struct {
+	layout *layout
+	types  []arrow.Field
+}
+
+func (o TopicOptions) reading(defaultFormat string) (r reading, err error) {
+	format, isTyped := strings.ToLower(o.Format), o.Schema != "" || o.Types != ""
+	if format == "" && !isTyped {
 		format = strings.ToLower(defaultFormat)
 	}
 	switch {
 	case format != "" && format != "raw" && format != "json":
-		return nil, invalid("the format cannot be %.40q; it is raw or json", format)
-	case o.Schema != "" && format == "raw":
-		return nil, invalid("a schema needs the format json")
-	case o.Schema != "":
-		fields, err := parseSchema(o.Schema)
-		return jsonLayout(fields), err
-	case format == "json":
-		return nil, nil
+		return r, invalid("the format cannot be %.40q; it is raw or json", format)
+	case isTyped && format == "raw":
+		return r, invalid("each of schema and types needs the format json")
+	case !isTyped && format != "json":
+		return reading{layout: rawLayout}, nil
 	}
-	return rawLayout, nil
+	if r.types, err = parseColumns("types", o.Types); err != nil || o.Schema == "" {
+		return r, err
+	}
+	fields, err := parseColumns("schema", o.Schema)
+	if err = cmp.Or(err, checkNames(r.types, fields)); err != nil {
+		return r, err
+	}
+	for _, chosen := range r.types {
+		field := &fields[pushdown.FindName(fields, chosen.Name)]
+		field.Type, field.Metadata = chosen.Type, chosen.Metadata
+	}
+	values, err := textvalue.Declare(fields, valueOptions)
+	return reading{layout: jsonLayout(values)}, err
+}
+
+func parseColumns(option, text string) (fields []arrow.Field, err error) {
+	if text != "" {
+		fields, err = pushdown.ParseColumns(text)
+	}
+	if err = cmp.Or(err, textvalue.CheckTypes(fields)); err != nil {
+		return nil, invalid("option %s: %w", option, err)
+	}
+	return fields, nil
+}
+
+func checkNames(types, fields []arrow.Field) error {
+	for _, chosen := range types {
+		if pushdown.FindName(fields, chosen.Name) < 0 {
+			return invalid("the option types names the field %q, but the values have %s", chosen.Name, pushdown.QuoteNames(fields))
+		}
+	}
+	return nil
 }
 
 func invalid(format string, args ...any) error {

@@ -24,7 +24,9 @@ func TestBadOptions(t *testing.T) {
 	refuses(url, Options{CA: t.TempDir()}, "cannot read ca")
 	refuses(url, Options{Cert: "only.pem"}, "cert and key")
 	refuses(url, Options{Topics: map[string]TopicOptions{"t": {Format: "raw", Schema: "a INT"}}}, "needs the format json")
-	for _, schema := range []string{" ", "a", "a INT,", "a INT b INT", "a INT, A INT", "a BLOB", "a DECIMAL(39)", "a DECIMAL(2,3)", "a INT[", "a STRUCT()", "a NOPE[]", `"a INT`} {
-		refuses(url, Options{Topics: map[string]TopicOptions{"t": {Schema: schema}}}, "topic t: the schema needs")
+	refuses(url, Options{Topics: map[string]TopicOptions{"t": {Types: "a INTERVAL"}}}, "cannot be read from text")
+	refuses(url, Options{Topics: map[string]TopicOptions{"t": {Schema: "a INT", Types: "b INT"}}}, `names the field "b"`)
+	for _, schema := range []string{" ", "a", "a INT b INT", "a INT, A INT", "a DECIMAL(39)", "a DECIMAL(2,3)", "a INT[", "a STRUCT()", "a NOPE[]", `"a INT`} {
+		refuses(url, Options{Topics: map[string]TopicOptions{"t": {Schema: schema}}}, " needs ")
 	}
 }

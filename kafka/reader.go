@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"flightgate/internal/textvalue"
 	"flightgate/pushdown"
 )
 
@@ -45,7 +46,8 @@ func (s scan) read(ctx context.Context, wanted span, options pushdown.ReadOption
 	return &reader{
 		ctx: ctx, stop: stop, chunks: chunks, span: wanted, decoded: wanted.From, left: s.limit,
 		decoder: decoder{decompressor: c.decompressor, aborting: map[int64]bool{}},
-		builder: newBuilder(s, wanted.Partition, cmp.Or(options.Allocator, memory.DefaultAllocator)),
+		builder: &builder{scan: s, schema: s.Schema(), partition: wanted.Partition,
+			fields: s.newFields(), allocator: cmp.Or(options.Allocator, memory.DefaultAllocator)},
 		matches: s.filters.test(wanted), list: recordLists.Get().(*[]record),
 	}
 }
@@ -65,6 +67,9 @@ func (r *reader) advance() (batch arrow.RecordBatch, position int64, err error) 
 	records, err := r.nextRecords()
 	if err == nil && len(records) > 0 {
 		batch, err = r.builder.build(records)
+	}
+	if errors.As(err, new(*textvalue.Outgrown)) {
+		err = r.builder.outgrown(r.ctx, r.span, err)
 	}
 	if len(r.pending) > 0 {
 		return batch, r.pending[0].offset, err
@@ -145,7 +150,7 @@ func (r *reader) keepWanted(records []record, from int) []record {
 }
 
 func (r *reader) unreadable(cause error) error {
-	at := place(r.builder.topic, r.span.Partition, r.decoded)
+	at := place(r.builder.table.name, r.span.Partition, r.decoded)
 	if errors.Is(cause, kgo.ErrMaxDecompress) {
 		return pushdown.Errorf(pushdown.ResourceExhausted, "%s: the record batch holds more than %d MiB", at, maxBatchBytes>>20)
 	}
@@ -157,6 +162,9 @@ func (r *reader) Close() error {
 	for range r.chunks { //nolint:revive // the fetcher closes it once it has given back its client
 	}
 	if r.list != nil {
+		if b := r.builder; b.found.Members != nil && b.table.layout.values.IsNews(&b.found) {
+			b.record(r.span, b.found.String())
+		}
 		clear((*r.list)[:cap(*r.list)])
 		recordLists.Put(r.list)
 	}

@@ -39,9 +39,15 @@ type scan struct {
 	columns []column
 	filters placeFilters
 	limit   int64 // of each split's rows
+	star    bool
 }
 
 func (s scan) Schema() *arrow.Schema { return schemaOf(s.columns) }
+
+func (s scan) WithStar() pushdown.Scan {
+	s.star = true
+	return s
+}
 
 func (s scan) WithFilters(filters []pushdown.Expr) (pushdown.Scan, []pushdown.Fit) {
 	fits := make([]pushdown.Fit, len(filters))
@@ -76,11 +82,11 @@ func (t *table) spans(ctx context.Context) (spans []span, err error) {
 	}
 	c := t.source.cluster
 	err = c.withTopic(ctx, t.name, func(ctx context.Context, now *topic) error {
-		starts, err := c.marks(ctx, c.planner, now, now.everyPartition(logStart))
+		starts, err := marksOf(ctx, c.planner, now, now.everyPartition(logStart))
 		if err != nil {
 			return err
 		}
-		ends, err := c.marks(ctx, c.planner, now, now.everyPartition(stableEnd))
+		ends, err := marksOf(ctx, c.planner, now, now.everyPartition(stableEnd))
 		if err != nil {
 			return err
 		}

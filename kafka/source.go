@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,6 +11,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/google/uuid"
 
+	"flightgate/internal/inference"
+	"flightgate/internal/textvalue"
 	"flightgate/pushdown"
 )
 
@@ -23,9 +26,9 @@ const (
 
 type source struct {
 	*cluster
-	// A layout is nil if it must be inferred.
-	configured map[string]*layout
-	others     *layout
+	configured map[string]reading
+	others     reading
+	findings   *inference.Findings
 
 	learnt sync.Map // a topic's name to its facts
 }
@@ -33,6 +36,8 @@ type source struct {
 // facts are what is costly to find out about a topic.
 type facts struct {
 	id           uuid.UUID
+	sample       *textvalue.Profile
+	notes        []string // of the findings that inferred allows for
 	inferred     *layout
 	keepsRecords bool
 	policySeen   time.Time
@@ -45,12 +50,12 @@ func Open(url string, options Options) (pushdown.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &source{configured: map[string]*layout{}}
-	if s.others, err = (TopicOptions{}).layout(options.Format); err != nil {
+	s := &source{configured: map[string]reading{}, findings: cmp.Or(options.Findings, inference.NewFindings(""))}
+	if s.others, err = (TopicOptions{}).reading(options.Format); err != nil {
 		return nil, err
 	}
 	for name, each := range options.Topics {
-		if s.configured[name], err = each.layout(options.Format); err != nil {
+		if s.configured[name], err = each.reading(options.Format); err != nil {
 			return nil, fmt.Errorf("topic %s: %w", name, err)
 		}
 	}
@@ -107,22 +112,18 @@ func (s *source) tableOf(ctx context.Context, of *topic) (*table, error) {
 	if time.Since(known.policySeen) > trustPolicyFor {
 		known.keepsRecords, known.policySeen = s.keepsRecords(ctx, of.name), time.Now()
 	}
-	columns, ok := s.configured[of.name]
+	how, ok := s.configured[of.name]
 	if !ok {
-		columns = s.others
+		how = s.others
 	}
-	if columns == nil {
-		if known.inferred == nil || len(known.inferred.fields) == 0 {
-			fields, err := s.inferFields(ctx, of.name)
-			if err != nil {
-				return nil, err
-			}
-			known.inferred = jsonLayout(fields)
+	if how.layout == nil {
+		if err := s.infer(ctx, of, how.types, &known); err != nil {
+			return nil, err
 		}
-		columns = known.inferred
+		how.layout = known.inferred
 	}
 	s.learnt.Store(of.name, known)
-	return &table{source: s, name: of.name, layout: columns, keepsRecords: known.keepsRecords}, nil
+	return &table{source: s, name: of.name, layout: how.layout, keepsRecords: known.keepsRecords}, nil
 }
 
 // table is a whole topic as of each scan's planning, or one batch of a stream.
@@ -149,5 +150,6 @@ func (t *table) wholeScan() scan { return scan{table: t, columns: t.layout.colum
 
 func (t *table) Refresh(context.Context) error {
 	t.source.learnt.Delete(t.name)
+	t.source.findings.Forget(t.name, func(inference.Finding) bool { return true })
 	return nil
 }

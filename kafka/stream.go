@@ -142,7 +142,7 @@ func (s *stream) review(ctx context.Context, now *topic, short map[int32]int64) 
 			doubted[partition] = earlier
 		}
 	}
-	proven, err := s.cluster.kept(ctx, s.cluster.planner, now, doubted)
+	proven, err := keptOffsets(ctx, s.cluster.planner, now, doubted)
 	if err != nil {
 		return err
 	}
@@ -179,7 +179,7 @@ func (s *stream) edge(ctx context.Context, which int64) (offset pushdown.Offset,
 		s.mu.Lock()
 		reached := maps.Clone(s.reached) // before the ends are known, since tails move on
 		s.mu.Unlock()
-		marks, err := s.cluster.marks(ctx, s.cluster.planner, now, now.everyPartition(which))
+		marks, err := marksOf(ctx, s.cluster.planner, now, now.everyPartition(which))
 		if err != nil {
 			return err
 		}
@@ -202,7 +202,7 @@ func (s *stream) edge(ctx context.Context, which int64) (offset pushdown.Offset,
 	return offset, err
 }
 
-// Distance implements [pushdown.Measurer].
+// Distance implements [pushdown.SparseStream].
 func (s *stream) Distance(from, to pushdown.Offset) (records int64) {
 	for key, position := range to {
 		records += max(0, position-s.startFor(key, from[key], position))
@@ -216,15 +216,23 @@ func (s *stream) startFor(key string, start, end int64) int64 {
 	return max(start, positionOf(generation, s.history.Load().offsetIn(generation, partitionOf(key), start)))
 }
 
-func (s *stream) Between(ctx context.Context, start, end pushdown.Offset) (_ pushdown.Table, err error) {
-	// If the topic is gone, the readers report the loss.
-	if now, err := s.cluster.topic(ctx, s.name, trustTopicFor); err == nil {
-		present, err := s.table.source.tableOf(ctx, now)
-		if err != nil {
-			return nil, err
-		}
+// updateTable takes up columns that have widened. If the topic is gone, the readers report the loss.
+func (s *stream) updateTable(ctx context.Context) error {
+	now, err := s.cluster.topic(ctx, s.name, trustTopicFor)
+	if pushdown.CodeOf(err) == pushdown.NotFound {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	present, err := s.table.source.tableOf(ctx, now)
+	if err == nil {
 		s.table = present
-	} else if pushdown.CodeOf(err) != pushdown.NotFound {
+	}
+	return err
+}
+
+func (s *stream) Between(ctx context.Context, start, end pushdown.Offset) (_ pushdown.Table, err error) {
+	if err := s.updateTable(ctx); err != nil {
 		return nil, err
 	}
 	batch := *s.table

@@ -29,6 +29,9 @@ func (s *stream) Follow(ctx context.Context, partition string, from int64, optio
 	if err != nil {
 		return nil, invalid("topic %s has no partition %q", s.table.name, partition)
 	}
+	if err := s.updateTable(ctx); err != nil {
+		return nil, err
+	}
 	return &tail{ctx: ctx, stream: s, scan: s.table.wholeScan(), options: options, partition: int32(number), position: from}, nil
 }
 

@@ -154,39 +154,67 @@ func (t *topic) everyPartition(when int64) map[int32]int64 {
 // mark is a record's place. Its offset is negative if there is no such record.
 type mark struct{ offset, millis int64 }
 
-// marks finds, for each partition, the first record at or after a time.
-func (c *cluster) marks(ctx context.Context, client *kgo.Client, t *topic, times map[int32]int64) (map[int32]mark, error) {
-	byLeader := map[int32][]kmsg.ListOffsetsRequestTopicPartition{}
-	for partition, when := range times {
-		if int(partition) >= len(t.leaders) || t.leaders[partition] < 0 {
-			return nil, fmt.Errorf("topic %s, partition %d: %w", t.name, partition, kerr.LeaderNotAvailable)
-		}
-		wanted := kmsg.NewListOffsetsRequestTopicPartition()
-		wanted.Partition, wanted.Timestamp, wanted.CurrentLeaderEpoch = partition, when, t.epochs[partition]
-		byLeader[t.leaders[partition]] = append(byLeader[t.leaders[partition]], wanted)
-	}
-	found := make(map[int32]mark, len(times))
-	for leader, partitions := range byLeader {
+// marksOf finds, for each partition, the first record at or after a time.
+func marksOf(ctx context.Context, client *kgo.Client, t *topic, times map[int32]int64) (map[int32]mark, error) {
+	return askLeaders(client, t, times, func(leader *kgo.Broker, partitions []int32) (replies []reply[mark], _ error) {
 		request := kmsg.NewPtrListOffsetsRequest()
-		request.IsolationLevel = readCommitted
-		request.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: t.name, Partitions: partitions}}
-		response, err := request.RequestWith(ctx, client.Broker(int(leader)))
+		request.IsolationLevel, request.Topics = readCommitted, []kmsg.ListOffsetsRequestTopic{{Topic: t.name}}
+		for _, partition := range partitions {
+			wanted := kmsg.NewListOffsetsRequestTopicPartition()
+			wanted.Partition, wanted.Timestamp, wanted.CurrentLeaderEpoch = partition, times[partition], t.epochs[partition]
+			request.Topics[0].Partitions = append(request.Topics[0].Partitions, wanted)
+		}
+		response, err := request.RequestWith(ctx, leader)
 		if err != nil {
 			return nil, err
 		}
 		for _, answers := range response.Topics {
 			for _, answer := range answers.Partitions {
-				if err := kerr.ErrorForCode(answer.ErrorCode); err != nil {
-					return nil, fmt.Errorf("topic %s, partition %d: %w", t.name, answer.Partition, err)
-				}
 				if times[answer.Partition] == greatestTime && response.Version < greatestTimeSince {
 					return nil, kerr.UnsupportedVersion
 				}
-				found[answer.Partition] = mark{answer.Offset, answer.Timestamp}
+				replies = append(replies, reply[mark]{answer.Partition, answer.ErrorCode, mark{answer.Offset, answer.Timestamp}})
+			}
+		}
+		return replies, nil
+	})
+}
+
+// reply is what a broker says of one partition.
+type reply[Answer any] struct {
+	partition int32
+	code      int16
+	answer    Answer
+}
+
+// askLeaders sends each leader one request about those of its partitions that have a
+// question. It fails unless each of them gets an answer.
+func askLeaders[Question, Answer any](
+	client *kgo.Client, t *topic, questions map[int32]Question, ask func(leader *kgo.Broker, partitions []int32) ([]reply[Answer], error),
+) (map[int32]Answer, error) {
+	byLeader := map[int32][]int32{}
+	for partition := range questions {
+		if int(partition) >= len(t.leaders) || t.leaders[partition] < 0 {
+			return nil, fmt.Errorf("topic %s, partition %d: %w", t.name, partition, kerr.LeaderNotAvailable)
+		}
+		byLeader[t.leaders[partition]] = append(byLeader[t.leaders[partition]], partition)
+	}
+	found := make(map[int32]Answer, len(questions))
+	for leader, partitions := range byLeader {
+		replies, err := ask(client.Broker(int(leader)), partitions)
+		if err != nil {
+			return nil, err
+		}
+		for _, each := range replies {
+			if err := kerr.ErrorForCode(each.code); err != nil {
+				return nil, fmt.Errorf("topic %s, partition %d: %w", t.name, each.partition, err)
+			}
+			if _, asked := questions[each.partition]; asked {
+				found[each.partition] = each.answer
 			}
 		}
 	}
-	if len(found) != len(times) {
+	if len(found) != len(questions) {
 		return nil, kerr.LeaderNotAvailable
 	}
 	return found, nil

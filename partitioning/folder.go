@@ -38,7 +38,7 @@ func Folder(columns []string, values []pushdown.Value, marker string) (string, e
 }
 
 func spell(column string, value pushdown.Value, marker string) (string, error) {
-	if !readable(value.Type) {
+	if !Parses(value.Type) {
 		return "", pushdown.Errorf(pushdown.InvalidArgument,
 			"the column %q cannot partition a table, as a folder's name cannot hold its type; cast it to VARCHAR", column)
 	}
@@ -56,7 +56,7 @@ func spell(column string, value pushdown.Value, marker string) (string, error) {
 			"the partition column %q has the value %q, which other readers take for NULL in a folder's name; replace it, as with nullif(%s, '%s')",
 			column, spelled, pushdown.QuoteName(column), spelled)
 	}
-	read, ok := convert(spelled, value.Type)
+	read, ok := Parse(spelled, value.Type)
 	if !ok || read.Compare(value) != 0 || !utf8.ValidString(spelled) || strings.ContainsRune(spelled, 0) {
 		return "", pushdown.Errorf(pushdown.InvalidArgument,
 			"the partition column %q has the value %q, which cannot be read back from a folder's name; replace it, or partition by another column",
@@ -83,10 +83,10 @@ func (l Layout) Spells(file string, column int, stored pushdown.Value) bool {
 	if stored.Type.Kind == pushdown.TimestampNS && stored.Int()%1000 == 0 {
 		stored = pushdown.IntValue(pushdown.Type{Kind: pushdown.Timestamp}, stored.Int()/1000)
 	}
-	if !readable(stored.Type) {
+	if !Parses(stored.Type) {
 		return stored.Type.Kind != pushdown.Interval && stored.Text() == spelled
 	}
-	read, ok := convert(spelled, stored.Type)
+	read, ok := Parse(spelled, stored.Type)
 	return ok && !read.Null && read.Compare(stored) == 0
 }
 

@@ -1,10 +1,11 @@
 package partitioning
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"flightgate/pushdown"
 )
@@ -15,6 +16,31 @@ type Column struct {
 	Type pushdown.Type
 }
 
+// ColumnsOf gives each field's name and type.
+func ColumnsOf(fields []arrow.Field) (columns []Column) {
+	for _, field := range fields {
+		columns = append(columns, Column{Name: field.Name, Type: pushdown.TypeOf(field)})
+	}
+	return columns
+}
+
+// Names returns the columns' names.
+func Names(columns []Column) (names []string) {
+	for _, column := range columns {
+		names = append(names, column.Name)
+	}
+	return names
+}
+
+// Key is equal for two partitions of a table just if their values are.
+func Key(values []pushdown.Value) string {
+	var key strings.Builder
+	for _, value := range values {
+		key.WriteString(value.SQL() + ",")
+	}
+	return key.String()
+}
+
 // Rules say which folders of a path give columns, and how to read them.
 type Rules struct {
 	// Base is the table's own folder, or ".". Names in it and above it are no
@@ -22,7 +48,7 @@ type Rules struct {
 	Base string
 	// Roots are folders or files that take the place of Base for what lies in
 	// them; the nearest applies. Each has the partition that it stands for, as
-	// [Name] writes it, or "" for none.
+	// in day=2024-01-02/region=eu, or "" for none.
 	Roots map[string]string
 	// Off says that no folder gives a column.
 	Off bool
@@ -50,13 +76,14 @@ type folders struct {
 func Discover(rules Rules, files []string) (Layout, error) {
 	layout := Layout{Rules: rules}
 	var first folders
+	var spelt [][]string // the values of each column
 	for i, file := range files {
 		found, err := rules.parse(file)
 		if err != nil {
 			return Layout{}, err
 		}
 		if i == 0 {
-			first = found
+			first, spelt = found, make([][]string, len(found.names))
 			for _, name := range found.names {
 				layout.Columns = append(layout.Columns, Column{Name: name})
 			}
@@ -66,34 +93,33 @@ func Discover(rules Rules, files []string) (Layout, error) {
 				"conflicting partition layouts: %q %s, but %q %s; move one of them, or hide it with a leading underscore",
 				files[0], first, file, found)
 		}
-		if err := layout.admit(file, found.values); err != nil {
+		if err := layout.admit(file, found.values, spelt); err != nil {
 			return Layout{}, err
 		}
 	}
 	for c, column := range layout.Columns {
 		if declared, ok := rules.declared(column.Name); ok {
 			layout.Columns[c].Type = declared
-		} else if column.Type.Kind == pushdown.Other {
-			layout.Columns[c].Type = text
+		} else {
+			layout.Columns[c].Type = infer(spelt[c])
 		}
 	}
 	return layout, nil
 }
 
-// admit widens the inferred types to a file's values, and holds those values to
-// the declared ones.
-func (l Layout) admit(file string, values []*string) error {
+// admit holds a file's values to the declared types, and adds the others to spelt.
+func (l Layout) admit(file string, values []*string, spelt [][]string) error {
 	for c, value := range values {
 		column := &l.Columns[c]
 		declared, ok := l.declared(column.Name)
 		switch {
-		case ok && !readable(declared):
+		case ok && !Parses(declared):
 			return pushdown.Errorf(pushdown.InvalidArgument, "the partition column %q cannot have its declared type; declare it as VARCHAR", column.Name)
 		case value == nil:
 		case !ok:
-			column.Type = widen(column.Type, infer(*value))
+			spelt[c] = append(spelt[c], *value)
 		default:
-			if _, fits := convert(*value, declared); !fits {
+			if _, fits := Parse(*value, declared); !fits {
 				return pushdown.Errorf(pushdown.FailedPrecondition,
 					"the partition column %q is declared %s, but is %q for %q; declare another type, or set null_marker",
 					column.Name, declared, *value, file)
@@ -122,7 +148,7 @@ func (l Layout) Values(file string) ([]pushdown.Value, error) {
 	ok := l.has(found.names)
 	for c := 0; ok && c < len(values); c++ {
 		if values[c] = pushdown.NullValue(l.Columns[c].Type); found.values[c] != nil {
-			values[c], ok = convert(*found.values[c], l.Columns[c].Type)
+			values[c], ok = Parse(*found.values[c], l.Columns[c].Type)
 		}
 	}
 	if !ok {
@@ -209,18 +235,6 @@ func (r Rules) value(escaped string) *string {
 	}
 	return &value
 }
-
-// Name writes a partition as the folders that would hold it. A column with an
-// empty value, or none, is NULL.
-func Name(columns []string, values map[string]string) string {
-	parts := make([]string, len(columns))
-	for i, column := range columns {
-		parts[i] = escaper.Replace(column) + "=" + cmp.Or(escaper.Replace(values[column]), nullMarker)
-	}
-	return strings.Join(parts, "/")
-}
-
-var escaper = strings.NewReplacer("%", "%25", "/", "%2F", "=", "%3D", nullMarker, "%5F"+nullMarker[1:])
 
 func (f folders) String() string {
 	if f.names == nil {

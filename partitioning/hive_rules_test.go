@@ -47,7 +47,7 @@ func TestDeclaredTypes(t *testing.T) {
 }
 
 func TestRules(t *testing.T) {
-	awkward := Name([]string{"a", "b", "c"}, map[string]string{"a": "x/y=%41", "b": nullMarker})
+	awkward := "a=x%2Fy%3D%2541/b=%5F" + nullMarker[1:] + "/c=" + nullMarker
 	for _, c := range []struct {
 		rules      Rules
 		file, want string

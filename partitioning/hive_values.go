@@ -1,13 +1,13 @@
 package partitioning
 
 import (
-	"math/big"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
+	"flightgate/internal/decimals"
 	"flightgate/pushdown"
 )
 
@@ -22,8 +22,8 @@ var (
 	floatBits    = map[pushdown.Kind]int{pushdown.Float: 32, pushdown.Double: 64}
 )
 
-// readable reports whether convert knows a type.
-func readable(as pushdown.Type) bool {
+// Parses reports whether Parse knows a type.
+func Parses(as pushdown.Type) bool {
 	switch as.Kind {
 	case pushdown.Varchar, pushdown.Boolean, pushdown.Decimal, pushdown.Date, pushdown.Timestamp, pushdown.TimestampTZ:
 		return true
@@ -31,11 +31,13 @@ func readable(as pushdown.Type) bool {
 	return signedBits[as.Kind]+unsignedBits[as.Kind]+floatBits[as.Kind] > 0
 }
 
-// convert reads a folder's text as a type. It never rounds.
-func convert(value string, as pushdown.Type) (pushdown.Value, bool) {
+// Parse reads a partition's value as Hive spells it, in a scalar type. It never rounds.
+func Parse(value string, as pushdown.Type) (pushdown.Value, bool) {
 	switch kind := as.Kind; {
 	case kind == pushdown.Varchar:
 		return pushdown.BytesValue(as, []byte(value)), true
+	case !Parses(as):
+		return pushdown.Value{}, false
 	case value == "":
 		return pushdown.NullValue(as), true
 	case signedBits[kind] > 0:
@@ -52,29 +54,14 @@ func convert(value string, as pushdown.Type) (pushdown.Value, bool) {
 	case kind == pushdown.Boolean:
 		return pushdown.IntValue(as, 0), strings.EqualFold(value, "false")
 	case kind == pushdown.Decimal:
-		return parseDecimal(value, as)
+		number, ok := decimals.Parse(value, as.Precision, as.Scale)
+		return pushdown.WideValue(as, number), ok
 	case kind == pushdown.Date:
 		day, ok := parseTime(time.DateOnly, value)
 		return pushdown.IntValue(as, day.Unix()/secondsPerDay), ok
 	}
 	moment, ok := parseMoment(value, as.Kind == pushdown.TimestampTZ)
 	return pushdown.IntValue(as, moment.UnixMicro()), ok
-}
-
-func parseDecimal(value string, as pushdown.Type) (pushdown.Value, bool) {
-	const longestExponent = len("E-38") // Java prints small decimals with one
-	if at := strings.IndexAny(value, "eE"); at >= 0 && len(value)-at > longestExponent || strings.Trim(value, "0123456789+-.eE") != "" {
-		return pushdown.Value{}, false
-	}
-	number, ok := new(big.Rat).SetString(value)
-	if !ok {
-		return pushdown.Value{}, false
-	}
-	number.Mul(number, new(big.Rat).SetInt(decimal128.GetScaleMultiplier(int(as.Scale)).BigInt()))
-	if !number.IsInt() || number.Num().CmpAbs(decimal128.GetScaleMultiplier(int(as.Precision)).BigInt()) >= 0 {
-		return pushdown.Value{}, false
-	}
-	return pushdown.WideValue(as, decimal128.FromBigInt(number.Num())), true
 }
 
 // parseMoment reads a date or a timestamp, in UTC unless it has a zone.

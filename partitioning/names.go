@@ -35,6 +35,9 @@ func IsPartition(name string) bool { return strings.Contains(name, "=") }
 // IsNumbered reports whether a folder's name is all digits, as in 2024/01/02.
 func IsNumbered(name string) bool { return name != "" && strings.Trim(name, "0123456789") == "" }
 
+// IsPlain is false for a name that makes a folder a part of the table above it.
+func IsPlain(name string) bool { return !IsPartition(name) && !IsNumbered(name) }
+
 // unescape decodes each %XX once and keeps malformed escapes. Most writers
 // escape UTF-8; bytes that are not UTF-8 are one character each, as in Spark.
 func unescape(text string) string {

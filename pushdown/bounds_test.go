@@ -90,7 +90,7 @@ func TestBoundsNeverMislead(t *testing.T) {
 
 func TestValueSQL(t *testing.T) {
 	for want, value := range map[string]Value{
-		"CAST('-0.05' AS DECIMAL(4,2))":                   IntValue(Type{Decimal, 4, 2}, -5),
+		"CAST('-0.05' AS DECIMAL(4,2))":                   IntValue(Type{Kind: Decimal, Precision: 4, Scale: 2}, -5),
 		"CAST('it''s' || chr(0) || '' AS VARCHAR)":        BytesValue(Type{Kind: Varchar}, []byte("it's\x00")),
 		`CAST('\x5C\xFF' AS BLOB)`:                        BytesValue(Type{Kind: Blob}, []byte("\\\xff")),
 		"CAST('0001-12-31 (BC)' AS DATE)":                 IntValue(Type{Kind: Date}, -719163),

@@ -76,6 +76,10 @@ type SortKey struct {
 	NullsFirst bool `json:"nullsFirst,omitempty"`
 }
 
+// AllRows is the Rows of a [Limit] that only sorts. One is offered where the gateway
+// could not sort, by a key that is [Opaque].
+const AllRows = 1 << 61
+
 // Limit is a LIMIT, or with Order a top-N.
 type Limit struct {
 	Rows   int64     `json:"rows"`
@@ -99,6 +103,12 @@ type Limiter interface {
 // columns that are not listed. It is not asked after an aggregate.
 type Projector interface {
 	WithColumns(columns []Path) Scan
+}
+
+// StarTaker is a scan whose data may have columns that its schema lacks. It is told
+// first if the query asked for all columns, so that it can fail on meeting a new one.
+type StarTaker interface {
+	WithStar() Scan
 }
 
 // KeyFilterer is a Filterer that gains from the keys of a small table it is

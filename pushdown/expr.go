@@ -15,7 +15,7 @@ func (p Path) String() string { return strings.Join(p, ".") }
 
 // Find returns the field that p names among fields.
 func (p Path) Find(fields []arrow.Field) (arrow.Field, bool) {
-	at := slices.IndexFunc(fields, func(f arrow.Field) bool { return f.Name == p[0] })
+	at := slices.IndexFunc(fields, func(f arrow.Field) bool { return len(p) > 0 && f.Name == p[0] })
 	if at < 0 {
 		return arrow.Field{}, false
 	}
@@ -105,13 +105,20 @@ func appendPath(paths []Path, path Path) []Path {
 // their own type (comparisons, In, NotIn, IsNull, IsNotNull, Prefix), under And
 // and Or. Such a filter cannot fail and, having no Not, may treat NULL as
 // false throughout. These are the only filters that Go code evaluates.
-func (e Expr) IsSimple() bool {
+func (e Expr) IsSimple() bool { return e.testsConstants(Kind.IsOrdered) }
+
+// IsPlain is [Expr.IsSimple], and also allows the columns that only a source can compare.
+func (e Expr) IsPlain() bool {
+	return e.testsConstants(func(k Kind) bool { return k.IsOrdered() || k == Enum || k == Opaque })
+}
+
+func (e Expr) testsConstants(allows func(Kind) bool) bool {
 	switch e.Op {
 	case And, Or:
-		return !slices.ContainsFunc(e.Args, func(arg Expr) bool { return !arg.IsSimple() })
+		return !slices.ContainsFunc(e.Args, func(arg Expr) bool { return !arg.testsConstants(allows) })
 	case Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual, In, NotIn, IsNull, IsNotNull, Prefix:
 		column := e.Args[0]
-		if kind := column.Type.Kind; column.Op != Column || kind == Other || kind == Interval {
+		if column.Op != Column || !allows(column.Type.Kind) {
 			return false
 		}
 		return !slices.ContainsFunc(e.Args[1:], func(arg Expr) bool {

@@ -13,14 +13,15 @@ type Locator interface {
 	Realm() Realm
 	// Locate lists every table as it is now. It may answer from a short-lived cache
 	// that is right about the table being read, if one is named.
-	Locate(ctx context.Context, reading TableName) ([]Placed, error)
+	Locate(ctx context.Context, reading TableName) ([]TableLocation, error)
 }
 
-// Realm is where all of a source's rows are.
+// Realm bounds where a source's rows can be, so that two sources that cannot share
+// rows are never listed to find that out.
 type Realm struct {
 	// Prefix starts every key of the source's footprints.
 	Prefix string
-	// Links says that a table can have borrowed rows.
+	// Links says that a table can have [Footprint.Borrowed] rows.
 	Links bool
 }
 
@@ -29,8 +30,8 @@ func (r Realm) Meets(other Realm) bool {
 	return strings.HasPrefix(r.Prefix, other.Prefix) || strings.HasPrefix(other.Prefix, r.Prefix)
 }
 
-// Placed is a table, and the means to learn where its rows are.
-type Placed struct {
+// TableLocation is a table, and the means to learn where its rows are.
+type TableLocation struct {
 	Name TableName
 	// Aliases are the names whose policies apply here too: the tables that this is a
 	// partition of, or what it would be called but for its neighbours.
@@ -42,9 +43,9 @@ type Placed struct {
 // Footprint is where a table's rows are stored.
 type Footprint struct {
 	// Own is what the table's definition names, and whoever grants the table knows of.
-	Own Places
+	Own PrefixSet
 	// Borrowed is where links and table logs lead. Anyone who can add a file can add one.
-	Borrowed Places
+	Borrowed PrefixSet
 	// Linked says that some of its own files have hard links.
 	Linked bool
 	// Absorbed are the tables that its files would be, had nobody added a table log.
@@ -55,12 +56,12 @@ type Footprint struct {
 	Anywhere string
 }
 
-// Places is a set of keys such as /lake/sales/. Each ends with a slash, and stands
-// for all the keys that start with it.
-type Places struct{ sorted []string }
+// PrefixSet is a set of key prefixes such as /lake/sales/. Each ends with a slash,
+// and stands for all the keys that start with it.
+type PrefixSet struct{ sorted []string }
 
-// PlacesOf takes keys in any order, and may reorder them.
-func PlacesOf(keys ...string) Places {
+// NewPrefixSet takes keys in any order, and may reorder them.
+func NewPrefixSet(keys ...string) PrefixSet {
 	slices.Sort(keys)
 	var outermost []string
 	for _, key := range keys {
@@ -68,27 +69,27 @@ func PlacesOf(keys ...string) Places {
 			outermost = append(outermost, key)
 		}
 	}
-	return Places{outermost}
+	return PrefixSet{outermost}
 }
 
 // IsEmpty reports whether there is no key.
-func (p Places) IsEmpty() bool { return len(p.sorted) == 0 }
+func (p PrefixSet) IsEmpty() bool { return len(p.sorted) == 0 }
 
-// Holds reports whether a key lies within one of the places.
-func (p Places) Holds(key string) bool {
-	// No place holds another, so only a neighbour of the key can be related to it.
+// Holds reports whether a key starts with one of the prefixes.
+func (p PrefixSet) Holds(key string) bool {
+	// No prefix holds another, so only the key's neighbour in the order can hold it.
 	at, found := slices.BinarySearch(p.sorted, key)
 	return found || at > 0 && strings.HasPrefix(key, p.sorted[at-1])
 }
 
-// Touches reports whether a key lies within one of the places, or holds one.
-func (p Places) Touches(key string) bool {
+// Touches reports whether a key starts with one of the prefixes, or one with the key.
+func (p PrefixSet) Touches(key string) bool {
 	at, _ := slices.BinarySearch(p.sorted, key)
 	return at < len(p.sorted) && strings.HasPrefix(p.sorted[at], key) || p.Holds(key)
 }
 
 // Overlaps reports whether any key of one set touches the other.
-func (p Places) Overlaps(other Places) bool {
+func (p PrefixSet) Overlaps(other PrefixSet) bool {
 	if len(p.sorted) > len(other.sorted) {
 		p, other = other, p
 	}

@@ -8,9 +8,6 @@ import (
 	"time"
 )
 
-// QuoteName returns name as a quoted DuckDB identifier.
-func QuoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
-
 // String returns e as DuckDB SQL for people to read.
 func (e Expr) String() string {
 	return printer{column: Path.String}.expr(e)
@@ -93,7 +90,7 @@ func (v Value) SQL() string {
 	if v.Null {
 		return fmt.Sprintf("CAST(NULL AS %s)", v.Type)
 	}
-	return fmt.Sprintf("CAST(%s AS %s)", quoteText(v.Text()), v.Type)
+	return fmt.Sprintf("CAST(%s AS %s)", QuoteText(v.Text()), v.Type)
 }
 
 // String returns v as a short constant for people to read.
@@ -104,13 +101,7 @@ func (v Value) String() string {
 	case kind.IsInteger() || kind.IsFloat() || kind == Decimal || kind == Boolean:
 		return v.Text()
 	}
-	return quoteText(v.Text())
-}
-
-// quoteText spells NUL as chr(0), because SQL text ends at one.
-func quoteText(text string) string {
-	text = strings.ReplaceAll(text, "'", "''")
-	return "'" + strings.ReplaceAll(text, "\x00", "' || chr(0) || '") + "'"
+	return QuoteText(v.Text())
 }
 
 // Text returns a non-NULL value as text that DuckDB casts back to it.
@@ -122,7 +113,7 @@ func (v Value) Text() string {
 		return strconv.FormatFloat(v.Float(), 'g', -1, 32)
 	case Double:
 		return strconv.FormatFloat(v.Float(), 'g', -1, 64)
-	case Varchar, UUID, JSON:
+	case Varchar, UUID, JSON, Enum, Opaque:
 		return string(v.Data)
 	case Blob:
 		var text strings.Builder
@@ -130,7 +121,7 @@ func (v Value) Text() string {
 			fmt.Fprintf(&text, `\x%02X`, b)
 		}
 		return text.String()
-	case Date, Time, TimeNS, TimestampS, TimestampMS, Timestamp, TimestampNS, TimestampTZ:
+	case Date, Time, TimeNS, TimestampS, TimestampMS, Timestamp, TimestampNS, TimestampTZ, TimestampTZNS:
 		return v.calendarText()
 	}
 	digits := v.Wide().BigInt().String()
@@ -153,7 +144,7 @@ func (v Value) Infinite() int {
 	switch v.Type.Kind {
 	case Date:
 		infinity = math.MaxInt32
-	case TimestampS, TimestampMS, Timestamp, TimestampNS, TimestampTZ:
+	case TimestampS, TimestampMS, Timestamp, TimestampNS, TimestampTZ, TimestampTZNS:
 		infinity = math.MaxInt64
 	default:
 		return 0
@@ -176,7 +167,7 @@ func (v Value) Time() time.Time {
 		return time.Unix(n, 0).UTC()
 	case TimestampMS:
 		return time.UnixMilli(n).UTC()
-	case TimestampNS, TimeNS:
+	case TimestampNS, TimestampTZNS, TimeNS:
 		return time.Unix(0, n).UTC()
 	default:
 		return time.UnixMicro(n).UTC()
@@ -204,7 +195,7 @@ func (v Value) calendarText() string {
 			return "24:00:00"
 		}
 		return clock
-	case TimestampTZ:
+	case TimestampTZ, TimestampTZNS:
 		return date + " " + clock + "+00"
 	}
 	return date + " " + clock

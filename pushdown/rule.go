@@ -12,6 +12,8 @@ type Work struct {
 	Limit  *Limit `json:"limit,omitempty"`
 	// Columns are those the gateway needs, rechecks included. Nil means all.
 	Columns []Path `json:"columns"`
+	// Star says that the query asked for whatever columns there are, as * does.
+	Star bool `json:"star,omitempty"`
 }
 
 // Taken is a scan's answer to each part of some [Work].
@@ -28,9 +30,41 @@ type Taken struct {
 // A step is offered only if the scan took everything before it exactly, since
 // a recheck above the scan cannot bring back rows that a later step dropped or
 // merged. Columns are the exception, as leaving them out loses no row.
+//
+// If the work names an [Unreadable] column, the new scan fails to list and open splits.
 func Offer(scan Scan, work Work) (Scan, Taken) {
+	offered, taken := offer(scan, work)
+	if err := checkReadable(scan.Schema(), work); err != nil {
+		return failingScan{offered, err}, taken
+	}
+	return offered, taken
+}
+
+// Named returns the table's columns that the work names.
+func (w Work) Named() []Path {
+	named := slices.Clone(w.Filters)
+	switch {
+	case w.Aggregate != nil:
+		named = append(named, w.Aggregate.Keys...)
+		for _, measure := range w.Aggregate.Measures {
+			if measure.Arg != nil {
+				named = append(named, *measure.Arg)
+			}
+		}
+	case w.Limit != nil:
+		for _, key := range w.Limit.Order {
+			named = append(named, key.Expr)
+		}
+	}
+	return append(Expr{Args: named}.Columns(), w.Columns...)
+}
+
+func offer(scan Scan, work Work) (Scan, Taken) {
 	taken := Taken{Filters: make([]Fit, len(work.Filters)), Having: make([]Fit, len(work.Having))}
 	settled := true
+	if starrer, ok := scan.(StarTaker); ok && work.Star {
+		scan = starrer.WithStar()
+	}
 	if work.Sample != nil {
 		if sampler, ok := scan.(Sampler); ok {
 			if sampled, ok := sampler.WithSample(*work.Sample); ok {

@@ -60,7 +60,7 @@ func (s *Snapshot) Release() {
 	}
 }
 
-// Expect is the query's word that it opens at most so many more splits. The
+// Expect tells the snapshot that the query opens at most so many more splits. The
 // snapshot is then released with the last read, however slow the client is.
 func (s *Snapshot) Expect(reads int) {
 	s.count(func() { s.expected, s.isCounted = s.begun+reads, true })

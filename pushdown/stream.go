@@ -71,9 +71,9 @@ type Stream interface {
 	// last that are complete. An offset once returned means the same for ever.
 	Latest(ctx context.Context) (Offset, error)
 	// Cut returns how far from start towards end one batch may go. It is past
-	// start if end is. A ration that the source cannot measure is an
+	// start if end is. A limit that the source cannot measure is an
 	// InvalidArgument error, even when start equals end.
-	Cut(ctx context.Context, start, end Offset, ration Ration) (Offset, error)
+	Cut(ctx context.Context, start, end Offset, limit ReadLimit) (Offset, error)
 	// Between returns the rows from start up to end, with the table's present
 	// columns. A scan of the whole table, in any process, must take the same work
 	// as a scan of this one does, and be able to open its splits.
@@ -83,14 +83,15 @@ type Stream interface {
 	Close() error
 }
 
-// Measurer is a Stream whose positions may leap, so that subtracting them counts nothing.
-type Measurer interface {
+// SparseStream is a Stream whose positions have gaps, as a compacted topic's do, so
+// that the difference of two offsets is no count.
+type SparseStream interface {
 	// Distance counts the items from one offset up to another.
 	Distance(from, to Offset) int64
 }
 
-// Ration bounds a batch. Zero is no bound.
-type Ration struct{ Files, Rows int64 }
+// ReadLimit bounds a batch. Zero is no bound.
+type ReadLimit struct{ Files, Rows int64 }
 
 // Follower is a Stream whose partitions can be read the moment that rows arrive.
 // Any other is followed by asking for Latest again and again.

@@ -39,6 +39,9 @@ func FloatValue(t Type, f float64) Value { return Value{Type: t, Low: math.Float
 // BytesValue returns a value of a kind held as bytes. It keeps data.
 func BytesValue(t Type, data []byte) Value { return Value{Type: t, Data: data} }
 
+// TextValue is a Varchar.
+func TextValue(text string) Value { return BytesValue(Type{Kind: Varchar}, []byte(text)) }
+
 // Int undoes [IntValue]. For UBigInt it holds the value's bits.
 func (v Value) Int() int64 { return int64(v.Low) }
 

@@ -78,12 +78,19 @@ type Untyped interface {
 	IsUntyped(column string) bool
 }
 
-// WideNumbers is a Table with columns that hold more digits than the DOUBLE
-// that they are read as.
-type WideNumbers interface {
-	// TakesDigits reports whether a Write may give the column as VARCHAR, which
-	// then holds decimal numbers.
-	TakesDigits(column string) bool
+// Inferred is a Table with columns that store more than the types that they are read
+// in, which were taken from their values.
+type Inferred interface {
+	// WriteField returns the type in which a Write should give a column values of another.
+	WriteField(column, given arrow.Field) arrow.Field
+}
+
+// Rewriter is a Writer that must know what its rows' query reads, as that may be
+// the very table whose rows it replaces.
+type Rewriter interface {
+	// BeforeRead is given the scans of each run of the query, of any source,
+	// before they list their splits and so before they take a snapshot.
+	BeforeRead(scans []Scan) error
 }
 
 // Writer takes one write's rows. One goroutine uses it at a time.

@@ -1,7 +1,8 @@
 """Puts the gateway's binary into the wheel, as the command `flightgate`.
 
 FLIGHTGATE_WHEEL_BINARY names the binary, or is `none` for the client alone. If it is
-unset, the binary is built from the checkout, provided that Go is installed.
+unset, the binary is built from the checkout, provided that Go is installed. The
+folder `licenses` beside the binary holds the notices of what it links, and goes in too.
 """
 
 import os
@@ -32,6 +33,11 @@ class BinaryHook(BuildHookInterface):  # type: ignore[type-arg]
             self.app.display_warning("Without Go and a checkout, this is the client alone.")
             return
         build_data["shared_scripts"][str(binary)] = "flightgate"
+        if (licenses := binary.with_name("licenses")).is_dir():
+            place = f"flightgate-{self.metadata.version}.dist-info/licenses"
+            build_data["force_include"][str(licenses)] = place
+        else:
+            self.app.display_warning("Do not pass this wheel on: it lacks the licence notices.")
         build_data["pure_python"] = False
         build_data["tag"] = f"py3-none-{_platform_tag(binary)}"
 
@@ -39,7 +45,7 @@ class BinaryHook(BuildHookInterface):  # type: ignore[type-arg]
         checkout = Path(self.root).parent
         if not (checkout / "cmd" / "flightgate").is_dir() or not shutil.which("go"):
             return None
-        subprocess.run(["make", "release", "DIST=dist"], cwd=checkout, check=True)
+        subprocess.run(["make", "release", "licenses", "DIST=dist"], cwd=checkout, check=True)
         return checkout / "dist" / "flightgate"
 
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"flightgate/internal/sqlgen"
 	"flightgate/pushdown"
 )
 
@@ -24,54 +25,50 @@ var fusionTypes = map[pushdown.Kind]string{
 // maxSummedDigits leaves room for ten billion rows, as DataFusion's sums wrap.
 const maxSummedDigits = 28
 
-func fusionColumn(in scope, e pushdown.Expr) (string, bool) {
-	if e.Op != pushdown.Column || len(e.Path) > 1 || in.altered[e.Path[0]] || fusionTypes[e.Type.Kind] == "" {
-		return "", false
+// fusionSyntax takes only plain columns, and simple filters on them.
+type fusionSyntax struct{}
+
+func (fusionSyntax) Traits() sqlgen.Traits                             { return traits }
+func (fusionSyntax) Output(sql string, _ pushdown.Type) (string, bool) { return sql, true }
+
+// Computed neither sorts nor groups floats: DataFusion keeps the two zeros apart,
+// and sorts NaN by its sign bit.
+func (fusionSyntax) Computed(sql string, t pushdown.Type) sqlgen.Term {
+	switch {
+	case fusionTypes[t.Kind] == "":
+		return sqlgen.Term{}
+	case t.Kind.IsFloat():
+		return sqlgen.Term{Type: t, SQL: sql}
 	}
-	return columnSQL(e.Path), true
+	return sqlgen.Plain(sql, t)
 }
 
-// fusionTerm declines floats: DataFusion keeps the two zeros apart, and sorts
-// NaN by its sign bit.
-func fusionTerm(in scope, e pushdown.Expr) (string, bool) {
-	sql, ok := fusionColumn(in, e)
-	return sql, ok && !e.Type.Kind.IsFloat()
+func (s fusionSyntax) column(t *table, e pushdown.Expr) sqlgen.Term {
+	if len(e.Path) > 1 {
+		return sqlgen.Term{}
+	}
+	return s.Computed(t.dialect.reference(e.Path), e.Type)
 }
 
-func fusionCondition(in scope, e pushdown.Expr) (string, bool) {
-	if !e.IsSimple() {
-		return "", false
-	}
-	if e.Op == pushdown.And || e.Op == pushdown.Or {
-		parts, ok := printAll(e.Args, func(arg pushdown.Expr) (string, bool) { return fusionCondition(in, arg) })
-		return "(" + strings.Join(parts, ") "+string(e.Op)+" (") + ")", ok
-	}
-	column, usable := fusionColumn(in, e.Args[0])
-	constants, ok := printAll(e.Args[1:], fusionConstant)
+func (fusionSyntax) Translate(e pushdown.Expr, args []sqlgen.Term) (sqlgen.Term, bool) {
 	// Its estimate for a range of UInt64 can overflow, which fails the query.
-	isWideRange := e.Args[0].Type.Kind == pushdown.UBigInt && strings.ContainsAny(string(e.Op), "<>")
-	if !usable || !ok || isWideRange {
-		return "", false
+	if !e.IsSimple() || args[0].Type.Kind == pushdown.UBigInt && strings.ContainsAny(string(e.Op), "<>") {
+		return sqlgen.Term{}, false
 	}
-	sql := column + " " + string(e.Op)
-	switch e.Op {
-	case pushdown.IsNull, pushdown.IsNotNull:
-		return sql, true
-	case pushdown.Prefix:
+	column, sql := args[0].SQL, sqlgen.Standard(e, args)
+	switch {
+	case e.Op == pushdown.Prefix:
+		sql = fmt.Sprintf("(starts_with(%s, %s))", column, args[1].SQL)
 		// starts_with becomes a LIKE in which only % is escaped.
 		if prefix := string(e.Args[1].Value.Data); strings.ContainsAny(prefix, `_%\`) {
-			return fmt.Sprintf("left(%s, %d) = %s", column, utf8.RuneCountInString(prefix), constants[0]), true
+			sql = fmt.Sprintf("(left(%s, %d) = %s)", column, utf8.RuneCountInString(prefix), args[1].SQL)
 		}
-		return fmt.Sprintf("starts_with(%s, %s)", column, constants[0]), true
-	case pushdown.In, pushdown.NotIn:
-		sql += " (" + strings.Join(constants, ", ") + ")"
-	default:
-		sql += " " + constants[0]
+	case args[0].Type.Kind.IsFloat() && len(args) > 1:
+		// Against a finite constant other than zero, only NaN needs care.
+		sql = sqlgen.Standard(e, append([]sqlgen.Term{sqlgen.Plain(column, args[0].Type)}, args[1:]...))
+		sql = strings.TrimSuffix(sql, ")") + nanClause(e.Op, column) + ")"
 	}
-	if e.Args[0].Type.Kind.IsFloat() {
-		sql += nanClause(e.Op, column)
-	}
-	return sql, true
+	return sqlgen.Term{SQL: sql}, true
 }
 
 // nanClause puts every NaN above all numbers, whatever its sign and whatever
@@ -86,58 +83,42 @@ func nanClause(op pushdown.Op, column string) string {
 	return " OR isnan(" + column + ")"
 }
 
-func fusionConstant(e pushdown.Expr) (string, bool) {
+func (fusionSyntax) Literal(v pushdown.Value) (string, bool) {
 	cast := func(sql, to string) string { return "arrow_cast(" + sql + ", '" + to + "')" }
-	v, name := e.Value, fusionTypes[e.Type.Kind]
-	switch kind := e.Type.Kind; {
-	case name == "":
+	name := fusionTypes[v.Type.Kind]
+	switch kind := v.Type.Kind; {
+	case name == "" || v.Null:
 		return "", false
 	case kind == pushdown.Varchar:
-		return quoteText(v.Text()), utf8.Valid(v.Data) && !strings.ContainsRune(v.Text(), 0)
+		return pushdown.QuoteText(v.Text()), utf8.Valid(v.Data) && !strings.ContainsRune(v.Text(), 0)
 	case kind == pushdown.Boolean:
 		return v.Text(), true
 	case kind == pushdown.Decimal:
-		return cast(quoteText(v.Text()), fmt.Sprintf("%s(%d, %d)", name, e.Type.Precision, e.Type.Scale)), true
+		return cast(pushdown.QuoteText(v.Text()), fmt.Sprintf("%s(%d, %d)", name, v.Type.Precision, v.Type.Scale)), true
 	case kind.IsFloat():
-		return cast(quoteText(v.Text()), name), v.Float() != 0 && math.Abs(v.Float()) <= math.MaxFloat64
+		return cast(pushdown.QuoteText(v.Text()), name), v.Float() != 0 && math.Abs(v.Float()) <= math.MaxFloat64
 	case kind.IsInteger():
-		return cast(quoteText(v.Text()), name), kind != pushdown.HugeInt || v.Wide().FitsInPrecision(38)
+		return cast(pushdown.QuoteText(v.Text()), name), kind != pushdown.HugeInt || v.Wide().FitsInPrecision(38)
 	case kind == pushdown.Date:
 		return cast(cast(fmt.Sprintf("'%d'", v.Int()), "Int32"), name), v.Infinite() == 0
 	}
 	return cast(cast(fmt.Sprintf("'%d'", v.Int()), "Int64"), name), v.Infinite() == 0
 }
 
-func fusionMeasure(in scope, m pushdown.Measure) (string, bool) {
-	if m.Arg == nil {
-		return "count(*)", true
-	}
-	arg, ok := fusionColumn(in, *m.Arg)
-	of := m.Arg.Type
-	switch {
+func (fusionSyntax) Measure(m pushdown.Measure, arg sqlgen.Term) (sqlgen.Term, bool) {
+	sql, ok := sqlgen.Call(m, arg.SQL), m.Arg.Op == pushdown.Column
+	switch of := arg.Type; {
 	case m.Func == pushdown.Sum && m.Distinct:
 		ok = false
 	case m.Func == pushdown.Sum && of.Kind.IsInteger(): // which would wrap at 64 bits
-		return "CAST(sum(CAST(" + arg + " AS DECIMAL(20, 0))) AS DECIMAL(38, 0))", ok
+		sql = "CAST(sum(CAST(" + arg.SQL + " AS DECIMAL(20, 0))) AS DECIMAL(38, 0))"
 	case m.Func == pushdown.Sum && of.Kind == pushdown.Decimal:
-		return "CAST(sum(" + arg + ") AS " + m.Type.String() + ")", ok && of.Precision <= maxSummedDigits
+		sql, ok = "CAST("+sql+" AS "+m.Type.String()+")", ok && of.Precision <= maxSummedDigits
 	case m.Func == pushdown.Sum, m.Func == pushdown.Count && !m.Distinct:
 	case of.Kind.IsFloat():
 		ok = false
 	case m.Func != pushdown.Count && of.Kind == pushdown.Varchar:
-		arg += " || ''" // or the answer may come from statistics that were cut short
+		sql = sqlgen.Call(m, arg.SQL+" || ''") // or the answer may come from statistics that were cut short
 	}
-	return measureSQL(m, arg), ok
-}
-
-// printAll prints every item, or reports that one was declined.
-func printAll[T any](items []T, show func(T) (string, bool)) ([]string, bool) {
-	texts := make([]string, len(items))
-	for i, item := range items {
-		var ok bool
-		if texts[i], ok = show(item); !ok {
-			return nil, false
-		}
-	}
-	return texts, true
+	return sqlgen.Plain(sql, m.Type), ok
 }

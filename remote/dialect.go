@@ -3,12 +3,14 @@ package remote
 import (
 	"cmp"
 	"context"
+	"math"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"google.golang.org/grpc/metadata"
 
 	"flightgate/internal/carrier"
+	"flightgate/internal/sqlgen"
 	"flightgate/pushdown"
 )
 
@@ -18,10 +20,8 @@ type dialect struct {
 	// quote surrounds names. Without it a quoted column might be read as a
 	// string, so the scan asks for all columns.
 	quote string
-	// These print work as SQL, or decline it. term is for grouping and sorting.
-	condition func(in scope, e pushdown.Expr) (string, bool)
-	term      func(in scope, e pushdown.Expr) (string, bool)
-	measure   func(in scope, m pushdown.Measure) (string, bool)
+	// syntax is nil if no work can be pushed.
+	syntax syntax
 
 	// isGateway adds settings, samples, estimates and struct members.
 	isGateway    bool
@@ -34,24 +34,32 @@ type dialect struct {
 	foldsTables bool
 }
 
-var dialects = map[string]dialect{
-	"flightgate": {
-		quote: `"`, condition: gatewayTerm, term: gatewayTerm, measure: gatewayMeasure, isGateway: true, limitsGroups: true,
-	},
-	// DataFusion's shortcut for a limit over groups mishandles NULLs.
-	"datafusion": {
-		quote: `"`, condition: fusionCondition, term: fusionTerm, measure: fusionMeasure, plansLate: true, foldsTables: true,
-	},
-	"generic": {},
+// syntax spells work for one kind of upstream.
+type syntax interface {
+	sqlgen.Dialect
+	// column returns the term for a column of the table, or for a member of one.
+	column(t *table, e pushdown.Expr) sqlgen.Term
 }
+
+var dialects = map[string]dialect{
+	"flightgate": {quote: `"`, syntax: gatewaySyntax{}, isGateway: true, limitsGroups: true},
+	// DataFusion's shortcut for a limit over groups mishandles NULLs.
+	"datafusion": {quote: `"`, syntax: fusionSyntax{}, plansLate: true, foldsTables: true},
+	"generic":    {},
+}
+
+// traits limit only the length of an expression, to what servers accept in a message.
+var traits = sqlgen.Traits{OwnOperators: true, MaxBytes: 256 << 10, MaxOperands: math.MaxInt, MaxDepth: math.MaxInt}
 
 func (d dialect) name(name string) string {
 	const word = "abcdefghijklmnopqrstuvwxyz_0123456789"
-	if d.quote == "" && name != "" && strings.Trim(pushdown.FoldName(name), word) == "" && name[0] > '9' {
+	switch {
+	case d.quote == "`":
+		return sqlgen.Backquote(name)
+	case d.quote == "" && name != "" && strings.Trim(pushdown.FoldName(name), word) == "" && name[0] > '9':
 		return name
 	}
-	quote := cmp.Or(d.quote, `"`)
-	return quote + strings.ReplaceAll(name, quote, quote+quote) + quote
+	return pushdown.QuoteName(name)
 }
 
 func (d dialect) qualify(parts ...string) string {
@@ -62,6 +70,21 @@ func (d dialect) qualify(parts ...string) string {
 		}
 	}
 	return strings.Join(names, ".")
+}
+
+// alias names the table, or the groups, so that no output can hide a column.
+const alias = "t"
+
+// reference spells a column, or a member of a struct.
+func (d dialect) reference(path pushdown.Path) string {
+	if d.syntax == nil {
+		return d.name(path[0])
+	}
+	sql := alias + "." + d.name(path[0])
+	for _, member := range path[1:] {
+		sql += "[" + pushdown.QuoteText(member) + "]"
+	}
+	return sql
 }
 
 func (d dialect) withSettings(ctx context.Context, zone string) context.Context {
@@ -78,31 +101,4 @@ func (d dialect) carrier(given arrow.Field) (arrow.Field, error) {
 		return carrier.OfResult(given)
 	}
 	return carrier.Of(given)
-}
-
-// alias names the table, or the groups, so that no output can hide a column.
-const alias = "t"
-
-// scope is the columns that an expression may use.
-type scope struct {
-	fields  []arrow.Field
-	altered map[string]bool
-	isView  bool
-}
-
-func columnSQL(path pushdown.Path) string {
-	sql := alias + "." + pushdown.QuoteName(path[0])
-	for _, member := range path[1:] {
-		sql += "[" + quoteText(member) + "]"
-	}
-	return sql
-}
-
-func quoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
-
-func measureSQL(m pushdown.Measure, arg string) string {
-	if m.Distinct {
-		arg = "DISTINCT " + arg
-	}
-	return string(m.Func) + "(" + arg + ")"
 }

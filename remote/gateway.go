@@ -5,62 +5,59 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"flightgate/internal/sqlgen"
 	"flightgate/pushdown"
 )
 
-// gatewayTerm prints nearly anything, since the upstream runs the same engine.
-func gatewayTerm(in scope, e pushdown.Expr) (string, bool) {
-	if !in.meansTheSame(e) {
-		return "", false
-	}
-	return e.SQL(func(path pushdown.Path) string {
-		// A view's text may be an ENUM or the like, which orders in its own way.
-		if field, _ := path.Find(in.fields); in.isView && pushdown.TypeOf(field).Kind == pushdown.Varchar {
-			return "CAST(" + columnSQL(path) + " AS VARCHAR)"
-		}
-		return columnSQL(path)
-	}), true
+// gatewaySyntax spells nearly anything, since another Flightgate runs the same engine.
+// The exception is what may hold an instant inside a nested value, since such an
+// expression does not say which time zone it needs.
+type gatewaySyntax struct{}
+
+func (gatewaySyntax) Traits() sqlgen.Traits {
+	same := traits
+	same.SameEngine = true
+	return same
 }
 
-func gatewayMeasure(in scope, m pushdown.Measure) (string, bool) {
-	if m.Arg == nil {
-		return "count(*)", true
+func (gatewaySyntax) Literal(v pushdown.Value) (string, bool)           { return v.SQL(), true }
+func (gatewaySyntax) Computed(sql string, t pushdown.Type) sqlgen.Term  { return sqlgen.Plain(sql, t) }
+func (gatewaySyntax) Output(sql string, _ pushdown.Type) (string, bool) { return sql, true }
+
+func (gatewaySyntax) column(t *table, e pushdown.Expr) sqlgen.Term {
+	sql := t.dialect.reference(e.Path)
+	switch field, found := e.Path.Find(t.schema.Fields()); {
+	case !found, isNested(e) && (t.isView || holdsInstants(field)):
+		return sqlgen.Term{}
+	case t.isView && pushdown.TypeOf(field).Kind == pushdown.Varchar: // which may be an ENUM, with an order of its own
+		sql = "CAST(" + sql + " AS VARCHAR)"
 	}
-	arg, ok := gatewayTerm(in, *m.Arg)
-	return measureSQL(m, arg), ok
+	return sqlgen.Plain(sql, e.Type)
 }
 
-// meansTheSame refuses what may hold an instant inside a nested value, since
-// such an expression does not say which time zone it needs.
-func (in scope) meansTheSame(e pushdown.Expr) bool {
-	isNested := func(e pushdown.Expr) bool { return e.Type.Kind == pushdown.Other }
-	if e.Op == pushdown.Column {
-		field, found := e.Path.Find(in.fields)
-		return found && !in.altered[e.Path[0]] && (!isNested(e) || !in.isView && !holdsInstants(field))
+// Translate has pushdown print the one operation, with its operands standing in as columns.
+func (gatewaySyntax) Translate(e pushdown.Expr, args []sqlgen.Term) (sqlgen.Term, bool) {
+	operation := e
+	operation.Args = make([]pushdown.Expr, len(args))
+	for i, arg := range args {
+		operation.Args[i] = pushdown.ColumnExpr(arg.Type, arg.SQL)
 	}
-	if isNested(e) && !slices.ContainsFunc(e.Args, isNested) {
-		return false
+	sql := operation.SQL(pushdown.Path.String)
+	if e.Type.Kind == pushdown.Boolean { // as every infix operator's is
+		sql = "(" + sql + ")"
 	}
-	return !slices.ContainsFunc(e.Args, func(arg pushdown.Expr) bool { return !in.meansTheSame(arg) })
+	return sqlgen.Plain(sql, e.Type), !isNested(e) || slices.ContainsFunc(e.Args, isNested)
 }
+
+func (gatewaySyntax) Measure(m pushdown.Measure, arg sqlgen.Term) (sqlgen.Term, bool) {
+	return sqlgen.Plain(sqlgen.Call(m, arg.SQL), m.Type), true
+}
+
+func isNested(e pushdown.Expr) bool { return e.Type.Kind == pushdown.Other }
 
 func holdsInstants(field arrow.Field) bool {
 	if nested, ok := field.Type.(arrow.NestedType); ok {
 		return slices.ContainsFunc(nested.Fields(), holdsInstants)
 	}
-	return pushdown.TypeOf(field).Kind == pushdown.TimestampTZ
-}
-
-// zoneOf returns the time zone that any of the expressions need. A query has
-// only one.
-func zoneOf(exprs ...pushdown.Expr) string {
-	for _, e := range exprs {
-		if e.Zone != "" {
-			return e.Zone
-		}
-		if zone := zoneOf(e.Args...); zone != "" {
-			return zone
-		}
-	}
-	return ""
+	return pushdown.TypeOf(field).Kind.IsZoned()
 }

@@ -84,7 +84,7 @@ func textAt(column arrow.Array, row int) string {
 
 // detect asks the upstream what it is, unless the options say all that matters.
 func (s *source) detect(ctx context.Context) (dialect, error) {
-	if d := dialects[s.options.Dialect]; d.condition != nil {
+	if d := dialects[s.options.Dialect]; d.syntax != nil {
 		return d, nil
 	}
 	info := map[flightsql.SqlInfo]string{}

@@ -6,6 +6,9 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"flightgate/internal/inference"
 	"flightgate/internal/trust"
 	"flightgate/pushdown"
 )
@@ -24,6 +27,34 @@ type Options struct {
 	// AllowLocations are the URLs of other servers that the upstream's endpoints
 	// may name. They are sent the credentials too.
 	AllowLocations []string
+	// Tables is keyed by table, in any schema, or by schema.table.
+	Tables map[string]TableOptions
+	// Findings keeps what queries learn beyond the tables' samples: in memory if nil.
+	Findings *inference.Findings
+}
+
+// TableOptions are those of one table.
+type TableOptions struct {
+	// Types declares some columns' types, as in "price DOUBLE, id VARCHAR".
+	Types string
+}
+
+// declaredTypes returns the tables' types under their folded keys.
+func (o Options) declaredTypes() (map[string][]arrow.Field, error) {
+	all := map[string][]arrow.Field{}
+	for key, table := range o.Tables {
+		if table.Types == "" {
+			continue
+		}
+		fields, err := pushdown.ParseColumns(table.Types)
+		if err != nil {
+			return nil, invalid("table %s, option types: %w", key, err)
+		} else if all[pushdown.FoldName(key)] != nil {
+			return nil, invalid("the table %s has options twice", key)
+		}
+		all[pushdown.FoldName(key)] = fields
+	}
+	return all, nil
 }
 
 // address is a server's URL in its one spelling.

@@ -5,21 +5,49 @@ import (
 	"context"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"flightgate/internal/cache"
+	"flightgate/internal/inference"
 	"flightgate/pushdown"
 )
 
-// relistAfter is how old a listing must be for an unknown name to renew it.
-const relistAfter = time.Second
+const (
+	// keepFor is how long the upstream's tables, columns and sizes are trusted.
+	keepFor = 30 * time.Second
+	// relistAfter is how old a listing must be for an unknown name to renew it.
+	relistAfter = time.Second
+	cacheBytes  = 4096 * cache.EntryBytes
+)
 
 type source struct {
 	*upstream
 	catalog string // the only one to serve, if set
+	types   map[string][]arrow.Field
 
-	listings  cache[struct{}, *listing]
-	tables    cache[listed, *table]
-	estimates cache[[32]byte, pushdown.Estimate]
-	// unread has the names of the splits whose tickets are good for one read, until that read.
-	unread cache[string, struct{}]
+	// known holds the listing, tables and estimates, whose keys differ in type.
+	known *cache.Cache[any, dated]
+	// unread has the names of the splits whose tickets are good for one read, until that
+	// read. A split whose name is evicted is planned again.
+	unread *cache.Cache[string, struct{}]
+}
+
+type dated struct {
+	value any
+	at    time.Time
+}
+
+// recall returns what is known under a key, or else loads it. Callers do not share a
+// load: in a cycle of gateways, it would wait for itself.
+func recall[V any](s *source, key any, maxAge time.Duration, load func() (V, error)) (V, error) {
+	if entry, found := s.known.Get(key); found && time.Since(entry.at) < maxAge {
+		return entry.value.(V), nil
+	}
+	value, err := load()
+	if err == nil {
+		s.known.Put(key, dated{value, time.Now()}, 0)
+	}
+	return value, err
 }
 
 // Open returns the tables of the Flight SQL server at grpc://HOST:PORT or
@@ -33,11 +61,16 @@ func Open(url string, options Options) (pushdown.Source, error) {
 	if err := cmp.Or(options.check(home), options.checkTransport(url, home)); err != nil {
 		return nil, err
 	}
+	types, err := options.declaredTypes()
+	if err != nil {
+		return nil, err
+	}
+	options.Findings = cmp.Or(options.Findings, inference.NewFindings(""))
 	u, err := newUpstream(home, options)
 	if err != nil {
 		return nil, err
 	}
-	return &source{upstream: u, catalog: catalog}, nil
+	return &source{upstream: u, catalog: catalog, types: types, known: cache.New[any, dated](3 * cacheBytes), unread: cache.New[string, struct{}](cacheBytes)}, nil
 }
 
 func (s *source) DefaultSchema() string { return defaultSchema }
@@ -45,7 +78,7 @@ func (s *source) DefaultSchema() string { return defaultSchema }
 func (s *source) Close() error { return s.close() }
 
 func (s *source) listing(ctx context.Context, maxAge time.Duration) (*listing, error) {
-	return s.listings.get(struct{}{}, maxAge, func() (*listing, error) { return s.list(ctx) })
+	return recall(s, struct{}{}, maxAge, func() (*listing, error) { return s.list(ctx) })
 }
 
 func (s *source) Tables(ctx context.Context) (names []pushdown.TableName, err error) {
@@ -63,6 +96,19 @@ func (s *source) Tables(ctx context.Context) (names []pushdown.TableName, err er
 	return names, nil
 }
 
+// tableKey changes with each finding, whichever replica makes it.
+type tableKey struct {
+	listed
+	findings int
+}
+
+func (s *source) typesOf(name pushdown.TableName) []arrow.Field {
+	if fields, ok := s.types[pushdown.FoldName(name.Schema+"."+name.Table)]; ok {
+		return fields
+	}
+	return s.types[pushdown.FoldName(name.Table)]
+}
+
 func (s *source) Table(ctx context.Context, name pushdown.TableName) (pushdown.Table, error) {
 	for _, maxAge := range []time.Duration{keepFor, relistAfter} {
 		all, err := s.listing(ctx, maxAge)
@@ -70,7 +116,8 @@ func (s *source) Table(ctx context.Context, name pushdown.TableName) (pushdown.T
 			return nil, err
 		}
 		if entry, ok := all.find(name); ok {
-			found, err := s.tables.get(entry, keepFor, func() (*table, error) { return s.describe(ctx, all.dialect, entry) })
+			key := tableKey{entry, len(s.options.Findings.Of(findingsKey(entry.name)))}
+			found, err := recall(s, key, keepFor, func() (*table, error) { return s.describe(ctx, all.dialect, entry) })
 			if err != nil {
 				return nil, err
 			}
@@ -81,8 +128,4 @@ func (s *source) Table(ctx context.Context, name pushdown.TableName) (pushdown.T
 }
 
 // forget drops all that is known of the upstream.
-func (s *source) forget() {
-	s.listings.clear()
-	s.tables.clear()
-	s.estimates.clear()
-}
+func (s *source) forget() { s.known.Clear() }

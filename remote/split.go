@@ -62,9 +62,9 @@ func (s scan) divide(whole splitData) (parts []splitData) {
 		return nil
 	case !s.table.dialect.isGateway && slices.ContainsFunc(whole.Endpoints, func(e endpoint) bool { return e.Expires.IsZero() }):
 		whole.Once = rand.Text()
-		s.table.source.unread.put(whole.Once, struct{}{})
+		s.table.source.unread.Put(whole.Once, struct{}{}, 0)
 		return []splitData{whole}
-	case len(whole.Endpoints) == 1 || s.groups != nil || s.limit != nil: // an exact answer is one split
+	case len(whole.Endpoints) == 1 || s.grouped || s.query.Limit() != nil: // an exact answer is one split
 		return []splitData{whole}
 	}
 	for _, e := range whole.Endpoints {
@@ -82,7 +82,7 @@ func (s scan) plan(ctx context.Context) (splitData, error) {
 	whole := splitData{Statement: digest[:12], Endpoints: endpoints}
 	if info.TotalRecords > 1 { // some servers say 0 or 1 when they do not know
 		whole.Rows = info.TotalRecords
-	} else if s.oneRow && s.where == nil && s.limit == nil {
+	} else if s.oneRow && s.filters == 0 && s.query.Limit() == nil {
 		whole.Rows = 1
 	}
 	if len(endpoints) == 0 && whole.Rows > 0 {
@@ -111,7 +111,7 @@ func (s scan) Open(ctx context.Context, split pushdown.Split, options pushdown.R
 	case err != nil:
 	case data.Endpoints != nil && !bytes.Equal(data.Statement, digest[:12]):
 		err = s.table.changed("the split answers another statement")
-	case data.Endpoints == nil, data.Once != "" && !s.table.source.unread.remove(data.Once):
+	case data.Endpoints == nil, data.Once != "" && !s.table.source.unread.Remove(data.Once):
 		data, err = s.plan(ctx)
 	}
 	if err != nil {

@@ -22,19 +22,12 @@ type table struct {
 	// altered names the columns whose values mean something else upstream, so
 	// that no work on them can be pushed.
 	altered map[string]bool
+	recast  map[string]recast
 }
 
 func (t *table) Name() pushdown.TableName { return t.name }
 
 func (t *table) Schema() *arrow.Schema { return t.schema }
-
-func (t *table) Scan() pushdown.Scan {
-	whole := scan{table: t}
-	for _, field := range t.schema.Fields() {
-		whole.columns = append(whole.columns, pushdown.Path{field.Name})
-	}
-	return whole
-}
 
 func (t *table) Refresh(context.Context) error {
 	t.source.forget()
@@ -42,7 +35,7 @@ func (t *table) Refresh(context.Context) error {
 }
 
 func (s *source) describe(ctx context.Context, d dialect, entry listed) (*table, error) {
-	t := &table{listed: entry, source: s, dialect: d, altered: map[string]bool{}}
+	t := &table{listed: entry, source: s, dialect: d, altered: map[string]bool{}, recast: map[string]recast{}}
 	t.from = d.qualify(entry.catalog, entry.schema, entry.name.Table)
 	given, err := t.upstreamSchema(ctx)
 	if folded := pushdown.FoldName(entry.name.Table); err != nil && d.foldsTables && folded != entry.name.Table {
@@ -52,15 +45,7 @@ func (s *source) describe(ctx context.Context, d dialect, entry listed) (*table,
 	if err != nil {
 		return nil, err
 	}
-	fields := given.Fields()
-	for i, field := range fields {
-		if fields[i], err = d.carrier(field); err != nil {
-			return nil, s.errorf(pushdown.Unimplemented, "table %s, column %q: %v", entry.name.Table, field.Name, err)
-		}
-		t.altered[field.Name] = !keepsMeaning(field.Type, fields[i])
-	}
-	t.schema = arrow.NewSchema(fields, nil)
-	return t, nil
+	return t, t.setColumns(ctx, given.Fields())
 }
 
 // upstreamSchema tries each way to learn the columns without running a query,
@@ -136,4 +121,9 @@ func (t *table) changed(format string, args ...any) error {
 func (t *table) short(rows, promised int64) error {
 	return t.source.errorf(pushdown.DataLoss, "table %s: the upstream sent %d of the %d rows that were due; run the query again",
 		t.name.Table, rows, promised)
+}
+
+// misfit is the error for a value that its column's type cannot hold.
+func (t *table) misfit(column arrow.Field, err error) error {
+	return t.source.errorf(pushdown.CodeOf(err), "table %s, column %q: %v; declare another type for it with the option types", t.name.Table, column.Name, err)
 }

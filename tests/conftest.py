@@ -3,12 +3,11 @@ import sys
 from contextlib import ExitStack
 
 import pytest
-from adbc_driver_flightsql import dbapi
 
 from tests.clients.depot import write_depot
 from tests.clients.lake import write_archive, write_lake
-from tests.clients.process import running
 from tests.clients.replicas import Replicas, killed_in_mid_stream
+from tests.harness import running
 
 
 @pytest.fixture(scope="session")
@@ -49,13 +48,13 @@ def doomed(depot):
 
 @pytest.fixture
 def connection(gateway):
-    with dbapi.connect(gateway.url, autocommit=True) as opened:
+    with gateway.connect() as opened:
         yield opened
 
 
 @pytest.fixture
 def other_connection(gateway):
-    with dbapi.connect(gateway.url, autocommit=True) as opened:
+    with gateway.connect() as opened:
         yield opened
 
 
@@ -70,7 +69,7 @@ def serve(tmp_path_factory):
         def start(*args):
             state = tmp_path_factory.mktemp("state")
             served = started.enter_context(running("serve", *args, state=state))
-            return started.enter_context(dbapi.connect(served.url, autocommit=True))
+            return started.enter_context(served.connect())
 
         yield start
 

@@ -11,6 +11,10 @@ import (
 // A large heap is mostly pooled buffers, which cost the collector nothing to
 // mark and would by default be matched by as much garbage. A small heap at the
 // same percentage would be collected every few queries, emptying the pools.
+//
+// In paired runs on two cores, a full scan of TPC-H lineitem peaked at 233 MB
+// against 275 MB with GOGC=100, with no steady difference in time. A lookup by
+// key took 10.9 ms, against 12.1 ms with a fixed GOGC=40.
 const (
 	leastGCPercent = 40
 	leastGarbage   = 24 << 20

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"flightgate/cmd/flightgate/internal/terminal"
+
 	"github.com/alecthomas/kong"
 	"github.com/willabides/kongplete"
 )
@@ -26,13 +28,13 @@ type completionCommand struct {
 	Shell string `arg:"" enum:"bash,zsh,fish" help:"bash, zsh or fish."`
 }
 
-func (k *completionCommand) Run(c console) error {
-	_, err := io.WriteString(c.out, completionScripts[k.Shell])
+func (k *completionCommand) Run(c terminal.Console) error {
+	_, err := io.WriteString(c.Out, completionScripts[k.Shell])
 	return err
 }
 
 // complete prints the words that may come next, if a shell is asking for them.
-func (c console) complete(parser *kong.Kong) (asked bool) {
+func complete(c terminal.Console, parser *kong.Kong) (asked bool) {
 	if os.Getenv("COMP_LINE") == "" {
 		return false
 	}
@@ -41,7 +43,7 @@ func (c console) complete(parser *kong.Kong) (asked bool) {
 	kongplete.Complete(parser, kongplete.WithExitFunc(func(int) {}))
 	// An optional flag has the empty word among its values.
 	for _, word := range slices.Sorted(strings.FieldsSeq(offered.String())) {
-		c.printf("%s\n", word)
+		c.Printf("%s\n", word)
 	}
 	return true
 }

@@ -1,4 +1,5 @@
 // Flightgate serves tables over Arrow Flight SQL, and queries them.
 //
-// This package holds flags, signals and wiring; docs/cli.md is its manual.
+// This package holds flags and wiring; docs/cli.md is its manual. The commands'
+// work is done beneath internal: daemon for serve, shell for query, check and demo.
 package main

@@ -8,6 +8,9 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"flightgate/cmd/flightgate/internal/daemon"
+	"flightgate/cmd/flightgate/internal/terminal"
 )
 
 // healthCommand reads no file, so a bad edit to it cannot fail a healthy server.
@@ -16,20 +19,20 @@ type healthCommand struct {
 	Timeout time.Duration `default:"3s" help:"How long the server has to answer."`
 }
 
-func (h *healthCommand) Run(ctx context.Context, c console) error {
+func (h *healthCommand) Run(ctx context.Context, c terminal.Console) error {
 	if _, _, err := net.SplitHostPort(h.HTTP); err != nil {
 		return fmt.Errorf("--http takes HOST:PORT, not %q", h.HTTP)
 	}
 	ctx, cancel := context.WithTimeout(ctx, h.Timeout)
 	defer cancel()
-	err := probe(ctx, "https://"+h.HTTP+healthPath)
+	err := probe(ctx, "https://"+h.HTTP+daemon.HealthPath)
 	if errors.Is(err, http.ErrSchemeMismatch) {
-		err = probe(ctx, "http://"+h.HTTP+healthPath)
+		err = probe(ctx, "http://"+h.HTTP+daemon.HealthPath)
 	}
 	if err != nil {
 		return fmt.Errorf("the server at %s is not healthy: %w", h.HTTP, err)
 	}
-	c.printf("ok\n")
+	c.Printf("ok\n")
 	return nil
 }
 

@@ -4,17 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
-	"time"
+
+	"flightgate/cmd/flightgate/internal/terminal"
 
 	"github.com/alecthomas/kong"
-	"github.com/rs/zerolog"
-
-	"flightgate/cmd/flightgate/internal/output"
 )
 
 // version is set when linking.
@@ -27,8 +23,6 @@ const (
 	exitInterrupted = 130
 	exitBrokenPipe  = 141
 )
-
-var errInterrupted = errors.New("interrupted")
 
 type commandLine struct {
 	Demo  demoCommand  `cmd:"" help:"Make sample data, serve it and show a first query."`
@@ -44,30 +38,22 @@ type commandLine struct {
 	Version  kong.VersionFlag `help:"Print the version."`
 }
 
-// console is a command's link to its user.
-type console struct {
-	in       io.Reader
-	out, err io.Writer
-	logLevel string
-	args     []string
-}
-
 func main() {
 	// A closed pipe then fails the write, and temporary files are still removed.
 	signal.Ignore(syscall.SIGPIPE)
 	tuneCollector()
 	go releaseWhenQuiet()
-	os.Exit(run(context.Background(), os.Args[1:], console{in: os.Stdin, out: os.Stdout, err: os.Stderr}))
+	os.Exit(run(context.Background(), os.Args[1:], terminal.Console{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
 }
 
-func run(ctx context.Context, args []string, c console) int {
+func run(ctx context.Context, args []string, c terminal.Console) int {
 	var line commandLine
-	c.args = args
-	parser := kong.Must(&line, kong.Name("flightgate"), kong.Writers(c.out, c.err),
+	c.Args = args
+	parser := kong.Must(&line, kong.Name("flightgate"), kong.Writers(c.Out, c.Err),
 		kong.Description("Flightgate serves the tables you already have over Arrow Flight SQL."),
 		kong.Vars{"version": "flightgate " + version, "listen": defaultListen, "http": defaultHTTP},
 		kong.BindTo(ctx, (*context.Context)(nil)))
-	if c.complete(parser) {
+	if complete(c, parser) {
 		return 0
 	}
 	if len(args) == 0 {
@@ -75,58 +61,23 @@ func run(ctx context.Context, args []string, c console) int {
 	}
 	command, err := parser.Parse(args)
 	if err != nil {
-		c.report(fmt.Errorf("%w; see \"flightgate --help\"", err))
+		c.Report(fmt.Errorf("%w; see \"flightgate --help\"", err))
 		return exitUsage
 	}
-	c.logLevel = line.LogLevel
-	return c.exitCode(command.Run(c))
+	c.LogLevel = line.LogLevel
+	return exitCode(c, command.Run(c))
 }
 
-func (c console) exitCode(err error) int {
+func exitCode(c terminal.Console, err error) int {
 	switch {
 	case err == nil:
 		return 0
 	case errors.Is(err, syscall.EPIPE):
 		return exitBrokenPipe
 	}
-	c.report(err)
-	if errors.Is(err, errInterrupted) {
+	c.Report(err)
+	if errors.Is(err, terminal.ErrInterrupted) {
 		return exitInterrupted
 	}
 	return exitFailure
 }
-
-// report prints an error, whose text may quote data.
-func (c console) report(err error) {
-	lines := strings.Split(strings.TrimSpace(withoutPasswords(err.Error(), c.args)), "\n")
-	for i, line := range lines {
-		lines[i] = output.Escape(strings.ReplaceAll(line, "\t", " "))
-	}
-	c.notef("Error: %s\n", strings.Join(lines, "\n"))
-}
-
-// printf and notef write remarks, whose loss is no reason to stop working.
-func (c console) printf(format string, args ...any) { _, _ = fmt.Fprintf(c.out, format, args...) }
-func (c console) notef(format string, args ...any)  { _, _ = fmt.Fprintf(c.err, format, args...) }
-
-// logger writes to standard error: for people on a terminal, else JSON.
-func (c console) logger(level zerolog.Level) zerolog.Logger {
-	if c.logLevel != "" {
-		level, _ = zerolog.ParseLevel(c.logLevel) // the flag allows only known levels
-	}
-	out := c.err
-	if isTerminal(out) {
-		out = zerolog.ConsoleWriter{Out: out, TimeFormat: time.TimeOnly, FormatPrepare: escapeMessage}
-	}
-	return zerolog.New(zerolog.SyncWriter(out)).Level(level).With().Timestamp().Logger()
-}
-
-// escapeMessage covers the one part of a log line that zerolog prints unquoted.
-func escapeMessage(line map[string]any) error {
-	if message, ok := line[zerolog.MessageFieldName].(string); ok {
-		line[zerolog.MessageFieldName] = output.Escape(message)
-	}
-	return nil
-}
-
-func isTerminal(stream any) bool { return output.IsTerminal(stream) }

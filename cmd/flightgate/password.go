@@ -7,8 +7,8 @@ import (
 	"os"
 	"strings"
 
-	"golang.org/x/term"
-
+	"flightgate/cmd/flightgate/internal/output"
+	"flightgate/cmd/flightgate/internal/terminal"
 	"flightgate/internal/auth"
 )
 
@@ -17,8 +17,8 @@ const maxPasswordInput = 4 << 10
 // hashPasswordCommand takes no argument, which other users could see.
 type hashPasswordCommand struct{}
 
-func (hashPasswordCommand) Run(ctx context.Context, c console) error {
-	password, err := c.newPassword(ctx)
+func (hashPasswordCommand) Run(ctx context.Context, c terminal.Console) error {
+	password, err := newPassword(ctx, c)
 	if err != nil {
 		return err
 	}
@@ -29,50 +29,26 @@ func (hashPasswordCommand) Run(ctx context.Context, c console) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.WriteString(c.out, hash+"\n")
+	_, err = io.WriteString(c.Out, hash+"\n")
 	return err
 }
 
-func (c console) newPassword(ctx context.Context) (string, error) {
-	if terminal, ok := c.in.(*os.File); ok && isTerminal(terminal) {
-		return c.askTwice(ctx, int(terminal.Fd()))
+func newPassword(ctx context.Context, c terminal.Console) (string, error) {
+	if tty, ok := c.In.(*os.File); ok && output.IsTerminal(tty) {
+		password, err := c.ReadPassword(ctx, tty, "Password: ")
+		if err != nil {
+			return "", err
+		}
+		again, err := c.ReadPassword(ctx, tty, "Again: ")
+		if err == nil && again != password {
+			err = errors.New("the two passwords differ")
+		}
+		return password, err
 	}
-	input, err := io.ReadAll(io.LimitReader(c.in, maxPasswordInput+1))
+	input, err := io.ReadAll(io.LimitReader(c.In, maxPasswordInput+1))
 	password := strings.TrimRight(string(input), "\r\n")
 	if len(input) > maxPasswordInput || strings.ContainsAny(password, "\r\n") {
 		return "", errors.New("standard input must hold one line of at most 4 KiB: the password")
 	}
 	return password, err
-}
-
-func (c console) askTwice(ctx context.Context, terminal int) (string, error) {
-	echoing, err := term.GetState(terminal)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = term.Restore(terminal, echoing) }() // which an interrupted read does not
-	ctx, stop := untilSignal(ctx)
-	defer stop()
-	var typed [2][]byte
-	for i, prompt := range []string{"Password: ", "Again: "} {
-		c.notef("%s", prompt)
-		done := make(chan error, 1)
-		go func() {
-			var err error
-			typed[i], err = term.ReadPassword(terminal)
-			done <- err
-		}()
-		select {
-		case err = <-done:
-		case <-ctx.Done():
-			err = errInterrupted
-		}
-		if c.notef("\n"); err != nil {
-			return "", err
-		}
-	}
-	if string(typed[0]) != string(typed[1]) {
-		return "", errors.New("the two passwords differ")
-	}
-	return string(typed[0]), nil
 }

@@ -12,8 +12,12 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/test/bufconn"
 
+	"flightgate/catalog"
 	"flightgate/cmd/flightgate/internal/client"
+	"flightgate/cmd/flightgate/internal/daemon"
 	"flightgate/cmd/flightgate/internal/output"
+	"flightgate/cmd/flightgate/internal/shell"
+	"flightgate/cmd/flightgate/internal/terminal"
 	"flightgate/gateway"
 )
 
@@ -31,75 +35,90 @@ type queryCommand struct {
 	Access accessFlags `embed:""`
 }
 
-func (q *queryCommand) Run(ctx context.Context, c console) error {
+func (q *queryCommand) Run(ctx context.Context, c terminal.Console) error {
 	format, err := output.Choose(output.Format(q.Format), q.Output)
 	if err != nil {
 		return err
 	}
-	r := &runner{console: c, format: format}
-	if format.IsBinary() && q.Output == "" && isTerminal(c.out) {
+	if format.IsBinary() && q.Output == "" && output.IsTerminal(c.Out) {
 		return output.ErrNotForTerminal
 	}
-	if q.SQL == nil && isTerminal(c.in) {
-		if q.Output != "" || !isTerminal(c.out) {
+	if q.SQL == nil && output.IsTerminal(c.In) {
+		if q.Output != "" || !output.IsTerminal(c.Out) {
 			return errors.New("the shell prints only to a terminal; to save a result, give the SQL as an argument")
 		}
-		return q.connect(ctx, r, func() error { return runShell(ctx, r) })
+		return q.connect(ctx, c, format, func(r *shell.Runner) error { return r.RunShell(ctx, version) })
 	}
 
-	ctx, stop := untilSignal(ctx)
+	ctx, stop := terminal.UntilSignal(ctx)
 	defer stop()
-	err = q.connect(ctx, r, func() error { return r.runScript(ctx, q.script(c), q.Output) })
+	err = q.connect(ctx, c, format, func(r *shell.Runner) error { return r.RunScript(ctx, q.script(c), q.Output) })
 	if err != nil && ctx.Err() != nil {
-		return errInterrupted
+		return terminal.ErrInterrupted
 	}
 	return err
 }
 
-func (q *queryCommand) script(c console) io.Reader {
+func (q *queryCommand) script(c terminal.Console) io.Reader {
 	if q.SQL != nil {
 		return strings.NewReader(*q.SQL)
 	}
-	return c.in
+	return c.In
 }
 
-// connect gives r a session for as long as work runs.
-func (q *queryCommand) connect(ctx context.Context, r *runner, work func() error) error {
-	if len(q.Source) == 0 && q.Config == "" {
-		address := cmp.Or(q.Server, "grpc://"+defaultListen)
-		var err error
-		if r.access, err = q.Access.read(ctx, r.console, address); err != nil {
-			return err
-		}
-		return r.withSession(ctx, address, work)
-	}
-	if q.Access != (accessFlags{}) {
-		return errors.New("credentials and certificates are for a server; --source and --config read the sources directly, with no roles applied")
-	}
-	sources, err := sourceFlags{Sources: q.Source, Config: q.Config, Writable: q.Writable}.read()
-	if err != nil {
-		return err
-	}
-	return inTemporaryDir(func(state string) error {
-		// The user sees each error already, so logs would only repeat it.
-		in, err := newInstance(sources, gateway.Options{StateDir: state, Log: r.logger(zerolog.Disabled)})
+// connect has a session for as long as work runs.
+func (q *queryCommand) connect(ctx context.Context, c terminal.Console, format output.Format, work func(*shell.Runner) error) error {
+	inSession := func(address string, access client.Access, local []catalog.Mount, options ...grpc.DialOption) error {
+		session, err := client.Dial(ctx, address, access, options...)
 		if err != nil {
 			return err
 		}
-		defer in.close()
-		r.notes.mounts = in.mounts
-		pipe := bufconn.Listen(inProcessBuffer)
-		go func() { _ = in.server.Serve(pipe) }() // the client reports a gateway that is gone
+		defer session.Close()
+		return work(shell.NewRunner(c, session, format, local))
+	}
+	if len(q.Source) == 0 && q.Config == "" {
+		address := cmp.Or(q.Server, "grpc://"+defaultListen)
+		access, err := q.Access.read(ctx, c, address)
+		if err != nil {
+			return err
+		}
+		return inSession(address, access, nil)
+	}
+	return q.serveInProcess(c, func(mounts []catalog.Mount, pipe *bufconn.Listener) error {
 		dial := func(ctx context.Context, _ string) (net.Conn, error) { return pipe.DialContext(ctx) }
-		return r.withSession(ctx, "grpc://in-process:0", work, grpc.WithContextDialer(dial))
+		return inSession("grpc://in-process:0", client.Access{}, mounts, grpc.WithContextDialer(dial))
 	})
 }
 
-func (r *runner) withSession(ctx context.Context, address string, work func() error, options ...grpc.DialOption) (err error) {
-	if r.session, err = client.Dial(ctx, address, r.access, options...); err != nil {
+// serveInProcess runs a gateway with a temporary state folder for as long as work runs.
+func (q *queryCommand) serveInProcess(c terminal.Console, work func([]catalog.Mount, *bufconn.Listener) error) error {
+	if q.Access != (accessFlags{}) {
+		return errors.New("credentials and certificates are for a server; --source and --config read the sources directly, with no roles applied")
+	}
+	file, err := sourceFlags{Sources: q.Source, Config: q.Config, Writable: q.Writable}.load()
+	if err != nil {
 		return err
 	}
-	defer r.session.Close()
-	r.session.OnWarning = r.notes.addWarning
-	return work()
+	log := c.Logger(zerolog.Disabled) // the user sees each error already
+	sources, err := daemon.OpenSources(file.Sources, openSource, log)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = sources.Close() }() // every write has committed or failed by then
+	tables, err := catalog.New(sources.Mounts...)
+	if err != nil {
+		return err
+	}
+	server, err := gateway.New(gateway.Options{Catalog: tables, Version: version, Log: log})
+	if err != nil {
+		return err
+	}
+	defer func() {
+		ctx, cancel := context.WithTimeout(context.Background(), defaultDrainTimeout)
+		defer cancel()
+		_ = server.Shutdown(ctx) // its only client has left
+	}()
+	pipe := bufconn.Listen(inProcessBuffer)
+	go func() { _ = server.Serve(pipe) }() // the client reports a gateway that is gone
+	return work(sources.Mounts, pipe)
 }

@@ -5,14 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
 	"os"
 	"strings"
 
-	"golang.org/x/term"
-
 	"flightgate/cmd/flightgate/internal/client"
+	"flightgate/cmd/flightgate/internal/output"
+	"flightgate/cmd/flightgate/internal/terminal"
+	"flightgate/internal/trust"
 )
 
 // accessFlags say how "query" gets into a server.
@@ -25,7 +25,7 @@ type accessFlags struct {
 	Key       string `and:"certificate" placeholder:"FILE" help:"The client certificate's private key."`
 }
 
-func (f accessFlags) read(ctx context.Context, c console, address string) (access client.Access, err error) {
+func (f accessFlags) read(ctx context.Context, c terminal.Console, address string) (access client.Access, err error) {
 	access = client.Access{User: f.User, CA: f.CA, Cert: f.Cert, Key: f.Key}
 	if f.User != "" {
 		access.Password, err = f.password(ctx, c)
@@ -33,14 +33,14 @@ func (f accessFlags) read(ctx context.Context, c console, address string) (acces
 		access.Token, err = f.token()
 	}
 	if err == nil && access.User+access.Token != "" && isOverheard(address) {
-		c.notef("Warning: the credentials travel unencrypted; use grpc+tls://\n")
+		c.Notef("Warning: the credentials travel unencrypted; use grpc+tls://\n")
 	}
 	return access, err
 }
 
 func isOverheard(address string) bool {
 	u, err := url.Parse(address)
-	return err == nil && u.Scheme != "grpc+tls" && u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback()
+	return err == nil && u.Scheme != "grpc+tls" && !trust.IsLoopback(u.Hostname())
 }
 
 func (f accessFlags) token() (string, error) {
@@ -61,31 +61,17 @@ func (f accessFlags) token() (string, error) {
 }
 
 // password asks on the terminal itself, since standard input may hold the SQL.
-func (f accessFlags) password(ctx context.Context, c console) (string, error) {
+func (f accessFlags) password(ctx context.Context, c terminal.Console) (string, error) {
 	if password := os.Getenv("FLIGHTGATE_PASSWORD"); password != "" {
 		return password, nil
 	}
-	errNoTerminal := errors.New("--user needs a password, and there is no terminal to ask on; set FLIGHTGATE_PASSWORD")
-	terminal, _ := c.in.(*os.File)
-	if !isTerminal(c.in) {
-		var err error
-		if terminal, err = os.Open("/dev/tty"); err != nil {
-			return "", errNoTerminal
-		}
-		defer func() { _ = terminal.Close() }()
+	tty, _ := c.In.(*os.File)
+	if !output.IsTerminal(c.In) {
+		tty, _ = os.Open("/dev/tty") // nil is no terminal
+		defer func() { _ = tty.Close() }()
 	}
-	descriptor := int(terminal.Fd())
-	echoing, err := term.GetState(descriptor)
-	if err != nil || !isTerminal(c.err) {
-		return "", errNoTerminal
+	if !output.IsTerminal(tty) || !output.IsTerminal(c.Err) {
+		return "", errors.New("--user needs a password, and there is no terminal to ask on; set FLIGHTGATE_PASSWORD")
 	}
-	defer func() { _ = term.Restore(descriptor, echoing) }() // for Ctrl-C, which leaves the read unfinished
-	ctx, stop := untilSignal(ctx)
-	defer stop()
-	c.notef("Password for %s: ", f.User)
-	defer c.notef("\n")
-	return awaitLine(ctx, func() (string, error) {
-		typed, err := term.ReadPassword(descriptor)
-		return string(typed), err
-	})
+	return c.ReadPassword(ctx, tty, "Password for "+f.User+": ")
 }

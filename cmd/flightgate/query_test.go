@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"flightgate/cmd/flightgate/internal/terminal"
+
 	"github.com/parquet-go/parquet-go"
 )
 
@@ -40,7 +42,7 @@ type outcome struct {
 
 func flightgate(t *testing.T, input string, args ...string) outcome {
 	var out, err strings.Builder
-	code := run(t.Context(), args, console{in: strings.NewReader(input), out: &out, err: &err})
+	code := run(t.Context(), args, terminal.Console{In: strings.NewReader(input), Out: &out, Err: &err})
 	return outcome{t, code, out.String(), err.String()}
 }
 

@@ -8,9 +8,13 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
+	"time"
 
+	"flightgate/cmd/flightgate/internal/daemon"
+	"flightgate/cmd/flightgate/internal/terminal"
 	"flightgate/internal/config"
 )
 
@@ -22,7 +26,7 @@ func serve(t *testing.T, args ...string) (banner string) {
 	ctx, stop := context.WithCancel(context.Background())
 	exit := make(chan int, 1)
 	go func() {
-		exit <- run(ctx, args, console{out: out, err: t.Output()})
+		exit <- run(ctx, args, terminal.Console{Out: out, Err: t.Output()})
 		_ = out.Close()
 	}()
 	t.Cleanup(func() {
@@ -93,11 +97,27 @@ func TestOnlyLoopbackAddressesNeedNoFlag(t *testing.T) {
 		":0": false, "0.0.0.0:0": false, "[::]:0": false, "localhost.invalid:0": false,
 	} {
 		for _, server := range []config.Server{{Listen: address, HTTP: local}, {Listen: local, HTTP: address}} {
-			if err := checkAddresses(config.File{Server: server}); (err == nil) != safe {
+			if err := daemon.CheckAddresses(config.File{Server: server}); (err == nil) != safe {
 				t.Errorf("%+v: got %v", server, err)
 			}
 			server.Insecure = true
-			must(t, checkAddresses(config.File{Server: server}))
+			must(t, daemon.CheckAddresses(config.File{Server: server}))
 		}
+	}
+}
+
+func TestFlagsWinOverTheFile(t *testing.T) {
+	path := newConfig(t, `
+sources: {app: app.db}
+server: {listen: "127.0.0.1:1", http: "127.0.0.1:2", log_level: debug, advertise: [a, b], http_hosts: c, ticket_lifetime: 5m}`)
+	flags := serveFlags{sourceFlags: sourceFlags{Config: path}, serverFlags: serverFlags{Listen: "127.0.0.1:3"}, Advertise: []string{"d"}}
+	file, err := flags.settings(terminal.Console{LogLevel: "warn"})
+	must(t, err)
+	want := config.Server{
+		Listen: "127.0.0.1:3", HTTP: "127.0.0.1:2", LogLevel: "warn", Advertise: []string{"d"}, HTTPHosts: []string{"c"},
+		TicketLifetime: 5 * time.Minute, DrainTimeout: 30 * time.Second,
+	}
+	if !reflect.DeepEqual(file.Server, want) {
+		t.Errorf("got %+v", file.Server)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"flightgate/gateway"
+	"flightgate/cmd/flightgate/internal/terminal"
 	"flightgate/internal/config"
 )
 
@@ -44,13 +44,13 @@ type serveFlags struct {
 }
 
 // settings reads the file, and puts the command line over it.
-func (f serveFlags) settings(c console) (config.File, error) {
+func (f serveFlags) settings(c terminal.Console) (config.File, error) {
 	if f.DrainTimeout < 0 || f.TicketLifetime < 0 {
 		return config.File{}, errors.New("--drain-timeout and --ticket-lifetime must be positive")
 	}
 	file, err := f.load()
 	s := f.over(file.Server)
-	s.Endpoints, s.LogLevel = cmp.Or(f.Endpoints, s.Endpoints), cmp.Or(c.logLevel, s.LogLevel)
+	s.Endpoints, s.LogLevel = cmp.Or(f.Endpoints, s.Endpoints), cmp.Or(c.LogLevel, s.LogLevel)
 	s.TicketLifetime, s.DrainTimeout = cmp.Or(f.TicketLifetime, s.TicketLifetime), cmp.Or(f.DrainTimeout, s.DrainTimeout)
 	if len(f.Advertise) > 0 {
 		s.Advertise = f.Advertise
@@ -60,13 +60,4 @@ func (f serveFlags) settings(c console) (config.File, error) {
 	}
 	file.Server = s
 	return file, err
-}
-
-// gatewayOptions holds what a gateway takes from the settings as they are.
-func gatewayOptions(file config.File) gateway.Options {
-	s := file.Server
-	return gateway.Options{
-		StateDir: s.State, DefaultEndpoints: s.Endpoints, Locations: s.Advertise, TicketLifetime: s.TicketLifetime,
-		HTTPHosts: s.HTTPHosts, Limits: file.Limits,
-	}
 }

@@ -21,11 +21,6 @@ type sourceFlags struct {
 	Writable []string `placeholder:"NAME" sep:"none" help:"Allow writes to this source. Repeat it for each."`
 }
 
-func (f sourceFlags) read() ([]config.Source, error) {
-	file, err := f.load()
-	return file.Sources, err
-}
-
 // load returns the file, if there is one, with the command line's sources added.
 func (f sourceFlags) load() (file config.File, err error) {
 	if f.Config != "" {
@@ -103,16 +98,4 @@ func usableName(text string) string {
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
-}
-
-// withoutPasswords hides the URLs among args that hold a password, for an error
-// that repeats an argument given in the wrong place.
-func withoutPasswords(text string, args []string) string {
-	for _, arg := range args {
-		if _, rest, isURL := strings.Cut(arg, "://"); isURL && config.MayHoldPassword(rest) {
-			quoted := fmt.Sprintf("%q", rest)
-			text = strings.NewReplacer(rest, "…", quoted[1:len(quoted)-1], "…").Replace(text)
-		}
-	}
-	return text
 }

@@ -3,10 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
-
-	"flightgate/internal/config"
 )
 
 func TestParseSource(t *testing.T) {
@@ -42,19 +39,5 @@ func TestParseSource(t *testing.T) {
 		if got := [3]string{source.Name, string(source.Kind), source.Location}; got != want {
 			t.Errorf("%s: got %+v, want %+v", arg, got, want)
 		}
-	}
-}
-
-func TestTheDefaultStateFolderIsNeverInsideASource(t *testing.T) {
-	home, link := t.TempDir(), filepath.Join(t.TempDir(), "link")
-	must(t, os.Symlink(home, link))
-	t.Setenv("HOME", home)
-	t.Setenv("XDG_STATE_HOME", "")
-	dir, err := defaultStateDir([]config.Source{{Kind: config.Files, Location: filepath.Join(home, "lake")}})
-	if err != nil || dir != filepath.Join(home, ".local/state/flightgate") {
-		t.Errorf("got %q, %v", dir, err)
-	}
-	if _, err := defaultStateDir([]config.Source{{Kind: config.Files, Location: link}}); err == nil || !strings.Contains(err.Error(), "--state") {
-		t.Errorf("got %v", err)
 	}
 }

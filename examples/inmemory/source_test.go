@@ -12,6 +12,7 @@ import (
 	"flightgate/examples/inmemory"
 	"flightgate/pushdown"
 	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 )
 
 func TestConformance(t *testing.T) {
@@ -53,7 +54,7 @@ func (c counted) Retain() {
 func TestTheManualQuotesThisPackage(t *testing.T) {
 	read := func(path string) string {
 		content, err := os.ReadFile(path)
-		conformance.Must(t, err)
+		harness.Must(t, err)
 		return strings.Join(strings.Fields(string(content)), " ")
 	}
 	files, _ := filepath.Glob("*.go")

@@ -2,15 +2,14 @@ package delta
 
 import (
 	"context"
-	"errors"
 	"io"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"flightgate/fileformat/format"
 	"flightgate/fileformat/parquet"
-	"flightgate/pushdown"
 )
 
 var (
@@ -31,50 +30,23 @@ var checkpointColumns = map[string]arrow.DataType{
 	"protocol.minReaderVersion": numberType, "protocol.readerFeatures": listType,
 }
 
-func readCheckpoint(ctx context.Context, file io.ReaderAt, size int64, apply func(action) error) (err error) {
-	footer, err := parquet.ReadFooter(file, size)
-	if err != nil {
-		return err
-	}
-	var request parquet.Request
-	for group := range footer.RowGroups() {
-		request.RowGroups = append(request.RowGroups, group)
-	}
+func readCheckpoint(ctx context.Context, file io.ReaderAt, size int64, apply func(action) error) error {
+	var columns []format.Column
 	for name, dataType := range checkpointColumns {
-		field := arrow.Field{Name: name, Type: dataType, Nullable: true}
-		request.Columns = append(request.Columns, parquet.Column{Path: strings.Split(name, "."), Field: field})
+		columns = append(columns, format.Column{Path: strings.Split(name, "."), Field: arrow.Field{Name: name, Type: dataType, Nullable: true}})
 	}
-	reader, err := parquet.NewReader(ctx, file, footer, request, pushdown.ReadOptions{})
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, reader.Close()) }()
-	for {
-		batch, err := reader.Next()
-		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a short read
-			return nil
+	return parquet.ReadColumns(ctx, file, size, columns, func(batch arrow.RecordBatch) error {
+		at := row{columns: map[string]arrow.Array{}}
+		for i, column := range batch.Columns() {
+			at.columns[batch.ColumnName(i)] = column
 		}
-		if err == nil {
-			err = applyBatch(batch, apply)
+		for ; at.index < int(batch.NumRows()); at.index++ {
+			if err := apply(at.action()); err != nil {
+				return err
+			}
 		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
-func applyBatch(batch arrow.RecordBatch, apply func(action) error) error {
-	defer batch.Release()
-	at := row{columns: map[string]arrow.Array{}}
-	for i, column := range batch.Columns() {
-		at.columns[batch.ColumnName(i)] = column
-	}
-	for ; at.index < int(batch.NumRows()); at.index++ {
-		if err := apply(at.action()); err != nil {
-			return err
-		}
-	}
-	return nil
+		return nil
+	})
 }
 
 // row is a place in a checkpoint. Its values are copies.

@@ -9,12 +9,18 @@ import (
 	"errors"
 	"io"
 
+	"flightgate/fileformat/tableformat"
+	"flightgate/internal/storage"
 	"flightgate/pushdown"
 )
 
 const maxActionBytes = 64 << 20
 
-func readCommit(ctx context.Context, file io.ReaderAt, size int64, apply func(action) error) error {
+func readCommit(ctx context.Context, store tableformat.Store, commit storage.Entry, apply func(action) error) error {
+	return store.Read(ctx, commit, func(file io.ReaderAt) error { return readActions(ctx, file, commit.Size, apply) })
+}
+
+func readActions(ctx context.Context, file io.ReaderAt, size int64, apply func(action) error) error {
 	lines := bufio.NewScanner(io.NewSectionReader(file, 0, size))
 	lines.Buffer(make([]byte, min(size+1, 1<<20)), maxActionBytes)
 	empty := true

@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"flightgate/fileformat/tableformat"
 	"flightgate/internal/storage"
 	"flightgate/pushdown"
 )
@@ -21,27 +22,35 @@ func add(path string) string {
 	return fmt.Sprintf(`{"add":{"path":%q,"partitionValues":{"P":null}}}`+"\n", path)
 }
 
-func load(t *testing.T, commits ...string) (*Snapshot, error) {
-	table, content := Table{MaxFiles: 2, Locate: func(path string) (string, error) { return path, nil }}, map[string]string{}
-	for version, text := range commits {
-		name := commitName(int64(version))
-		content[name] = text
-		table.Log = append(table.Log, storage.Entry{Name: name, Object: storage.Object{Size: int64(len(text))}})
+// commits is a store that holds only a log.
+type commits []string
+
+func (c commits) List(context.Context, string) (log []storage.Entry, _ error) {
+	for version, text := range c {
+		log = append(log, storage.Entry{Name: commitName(int64(version)), Object: storage.Object{Size: int64(len(text)), Version: text}})
 	}
-	table.Read = func(_ context.Context, file storage.Entry, use func(io.ReaderAt) error) error {
-		return use(strings.NewReader(content[file.Name]))
-	}
-	return Load(t.Context(), table, nil)
+	return log, nil
+}
+
+func (commits) Read(_ context.Context, file storage.Entry, use func(io.ReaderAt) error) error {
+	return use(strings.NewReader(file.Version))
+}
+
+func (commits) Within(_, path string) (string, error) { return path, nil }
+
+func load(t *testing.T, log ...string) (tableformat.Snapshot, error) {
+	return loader{maxFiles: 2}.Load(t.Context(), tableformat.Table{Store: commits(log), Options: &tableformat.Options{}}, nil)
 }
 
 func TestReplay(t *testing.T) {
-	snapshot, err := load(t, created+add("a%20b")+add("c+d"), `{"remove":{"path":"a b"}}`, `{"remove":{"path":"c+d"}}`, add("c%2Bd"))
+	loaded, err := load(t, created+add("a%20b")+add("c+d"), `{"remove":{"path":"a b"}}`, `{"remove":{"path":"c+d"}}`, add("c%2Bd"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := fmt.Sprintln(snapshot.Version, len(snapshot.Files), snapshot.Files[0].Path, len(snapshot.Removed), snapshot.Removed[0].Path)
-	if got != "3 1 c+d 1 a b\n" {
-		t.Error(got)
+	s := loaded.(*snapshot)
+	removed, err := s.Values("a b")
+	if got := fmt.Sprintln(s.version, len(s.manifest.Files), s.manifest.Files[0].Path, len(s.files), err); got != "3 1 c+d 2 <nil>\n" || !removed[0].Null {
+		t.Error(got, removed)
 	}
 }
 
@@ -74,7 +83,7 @@ func TestBoundsEncloseWhatWritersCut(t *testing.T) {
 		{`1.1500000000000001`, pushdown.IntValue(money, 115), pushdown.IntValue(money, 116)},
 	} {
 		encoded := fmt.Sprintf(`{"numRecords":1,"minValues":{"s":{"c":%s}},"maxValues":{"s":{"c":%[1]s}}}`, c.stored)
-		statistics := ParseStatistics(encoded, []arrow.Field{{Name: "s", Type: arrow.StructOf(c.inside.Type.Field("c"))}})
+		statistics := parseStatistics(encoded, []arrow.Field{{Name: "s", Type: arrow.StructOf(c.inside.Type.Field("c"))}})
 		may := func(value pushdown.Value) bool {
 			return pushdown.Predicate(pushdown.Equal, pushdown.ColumnExpr(value.Type, "s", "c"), pushdown.LiteralExpr(value)).MayMatch(statistics.Bounds)
 		}

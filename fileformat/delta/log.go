@@ -2,17 +2,17 @@ package delta
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 
+	"flightgate/fileformat/tableformat"
 	"flightgate/internal/storage"
 	"flightgate/pushdown"
 )
-
-// LogFolder is the name of the folder that holds a table's log.
-const LogFolder = "_delta_log"
 
 const versionDigits = 20
 
@@ -31,7 +31,8 @@ type checkpoint struct {
 	parts   []storage.Entry
 }
 
-func readListing(entries []storage.Entry) log {
+func listLog(ctx context.Context, table tableformat.Table) (log, error) {
+	entries, err := table.Store.List(ctx, path.Join(table.Path, Format.Marker))
 	type set struct {
 		version int64
 		parts   int
@@ -67,7 +68,7 @@ func readListing(entries []storage.Entry) log {
 	slices.SortFunc(found.checkpoints, func(a, b checkpoint) int {
 		return cmp.Or(cmp.Compare(b.version, a.version), len(a.parts)-len(b.parts))
 	})
-	return found
+	return found, err
 }
 
 // after returns every commit that follows a version, in order.

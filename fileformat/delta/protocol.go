@@ -16,7 +16,10 @@ type protocol struct {
 
 // harmless features ask nothing more of this reader. Column mapping is judged
 // by its mode, as a table may allow it without using it.
-var harmless = []string{"timestampNtz", "vacuumProtocolCheck", "columnMapping"}
+var harmless = []string{
+	"timestampNtz", "vacuumProtocolCheck", "columnMapping",
+	"variantType", "variantType-preview", "variantShredding", "variantShredding-preview",
+}
 
 func (p *protocol) check(table *metadata) error {
 	if p.MinReaderVersion > newestReader {

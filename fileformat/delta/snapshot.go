@@ -4,102 +4,69 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
-	"maps"
-	"net/url"
-	"slices"
-	"strings"
-	"time"
+	"fmt"
+	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"flightgate/fileformat/tableformat"
 	"flightgate/internal/storage"
+	"flightgate/partitioning"
 	"flightgate/pushdown"
 )
 
-// Table is the way to a table's log.
-type Table struct {
-	// Log lists the log's folder.
-	Log []storage.Entry
-	// Read lends one of the log's files to use, and names it in any error.
-	Read func(ctx context.Context, file storage.Entry, use func(io.ReaderAt) error) error
-	// Locate gives one spelling to a data file's decoded path, which is
-	// absolute or relative to the table.
-	Locate func(path string) (string, error)
-	// MaxFiles bounds the files that the log may speak of.
-	MaxFiles int
+// Format is Delta Lake.
+var Format = &tableformat.Format{Name: "delta", Title: "a Delta Lake table", Marker: "_delta_log"}
+
+func init() { Format.Loader = loader{maxFiles: tableformat.MaxFiles} } // its snapshots name Format
+
+type loader struct{ maxFiles int }
+
+// snapshot is one version of a table.
+type snapshot struct {
+	table    tableformat.Table
+	manifest tableformat.Manifest
+	version  int64
+	last     storage.Object // the newest file of the log that was read
+	columns  []arrow.Field
+	bounded  []arrow.Field // those that are read in the types of the log's statistics
+	keys     []partitioning.Column
+	// files also has those of earlier versions that the log still speaks of, as a stream may have yet to read them.
+	files map[string]*file
 }
 
-// Snapshot is one version of a table.
-type Snapshot struct {
-	Version          int64
-	Columns          []arrow.Field
-	PartitionColumns []string
-	// Files are in order of path.
-	Files []File
-	// Removed are files of earlier versions, which a query that was planned on
-	// one may still be reading.
-	Removed []File
-
-	last storage.Object // the newest file of the log that was read
+// file is a data file.
+type file struct {
+	storage.Entry
+	// partition has each partition column's text, which is empty for NULL.
+	partition  map[string]string
+	encoded    string // its statistics
+	statistics func() *tableformat.Statistics
 }
 
-// File is a data file.
-type File struct {
-	Path     string
-	Size     int64
-	Modified time.Time
-	// Partition has each partition column's text, which is empty for NULL.
-	Partition map[string]string
-	// Statistics is for [ParseStatistics].
-	Statistics string
-
-	err error // why it cannot be read
-}
-
-// action is one line of a commit, or one row of a checkpoint.
-type action struct {
-	Add      *fileAction `json:"add"`
-	Remove   *fileAction `json:"remove"`
-	Metadata *metadata   `json:"metaData"`
-	Protocol *protocol   `json:"protocol"`
-}
-
-type fileAction struct {
-	Path             string            `json:"path"`
-	Size             int64             `json:"size"`
-	ModificationTime int64             `json:"modificationTime"`
-	PartitionValues  map[string]string `json:"partitionValues"`
-	Stats            string            `json:"stats"`
-	DeletionVector   *struct{}         `json:"deletionVector"`
-	DataChange       *bool             `json:"dataChange"`
-}
-
-// replay is a table's state as its actions are applied.
-type replay struct {
-	Table
-	files, removed map[string]File
-	metadata       *metadata
-	protocol       *protocol
-}
-
-// Load returns the newest snapshot, which is previous if nothing was committed
-// since. Previous may be nil.
-func Load(ctx context.Context, table Table, previous *Snapshot) (*Snapshot, error) {
-	listed := readListing(table.Log)
+// Load returns previous if nothing was committed since.
+func (l loader) Load(ctx context.Context, table tableformat.Table, previous tableformat.Snapshot) (tableformat.Snapshot, error) {
+	listed, err := listLog(ctx, table)
+	if err != nil {
+		return nil, err
+	}
 	if listed.latest < 0 {
 		return nil, pushdown.Errorf(pushdown.FailedPrecondition, "the Delta log holds no commit yet")
 	}
-	if newest, ok := listed.commits[listed.latest]; ok && previous != nil &&
-		previous.last.Path == newest.Path && previous.last.Version == newest.Version {
-		return previous, nil
+	if earlier, ok := previous.(*snapshot); ok {
+		if newest, ok := listed.commits[listed.latest]; ok && earlier.last.Path == newest.Path && earlier.last.Version == newest.Version {
+			return earlier, nil
+		}
 	}
 	// A checkpoint may be half written, and an earlier one serves as well.
 	var first error
 	for _, start := range append(listed.checkpoints, checkpoint{version: -1}) {
-		snapshot, err := table.replayFrom(ctx, listed, start)
-		if err == nil {
-			return snapshot, nil
+		r := replay{table: table, maxFiles: l.maxFiles, files: map[string]*file{}, removed: map[string]*file{}}
+		if err = r.run(ctx, listed, start); err == nil {
+			var loaded tableformat.Snapshot
+			if loaded, err = r.finish(listed); err == nil {
+				return loaded, nil
+			}
 		}
 		if first = cmp.Or(first, err); !errors.As(err, new(badCheckpoint)) {
 			break
@@ -108,123 +75,91 @@ func Load(ctx context.Context, table Table, previous *Snapshot) (*Snapshot, erro
 	return nil, first
 }
 
-type badCheckpoint struct{ error }
+func (s *snapshot) Manifest() *tableformat.Manifest      { return &s.manifest }
+func (s *snapshot) Same(other tableformat.Snapshot) bool { return other == s }
 
-func (e badCheckpoint) Unwrap() error { return e.error }
+// Outdated is false, as a commit shows in the listing of the log.
+func (s *snapshot) Outdated(context.Context) bool { return false }
 
-func (t Table) replayFrom(ctx context.Context, listed log, start checkpoint) (*Snapshot, error) {
-	commits, err := listed.after(start.version)
-	if err != nil {
-		return nil, err
-	}
-	r := replay{Table: t, files: map[string]File{}, removed: map[string]File{}}
-	for _, part := range start.parts {
-		err := t.Read(ctx, part, func(file io.ReaderAt) error { return readCheckpoint(ctx, file, part.Size, r.restore) })
-		if pushdown.CodeOf(err) == pushdown.DataLoss {
-			return nil, badCheckpoint{err}
-		} else if err != nil {
-			return nil, err
-		}
-	}
-	for _, commit := range commits {
-		if err := t.Read(ctx, commit, func(file io.ReaderAt) error { return readCommit(ctx, file, commit.Size, r.apply) }); err != nil {
-			return nil, err
-		}
-	}
-	return r.finish(listed)
+func (s *snapshot) Schema() (*tableformat.Schema, error) {
+	return &tableformat.Schema{Columns: s.columns, Origin: fmt.Sprintf("from version %d of the Delta log", s.version), Keys: s.keys, Partitioner: s}, nil
 }
 
-// restore applies a checkpoint's action. Those have no order, and a removal
-// among them undoes nothing.
-func (r *replay) restore(next action) error {
-	if next.Remove != nil {
-		removed := r.file(next.Remove)
-		r.removed[removed.Path], next.Remove = removed, nil
+func (s *snapshot) Statistics(path string) *tableformat.Statistics {
+	if known := s.files[path]; known != nil {
+		return known.statistics()
 	}
-	return r.apply(next)
+	return nil
 }
 
-func (r *replay) apply(next action) error {
-	r.metadata, r.protocol = cmp.Or(next.Metadata, r.metadata), cmp.Or(next.Protocol, r.protocol)
-	if next.Remove != nil {
-		removed := r.file(next.Remove)
-		if added, ok := r.files[removed.Path]; ok {
-			removed.Partition = added.Partition
+// Partition implements [tableformat.Partitioner].
+func (s *snapshot) Partition(path string) string {
+	var name []byte
+	for i := 0; i < len(s.keys) && s.files[path] != nil; i++ {
+		name = strconv.AppendQuote(name, s.files[path].partition[s.keys[i].Name])
+	}
+	return string(name)
+}
+
+// Values implements [tableformat.Partitioner].
+func (s *snapshot) Values(path string) ([]pushdown.Value, error) {
+	values := make([]pushdown.Value, len(s.keys))
+	for i, key := range s.keys {
+		if s.files[path] == nil {
+			return nil, pushdown.Errorf(pushdown.FailedPrecondition, "the Delta log no longer gives the partition of file %q; run the query again", path)
 		}
-		delete(r.files, removed.Path)
-		r.removed[removed.Path] = removed
+		text, ok := s.files[path].partition[key.Name], true
+		if values[i] = pushdown.NullValue(key.Type); text != "" {
+			values[i], ok = partitioning.Parse(text, key.Type)
+		}
+		if !ok {
+			return nil, pushdown.Errorf(pushdown.FailedPrecondition, "the partition column %q is declared %s, but is %q for %q", key.Name, key.Type, text, path)
+		}
+	}
+	return values, nil
+}
+
+// Changes implements [tableformat.History], up to the snapshot's version.
+func (s *snapshot) Changes(ctx context.Context, after tableformat.Positions, knowsFiles bool) (tableformat.Changes, error) {
+	key := strconv.Quote(s.table.Path)
+	changes := tableformat.Changes{Reached: tableformat.Positions{key: {Number: s.version}}}
+	if !knowsFiles {
+		return changes, nil
+	}
+	from, known := after[key]
+	if !known || from.Number > s.version { // the table was converted, or made anew
+		from.Number = -1
+	}
+	listed, err := listLog(ctx, s.table)
+	for version := from.Number + 1; err == nil && version <= s.version; version++ {
+		entry, ok := listed.commits[version]
+		if !ok {
+			changes.Commits, changes.Gap = nil, pushdown.Errorf(pushdown.DataLoss, "the Delta log no longer has every commit after version %d", from.Number)
+			break
+		}
+		commit := tableformat.Commit{SameRows: true}
+		err = readCommit(ctx, s.table.Store, entry, func(next action) error {
+			s.note(&commit, next)
+			return nil
+		})
+		changes.Commits = append(changes.Commits, commit)
+	}
+	return changes, err
+}
+
+func (s *snapshot) note(commit *tableformat.Commit, next action) {
+	name := func(of *fileAction) string {
+		commit.SameRows = commit.SameRows && of.DataChange != nil && !*of.DataChange
+		path, _ := locate(s.table, of.Path) // as in the snapshot
+		return path
 	}
 	if next.Add != nil {
-		added := r.file(next.Add)
-		r.files[added.Path] = added
+		commit.Added = append(commit.Added, name(next.Add))
 	}
-	if len(r.removed) > r.MaxFiles {
-		clear(r.removed) // only a courtesy to running queries
-	}
-	if len(r.files) > r.MaxFiles {
-		return pushdown.Errorf(pushdown.ResourceExhausted, "the table has more than %d files; compact it", r.MaxFiles)
-	}
-	return nil
-}
-
-func (r *replay) file(from *fileAction) File {
-	file := File{
-		Path: from.Path, Size: from.Size, Modified: time.UnixMilli(from.ModificationTime),
-		Partition: from.PartitionValues, Statistics: from.Stats,
-	}
-	decoded, err := url.PathUnescape(from.Path)
-	if err != nil || decoded == "" {
-		file.err = pushdown.Errorf(pushdown.DataLoss, "the Delta log has the malformed path %q", from.Path)
-	} else if located, err := r.Locate(decoded); err != nil {
-		file.err = err
-	} else {
-		file.Path = located
-	}
-	if from.DeletionVector != nil {
-		file.err = unsupported("deletionVectors")
-	}
-	return file
-}
-
-func (r *replay) finish(listed log) (snapshot *Snapshot, err error) {
-	if r.protocol == nil || r.metadata == nil {
-		return nil, pushdown.Errorf(pushdown.DataLoss, "the Delta log lacks the table's protocol or metadata")
-	}
-	if err := r.protocol.check(r.metadata); err != nil {
-		return nil, err
-	}
-	snapshot = &Snapshot{Version: listed.latest, PartitionColumns: r.metadata.PartitionColumns, last: listed.commits[listed.latest].Object}
-	if snapshot.Columns, err = r.metadata.columns(); err != nil {
-		return nil, err
-	}
-	snapshot.Files = slices.SortedFunc(maps.Values(r.files), func(a, b File) int { return strings.Compare(a.Path, b.Path) })
-	for _, file := range snapshot.Files {
-		if err := cmp.Or(file.err, snapshot.checkPartition(file)); err != nil {
-			return nil, err
+	if next.Remove != nil {
+		path := name(next.Remove)
+		if commit.Removed = append(commit.Removed, path); s.files[path] != nil {
+			commit.Retained = append(commit.Retained, path)
 		}
 	}
-	for path, file := range r.removed {
-		if _, live := r.files[path]; !live && file.err == nil && snapshot.checkPartition(file) == nil {
-			snapshot.Removed = append(snapshot.Removed, file)
-		}
-	}
-	return snapshot, nil
-}
-
-// checkPartition also respells a file's keys as the table does.
-func (s *Snapshot) checkPartition(file File) error {
-columns:
-	for _, column := range s.PartitionColumns {
-		if _, ok := file.Partition[column]; ok {
-			continue
-		}
-		for key, value := range file.Partition {
-			if pushdown.SameName(key, column) {
-				file.Partition[column] = value
-				continue columns
-			}
-		}
-		return pushdown.Errorf(pushdown.DataLoss, "the Delta log gives %q no value for the partition column %q", file.Path, column)
-	}
-	return nil
 }

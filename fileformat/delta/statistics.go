@@ -6,10 +6,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"flightgate/fileformat/tableformat"
 	"flightgate/pushdown"
 )
 
@@ -21,60 +23,56 @@ const (
 	firstSafeYear = 1900
 )
 
-// Statistics is what the log says of one file's rows.
-type Statistics struct {
-	// Rows is negative if it is not known.
-	Rows   int64
+// statistics is what the log says of one file's rows.
+type statistics struct {
+	rows   int64
 	bounds map[string]pushdown.Bounds
 }
-
-// Bounds never fails: what is missing or doubtful is not known.
-func (s Statistics) Bounds(column pushdown.Path) pushdown.Bounds { return s.bounds[keyOf(column)] }
 
 func keyOf(column pushdown.Path) string { return strings.Join(column, "\x00") }
 
 type object = map[string]any
 
-// ParseStatistics reads a file's statistics, with bounds for these columns.
-func ParseStatistics(encoded string, columns []arrow.Field) Statistics {
+// parseStatistics never fails: what is missing or doubtful is not known.
+func parseStatistics(encoded string, columns []arrow.Field) *tableformat.Statistics {
 	var counted struct{ NumRecords *int64 }
-	if json.Unmarshal([]byte(encoded), &counted) != nil || counted.NumRecords == nil {
-		return Statistics{Rows: -1}
+	s := statistics{rows: -1}
+	if json.Unmarshal([]byte(encoded), &counted) == nil && counted.NumRecords != nil {
+		s.rows = *counted.NumRecords
 	}
-	s := Statistics{Rows: *counted.NumRecords}
-	if len(columns) == 0 {
-		return s
-	}
-	var found struct{ MinValues, MaxValues, NullCount object }
-	decoder := json.NewDecoder(strings.NewReader(encoded))
-	decoder.UseNumber()
-	if s.bounds = map[string]pushdown.Bounds{}; decoder.Decode(&found) == nil {
-		s.add(nil, columns, found.MinValues, found.MaxValues, found.NullCount)
-	}
-	return s
+	bounds := sync.OnceValue(func() map[string]pushdown.Bounds {
+		var found struct{ MinValues, MaxValues, NullCount object }
+		decoder := json.NewDecoder(strings.NewReader(encoded))
+		decoder.UseNumber()
+		if s.bounds = map[string]pushdown.Bounds{}; s.rows >= 0 && decoder.Decode(&found) == nil {
+			s.add(nil, columns, found.MinValues, found.MaxValues, found.NullCount)
+		}
+		return s.bounds
+	})
+	return &tableformat.Statistics{Rows: s.rows, Bounds: func(column pushdown.Path) pushdown.Bounds { return bounds()[keyOf(column)] }}
 }
 
-func (s Statistics) add(above pushdown.Path, fields []arrow.Field, least, most, nulls object) {
+func (s statistics) add(above pushdown.Path, fields []arrow.Field, least, most, nulls object) {
 	for _, field := range fields {
 		name, as := field.Name, pushdown.TypeOf(field)
 		path := append(slices.Clip(above), name)
 		if nested, ok := field.Type.(*arrow.StructType); ok {
 			inside := func(outer object) object { inner, _ := outer[name].(object); return inner }
 			s.add(path, nested.Fields(), inside(least), inside(most), inside(nulls))
-		} else if as.Kind != pushdown.Other {
+		} else if as.Kind.IsOrdered() {
 			s.bounds[keyOf(path)] = s.boundsOf(bound(as, least[name], -1), bound(as, most[name], +1), nulls[name])
 		}
 	}
 }
 
-func (s Statistics) boundsOf(least, most *pushdown.Value, nulls any) (bounds pushdown.Bounds) {
+func (s statistics) boundsOf(least, most *pushdown.Value, nulls any) (bounds pushdown.Bounds) {
 	if least != nil && most != nil && least.Compare(*most) > 0 {
 		return bounds
 	}
 	bounds.Min, bounds.Max = least, most
 	number, _ := nulls.(json.Number)
-	if count, err := number.Int64(); err == nil && s.Rows > 0 {
-		bounds.NoNulls, bounds.AllNull = count == 0, count == s.Rows && least == nil && most == nil
+	if count, err := number.Int64(); err == nil && s.rows > 0 {
+		bounds.NoNulls, bounds.AllNull = count == 0, count == s.rows && least == nil && most == nil
 	}
 	return bounds
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"flightgate/internal/parallel"
 	"flightgate/internal/storage"
 	"flightgate/pushdown"
 )
@@ -54,8 +55,10 @@ func (t *Transaction) Commit(change Change) (err error) {
 			err = cmp.Or(context.Cause(t.ctx), err)
 		}
 	}()
-	if err := t.checkFolders(slices.Concat(t.added, t.filesOf(change.Removed))); err != nil {
-		return err
+	for _, folder := range t.foldersOf(slices.Concat(t.added, t.filesOf(change.Removed))) {
+		if err := t.store.Direct(folder); err != nil {
+			return err
+		}
 	}
 	unlock, err := t.lock(t.ctx, commitPatience)
 	if err != nil {
@@ -74,15 +77,6 @@ func (t *Transaction) Commit(change Change) (err error) {
 		change.Removed, err = change.Recheck(t.ctx)
 	}
 	return t.conclude(begun, change, cmp.Or(err, t.ctx.Err()))
-}
-
-func (t *Transaction) checkFolders(files []File) error {
-	for _, folder := range t.foldersOf(files) {
-		if err := t.store.Direct(folder); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // prepare takes the next number, or returns errBusy. With another error it
@@ -107,7 +101,7 @@ func (t *Transaction) prepare(change Change) (head, error) {
 
 func (t *Transaction) checkConflicts(change Change, last head) error {
 	base := change.Base.head
-	if err := change.Base.stands(t.ctx); errors.Is(err, errErased) && change.Operation == Create {
+	if err := change.Base.checkNotErased(t.ctx); errors.Is(err, errErased) && change.Operation == Create {
 		base = head{}
 	} else if err != nil {
 		return err
@@ -132,7 +126,7 @@ func (t *Transaction) place() error {
 		}
 	}
 	t.placed = slices.Clone(t.added)
-	err := inParallel(t.ctx, len(t.added), func(i int) error {
+	err := parallel.Each(t.ctx, workers, len(t.added), func(i int) error {
 		name := t.pathOf(t.added[i])
 		if err := t.store.Move(t.ctx, t.staged(i), name); err != nil {
 			return err
@@ -153,7 +147,7 @@ func (t *Transaction) conclude(begun head, change Change, failure error) error {
 	if begun.number == 0 {
 		return failure
 	}
-	ctx, cancel := t.cleanupContext()
+	ctx, cancel := cleanupContext(t.ctx)
 	defer cancel()
 	t.inDoubt = true
 	var outcome head

@@ -143,8 +143,6 @@ func (e entry) knownIn(identity string, files []File) []File {
 	return files
 }
 
-func (e entry) unwantedIn(identity string) []File { return e.knownIn(identity, e.unwanted()) }
-
 // unwanted returns the files that are no part of the table as of this entry.
 func (e entry) unwanted() []File {
 	if e.Step == committed {

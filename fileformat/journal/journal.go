@@ -22,12 +22,12 @@ var errErased = pushdown.Errorf(pushdown.Aborted, "the table was dropped meanwhi
 
 // Journal is the journal of the table in one folder, which need not have one.
 type Journal struct {
-	store  storage.Mutable
+	store  storage.Store
 	folder string
 }
 
 // At returns the journal of the table in folder. It reads nothing.
-func At(store storage.Mutable, folder string) Journal { return Journal{store, folder} }
+func At(store storage.Store, folder string) Journal { return Journal{store, folder} }
 
 // head is an entry with its place. The zero value stands before the first.
 type head struct {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"flightgate/internal/parallel"
 	"flightgate/internal/storage"
 )
 
@@ -16,7 +17,7 @@ func (v *View) Foreign(ctx context.Context, files []storage.Entry) ([]storage.En
 	}
 	for newest := v.head.number; newest > 0 && len(unknown) > 0; newest -= workers {
 		entries := make([]head, min(workers, newest))
-		err := inParallel(ctx, len(entries), func(i int) (err error) {
+		err := parallel.Each(ctx, workers, len(entries), func(i int) (err error) {
 			entries[i], err = v.journal.read(ctx, newest-int64(i))
 			return err
 		})

@@ -21,7 +21,7 @@ func (j Journal) Purge(ctx context.Context) error {
 		return err
 	}
 	defer unlock()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
+	ctx, cancel := cleanupContext(ctx)
 	defer cancel()
 	if hidden := purgedPrefix + newID(); j.folder != storage.Root && j.store.Move(ctx, j.folder, hidden) == nil {
 		if err := j.syncUpwards(ctx, path.Dir(j.folder)); err != nil {
@@ -40,7 +40,7 @@ func (j Journal) Purge(ctx context.Context) error {
 }
 
 // ResumePurges deletes the folders that a [Journal.Purge] renamed before it died.
-func ResumePurges(ctx context.Context, store storage.Mutable) error {
+func ResumePurges(ctx context.Context, store storage.Store) error {
 	if !store.Local() {
 		return nil
 	}

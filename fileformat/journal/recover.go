@@ -9,8 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"flightgate/internal/parallel"
 	"flightgate/internal/storage"
 	"flightgate/partitioning"
 	"flightgate/pushdown"
@@ -102,8 +101,8 @@ func (j Journal) finish(ctx context.Context, at head) error {
 	if err != nil {
 		return err
 	}
-	files := at.unwantedIn(identity)
-	err = inParallel(ctx, len(files), func(i int) error {
+	files := at.knownIn(identity, at.unwanted())
+	err = parallel.Each(ctx, workers, len(files), func(i int) error {
 		found, ok, err := j.store.Probe(ctx, j.pathOf(files[i]))
 		if err != nil || ok && !files[i].is(found.Object) { // another tool has used the name since
 			return err
@@ -238,12 +237,12 @@ func (j Journal) list(ctx context.Context, folder string) ([]storage.Entry, erro
 }
 
 func (j Journal) remove(ctx context.Context, files []string) error {
-	return inParallel(ctx, len(files), func(i int) error { return j.store.Remove(ctx, files[i]) })
+	return parallel.Each(ctx, workers, len(files), func(i int) error { return j.store.Remove(ctx, files[i]) })
 }
 
 func (j Journal) syncUpwards(ctx context.Context, folders ...string) error {
 	all := upTo(storage.Root, folders)
-	return inParallel(ctx, len(all), func(i int) error { return j.store.Sync(ctx, all[i]) })
+	return parallel.Each(ctx, workers, len(all), func(i int) error { return j.store.Sync(ctx, all[i]) })
 }
 
 // upTo returns some folders and those above them as far as top, outer ones first.
@@ -255,20 +254,4 @@ func upTo(top string, folders []string) []string {
 		}
 	}
 	return slices.Sorted(maps.Keys(all))
-}
-
-// inParallel starts no more work after a failure, and waits for what has begun.
-func inParallel(ctx context.Context, count int, work func(int) error) error {
-	group, going := errgroup.WithContext(ctx)
-	group.SetLimit(workers)
-	for i := 0; i < count && going.Err() == nil; i++ {
-		group.Go(func() (err error) {
-			defer pushdown.Recover(&err)
-			return work(i)
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return ctx.Err()
 }

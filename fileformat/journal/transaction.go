@@ -95,8 +95,8 @@ func (f *stagedFile) Close() error {
 // Cancel makes the transaction fail, so that closing its files stores nothing.
 func (t *Transaction) Cancel() { t.cancel(nil) }
 
-func (t *Transaction) cleanupContext() (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(t.ctx), cleanupTime)
+func cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
 }
 
 // Close deletes what is still staged. What it cannot, a later recovery does.
@@ -107,7 +107,7 @@ func (t *Transaction) Close() error {
 	t.Cancel()
 	t.release()
 	t.release = nil
-	ctx, cancel := t.cleanupContext()
+	ctx, cancel := cleanupContext(t.ctx)
 	defer cancel()
 	staged, err := t.stagedByWriter(ctx)
 	if err == nil {

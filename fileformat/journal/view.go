@@ -36,7 +36,7 @@ func (j Journal) View(ctx context.Context, earlier *View) (_ *View, err error) {
 	}
 	// Once they are deleted, another tool may use the names of removed files.
 	if v.unfinished, err = j.unfinished(ctx, v.head); v.unfinished || v.head.Step != committed {
-		v.hide(v.head.unwantedIn(v.identity))
+		v.hide(v.head.knownIn(v.identity, v.head.unwanted()))
 	}
 	return v, err
 }
@@ -79,7 +79,7 @@ func (v *View) Confirm(ctx context.Context) error {
 		})
 	}
 	if err == nil {
-		err = v.stands(ctx)
+		err = v.checkNotErased(ctx)
 	}
 	if errors.Is(err, errErased) {
 		return ErrChanged
@@ -87,8 +87,8 @@ func (v *View) Confirm(ctx context.Context) error {
 	return err
 }
 
-// stands fails if the table was dropped and its journal deleted.
-func (v *View) stands(ctx context.Context) error {
+// checkNotErased fails if the table was dropped and its journal deleted.
+func (v *View) checkNotErased(ctx context.Context) error {
 	holds, err := v.journal.holds(ctx, v.head)
 	if err == nil && v.head.number == 0 {
 		var identity string
@@ -101,16 +101,11 @@ func (v *View) stands(ctx context.Context) error {
 	return err
 }
 
-// Current reports whether the view is still of the last entry.
-func (v *View) Current(ctx context.Context) (bool, error) {
-	if newer, err := v.journal.has(ctx, v.journal.entryPath(v.head.number+1)); newer || err != nil {
-		return false, err
-	}
-	err := v.stands(ctx)
-	if errors.Is(err, errErased) {
-		return false, nil
-	}
-	return err == nil, err
+// Current reports whether the view is still of the last entry. It is false in doubt, so
+// that a new listing reports the cause.
+func (v *View) Current(ctx context.Context) bool {
+	newer, err := v.journal.has(ctx, v.journal.entryPath(v.head.number+1))
+	return !newer && err == nil && v.checkNotErased(ctx) == nil
 }
 
 // Empty reports that the journal has no entry.

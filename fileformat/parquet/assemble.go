@@ -4,12 +4,16 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"flightgate/fileformat/parquet/internal/fault"
+	"flightgate/fileformat/parquet/internal/meta"
+	"flightgate/fileformat/parquet/internal/vector"
+	"flightgate/internal/arrays"
 	"flightgate/pushdown"
 )
 
 // source is a leaf that a reader decodes, as one of the table's types.
 type source struct {
-	*conversion
+	*meta.Conversion
 	batch  column
 	cursor *cursor // in the current row group
 	// A source that filters test is decoded a window at a time, and gives its
@@ -21,80 +25,79 @@ type source struct {
 // shape builds one of the table's arrays from the file's node for it.
 type shape struct {
 	dataType arrow.DataType
-	node     *node // nil if the file lacks it
+	node     *meta.Node // nil if the file lacks it
 	children []*shape
 	// source holds a leaf's values, or else the levels of some leaf below.
 	source *source
+	// variant is the kind that a variant is read as. Its one child is the struct of its parts.
+	variant pushdown.Kind
 }
 
-func (r *reader) addSource(c *conversion) *source {
-	s := &source{conversion: c}
-	s.batch = column{vector: vector{width: c.width}, defs: vector{width: 1}, reps: vector{width: 1}}
-	s.window.width = c.width
+func (r *reader) addSource(c *meta.Conversion) *source {
+	s := &source{Conversion: c}
+	s.batch = column{Vector: vector.Vector{Width: c.Width}, defs: vector.Vector{Width: 1}, reps: vector.Vector{Width: 1}}
+	s.window.Width = c.Width
 	r.sources = append(r.sources, s)
 	return s
 }
 
-func typeName(field arrow.Field) string {
-	if t := pushdown.TypeOf(field); t.Kind != pushdown.Other {
-		return t.String()
-	}
-	return field.Type.String()
+func mismatch(name string, stored *meta.Node, wanted string) {
+	fault.Fail(pushdown.FailedPrecondition,
+		"column %q is %s in this file, which cannot be read as the table's %s; give the column another type with the option types, or rewrite the file",
+		name, pushdown.TypeName(stored.Field), wanted)
 }
 
-func mismatch(name string, stored *node, wanted string) {
-	fail(pushdown.FailedPrecondition,
-		"column %q is %s in this file, which cannot be read as the table's %s; rewrite the file with the table's type",
-		name, typeName(stored.field), wanted)
-}
-
-func (r *reader) find(path pushdown.Path) *node {
-	found, ok := r.footer.root.find(path)
+func (r *reader) find(path pushdown.Path) *meta.Node {
+	found, ok := r.footer.Root.Find(path)
 	if !ok {
 		mismatch(path.String(), found, "STRUCT")
 	}
 	return found
 }
 
-func (r *reader) mustConvert(name string, stored *node, field arrow.Field) *conversion {
-	var c *conversion
-	if stored.leaf != nil {
-		c = r.footer.convert(stored.leaf, pushdown.TypeOf(field))
+func (r *reader) mustConvert(name string, stored *meta.Node, field arrow.Field) *meta.Conversion {
+	var c *meta.Conversion
+	if stored.Leaf != nil {
+		c = r.footer.Convert(stored.Leaf, pushdown.TypeOf(field))
 	}
 	if c == nil {
-		mismatch(name, stored, typeName(field))
+		mismatch(name, stored, pushdown.TypeName(field))
 	}
 	return c
 }
 
 // plan matches a field of the table to the file's node, which may be nil.
-func (r *reader) plan(name string, field arrow.Field, stored *node) *shape {
+func (r *reader) plan(name string, field arrow.Field, stored *meta.Node) *shape {
 	s := &shape{dataType: field.Type}
-	if stored == nil || stored.isUntyped() {
+	if stored == nil || stored.IsUntyped() {
 		return s
 	}
 	s.node = stored
+	if isVariant(field, stored) {
+		s.variant, s.children = pushdown.TypeOf(field).Kind, []*shape{r.plan(name, partsOf(stored), stored.Parts())}
+		return r.withLevels(s)
+	}
 	if _, nested := field.Type.(arrow.NestedType); !nested {
 		s.source = r.addSource(r.mustConvert(name, stored, field))
 		return s
 	}
-	if field.Type.ID() != stored.field.Type.ID() {
-		mismatch(name, stored, typeName(field))
+	if field.Type.ID() != stored.Field.Type.ID() {
+		mismatch(name, stored, pushdown.TypeName(field))
 	}
 	switch dataType := field.Type.(type) {
 	case *arrow.StructType:
 		for _, member := range dataType.Fields() {
-			s.children = append(s.children, r.plan(name+"."+member.Name, member, stored.child(member.Name)))
+			s.children = append(s.children, r.plan(name+"."+member.Name, member, stored.Child(member.Name)))
 		}
 	case *arrow.MapType:
-		entry := &shape{dataType: dataType.Elem(), node: stored.children[0]}
+		entry := &shape{dataType: dataType.Elem(), node: stored.Children[0]}
 		entry.children = []*shape{
-			r.plan(name+".key", dataType.KeyField(), entry.node.children[0]),
-			r.plan(name+".value", dataType.ItemField(), entry.node.children[1]),
+			r.plan(name+".key", dataType.KeyField(), entry.node.Children[0]),
+			r.plan(name+".value", dataType.ItemField(), entry.node.Children[1]),
 		}
 		s.children = []*shape{r.withLevels(entry)}
 	case *arrow.ListType:
-		s.children = []*shape{r.plan(name+"[]", dataType.ElemField(), stored.children[0])}
+		s.children = []*shape{r.plan(name+"[]", dataType.ElemField(), stored.Children[0])}
 	}
 	return r.withLevels(s)
 }
@@ -107,9 +110,12 @@ func (r *reader) withLevels(s *shape) *shape {
 		}
 	}
 	if s.source == nil {
-		// Its values are not used, so no calendar may refuse them.
-		witness := s.node.firstLeaf()
-		s.source = r.addSource(r.footer.With(Calendar{}).convert(witness, witness.natural))
+		// Its values are not used, so nothing may refuse them.
+		first := s.node.FirstLeaf()
+		s.source = r.addSource(r.footer.With(meta.Reading{}).Convert(first, first.Natural))
+		if s.source.Apply != nil && s.source.Width > 0 {
+			s.source.Apply = func(_ *meta.Conversion, dst, stored *vector.Vector) { dst.Extend(stored.N) }
+		}
 	}
 	s.source.batch.keepLevels = true
 	return s
@@ -120,7 +126,7 @@ func (s *shape) read(rows selection) {
 	for _, child := range s.children {
 		child.read(rows)
 	}
-	if source := s.source; source != nil && source.batch.n == 0 && source.batch.defs.n == 0 {
+	if source := s.source; source != nil && source.batch.N == 0 && source.batch.defs.N == 0 {
 		source.cursor.read(&source.batch, rows)
 	}
 }
@@ -135,60 +141,61 @@ func (s *shape) clear() {
 }
 
 // build returns the array, which has n slots at the given depth.
-func (s *shape) build(allocator memory.Allocator, slots depth, n int) arrow.ArrayData {
+func (s *shape) build(allocator memory.Allocator, slots meta.Depth, n int) arrow.ArrayData {
 	if s.node == nil {
-		return nullArray(allocator, s.dataType, n)
+		return arrays.Nulls(allocator, s.dataType, n)
 	}
-	if s.node.leaf != nil {
-		checkSlots(s.source.batch.n, n)
-		return s.source.batch.emit(allocator, s.dataType, false)
+	if s.variant != pushdown.Other {
+		parts := s.children[0].build(allocator, slots, n)
+		defer parts.Release()
+		return assembleVariants(allocator, parts, s.variant)
 	}
-	p := parts{allocator: allocator}
-	defer p.release()
+	if s.node.Leaf != nil {
+		checkSlots(s.source.batch.N, n)
+		return s.source.batch.Emit(allocator, s.dataType, false)
+	}
+	p := arrays.Parts{Allocator: allocator}
+	defer p.Release()
 	valid := s.validity(slots)
-	defer giveBack(valid)
+	defer vector.GiveBack(valid)
 	checkSlots(len(valid), n)
-	p.addValidity(valid)
+	p.AddValidity(valid)
 	items := n
 	if s.dataType.ID() != arrow.STRUCT {
-		items = s.fillOffsets(view[int32](p.allocate(4*(n+1))), slots)
-		slots = s.node.items
+		items = s.fillOffsets(vector.View[int32](p.Allocate(4*(n+1))), slots)
+		slots = s.node.Items
 	}
 	for _, child := range s.children {
-		p.children = append(p.children, child.build(allocator, slots, items))
+		p.Children = append(p.Children, child.build(allocator, slots, items))
 	}
-	if s.dataType.ID() == arrow.MAP && p.children[0].Children()[0].NullN() > 0 {
-		damaged("a map has a NULL key")
+	if s.dataType.ID() == arrow.MAP && p.Children[0].Children()[0].NullN() > 0 {
+		fault.Damaged("a map has a NULL key")
 	}
-	return p.finish(s.dataType, n)
+	return p.Finish(s.dataType, n)
 }
 
 func checkSlots(got, want int) {
 	if got != want {
-		damaged("the fields of a nested column disagree on its length")
+		fault.Damaged("the fields of a nested column disagree on its length")
 	}
 }
 
-func (d depth) begins(levels *column, entry int) bool {
-	return int32(levels.defs.data[entry]) >= d.def && (levels.reps.n == 0 || int32(levels.reps.data[entry]) <= d.rep)
-}
-
-func (s *shape) validity(slots depth) []byte {
+func (s *shape) validity(slots meta.Depth) []byte {
 	levels := &s.source.batch
-	valid, n := borrow(levels.defs.n), 0
-	for i, def := range levels.defs.data {
-		valid[n] = bit(int32(def) >= s.node.def)
-		n += int(bit(slots.begins(levels, i)))
+	valid, n := vector.Borrow(levels.defs.N), 0
+	for i, def := range levels.defs.Data {
+		valid[n] = vector.Bit(int32(def) >= s.node.Def)
+		n += int(vector.Bit(levels.begins(slots, i)))
 	}
 	return valid[:n]
 }
 
-func (s *shape) fillOffsets(offsets []int32, slots depth) (items int) {
+func (s *shape) fillOffsets(offsets []int32, slots meta.Depth) (items int) {
 	levels, n := &s.source.batch, 0
-	for i := range levels.defs.n {
+	for i := range levels.defs.N {
 		offsets[n] = int32(items)
-		n += int(bit(slots.begins(levels, i)))
-		items += int(bit(s.node.items.begins(levels, i)))
+		n += int(vector.Bit(levels.begins(slots, i)))
+		items += int(vector.Bit(levels.begins(s.node.Items, i)))
 	}
 	offsets[n] = int32(items)
 	return items

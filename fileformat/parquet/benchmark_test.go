@@ -11,6 +11,9 @@ import (
 	arrowparquet "github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 
+	"flightgate/fileformat/format"
+	"flightgate/fileformat/parquet/internal/meta"
+	"flightgate/fileformat/parquet/internal/vector"
 	"flightgate/pushdown"
 )
 
@@ -18,12 +21,12 @@ import (
 type pooledAllocator struct{}
 
 func (pooledAllocator) Allocate(size int) []byte {
-	b := borrow(size)
+	b := vector.Borrow(size)
 	clear(b)
 	return b
 }
-func (pooledAllocator) Reallocate(size int, b []byte) []byte { return resize(b, size) }
-func (pooledAllocator) Free(b []byte)                        { giveBack(b) }
+func (pooledAllocator) Reallocate(size int, b []byte) []byte { return vector.Resize(b, size) }
+func (pooledAllocator) Free(b []byte)                        { vector.GiveBack(b) }
 
 // BenchmarkLineitem reads TPC-H's lineitem from the files that the pattern in
 // FLIGHTGATE_LINEITEM matches.
@@ -74,7 +77,7 @@ func BenchmarkLineitem(b *testing.B) {
 				file, footer := openOnDisk(b, path)
 				request := everything(footer, query.filters...)
 				request.Limit = query.limit
-				request.Columns = slices.DeleteFunc(request.Columns, func(c Column) bool {
+				request.Columns = slices.DeleteFunc(request.Columns, func(c format.Column) bool {
 					return query.columns != nil && !slices.Contains(query.columns, c.Field.Name)
 				})
 				options := pushdown.ReadOptions{Allocator: pooledAllocator{}, Dictionaries: query.dictionaries}
@@ -115,13 +118,13 @@ func BenchmarkTinyFile(b *testing.B) {
 	}
 }
 
-func openOnDisk(b *testing.B, path string) (*os.File, *Footer) {
+func openOnDisk(b *testing.B, path string) (*os.File, *meta.Footer) {
 	file, err := os.Open(path)
 	check(b, err)
 	b.Cleanup(func() { check(b, file.Close()) })
 	info, err := file.Stat()
 	check(b, err)
-	footer, err := ReadFooter(file, info.Size())
+	footer, err := meta.ReadFooter(file, info.Size())
 	check(b, err)
 	return file, footer
 }

@@ -1,14 +1,12 @@
 package parquet
 
 import (
-	"encoding/binary"
-	"math"
 	"slices"
 
-	"github.com/google/uuid"
 	"github.com/parquet-go/parquet-go/bloom"
-	"github.com/parquet-go/parquet-go/format"
+	pq "github.com/parquet-go/parquet-go/format"
 
+	"flightgate/fileformat/parquet/internal/meta"
 	"flightgate/pushdown"
 )
 
@@ -29,17 +27,17 @@ func (g *groupReader) bloomAllows(e pushdown.Expr) bool {
 
 // bloomProbes returns the hashes to look for, or none if e is not a test that
 // the bloom filter of the chunk can answer.
-func (g *groupReader) bloomProbes(e pushdown.Expr) (stored *chunk, hashes []uint64) {
+func (g *groupReader) bloomProbes(e pushdown.Expr) (stored *meta.Chunk, hashes []uint64) {
 	if e.Op != pushdown.Equal && e.Op != pushdown.In || len(e.Args)-1 > maxProbes {
 		return nil, nil
 	}
-	c := g.reader.sourceOf(e).conversion
-	stored = &g.chunks[c.from.index]
-	if offset := stored.Meta.BloomOffset; offset <= 0 || offset >= g.indexes.limit {
+	c := g.reader.sourceOf(e).Conversion
+	stored = &g.chunks[c.From.Index]
+	if offset := stored.Meta.BloomOffset; offset <= 0 || offset >= g.indexes.Limit {
 		return nil, nil
 	}
 	for _, constant := range e.Args[1:] {
-		forms := c.storedForms(constant.Value)
+		forms := c.StoredForms(constant.Value)
 		if forms == nil {
 			return nil, nil
 		}
@@ -50,7 +48,7 @@ func (g *groupReader) bloomProbes(e pushdown.Expr) (stored *chunk, hashes []uint
 	return stored, hashes
 }
 
-func (g *groupReader) mayHold(stored *chunk, hashes []uint64) bool {
+func (g *groupReader) mayHold(stored *meta.Chunk, hashes []uint64) bool {
 	bitset, blocks := g.bloomBitset(stored.Meta.BloomOffset)
 	if blocks == 0 {
 		return true
@@ -61,7 +59,7 @@ func (g *groupReader) mayHold(stored *chunk, hashes []uint64) bool {
 	}
 	return slices.ContainsFunc(hashes, func(hash uint64) bool {
 		var block bloom.Block
-		copy(block.Bytes(), g.indexes.from(bloomBlock(bitset, blocks, hash), bloom.BlockSize))
+		copy(block.Bytes(), g.indexes.From(bloomBlock(bitset, blocks, hash), bloom.BlockSize))
 		return block.Check(uint32(hash))
 	})
 }
@@ -72,62 +70,15 @@ func bloomBlock(bitset, blocks int64, hash uint64) (offset int64) {
 
 // bloomBitset returns no blocks for a filter of a kind that is not understood.
 func (g *groupReader) bloomBitset(offset int64) (start, blocks int64) {
-	var header format.BloomFilterHeader
-	size, err := decodeThrift(g.indexes.from(offset, int(min(bloom.BlockSize, g.indexes.limit-offset))), &header)
-	_, isSplit := header.Algorithm.Value.(*format.SplitBlockAlgorithm)
-	_, isXXH := header.Hash.Value.(*format.XxHash)
-	_, isPlain := header.Compression.Value.(*format.BloomFilterUncompressed)
+	var header pq.BloomFilterHeader
+	size, err := meta.DecodeThrift(g.indexes.From(offset, int(min(bloom.BlockSize, g.indexes.Limit-offset))), &header)
+	_, isSplit := header.Algorithm.Value.(*pq.SplitBlockAlgorithm)
+	_, isXXH := header.Hash.Value.(*pq.XxHash)
+	_, isPlain := header.Compression.Value.(*pq.BloomFilterUncompressed)
 	start, length := offset+int64(size), int64(header.NumBytes)
 	if err != nil || !isSplit || !isXXH || !isPlain ||
-		length < 0 || length%bloom.BlockSize != 0 || start+length > g.indexes.limit {
+		length < 0 || length%bloom.BlockSize != 0 || start+length > g.indexes.Limit {
 		return 0, 0
 	}
 	return start, length / bloom.BlockSize
-}
-
-// storedForms lists every way the file could store a value, since a bloom
-// filter hashes stored bytes. It returns nil when they cannot be listed. A
-// value that the file's type cannot hold may give any form: it matches no row.
-func (c *conversion) storedForms(value pushdown.Value) [][]byte {
-	switch from := c.from; {
-	case c.mayBeRebased(value):
-	case from.physical == format.Float || from.physical == format.Double:
-		return floatForms(value.Float(), from.width)
-	case from.natural.Kind == pushdown.UUID:
-		if id, err := uuid.ParseBytes(value.Data); err == nil {
-			return [][]byte{id[:]}
-		}
-	case c.to.Kind.IsBytes():
-		return [][]byte{value.Data}
-	case c.to.Kind.IsFloat() || c.divide > 1:
-	case from.isInteger() && c.multiply > 1:
-		if n := value.Int(); n != math.MaxInt64 && n != -math.MaxInt64 {
-			return [][]byte{binary.LittleEndian.AppendUint64(nil, uint64(n/c.multiply))[:from.width]}
-		}
-	case from.isInteger() || from.decimal && from.width > 0 && from.width <= 16:
-		stored := littleEndian(value.Wide().ReduceScaleBy(c.to.Scale-from.scale, false))[:from.width]
-		if from.isBytes() {
-			slices.Reverse(stored)
-		}
-		return [][]byte{stored}
-	}
-	return nil
-}
-
-func floatForms(value float64, width int) (forms [][]byte) {
-	equals := []float64{value}
-	switch {
-	case math.IsNaN(value):
-		return nil
-	case value == 0:
-		equals = append(equals, -value)
-	}
-	for _, equal := range equals {
-		bits := math.Float64bits(equal)
-		if width == 4 {
-			bits = uint64(math.Float32bits(float32(equal)))
-		}
-		forms = append(forms, binary.LittleEndian.AppendUint64(nil, bits)[:width])
-	}
-	return forms
 }

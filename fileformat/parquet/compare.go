@@ -7,12 +7,13 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
+	"flightgate/fileformat/parquet/internal/vector"
 	"flightgate/pushdown"
 )
 
 // test sets mask to 1 for the values that pass, and 0 for the rest. The vector
 // has no dictionary, and the answers for its NULLs mean nothing.
-type test func(mask []byte, values *vector)
+type test func(mask []byte, values *vector.Vector)
 
 // outcomes says whether a comparison holds when the value is less than, equal
 // to and greater than the constant. For a list, equal means found.
@@ -38,16 +39,16 @@ func (r *reader) compileTest(e pushdown.Expr) test {
 		for i, arg := range e.Args {
 			tests[i] = r.compileTest(arg)
 		}
-		return func(mask []byte, values *vector) {
+		return func(mask []byte, values *vector.Vector) {
 			combine(mask, e.Op == pushdown.Or, len(tests), func(i int, mask []byte) { tests[i](mask, values) })
 		}
 	case pushdown.IsNull, pushdown.IsNotNull:
-		return func(mask []byte, _ *vector) { fill(mask, bit(e.Op == pushdown.IsNotNull)) }
+		return func(mask []byte, _ *vector.Vector) { vector.Fill(mask, vector.Bit(e.Op == pushdown.IsNotNull)) }
 	case pushdown.Prefix:
 		prefix := e.Args[1].Value.Data
-		return func(mask []byte, values *vector) {
+		return func(mask []byte, values *vector.Vector) {
 			for i := range mask {
-				mask[i] = bit(bytes.HasPrefix(values.at(i), prefix))
+				mask[i] = vector.Bit(bytes.HasPrefix(values.At(i), prefix))
 			}
 		}
 	}
@@ -64,7 +65,7 @@ func compileComparison(e pushdown.Expr) test {
 	for i, arg := range e.Args[1:] {
 		constants[i] = arg.Value
 	}
-	switch t := e.Args[0].Type; widthOf(t) {
+	switch t := e.Args[0].Type; vector.WidthOf(t) {
 	case 0:
 		return compareStrings(outcomes[e.Op], constants)
 	case 16:
@@ -81,7 +82,7 @@ func locate[T any](value T, constants []T, compare func(T, T) int) int {
 		return compare(value, constants[0])
 	}
 	_, found := slices.BinarySearchFunc(constants, value, compare)
-	return int(bit(!found))
+	return int(vector.Bit(!found))
 }
 
 func compareStrings(outcome [3]byte, constants []pushdown.Value) test {
@@ -89,9 +90,9 @@ func compareStrings(outcome [3]byte, constants []pushdown.Value) test {
 	for i, constant := range constants {
 		texts[i] = constant.Data
 	}
-	return func(mask []byte, values *vector) {
+	return func(mask []byte, values *vector.Vector) {
 		for i := range mask {
-			mask[i] = outcome[1+locate(values.at(i), texts, bytes.Compare)]
+			mask[i] = outcome[1+locate(values.At(i), texts, bytes.Compare)]
 		}
 	}
 }
@@ -101,15 +102,15 @@ func compareWide(outcome [3]byte, constants []pushdown.Value) test {
 	for i, constant := range constants {
 		numbers[i] = constant.Wide()
 	}
-	return func(mask []byte, values *vector) {
-		for i, value := range view[decimal128.Num](values.data) {
+	return func(mask []byte, values *vector.Vector) {
+		for i, value := range vector.View[decimal128.Num](values.Data) {
 			if len(numbers) > 1 {
 				mask[i] = outcome[1+locate(value, numbers, decimal128.Num.Cmp)]
 				continue
 			}
 			high, low := numbers[0].HighBits(), numbers[0].LowBits()
-			greater := bit(value.HighBits() > high) | bit(value.HighBits() == high)&bit(value.LowBits() > low)
-			mask[i] = outcome[2*greater+bit(value.HighBits() == high)&bit(value.LowBits() == low)]
+			greater := vector.Bit(value.HighBits() > high) | vector.Bit(value.HighBits() == high)&vector.Bit(value.LowBits() > low)
+			mask[i] = outcome[2*greater+vector.Bit(value.HighBits() == high)&vector.Bit(value.LowBits() == low)]
 		}
 	}
 }
@@ -118,20 +119,23 @@ func compareWide(outcome [3]byte, constants []pushdown.Value) test {
 func compareKeys(outcome [3]byte, constants []pushdown.Value, kind pushdown.Kind) test {
 	wanted := make([]int64, len(constants))
 	for i, constant := range constants {
-		if wanted[i] = constant.Int(); kind.IsFloat() || kind == pushdown.UBigInt {
-			v := vectorOf(constant)
-			sortKeys(wanted[i:i+1], &v, kind)
-			v.reset()
+		switch wanted[i] = constant.Int(); kind {
+		case pushdown.Float:
+			floatKeys(wanted[i:], []float32{float32(constant.Float())})
+		case pushdown.Double:
+			floatKeys(wanted[i:], []float64{constant.Float()})
+		case pushdown.UBigInt:
+			wanted[i] ^= math.MinInt64
 		}
 	}
 	var set keySet
 	if len(wanted) > 1 {
 		set = newKeySet(wanted)
 	}
-	return func(mask []byte, values *vector) {
-		scratch := borrow(8 * len(mask))
-		defer giveBack(scratch)
-		keys := sortKeys(view[int64](scratch), values, kind)
+	return func(mask []byte, values *vector.Vector) {
+		scratch := vector.Borrow(8 * len(mask))
+		defer vector.GiveBack(scratch)
+		keys := sortKeys(vector.View[int64](scratch), values, kind)
 		if len(wanted) == 1 {
 			compareOne(mask, keys, wanted[0], outcome)
 			return
@@ -143,35 +147,35 @@ func compareKeys(outcome [3]byte, constants []pushdown.Value, kind pushdown.Kind
 func compareOne(mask []byte, keys []int64, constant int64, outcome [3]byte) {
 	mask = mask[:len(keys)]
 	for i, key := range keys {
-		mask[i] = outcome[bit(key >= constant)+bit(key > constant)]
+		mask[i] = outcome[vector.Bit(key >= constant)+vector.Bit(key > constant)]
 	}
 }
 
 // sortKeys returns the values themselves if they serve, or else fills keys.
-func sortKeys(keys []int64, values *vector, kind pushdown.Kind) []int64 {
-	switch data := values.data; kind {
+func sortKeys(keys []int64, values *vector.Vector, kind pushdown.Kind) []int64 {
+	switch data := values.Data; kind {
 	case pushdown.Float:
-		floatKeys(keys, view[float32](data))
+		floatKeys(keys, vector.View[float32](data))
 	case pushdown.Double:
-		floatKeys(keys, view[float64](data))
+		floatKeys(keys, vector.View[float64](data))
 	case pushdown.TinyInt:
-		cast(keys, view[int8](data))
+		vector.Cast(keys, vector.View[int8](data))
 	case pushdown.SmallInt:
-		cast(keys, view[int16](data))
+		vector.Cast(keys, vector.View[int16](data))
 	case pushdown.Integer, pushdown.Date:
-		cast(keys, view[int32](data))
+		vector.Cast(keys, vector.View[int32](data))
 	case pushdown.UTinyInt, pushdown.Boolean:
-		cast(keys, data)
+		vector.Cast(keys, data)
 	case pushdown.USmallInt:
-		cast(keys, view[uint16](data))
+		vector.Cast(keys, vector.View[uint16](data))
 	case pushdown.UInteger:
-		cast(keys, view[uint32](data))
+		vector.Cast(keys, vector.View[uint32](data))
 	case pushdown.UBigInt:
-		for i, value := range view[int64](data) {
+		for i, value := range vector.View[int64](data) {
 			keys[i] = value ^ math.MinInt64
 		}
 	default:
-		return view[int64](data)
+		return vector.View[int64](data)
 	}
 	return keys
 }

@@ -4,8 +4,12 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/parquet-go/parquet-go/format"
+	pq "github.com/parquet-go/parquet-go/format"
 
+	"flightgate/fileformat/parquet/internal/decode"
+	"flightgate/fileformat/parquet/internal/fault"
+	"flightgate/fileformat/parquet/internal/meta"
+	"flightgate/fileformat/parquet/internal/vector"
 	"flightgate/pushdown"
 )
 
@@ -33,55 +37,60 @@ func (s selection) count() int {
 
 // column is what a cursor has read for one batch.
 type column struct {
-	vector
+	vector.Vector
 	// The levels are kept, one byte each, only for a nested array to be built.
 	keepLevels bool
-	defs, reps vector
+	defs, reps vector.Vector
 }
 
 func (c *column) clear() {
-	c.reset()
-	c.defs.reset()
-	c.reps.reset()
+	c.Reset()
+	c.defs.Reset()
+	c.reps.Reset()
+}
+
+// begins reports whether an entry is the first of a slot at some depth.
+func (c *column) begins(d meta.Depth, entry int) bool {
+	return int32(c.defs.Data[entry]) >= d.Def && (c.reps.N == 0 || int32(c.reps.Data[entry]) <= d.Rep)
 }
 
 // cursor reads one leaf of one row group. It touches no page before a row of
 // that page is asked for.
 type cursor struct {
 	group  *groupReader
-	pages  pages
-	values values
+	pages  decode.Pages
+	values decode.Values
 
 	page       []byte
-	defs, reps hybrid
+	defs, reps decode.Hybrid
 	left       int   // entries left in the page
 	row        int64 // rows begun so far
 	entries    int64 // in the pages passed so far
 
-	locations []format.PageLocation
+	locations []pq.PageLocation
 	located   bool
 
 	pending pendingLevels
 }
 
 func (c *cursor) release() {
-	drop(&c.page)
-	drop(&c.pending.memory)
-	c.values.decoded.reset()
-	c.values.dictionary.release()
+	vector.Drop(&c.page)
+	vector.Drop(&c.pending.memory)
+	c.values.Decoded.Reset()
+	c.values.Dictionary.Release()
 }
 
 // rewind goes back to the first row.
 func (c *cursor) rewind() {
-	c.pages.next, c.left, c.row, c.entries = c.pages.chunk.start(), 0, 0, 0
+	c.pages.Next, c.left, c.row, c.entries = c.pages.Chunk.Start(), 0, 0, 0
 	c.pending.defs, c.pending.reps = nil, nil
 }
 
 // read appends rows to dst. They lie past any that were read before.
 func (c *cursor) read(dst *column, rows selection) {
-	c.group.reader.current = c.values.from
+	c.group.reader.current = c.values.From
 	switch {
-	case c.values.from.maxRep > 0:
+	case c.values.From.MaxRep > 0:
 		c.readRepeated(dst, rows)
 	case rows.picks == nil:
 		for at := 0; at < rows.span; {
@@ -96,15 +105,15 @@ func (c *cursor) read(dst *column, rows selection) {
 }
 
 func (c *cursor) readPicked(dst *column, rows selection) {
-	scratch := borrow(4 * stepRows)
-	defer giveBack(scratch)
+	scratch := vector.Borrow(4 * stepRows)
+	defer vector.GiveBack(scratch)
 	for picks := rows.picks; len(picks) > 0; {
 		at := picks[0]
 		c.seek(rows.first + int64(at))
 		count, _ := slices.BinarySearch(picks, at+int32(min(c.left, stepRows)))
 		local := picks[:count]
 		if at > 0 {
-			local = shifted(view[int32](scratch), local, -at)
+			local = shifted(vector.View[int32](scratch), local, -at)
 		}
 		n := int(local[count-1]) + 1
 		if n == count {
@@ -127,18 +136,18 @@ func shifted(dst, positions []int32, by int32) []int32 {
 // readEntries consumes n rows of the page, in a column that is not repeated.
 func (c *cursor) readEntries(dst *column, n int, picks []int32) {
 	c.left, c.row = c.left-n, c.row+int64(n)
-	maxDef := c.values.from.maxDef
-	if maxDef == 0 || c.defs.skipIfAll(n, maxDef) {
-		c.values.read(&dst.vector, n, picks)
+	maxDef := c.values.From.MaxDef
+	if maxDef == 0 || c.defs.SkipIfAll(n, maxDef) {
+		c.values.Read(&dst.Vector, n, picks)
 		if dst.keepLevels {
-			fill(dst.defs.extend(selection{span: n, picks: picks}.count()), byte(maxDef))
+			vector.Fill(dst.defs.Extend(selection{span: n, picks: picks}.count()), byte(maxDef))
 		}
 		return
 	}
-	scratch := borrow(4 * n)
-	defer giveBack(scratch)
-	c.defs.read(view[int32](scratch))
-	c.readDefined(dst, view[int32](scratch), picks)
+	scratch := vector.Borrow(4 * n)
+	defer vector.GiveBack(scratch)
+	c.defs.Read(vector.View[int32](scratch))
+	c.readDefined(dst, vector.View[int32](scratch), picks)
 }
 
 // seek moves to a row of a column that is not repeated, and loads its page.
@@ -161,90 +170,90 @@ func (c *cursor) seek(row int64) {
 // jump uses the offset index, if there is one, to pass over pages unread.
 func (c *cursor) jump(row int64) {
 	if !c.located {
-		c.locations, c.located = c.group.pageLocations(c.values.from), true
+		c.locations, c.located = c.group.pageLocations(c.values.From), true
 	}
 	page := sort.Search(len(c.locations), func(i int) bool { return c.locations[i].FirstRowIndex > row }) - 1
 	if page >= 0 && c.locations[page].FirstRowIndex > c.entries {
-		c.pages.next, c.entries = c.locations[page].Offset, c.locations[page].FirstRowIndex
+		c.pages.Next, c.entries = c.locations[page].Offset, c.locations[page].FirstRowIndex
 	}
 }
 
 // nextDataHeader moves to the next data page, without loading it.
 func (c *cursor) nextDataHeader() {
 	c.group.reader.checkContext()
-	offset := c.pages.next
-	for c.pages.readHeader(); !c.pages.isData(); c.pages.readHeader() {
+	offset := c.pages.Next
+	for c.pages.ReadHeader(); !c.pages.IsData(); c.pages.ReadHeader() {
 		switch {
-		case c.pages.header.Type != format.DictionaryPage:
-		case offset != c.pages.chunk.start():
-			damaged("a dictionary is not the first page")
-		case c.values.dictionary == nil:
+		case c.pages.Header.Type != pq.DictionaryPage:
+		case offset != c.pages.Chunk.Start():
+			fault.Damaged("a dictionary is not the first page")
+		case c.values.Dictionary == nil:
 			c.loadDictionary(&c.pages)
 		}
-		offset = c.pages.next
+		offset = c.pages.Next
 	}
-	c.entries += int64(c.pages.values())
-	if c.entries > c.pages.chunk.Meta.Values {
-		damaged("the pages hold more values than the footer counts")
+	c.entries += int64(c.pages.Values())
+	if c.entries > c.pages.Chunk.Meta.Values {
+		fault.Damaged("the pages hold more values than the footer counts")
 	}
 	next := sort.Search(len(c.locations), func(i int) bool { return c.locations[i].Offset > offset })
-	if next < len(c.locations) && c.locations[next].Offset == c.pages.next && c.locations[next].FirstRowIndex != c.entries {
-		damaged("the page index disagrees with the pages")
+	if next < len(c.locations) && c.locations[next].Offset == c.pages.Next && c.locations[next].FirstRowIndex != c.entries {
+		fault.Damaged("the page index disagrees with the pages")
 	}
 }
 
 func (c *cursor) loadPage() {
 	c.group.countAsRead()
-	c.pages.load(&c.page)
-	c.left = c.pages.values()
-	data, from, header := c.page, c.values.from, &c.pages.header
+	c.pages.Load(&c.page)
+	c.left = c.pages.Values()
+	data, from, header := c.page, c.values.From, &c.pages.Header
 	encoding := header.V1.Encoding
-	if header.Type == format.DataPageV2 {
+	if header.Type == pq.DataPageV2 {
 		encoding = header.V2.Encoding
-		c.reps = hybrid{data: take(&data, int(header.V2.RepetitionLevelsByteLength)), width: levelWidth(from.maxRep)}
-		c.defs = hybrid{data: take(&data, int(header.V2.DefinitionLevelsByteLength)), width: levelWidth(from.maxDef)}
+		c.reps = decode.Hybrid{Data: decode.Take(&data, int(header.V2.RepetitionLevelsByteLength)), Width: decode.LevelWidth(from.MaxRep)}
+		c.defs = decode.Hybrid{Data: decode.Take(&data, int(header.V2.DefinitionLevelsByteLength)), Width: decode.LevelWidth(from.MaxDef)}
 	} else {
-		c.reps = takeLevels(&data, header.V1.RepEncoding, from.maxRep, c.left)
-		c.defs = takeLevels(&data, header.V1.DefEncoding, from.maxDef, c.left)
+		c.reps = takeLevels(&data, header.V1.RepEncoding, from.MaxRep, c.left)
+		c.defs = takeLevels(&data, header.V1.DefEncoding, from.MaxDef, c.left)
 	}
-	c.values.start(encoding, data, c.left)
-	if c.values.form == dictionaryIndexes && c.values.dictionary == nil {
-		first := pages{chunk: c.pages.chunk, input: c.pages.input, next: c.pages.chunk.start()}
-		if first.readHeader(); first.header.Type != format.DictionaryPage {
-			damaged("a page refers to a missing dictionary")
+	c.values.Start(encoding, data, c.left)
+	if c.values.Form == decode.DictionaryIndexes && c.values.Dictionary == nil {
+		first := decode.Pages{Chunk: c.pages.Chunk, Input: c.pages.Input, Next: c.pages.Chunk.Start()}
+		if first.ReadHeader(); first.Header.Type != pq.DictionaryPage {
+			fault.Damaged("a page refers to a missing dictionary")
 		}
 		c.loadDictionary(&first)
 	}
 }
 
-func takeLevels(data *[]byte, encoding format.Encoding, maxLevel int32, n int) hybrid {
-	width := levelWidth(maxLevel)
+func takeLevels(data *[]byte, encoding pq.Encoding, maxLevel int32, n int) decode.Hybrid {
+	width := decode.LevelWidth(maxLevel)
 	switch {
 	case maxLevel == 0:
-		return hybrid{}
-	case encoding == format.BitPacked:
-		return legacyLevels(take(data, (n*width+7)/8), width, n)
-	case encoding != format.RLE:
-		damaged("levels have the encoding %s", encoding)
+		return decode.Hybrid{}
+	case encoding == pq.BitPacked:
+		return decode.LegacyLevels(decode.Take(data, (n*width+7)/8), width, n)
+	case encoding != pq.RLE:
+		fault.Damaged("levels have the encoding %s", encoding)
 	}
-	return hybrid{data: takePrefixed(data), width: width}
+	return decode.Hybrid{Data: decode.TakePrefixed(data), Width: width}
 }
 
-func (c *cursor) loadDictionary(source *pages) {
-	if encoding := source.header.Dictionary.Encoding; encoding != format.Plain && encoding != legacyDictionary {
-		damaged("a dictionary has the encoding %s", encoding)
+func (c *cursor) loadDictionary(source *decode.Pages) {
+	if encoding := source.Header.Dictionary.Encoding; encoding != pq.Plain && encoding != decode.LegacyDictionary {
+		fault.Damaged("a dictionary has the encoding %s", encoding)
 	}
 	var page []byte
-	defer drop(&page)
+	defer vector.Drop(&page)
 	count := c.peekDictionary(source, &page)
 	if count == 0 {
-		source.load(&page)
-		count = source.values()
+		source.Load(&page)
+		count = source.Values()
 	}
-	entries := values{conversion: c.values.conversion}
-	defer entries.decoded.reset()
-	entries.start(format.Plain, page, count)
-	loaded := &dictionary{vector: vector{width: entries.width}}
-	entries.read(&loaded.vector, count, nil)
-	c.values.dictionary = loaded
+	entries := decode.Values{Conversion: c.values.Conversion}
+	defer entries.Decoded.Reset()
+	entries.Start(pq.Plain, page, count)
+	loaded := &vector.Dictionary{Vector: vector.Vector{Width: entries.Width}}
+	entries.Read(&loaded.Vector, count, nil)
+	c.values.Dictionary = loaded
 }

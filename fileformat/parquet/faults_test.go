@@ -17,8 +17,10 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	parquetgo "github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
-	"github.com/parquet-go/parquet-go/format"
+	pq "github.com/parquet-go/parquet-go/format"
 
+	"flightgate/fileformat/format"
+	"flightgate/fileformat/parquet/internal/meta"
 	"flightgate/pushdown"
 )
 
@@ -31,10 +33,10 @@ func expectError(t *testing.T, err error, code pushdown.Code, want string) {
 
 func TestBadFooters(t *testing.T) {
 	good := write(t, oneColumn(integer, 1, 2))
-	edited := func(edit func(*format.FileMetaData)) []byte {
-		return patch(t, good, func(meta *format.FileMetaData, _ *[]byte) { edit(meta) })
+	edited := func(edit func(*pq.FileMetaData)) []byte {
+		return patch(t, good, func(stored *pq.FileMetaData, _ *[]byte) { edit(stored) })
 	}
-	group := format.SchemaElement{Name: "g", NumChildren: thrift.New[int32](1)}
+	group := pq.SchemaElement{Name: "g", NumChildren: thrift.New[int32](1)}
 	for _, c := range []struct {
 		data []byte
 		code pushdown.Code
@@ -44,19 +46,19 @@ func TestBadFooters(t *testing.T) {
 		{[]byte("id,name\n1,one\n2,two\n"), pushdown.DataLoss, "not a Parquet file"},
 		{good[:len(good)-1], pushdown.DataLoss, "truncated"},
 		{good[len(good)-40:], pushdown.DataLoss, "footer claims"},
-		{slices.Concat(good[:len(good)-4], []byte(encryptedMagic)), pushdown.Unimplemented, "encrypted"},
-		{seal([]byte(magic), []byte{0x29, 0xfc, 0xff, 0xff, 0xff, 0xff, 0x07}), pushdown.DataLoss, "too long"},
-		{seal([]byte(magic), bytes.Repeat([]byte{0xfc}, 1000)), pushdown.DataLoss, "nested too deeply"},
-		{edited(func(m *format.FileMetaData) { m.NumRows++ }), pushdown.DataLoss, "counts 3 rows"},
-		{edited(func(m *format.FileMetaData) { m.RowGroups[0].Columns[0].MetaData.TotalCompressedSize = 1 << 40 }), pushdown.DataLoss, "outside the file"},
-		{edited(func(m *format.FileMetaData) {
-			m.Schema = append(slices.Repeat([]format.SchemaElement{group}, 70), m.Schema[1])
+		{slices.Concat(good[:len(good)-4], []byte(meta.EncryptedMagic)), pushdown.Unimplemented, "encrypted"},
+		{seal([]byte(meta.Magic), []byte{0x29, 0xfc, 0xff, 0xff, 0xff, 0xff, 0x07}), pushdown.DataLoss, "too long"},
+		{seal([]byte(meta.Magic), bytes.Repeat([]byte{0xfc}, 1000)), pushdown.DataLoss, "nested too deeply"},
+		{edited(func(m *pq.FileMetaData) { m.NumRows++ }), pushdown.DataLoss, "counts 3 rows"},
+		{edited(func(m *pq.FileMetaData) { m.RowGroups[0].Columns[0].MetaData.TotalCompressedSize = 1 << 40 }), pushdown.DataLoss, "outside the file"},
+		{edited(func(m *pq.FileMetaData) {
+			m.Schema = append(slices.Repeat([]pq.SchemaElement{group}, 70), m.Schema[1])
 		}), pushdown.ResourceExhausted, "64 levels"},
-		{edited(func(m *format.FileMetaData) {
-			m.Schema = slices.Repeat(m.Schema[1:], maxSchemaElements+1)
+		{edited(func(m *pq.FileMetaData) {
+			m.Schema = slices.Repeat(m.Schema[1:], 100_001)
 		}), pushdown.ResourceExhausted, "100000 columns"},
 	} {
-		_, err := ReadFooter(bytes.NewReader(c.data), int64(len(c.data)))
+		_, err := meta.ReadFooter(bytes.NewReader(c.data), int64(len(c.data)))
 		expectError(t, err, c.code, c.want)
 	}
 }
@@ -77,11 +79,11 @@ func (f sparseFile) ReadAt(p []byte, offset int64) (int, error) {
 
 func TestHugeFootersTakeLittleMemory(t *testing.T) {
 	const emptyStructs = 3 << 20
-	longList := seal([]byte(magic), slices.Concat(binary.AppendUvarint([]byte{0x29, 0xfc}, emptyStructs), make([]byte, emptyStructs)))
+	longList := seal([]byte(meta.Magic), slices.Concat(binary.AppendUvarint([]byte{0x29, 0xfc}, emptyStructs), make([]byte, emptyStructs)))
 	good := write(t, oneColumn(integer, 1))
 	withSchema := func(parents, leaves int, name string) []byte {
-		return patch(t, good, func(m *format.FileMetaData, _ *[]byte) {
-			chain := slices.Repeat([]format.SchemaElement{{Name: name, NumChildren: thrift.New[int32](1)}}, parents)
+		return patch(t, good, func(m *pq.FileMetaData, _ *[]byte) {
+			chain := slices.Repeat([]pq.SchemaElement{{Name: name, NumChildren: thrift.New[int32](1)}}, parents)
 			chain[parents-1].NumChildren = thrift.New(int32(leaves))
 			m.Schema = slices.Concat(chain, slices.Repeat(m.Schema[1:], leaves))
 		})
@@ -98,7 +100,7 @@ func TestHugeFootersTakeLittleMemory(t *testing.T) {
 	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		_, err := ReadFooter(file, file.Size())
+		_, err := meta.ReadFooter(file, file.Size())
 		runtime.ReadMemStats(&after)
 		if used := after.TotalAlloc - before.TotalAlloc; err == nil || !strings.Contains(err.Error(), want) || used > 64<<20 {
 			t.Errorf("got %v after allocating %d bytes, want %q", err, used, want)
@@ -109,11 +111,11 @@ func TestHugeFootersTakeLittleMemory(t *testing.T) {
 func TestPagesMustHoldTheFootersRows(t *testing.T) {
 	for _, data := range [][]byte{write(t, oneColumn(integer, 1, 2, 3)), nestedFile(t).data} {
 		for _, change := range []int64{-1, 1} {
-			file := open(t, patch(t, data, func(meta *format.FileMetaData, _ *[]byte) {
-				meta.NumRows += change
-				meta.RowGroups[0].NumRows += change
-				for i := range meta.RowGroups[0].Columns {
-					if c := &meta.RowGroups[0].Columns[i].MetaData; c.NumValues == 3 {
+			file := open(t, patch(t, data, func(stored *pq.FileMetaData, _ *[]byte) {
+				stored.NumRows += change
+				stored.RowGroups[0].NumRows += change
+				for i := range stored.RowGroups[0].Columns {
+					if c := &stored.RowGroups[0].Columns[i].MetaData; c.NumValues == 3 {
 						c.NumValues += change
 					}
 				}
@@ -158,7 +160,7 @@ func TestAnyDamagedByteGivesEveryRowOrAnError(t *testing.T) {
 			file.data[i/4] ^= []byte{0x01, 0x10, 0x80, 0xff}[i%4]
 			var rows []string
 			var err error
-			if file.footer, err = ReadFooter(file, int64(len(file.data))); err == nil && len(file.footer.groups) > 0 {
+			if file.footer, err = meta.ReadFooter(file, int64(len(file.data))); err == nil && len(file.footer.Units()) > 0 {
 				rows, err = file.try(t, everything(file.footer), i%2 == 0)
 			}
 			if err == nil && len(rows) != want || err != nil && pushdown.CodeOf(err) == pushdown.Internal {
@@ -198,7 +200,7 @@ func (a *stingyAllocator) Allocate(size int) []byte {
 func TestRefusedAllocationsLeakNothing(t *testing.T) {
 	file := nestedFile(t)
 	request := everything(file.footer)
-	request.Columns = append(request.Columns, only("s.y", varchar.Field("y")).Columns[0], Column{Field: varchar.Field("p"), Constant: new(text("p"))})
+	request.Columns = append(request.Columns, only("s.y", varchar.Field("y")).Columns[0], format.Column{Field: varchar.Field("p"), Constant: new(text("p"))})
 	for n := 1; ; n++ {
 		allocator := &stingyAllocator{memory.NewCheckedAllocator(memory.NewGoAllocator()), n}
 		err := drain(file, file.footer, request, pushdown.ReadOptions{Allocator: allocator, Dictionaries: true}, func(arrow.RecordBatch) {})
@@ -215,7 +217,7 @@ func TestCancelAndEarlyClose(t *testing.T) {
 	for _, cancels := range []bool{false, true} {
 		allocator := memory.NewCheckedAllocator(memory.NewGoAllocator())
 		ctx, cancel := context.WithCancel(t.Context())
-		reader, err := NewReader(ctx, file, file.footer, everything(file.footer), pushdown.ReadOptions{Allocator: allocator, Dictionaries: true})
+		reader, err := newReader(ctx, file, file.footer, everything(file.footer), pushdown.ReadOptions{Allocator: allocator, Dictionaries: true})
 		check(t, err)
 		batch, err := reader.Next()
 		check(t, err)

@@ -3,9 +3,11 @@ package parquet
 import (
 	"io"
 	"slices"
-	"sync"
 
-	"github.com/parquet-go/parquet-go/format"
+	pq "github.com/parquet-go/parquet-go/format"
+
+	"flightgate/fileformat/format"
+	"flightgate/fileformat/parquet/internal/vector"
 )
 
 // maxPiece is the most that must arrive before decoding can begin.
@@ -15,7 +17,7 @@ const maxPiece = 4 << 20
 // request. It holds what was announced until that is read.
 type prefetcher interface {
 	io.ReaderAt
-	Prefetch(ranges [][2]int64)
+	format.Prefetcher
 }
 
 // piece is a range that is announced once, and read once and whole.
@@ -34,9 +36,8 @@ type fetch struct {
 	// kept before it.
 	share int64
 	// locations is the chunk's offset index, if only some pages are wanted.
-	locations []format.PageLocation
+	locations []pq.PageLocation
 
-	mu        sync.Mutex // two cursors may have the same chunk
 	pieces    []piece
 	announced int // pieces, from the first
 	current   int // the furthest piece that was read
@@ -80,8 +81,6 @@ func bytesOf(pieces []piece) (total int64) {
 }
 
 func (f *fetch) ReadAt(dst []byte, offset int64) (done int, err error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
 	for done < len(dst) {
 		at := offset + int64(done)
 		i := f.find(at)
@@ -103,9 +102,9 @@ func (f *fetch) load(p *piece) error {
 	if p.data != nil {
 		return nil
 	}
-	data := borrow(int(p.length))
+	data := vector.Borrow(int(p.length))
 	if n, err := f.file.ReadAt(data, p.offset); n < len(data) {
-		giveBack(data)
+		vector.GiveBack(data)
 		if err == nil {
 			err = io.ErrUnexpectedEOF
 		}
@@ -136,5 +135,5 @@ func (f *fetch) discard(i int) {
 	if i < f.announced {
 		_ = f.load(&f.pieces[i]) // no row depends on it
 	}
-	drop(&f.pieces[i].data)
+	vector.Drop(&f.pieces[i].data)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"flightgate/fileformat/parquet/internal/vector"
 	"flightgate/pushdown"
 )
 
@@ -16,15 +17,15 @@ func (r *reader) planFilter(e pushdown.Expr) {
 		return
 	}
 	column := e.Args[0]
-	if stored := r.find(column.Path); stored != nil && r.filterSources[stored.leaf] == nil {
-		r.filterSources[stored.leaf] = r.addSource(r.mustConvert(column.Path.String(), stored, column.Type.Field("")))
+	if stored := r.find(column.Path); stored != nil && r.filterSources[stored.Leaf] == nil {
+		r.filterSources[stored.Leaf] = r.addSource(r.mustConvert(column.Path.String(), stored, column.Type.Field("")))
 	}
 }
 
 // sourceAt returns the source of a filtered column, or nil if the file lacks it.
 func (r *reader) sourceAt(path pushdown.Path) *source {
 	if stored := r.find(path); stored != nil {
-		return r.filterSources[stored.leaf]
+		return r.filterSources[stored.Leaf]
 	}
 	return nil
 }
@@ -82,7 +83,7 @@ func (r *reader) compile(e pushdown.Expr) *filter {
 		s := r.sourceAt(columns[0])
 		s.filtered = true
 		ifNull := simplify(e, func(pushdown.Path) pushdown.Bounds { return pushdown.Bounds{AllNull: true} })
-		return &filter{source: s, test: r.compileTest(e), ifNull: bit(!isFalse(ifNull))}
+		return &filter{source: s, test: r.compileTest(e), ifNull: vector.Bit(!isFalse(ifNull))}
 	}
 	f := &filter{isOr: e.Op == pushdown.Or}
 	for _, part := range groupByColumn(e) {
@@ -115,22 +116,22 @@ func (f *filter) run(mask []byte, window selection) {
 		return
 	}
 	values := f.source.decodeWindow(window)
-	if d := values.dictionary; d == nil {
+	if d := values.Dictionary; d == nil {
 		f.test(mask, values)
 	} else {
 		if f.answers == nil {
-			f.answers = borrow(d.n)
-			f.test(f.answers, &d.vector)
+			f.answers = vector.Borrow(d.N)
+			f.test(f.answers, &d.Vector)
 		}
-		gather(mask, f.answers, view[int32](values.data))
+		vector.Gather(mask, f.answers, vector.View[int32](values.Data))
 	}
-	for i, valid := range values.valid {
+	for i, valid := range values.Valid {
 		mask[i] = mask[i]&valid | f.ifNull&^valid
 	}
 }
 
 func (f *filter) release() {
-	drop(&f.answers)
+	vector.Drop(&f.answers)
 	for _, child := range f.children {
 		child.release()
 	}
@@ -139,12 +140,12 @@ func (f *filter) release() {
 // combine joins n masks with AND or OR, and stops once the outcome is settled.
 func combine(mask []byte, isOr bool, n int, run func(i int, mask []byte)) {
 	run(0, mask)
-	other := borrow(len(mask))
-	defer giveBack(other)
+	other := vector.Borrow(len(mask))
+	defer vector.GiveBack(other)
 	// Rounding up to whole words reaches into the padding.
 	size := (len(mask) + 7) &^ 7
-	words, otherWords := view[uint64](mask[:size]), view[uint64](other[:size])
-	for i := 1; i < n && bytes.IndexByte(mask, bit(!isOr)) >= 0; i++ {
+	words, otherWords := vector.View[uint64](mask[:size]), vector.View[uint64](other[:size])
+	for i := 1; i < n && bytes.IndexByte(mask, vector.Bit(!isOr)) >= 0; i++ {
 		run(i, other)
 		for j, word := range otherWords {
 			if isOr {
@@ -156,9 +157,9 @@ func combine(mask []byte, isOr bool, n int, run func(i int, mask []byte)) {
 	}
 }
 
-func (s *source) decodeWindow(window selection) *vector {
-	if s.window.n == 0 {
+func (s *source) decodeWindow(window selection) *vector.Vector {
+	if s.window.N == 0 {
 		s.cursor.read(&s.window, window)
 	}
-	return &s.window.vector
+	return &s.window.Vector
 }

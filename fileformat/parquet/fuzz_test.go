@@ -15,6 +15,8 @@ import (
 	arrowparquet "github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 
+	"flightgate/fileformat/format"
+	"flightgate/fileformat/parquet/internal/meta"
 	"flightgate/pushdown"
 )
 
@@ -44,7 +46,7 @@ func fuzzSeeds(t tester) (bodies, footers [][]byte) {
 		},
 	} {
 		data := writeBatch(t, batch, layout...)
-		end := len(data) - trailerBytes
+		end := len(data) - 8 // the footer's length, and the magic
 		start := end - int(binary.LittleEndian.Uint32(data[end:]))
 		bodies, footers = append(bodies, data[:start]), append(footers, data[start:end])
 	}
@@ -78,13 +80,13 @@ func FuzzFooter(f *testing.F) {
 // that blames the file.
 func expectSoundOrRefused(t *testing.T, data []byte) {
 	file := &testFile{data: data}
-	footer, err := ReadFooter(bytes.NewReader(data), int64(len(data)))
+	footer, err := meta.ReadFooter(bytes.NewReader(data), int64(len(data)))
 	if err == nil {
-		footer = footer.With(Calendar{DatetimeRebase: "legacy", Int96Rebase: "legacy"})
+		footer = footer.With(meta.Reading{Calendar: meta.Calendar{DatetimeRebase: "legacy", Int96Rebase: "legacy"}})
 		var want, got int64
-		for i, group := range footer.RowGroups() {
+		for i, group := range footer.Units() {
 			want += group.Rows
-			for _, field := range footer.MergeSchema().Fields() {
+			for _, field := range openFields(footer) {
 				footer.Exact(i, pushdown.Path{field.Name}, pushdown.TypeOf(field))
 			}
 		}
@@ -103,7 +105,7 @@ func expectSoundOrRefused(t *testing.T, data []byte) {
 	}
 }
 
-func readSoundly(t *testing.T, file io.ReaderAt, footer *Footer, request Request) (rows int64, err error) {
+func readSoundly(t *testing.T, file io.ReaderAt, footer *meta.Footer, request format.Request) (rows int64, err error) {
 	allocator := memory.NewCheckedAllocator(memory.NewGoAllocator())
 	defer allocator.AssertSize(t, 0)
 	options := pushdown.ReadOptions{Allocator: allocator, Dictionaries: request.Filters != nil}

@@ -5,6 +5,9 @@ import (
 	"cmp"
 	"slices"
 
+	"flightgate/fileformat/parquet/internal/decode"
+	"flightgate/fileformat/parquet/internal/meta"
+	"flightgate/fileformat/parquet/internal/vector"
 	"flightgate/pushdown"
 )
 
@@ -26,10 +29,10 @@ const (
 // groupReader reads one row group.
 type groupReader struct {
 	reader         *reader
-	chunks         []chunk
+	chunks         []meta.Chunk
 	rows, firstRow int64
-	indexes        window // page indexes and bloom filters
-	inputs         []*window
+	indexes        decode.Window // page indexes and bloom filters
+	inputs         []*decode.Window
 	remote         *remoteGroup  // nil unless the file is remote
 	condition      pushdown.Expr // what statistics leave of the filter
 	filter         *filter       // nil if every row matches
@@ -43,8 +46,8 @@ type groupReader struct {
 func (r *reader) newGroup(index int) *groupReader {
 	f := r.footer
 	g := &groupReader{
-		reader: r, chunks: f.chunks[index], rows: f.groups[index].Rows, firstRow: f.firstRows[index],
-		indexes: window{file: r.file, end: f.dataEnd, limit: f.dataEnd, minRead: indexRead},
+		reader: r, chunks: f.Chunks[index], rows: f.Units()[index].Rows, firstRow: f.FirstRows[index],
+		indexes: decode.Window{File: r.file, End: f.DataEnd, Limit: f.DataEnd, MinRead: indexRead},
 	}
 	g.condition = simplify(r.filter, g.bounds)
 	if g.rows == 0 {
@@ -69,7 +72,7 @@ func (g *groupReader) open() {
 	g.fetchCandidates()
 	var size float64
 	for _, s := range used {
-		size += float64(g.chunks[s.from.index].Meta.UncompressedSize)
+		size += float64(g.chunks[s.From.Index].Meta.UncompressedSize)
 	}
 	g.setBatchRows(int(min(targetBatchBytes*float64(g.rows)/max(size, 1), pushdown.BatchRows)))
 }
@@ -78,7 +81,7 @@ func (g *groupReader) open() {
 func (g *groupReader) usedSources() []*source {
 	r, tested := g.reader, g.testedSources()
 	return slices.DeleteFunc(slices.Clone(r.sources), func(s *source) bool {
-		return r.filterSources[s.from] == s && !s.wanted && !slices.Contains(tested, s)
+		return r.filterSources[s.From] == s && !s.wanted && !slices.Contains(tested, s)
 	})
 }
 
@@ -94,39 +97,39 @@ func (g *groupReader) bounds(path pushdown.Path) pushdown.Bounds {
 	if s == nil {
 		return pushdown.Bounds{AllNull: true}
 	}
-	return s.bounds(&g.chunks[s.from.index].Meta.Statistics, g.rows)
+	return s.Bounds(&g.chunks[s.From.Index].Meta.Statistics, g.rows)
 }
 
 func (g *groupReader) openCursors(sources []*source) {
 	slices.SortFunc(sources, func(a, b *source) int {
-		return cmp.Compare(g.chunks[a.from.index].start(), g.chunks[b.from.index].start())
+		return cmp.Compare(g.chunks[a.From.Index].Start(), g.chunks[b.From.Index].Start())
 	})
 	for _, s := range sources {
-		c := &g.chunks[s.from.index]
-		s.cursor = &cursor{group: g, pages: pages{chunk: c, input: g.inputFor(c)}, values: values{conversion: s.conversion}}
+		c := &g.chunks[s.From.Index]
+		s.cursor = &cursor{group: g, pages: decode.Pages{Chunk: c, Input: g.inputFor(c)}, values: decode.Values{Conversion: s.Conversion}}
 		s.cursor.rewind()
 	}
 }
 
 // inputFor takes chunks in file order.
-func (g *groupReader) inputFor(c *chunk) *window {
+func (g *groupReader) inputFor(c *meta.Chunk) *decode.Window {
 	if g.remote != nil {
-		g.inputs = append(g.inputs, &window{file: g.fetchOf(c), offset: c.start(), end: c.end(), limit: g.indexes.limit})
+		g.inputs = append(g.inputs, &decode.Window{File: g.fetchOf(c), Offset: c.Start(), End: c.End(), Limit: g.indexes.Limit})
 		return g.inputs[len(g.inputs)-1]
 	}
 	isSmall := c.Meta.CompressedSize <= smallChunk && (g.filter == nil || c.Meta.CompressedSize <= skippingRead)
 	if n := len(g.inputs); isSmall && n > 0 {
-		if last := g.inputs[n-1]; last.whole && c.start() <= last.end && c.end()-last.offset <= maxJoinedRead {
-			last.end = max(last.end, c.end())
+		if last := g.inputs[n-1]; last.Whole && c.Start() <= last.End && c.End()-last.Offset <= maxJoinedRead {
+			last.End = max(last.End, c.End())
 			return last
 		}
 	}
-	input := &window{
-		file: g.reader.file, offset: c.start(), end: c.end(), limit: g.indexes.limit,
-		minRead: scanRead, whole: isSmall,
+	input := &decode.Window{
+		File: g.reader.file, Offset: c.Start(), End: c.End(), Limit: g.indexes.Limit,
+		MinRead: scanRead, Whole: isSmall,
 	}
 	if g.filter != nil || g.reader.remaining < g.rows {
-		input.minRead = skippingRead
+		input.MinRead = skippingRead
 	}
 	g.inputs = append(g.inputs, input)
 	return input
@@ -136,10 +139,10 @@ func (g *groupReader) setBatchRows(rows int) {
 	g.batchRows = max(rows, 1)
 	limit := maxColumnBytes
 	if g.batchRows == 1 {
-		limit = maxBytes
+		limit = vector.MaxBytes
 	}
 	for _, s := range g.reader.sources {
-		s.batch.limit, s.batch.defs.limit, s.window.limit = limit, limit, limit
+		s.batch.Limit, s.batch.defs.Limit, s.window.Limit = limit, limit, limit
 	}
 }
 
@@ -180,28 +183,28 @@ func (g *groupReader) nextWindow(n int) selection {
 
 // nextRows selects up to limit matching rows for a batch, or none at the end of
 // the group. It filters window after window until the batch is nearly full.
-func (g *groupReader) nextRows(limit int64, picks *vector) selection {
+func (g *groupReader) nextRows(limit int64, picks *vector.Vector) selection {
 	if g.filter == nil {
 		return g.nextWindow(int(min(int64(g.batchRows), limit)))
 	}
 	var rows selection
-	for int64(picks.n) < limit && 4*picks.n < 3*g.batchRows {
+	for int64(picks.N) < limit && 4*picks.N < 3*g.batchRows {
 		g.reader.checkContext()
 		window := g.nextWindow(g.batchRows)
 		if window.span == 0 {
 			break
 		}
-		if picks.n == 0 {
+		if picks.N == 0 {
 			rows.first = window.first
 		} else if window.first-rows.first > maxSpan {
 			g.next = window.first
 			break
 		}
-		g.filterWindow(picks, window, int32(window.first-rows.first), limit-int64(picks.n))
+		g.filterWindow(picks, window, int32(window.first-rows.first), limit-int64(picks.N))
 	}
-	if picks.n > 0 {
-		rows.picks = view[int32](picks.data)
-		if rows.span = int(rows.picks[picks.n-1]) + 1; rows.span == picks.n {
+	if picks.N > 0 {
+		rows.picks = vector.View[int32](picks.Data)
+		if rows.span = int(rows.picks[picks.N-1]) + 1; rows.span == picks.N {
 			rows.picks = nil
 		}
 	}
@@ -210,23 +213,23 @@ func (g *groupReader) nextRows(limit int64, picks *vector) selection {
 
 // filterWindow appends the positions of up to limit survivors, plus shift, to
 // picks. Their values in the filtered columns go to the batch.
-func (g *groupReader) filterWindow(picks *vector, window selection, shift int32, limit int64) {
-	mask, scratch := borrow(window.span), borrow(4*window.span)
-	defer giveBack(mask)
-	defer giveBack(scratch)
+func (g *groupReader) filterWindow(picks *vector.Vector, window selection, shift int32, limit int64) {
+	mask, scratch := vector.Borrow(window.span), vector.Borrow(4*window.span)
+	defer vector.GiveBack(mask)
+	defer vector.GiveBack(scratch)
 	g.filter.run(mask, window)
 	var survivors []int32
 	if bytes.IndexByte(mask, 1) >= 0 {
-		survivors = positions(view[int32](scratch), mask)
+		survivors = vector.Positions(vector.View[int32](scratch), mask)
 		survivors = survivors[:min(int64(len(survivors)), limit)]
 	}
 	for _, s := range g.reader.sources {
 		if s.filtered && s.wanted && len(survivors) > 0 {
-			s.batch.appendRows(s.decodeWindow(window), survivors)
+			s.batch.AppendRows(s.decodeWindow(window), survivors)
 		}
 		s.window.clear()
 	}
-	shifted(view[int32](picks.extend(len(survivors))), survivors, shift)
+	shifted(vector.View[int32](picks.Extend(len(survivors))), survivors, shift)
 }
 
 func (g *groupReader) close() {
@@ -239,9 +242,9 @@ func (g *groupReader) close() {
 		s.window.clear()
 	}
 	for _, input := range g.inputs {
-		input.release()
+		input.Release()
 	}
-	g.indexes.release()
+	g.indexes.Release()
 	g.remote.release(g.reader.err == nil && len(g.reader.groups) > 0)
 	if g.filter != nil {
 		g.filter.release()

@@ -18,8 +18,11 @@ import (
 	arrowparquet "github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
-	"github.com/parquet-go/parquet-go/format"
+	pq "github.com/parquet-go/parquet-go/format"
 
+	"flightgate/fileformat/format"
+	"flightgate/fileformat/parquet/internal/meta"
+	"flightgate/internal/inference"
 	"flightgate/pushdown"
 )
 
@@ -60,7 +63,7 @@ func expectRows(t tester, got []string, want ...string) {
 type testFile struct {
 	mu                   sync.Mutex
 	data                 []byte
-	footer               *Footer
+	footer               *meta.Footer
 	reads, bytes, failAt int
 	batches              int
 	groupsRead           int64
@@ -81,25 +84,25 @@ func (f *testFile) ReadAt(p []byte, offset int64) (int, error) {
 
 func open(t tester, data []byte) *testFile {
 	t.Helper()
-	footer, err := ReadFooter(bytes.NewReader(data), int64(len(data)))
+	footer, err := meta.ReadFooter(bytes.NewReader(data), int64(len(data)))
 	check(t, err)
 	return &testFile{data: data, footer: footer}
 }
 
 // everything requests each row group and column, in the file's own types.
-func everything(footer *Footer, filters ...pushdown.Expr) Request {
-	request := Request{Filters: filters}
-	for i := range footer.RowGroups() {
-		request.RowGroups = append(request.RowGroups, i)
+func everything(footer *meta.Footer, filters ...pushdown.Expr) format.Request {
+	request := format.Request{Filters: filters}
+	for i := range footer.Units() {
+		request.Units = append(request.Units, i)
 	}
-	for _, field := range footer.Schema().Fields() {
-		request.Columns = append(request.Columns, Column{Path: pushdown.Path{field.Name}, Field: field})
+	for _, field := range inference.Settle(openFields(footer)) {
+		request.Columns = append(request.Columns, format.Column{Path: pushdown.Path{field.Name}, Field: field})
 	}
 	return request
 }
 
-func drain(file io.ReaderAt, footer *Footer, request Request, options pushdown.ReadOptions, visit func(arrow.RecordBatch)) error {
-	reader, err := NewReader(context.Background(), file, footer, request, options)
+func drain(file io.ReaderAt, footer *meta.Footer, request format.Request, options pushdown.ReadOptions, visit func(arrow.RecordBatch)) error {
+	reader, err := newReader(context.Background(), file, footer, request, options)
 	if err != nil {
 		return err
 	}
@@ -116,7 +119,7 @@ func drain(file io.ReaderAt, footer *Footer, request Request, options pushdown.R
 }
 
 // try renders each row as text, and checks types and leaks on the way.
-func (f *testFile) try(t tester, request Request, dictionaries bool) (rows []string, err error) {
+func (f *testFile) try(t tester, request format.Request, dictionaries bool) (rows []string, err error) {
 	t.Helper()
 	allocator := memory.NewCheckedAllocator(memory.NewGoAllocator())
 	defer allocator.AssertSize(t, 0)
@@ -148,7 +151,7 @@ func (f *testFile) try(t tester, request Request, dictionaries bool) (rows []str
 	return rows, err
 }
 
-func (f *testFile) rows(t tester, request Request) []string {
+func (f *testFile) rows(t tester, request format.Request) []string {
 	t.Helper()
 	rows, err := f.try(t, request, false)
 	check(t, err)
@@ -257,23 +260,28 @@ func writeBatch(t tester, batch arrow.RecordBatch, properties ...arrowparquet.Wr
 }
 
 // patch rewrites a file's footer. The edit may append to the body before it.
-func patch(t tester, data []byte, edit func(meta *format.FileMetaData, body *[]byte)) []byte {
+func patch(t tester, data []byte, edit func(stored *pq.FileMetaData, body *[]byte)) []byte {
 	t.Helper()
-	end := len(data) - trailerBytes
+	end := len(data) - 8 // the footer's length, and the magic
 	start := end - int(binary.LittleEndian.Uint32(data[end:]))
-	var meta format.FileMetaData
-	check(t, thrift.Unmarshal(new(thrift.CompactProtocol), data[start:end], &meta))
+	var stored pq.FileMetaData
+	check(t, thrift.Unmarshal(new(thrift.CompactProtocol), data[start:end], &stored))
 	body := slices.Clone(data[:start])
-	edit(&meta, &body)
-	return seal(body, marshal(t, &meta))
+	edit(&stored, &body)
+	return seal(body, marshal(t, &stored))
 }
 
 func seal(body, footer []byte) []byte {
-	return slices.Concat(body, footer, binary.LittleEndian.AppendUint32(nil, uint32(len(footer))), []byte(magic))
+	return slices.Concat(body, footer, binary.LittleEndian.AppendUint32(nil, uint32(len(footer))), []byte(meta.Magic))
 }
 
 func marshal(t tester, value any) []byte {
 	encoded, err := thrift.Marshal(new(thrift.CompactProtocol), value)
 	check(t, err)
 	return encoded
+}
+
+func openFields(parsed *meta.Footer) []arrow.Field {
+	f := &footer{Footer: parsed}
+	return f.widened(f.gauges())
 }

@@ -1,5 +1,10 @@
 package parquet
 
+import (
+	"flightgate/fileformat/parquet/internal/fault"
+	"flightgate/fileformat/parquet/internal/vector"
+)
+
 // pendingLevels are levels of a repeated column, decoded but not yet consumed.
 type pendingLevels struct {
 	memory     []byte
@@ -9,13 +14,13 @@ type pendingLevels struct {
 // readDefined consumes the values under a run of definition levels, and
 // appends the picked entries to dst.
 func (c *cursor) readDefined(dst *column, defs, picks []int32) {
-	from, scratch := c.values.from, borrow(9*len(defs))
-	defer giveBack(scratch)
-	ranks, valid := view[int32](scratch[:4*len(defs)]), scratch[8*len(defs):]
-	present := rankValues(ranks, valid, defs, from.maxDef)
+	from, scratch := c.values.From, vector.Borrow(9*len(defs))
+	defer vector.GiveBack(scratch)
+	ranks, valid := vector.View[int32](scratch[:4*len(defs)]), scratch[8*len(defs):]
+	present := rankValues(ranks, valid, defs, from.MaxDef)
 	var valuePicks []int32
 	if picks != nil {
-		valuePicks = view[int32](scratch[4*len(defs) : 8*len(defs)])
+		valuePicks = vector.View[int32](scratch[4*len(defs) : 8*len(defs)])
 		n := 0
 		for i, pick := range picks {
 			valuePicks[n] = ranks[pick]
@@ -25,19 +30,19 @@ func (c *cursor) readDefined(dst *column, defs, picks []int32) {
 		valuePicks, valid, defs = valuePicks[:n], valid[:len(picks)], defs[:len(picks)]
 	}
 	if dst.keepLevels {
-		cast(dst.defs.extend(len(defs)), defs)
+		vector.Cast(dst.defs.Extend(len(defs)), defs)
 	}
-	if from.slotDef > 0 { // an empty list has an entry but no item
+	if from.SlotDef > 0 { // an empty list has an entry but no item
 		n := 0
 		for i, def := range defs {
 			valid[n] = valid[i]
-			n += int(bit(def >= from.slotDef))
+			n += int(vector.Bit(def >= from.SlotDef))
 		}
 		valid = valid[:n]
 	}
-	first := dst.n
-	c.values.read(&dst.vector, present, valuePicks)
-	dst.spread(first, valid)
+	first := dst.N
+	c.values.Read(&dst.Vector, present, valuePicks)
+	dst.Spread(first, valid)
 }
 
 // rankValues marks the entries that have a value, and numbers those values.
@@ -45,9 +50,9 @@ func rankValues(ranks []int32, valid []byte, defs []int32, maxDef int32) (presen
 	ranks, valid = ranks[:len(defs)], valid[:len(defs)]
 	for i, def := range defs {
 		if def > maxDef {
-			damaged("a definition level is %d, above the column's %d", def, maxDef)
+			fault.Damaged("a definition level is %d, above the column's %d", def, maxDef)
 		}
-		flag := bit(def == maxDef)
+		flag := vector.Bit(def == maxDef)
 		ranks[i], valid[i] = int32(present), flag
 		present += int(flag)
 	}
@@ -57,11 +62,11 @@ func rankValues(ranks []int32, valid []byte, defs []int32, maxDef int32) (presen
 // readRepeated walks every entry up to the end of the selection. Pages cannot
 // be passed over, since some writers begin them in the middle of a row.
 func (c *cursor) readRepeated(dst *column, rows selection) {
-	scratch := borrow(4 * stepRows)
-	defer giveBack(scratch)
+	scratch := vector.Borrow(4 * stepRows)
+	defer vector.GiveBack(scratch)
 	end, picks, keep := rows.first+int64(rows.span), rows.picks, false
 	for c.fillPending() {
-		reps, kept, n := c.pending.reps, view[int32](scratch)[:0], 0
+		reps, kept, n := c.pending.reps, vector.View[int32](scratch)[:0], 0
 		for ; n < len(reps) && (reps[n] != 0 || c.row < end); n++ {
 			if reps[n] == 0 {
 				keep = c.row >= rows.first && rows.picks == nil
@@ -69,8 +74,8 @@ func (c *cursor) readRepeated(dst *column, rows selection) {
 					keep, picks = true, picks[1:]
 				}
 				c.row++
-			} else if c.row == 0 || reps[n] > c.values.from.maxRep {
-				damaged("a repetition level is invalid")
+			} else if c.row == 0 || reps[n] > c.values.From.MaxRep {
+				fault.Damaged("a repetition level is invalid")
 			}
 			if keep {
 				reps[len(kept)] = reps[n]
@@ -83,7 +88,7 @@ func (c *cursor) readRepeated(dst *column, rows selection) {
 		}
 	}
 	if c.row < end || end == c.group.rows && len(c.pending.reps) > 0 {
-		damaged("the pages do not hold the %d rows that the footer counts", c.group.rows)
+		fault.Damaged("the pages do not hold the %d rows that the footer counts", c.group.rows)
 	}
 }
 
@@ -91,7 +96,7 @@ func (c *cursor) readRepeated(dst *column, rows selection) {
 // to the front.
 func (c *cursor) consumePending(dst *column, n int, kept []int32) {
 	p := &c.pending
-	cast(dst.reps.extend(len(kept)), p.reps[:len(kept)])
+	vector.Cast(dst.reps.Extend(len(kept)), p.reps[:len(kept)])
 	if len(kept) == n {
 		kept = nil
 	}
@@ -106,18 +111,18 @@ func (c *cursor) fillPending() bool {
 		return true
 	}
 	for c.left == 0 {
-		if c.entries == c.pages.chunk.Meta.Values {
+		if c.entries == c.pages.Chunk.Meta.Values {
 			return false
 		}
-		if c.nextDataHeader(); c.pages.values() > 0 {
+		if c.nextDataHeader(); c.pages.Values() > 0 {
 			c.loadPage()
 		}
 	}
 	n := min(c.left, stepRows)
-	p.memory = resize(p.memory[:0], 8*n)
-	p.defs, p.reps = view[int32](p.memory)[:n], view[int32](p.memory)[n:]
-	c.defs.read(p.defs)
-	c.reps.read(p.reps)
+	p.memory = vector.Resize(p.memory[:0], 8*n)
+	p.defs, p.reps = vector.View[int32](p.memory)[:n], vector.View[int32](p.memory)[n:]
+	c.defs.Read(p.defs)
+	c.reps.Read(p.reps)
 	c.left -= n
 	return true
 }

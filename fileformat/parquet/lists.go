@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"flightgate/fileformat/parquet/internal/vector"
 	"flightgate/pushdown"
 )
 
@@ -121,6 +122,6 @@ func (s *keySet) mark(mask []byte, keys []int64, absent byte) {
 		if found {
 			_, found = s.sparse[key]
 		}
-		mask[i] = bit(found) ^ absent
+		mask[i] = vector.Bit(found) ^ absent
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"flightgate/fileformat/parquet/internal/vector"
 	"flightgate/pushdown"
 )
 
@@ -17,10 +18,10 @@ func TestKeySets(t *testing.T) {
 		}).Draw(t, "spread")
 		keys := slices.Sorted(slices.Values(rapid.SliceOfN(key, 2, 300).Draw(t, "keys")))
 		probes := slices.Concat(keys, rapid.SliceOf(key).Draw(t, "probes"), []int64{keys[0] - 1, keys[len(keys)-1] + 1, math.MinInt64})
-		set, mask, absent := newKeySet(keys), make([]byte, len(probes)), bit(rapid.Bool().Draw(t, "negated"))
+		set, mask, absent := newKeySet(keys), make([]byte, len(probes)), vector.Bit(rapid.Bool().Draw(t, "negated"))
 		set.mark(mask, probes, absent)
 		for i, probe := range probes {
-			if mask[i]^absent != bit(slices.Contains(keys, probe)) {
+			if mask[i]^absent != vector.Bit(slices.Contains(keys, probe)) {
 				t.Fatalf("%d gave %d", probe, mask[i])
 			}
 		}

@@ -3,6 +3,8 @@ package parquet
 import (
 	"math"
 	"slices"
+
+	"flightgate/fileformat/parquet/internal/meta"
 )
 
 const (
@@ -69,8 +71,8 @@ func (r *reader) planAhead() {
 func (r *reader) newRemoteGroup(index int) *groupReader {
 	g := r.newGroup(index)
 	indexes := &fetch{file: r.ahead.file, share: math.MaxInt64}
-	g.remote = &remoteGroup{indexes: indexes, all: []*fetch{indexes}, chunks: map[*chunk]*fetch{}}
-	g.indexes.file, g.indexes.minRead = indexes, 0
+	g.remote = &remoteGroup{indexes: indexes, all: []*fetch{indexes}, chunks: map[*meta.Chunk]*fetch{}}
+	g.indexes.File, g.indexes.MinRead = indexes, 0
 	if !isFalse(g.condition) {
 		g.remote.used, g.remote.tested = g.usedSources(), g.testedSources()
 		g.remote.bytes = g.bytesOf(g.remote.used)
@@ -96,7 +98,7 @@ func (r *reader) announce() {
 
 func (g *groupReader) bytesOf(sources []*source) (total int64) {
 	for _, s := range sources {
-		total += g.chunks[s.from.index].Meta.CompressedSize
+		total += g.chunks[s.From.Index].Meta.CompressedSize
 	}
 	return total
 }
@@ -104,7 +106,7 @@ func (g *groupReader) bytesOf(sources []*source) (total int64) {
 // likelySources returns those to fetch whole without waiting for an index.
 func (g *groupReader) likelySources(limit int64) []*source {
 	a, remote := g.reader.ahead, g.remote
-	indexed := slices.ContainsFunc(remote.tested, func(s *source) bool { return g.chunks[s.from.index].ColumnIndexOffset > 0 })
+	indexed := slices.ContainsFunc(remote.tested, func(s *source) bool { return g.chunks[s.From.Index].ColumnIndexOffset > 0 })
 	switch {
 	case remote.bytes <= smallGroup, limit >= g.rows && (len(remote.tested) == 0 || a.dense && !remote.probed):
 		return remote.used

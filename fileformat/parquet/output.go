@@ -3,34 +3,38 @@ package parquet
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/parquet-go/parquet-go/format"
+	pq "github.com/parquet-go/parquet-go/format"
 
+	"flightgate/fileformat/format"
+	"flightgate/fileformat/parquet/internal/meta"
+	"flightgate/fileformat/parquet/internal/vector"
+	"flightgate/internal/arrays"
 	"flightgate/pushdown"
 )
 
 // output produces one column of each batch.
 type output struct {
-	Column
+	format.Column
 	shape    *shape
-	constant *dictionary
-	// uniform is the last array made for a column whose rows are all alike.
-	uniform arrow.ArrayData
+	constant format.Repeater
+	// nulls is the last array made for a column that the file lacks.
+	nulls arrow.ArrayData
 }
 
-func (r *reader) planOutput(column Column) *output {
+func (r *reader) planOutput(column format.Column) *output {
 	o := &output{Column: column, shape: &shape{dataType: column.Field.Type}}
 	if column.Constant != nil || column.RowIndex {
 		return o
 	}
 	stored := r.find(column.Path)
-	if stored != nil && stored.leaf != nil {
-		if s := r.filterSources[stored.leaf]; s != nil && !s.wanted && s.to == pushdown.TypeOf(column.Field) {
+	if stored != nil && stored.Leaf != nil {
+		if s := r.filterSources[stored.Leaf]; s != nil && !s.wanted && s.To == pushdown.TypeOf(column.Field) {
 			s.wanted, o.shape.node, o.shape.source = true, stored, s
 			return o
 		}
 	}
 	o.shape = r.plan(column.Path.String(), column.Field, stored)
-	if r.options.Dictionaries && o.shape.source != nil && stored.leaf != nil {
+	if r.options.Dictionaries && o.shape.source != nil && stored.Leaf != nil {
 		o.shape.keepDecimal64()
 	}
 	return o
@@ -40,10 +44,10 @@ func (r *reader) planOutput(column Column) *output {
 // only narrow it to them again.
 func (s *shape) keepDecimal64() {
 	const fewestDigits, mostDigits = 10, 18
-	c := s.source.conversion
-	if to := c.to; to.Kind == pushdown.Decimal && to.Precision >= fewestDigits && to.Precision <= mostDigits &&
-		c.from.physical == format.Int64 && c.from.natural == to {
-		c.apply, c.width, s.source.batch.width = nil, c.from.width, c.from.width
+	c := s.source.Conversion
+	if to := c.To; to.Kind == pushdown.Decimal && to.Precision >= fewestDigits && to.Precision <= mostDigits &&
+		c.From.Physical == pq.Int64 && c.From.Natural == to {
+		c.Apply, c.Width, s.source.batch.Width = nil, c.From.Width, c.From.Width
 		s.dataType = &arrow.Decimal64Type{Precision: to.Precision, Scale: to.Scale}
 	}
 }
@@ -54,21 +58,21 @@ func (o *output) build(g *groupReader, rows selection) arrow.ArrayData {
 	case o.RowIndex:
 		return rowIndexes(options, g.firstRow, rows)
 	case s.node == nil:
-		return o.buildUniform(options, rows.count())
+		return o.buildNulls(options, rows.count())
 	}
 	defer s.clear()
 	s.read(rows)
-	if s.node.leaf != nil {
-		g.reader.current = s.node.leaf
-		return s.source.batch.emit(options.Allocator, s.dataType, options.Dictionaries && s.source.width == 0)
+	if s.node.Leaf != nil {
+		g.reader.current = s.node.Leaf
+		return s.source.batch.Emit(options.Allocator, s.dataType, options.Dictionaries && s.source.Width == 0)
 	}
-	return s.build(options.Allocator, depth{}, rows.count())
+	return s.build(options.Allocator, meta.Depth{}, rows.count())
 }
 
 func rowIndexes(options pushdown.ReadOptions, firstRow int64, rows selection) arrow.ArrayData {
-	v := vector{width: 8}
-	defer v.reset()
-	indexes := view[int64](v.extend(rows.count()))
+	v := vector.Vector{Width: 8}
+	defer v.Reset()
+	indexes := vector.View[int64](v.Extend(rows.count()))
 	for i := range indexes {
 		offset := i
 		if rows.picks != nil {
@@ -76,36 +80,22 @@ func rowIndexes(options pushdown.ReadOptions, firstRow int64, rows selection) ar
 		}
 		indexes[i] = firstRow + rows.first + int64(offset)
 	}
-	return v.emit(options.Allocator, arrow.PrimitiveTypes.Int64, false)
+	return v.Emit(options.Allocator, arrow.PrimitiveTypes.Int64, false)
 }
 
-func (o *output) buildUniform(options pushdown.ReadOptions, n int) arrow.ArrayData {
-	if o.uniform == nil || o.uniform.Len() != n {
-		o.releaseUniform()
-		if o.Constant == nil || o.Constant.Null {
-			o.uniform = nullArray(options.Allocator, o.Field.Type, n)
-		} else {
-			o.uniform = o.repeatConstant(options, n)
-		}
+func (o *output) buildNulls(options pushdown.ReadOptions, n int) arrow.ArrayData {
+	if o.nulls == nil || o.nulls.Len() != n {
+		o.releaseNulls()
+		o.nulls = arrays.Nulls(options.Allocator, o.Field.Type, n)
 	}
-	o.uniform.Retain()
-	return o.uniform
+	o.nulls.Retain()
+	return o.nulls
 }
 
-func (o *output) repeatConstant(options pushdown.ReadOptions, n int) arrow.ArrayData {
-	if o.constant == nil {
-		o.constant = &dictionary{vector: vectorOf(*o.Constant)}
-	}
-	v := vector{width: o.constant.width}
-	defer v.reset()
-	clear(v.extendIndexes(o.constant, n))
-	return v.emit(options.Allocator, o.Field.Type, options.Dictionaries)
-}
-
-func (o *output) releaseUniform() {
-	if o.uniform != nil {
-		o.uniform.Release()
-		o.uniform = nil
+func (o *output) releaseNulls() {
+	if o.nulls != nil {
+		o.nulls.Release()
+		o.nulls = nil
 	}
 }
 
@@ -118,8 +108,15 @@ func (r *reader) buildBatch(rows selection) arrow.RecordBatch {
 			column.Release()
 		}
 	}()
-	r.group.seekTogether(rows)
+	for _, s := range r.measured {
+		s.read(rows)
+		s.clear()
+	}
 	for _, o := range r.outputs {
+		if o.Constant != nil {
+			columns = append(columns, o.constant.Repeat(o.Column, rows.count(), r.options))
+			continue
+		}
 		data := o.build(r.group, rows)
 		columns = append(columns, array.MakeFromData(data))
 		data.Release()

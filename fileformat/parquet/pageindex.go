@@ -5,8 +5,9 @@ import (
 	"sort"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
-	"github.com/parquet-go/parquet-go/format"
+	pq "github.com/parquet-go/parquet-go/format"
 
+	"flightgate/fileformat/parquet/internal/meta"
 	"flightgate/pushdown"
 )
 
@@ -20,7 +21,7 @@ type pageBounds struct {
 }
 
 func (g *groupReader) hasIndex(offset int64, length int32) bool {
-	return offset > 0 && length > 0 && length <= maxFooterBytes && int64(length) <= g.indexes.limit-offset
+	return offset > 0 && length > 0 && length <= meta.MaxFooterBytes && int64(length) <= g.indexes.Limit-offset
 }
 
 // readIndex reports whether the index exists and can be decoded. The data can
@@ -29,20 +30,20 @@ func (g *groupReader) readIndex(offset int64, length int32, into any) bool {
 	if !g.hasIndex(offset, length) {
 		return false
 	}
-	_, err := decodeThrift(g.indexes.from(offset, int(length))[:length], into)
+	_, err := meta.DecodeThrift(g.indexes.From(offset, int(length))[:length], into)
 	return err == nil
 }
 
 // pageLocations returns nil unless the chunk has a plausible offset index.
-func (g *groupReader) pageLocations(l *leaf) []format.PageLocation {
-	c := &g.chunks[l.index]
-	var index format.OffsetIndex
+func (g *groupReader) pageLocations(l *meta.Leaf) []pq.PageLocation {
+	c := &g.chunks[l.Index]
+	var index pq.OffsetIndex
 	if !g.readIndex(c.OffsetIndexOffset, c.OffsetIndexLength, &index) {
 		return nil
 	}
-	previous := format.PageLocation{Offset: c.start() - 1, FirstRowIndex: -1}
+	previous := pq.PageLocation{Offset: c.Start() - 1, FirstRowIndex: -1}
 	for i, page := range index.PageLocations {
-		if page.Offset <= previous.Offset || page.Offset >= c.end() || i == 0 && page.FirstRowIndex != 0 ||
+		if page.Offset <= previous.Offset || page.Offset >= c.End() || i == 0 && page.FirstRowIndex != 0 ||
 			page.FirstRowIndex <= previous.FirstRowIndex || page.FirstRowIndex >= g.rows {
 			return nil
 		}
@@ -52,13 +53,13 @@ func (g *groupReader) pageLocations(l *leaf) []format.PageLocation {
 }
 
 // readPageBounds returns nil unless the page index is of use and consistent.
-func (g *groupReader) readPageBounds(c *conversion) []pageBounds {
-	stored := &g.chunks[c.from.index]
+func (g *groupReader) readPageBounds(c *meta.Conversion) []pageBounds {
+	stored := &g.chunks[c.From.Index]
 	if stored.ColumnIndexOffset <= 0 {
 		return nil
 	}
-	locations := g.pageLocations(c.from)
-	var index format.ColumnIndex
+	locations := g.pageLocations(c.From)
+	var index pq.ColumnIndex
 	n := len(locations)
 	if n < 2 || !g.readIndex(stored.ColumnIndexOffset, stored.ColumnIndexLength, &index) ||
 		len(index.NullPages) != n || len(index.MinValues) != n || len(index.MaxValues) != n {
@@ -70,7 +71,7 @@ func (g *groupReader) readPageBounds(c *conversion) []pageBounds {
 		if i+1 < n {
 			rows = locations[i+1].FirstRowIndex - page.FirstRowIndex
 		}
-		var stats statistics
+		var stats meta.Statistics
 		if len(index.NullCounts) == n {
 			stats.Nulls = thrift.New(index.NullCounts[i])
 			if index.NullPages[i] != (stats.Nulls.V == rows) {
@@ -80,7 +81,7 @@ func (g *groupReader) readPageBounds(c *conversion) []pageBounds {
 		if !index.NullPages[i] {
 			stats.Min, stats.Max = index.MinValues[i], index.MaxValues[i]
 		}
-		bounds[i] = pageBounds{page.FirstRowIndex, c.bounds(&stats, rows)}
+		bounds[i] = pageBounds{page.FirstRowIndex, c.Bounds(&stats, rows)}
 	}
 	return bounds
 }
@@ -92,7 +93,7 @@ func (g *groupReader) candidateRanges(filter pushdown.Expr) (ranges []rowRange) 
 	breaks := []int64{0, g.rows}
 	for _, path := range columnsOf(filter) {
 		s := g.reader.sourceAt(path)
-		indexes[s] = g.readPageBounds(s.conversion)
+		indexes[s] = g.readPageBounds(s.Conversion)
 		for _, page := range indexes[s] {
 			breaks = append(breaks, page.first)
 		}

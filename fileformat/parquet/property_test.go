@@ -14,6 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"pgregory.net/rapid"
 
+	"flightgate/fileformat/format"
 	"flightgate/pushdown"
 )
 
@@ -158,11 +159,11 @@ func (table *randomTable) checkQuery(t *rapid.T, file *testFile) {
 	filter := table.filter(t, 2)
 	request := everything(file.footer, filter)
 	request.Limit = rapid.SampledFrom([]int64{0, 0, 1, 150}).Draw(t, "limit")
-	request.Columns = []Column{{Field: bigint.Field("row"), RowIndex: true}}
+	request.Columns = []format.Column{{Field: bigint.Field("row"), RowIndex: true}}
 	chosen := rapid.SliceOfN(rapid.IntRange(0, 3), 0, 4).Draw(t, "columns")
 	for _, column := range chosen {
 		name := string(rune('A' + column))
-		request.Columns = append(request.Columns, Column{Path: pushdown.Path{name}, Field: table.values[column][0].Type.Field(name)})
+		request.Columns = append(request.Columns, format.Column{Path: pushdown.Path{name}, Field: table.values[column][0].Type.Field(name)})
 	}
 	var want []string
 	for row := range table.values[0] {

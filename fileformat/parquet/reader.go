@@ -10,43 +10,45 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"flightgate/fileformat/format"
+	"flightgate/fileformat/parquet/internal/fault"
+	"flightgate/fileformat/parquet/internal/meta"
+	"flightgate/fileformat/parquet/internal/vector"
 	"flightgate/pushdown"
 )
 
 type reader struct {
 	ctx     context.Context
 	file    io.ReaderAt
-	footer  *Footer
+	footer  *meta.Footer
 	options pushdown.ReadOptions
 
 	filter        pushdown.Expr
 	comparisons   map[comparison]test
 	sources       []*source
-	filterSources map[*leaf]*source
+	filterSources map[*meta.Leaf]*source
 	outputs       []*output
+	measured      []*shape      // which are decoded, but not returned
 	schema        *arrow.Schema // of the last batch
 
 	groups    []int // not yet opened
 	group     *groupReader
 	ahead     *lookahead // nil unless the file is remote
 	remaining int64      // rows until the limit
-	current   *leaf      // being decoded, for errors to name
+	current   *meta.Leaf // being decoded, for errors to name
 	err       error      // ends the reading for good
 }
 
-// NewReader reads the rows that request describes from the file that footer
+// newReader reads the rows that request describes from the file that footer
 // came from. It reads nothing until the first batch is asked for.
-//
-// If r has the method Prefetch(ranges [][2]int64), the reader first announces
-// the offsets and lengths it needs, then reads each such range once and whole.
-func NewReader(ctx context.Context, r io.ReaderAt, footer *Footer, request Request, options pushdown.ReadOptions) (pushdown.Reader, error) {
+func newReader(ctx context.Context, r io.ReaderAt, footer *meta.Footer, request format.Request, options pushdown.ReadOptions) (*reader, error) {
 	if options.Allocator == nil {
 		options.Allocator = memory.DefaultAllocator
 	}
 	opened := &reader{
 		ctx: ctx, file: r, footer: footer, options: options,
-		filter: pushdown.Predicate(pushdown.And, request.Filters...), filterSources: map[*leaf]*source{},
-		groups: request.RowGroups, remaining: math.MaxInt64,
+		filter: pushdown.Predicate(pushdown.And, request.Filters...), filterSources: map[*meta.Leaf]*source{},
+		groups: request.Units, remaining: math.MaxInt64,
 	}
 	if remote, ok := r.(prefetcher); ok {
 		opened.ahead = &lookahead{file: remote}
@@ -54,21 +56,21 @@ func NewReader(ctx context.Context, r io.ReaderAt, footer *Footer, request Reque
 	if request.Limit > 0 {
 		opened.remaining = request.Limit
 	}
-	if err := attempt(func() { opened.prepare(request.Columns) }); err != nil {
+	if err := fault.Attempt(func() { opened.prepare(request.Columns) }); err != nil {
 		return nil, err
 	}
 	options.Counters.Add(pushdown.RowGroupsRead, 0)
 	return opened, nil
 }
 
-func (r *reader) prepare(columns []Column) {
+func (r *reader) prepare(columns []format.Column) {
 	for _, group := range r.groups {
-		if group < 0 || group >= len(r.footer.groups) {
-			fail(pushdown.FailedPrecondition, "the file has no row group %d; run the query again", group)
+		if group < 0 || group >= len(r.footer.Units()) {
+			fault.Fail(pushdown.FailedPrecondition, "the file has no row group %d; run the query again", group)
 		}
 	}
 	if !r.filter.IsSimple() {
-		fail(pushdown.Internal, "the Parquet reader was given a filter that it cannot evaluate")
+		fault.Fail(pushdown.Internal, "the Parquet reader was given a filter that it cannot evaluate")
 	}
 	r.filter, r.comparisons = sortLists(r.filter), map[comparison]test{}
 	r.planFilter(r.filter)
@@ -88,16 +90,16 @@ func (r *reader) Next() (arrow.RecordBatch, error) {
 		if r.group != nil {
 			start = r.group.next
 		}
-		switch err := attempt(func() { batch = r.advance() }); {
+		switch err := fault.Attempt(func() { batch = r.advance() }); {
 		case batch != nil:
 			return batch, nil
 		case err == nil:
-		case errors.Is(err, errTooLarge) && r.group.batchRows > 1:
+		case errors.Is(err, fault.ErrTooLarge) && r.group.batchRows > 1:
 			r.group.retrySmaller(start)
 		case r.group != nil && r.group.peeking && pushdown.CodeOf(err) == pushdown.DataLoss:
 			r.group.stopPeeking(start)
 		case r.current != nil:
-			r.stop(fmt.Errorf("column %q: %w", r.current.name, err))
+			r.stop(fmt.Errorf("column %q: %w", r.current.Name, err))
 		default:
 			r.stop(err)
 		}
@@ -114,8 +116,8 @@ func (r *reader) advance() arrow.RecordBatch {
 		r.group.open()
 		return nil
 	}
-	picks := vector{width: 4}
-	defer picks.reset()
+	picks := vector.Vector{Width: 4}
+	defer picks.Reset()
 	rows := r.group.nextRows(r.remaining, &picks)
 	r.group.fetchSurvivors(rows)
 	if rows.span == 0 {
@@ -130,7 +132,7 @@ func (r *reader) advance() arrow.RecordBatch {
 func (r *reader) checkContext() {
 	if err := r.ctx.Err(); err != nil {
 		r.current = nil
-		panic(failure{err})
+		fault.Raise(err)
 	}
 }
 
@@ -145,8 +147,8 @@ func (r *reader) stop(cause error) {
 	r.err = cause
 	r.closeGroup()
 	for _, o := range r.outputs {
-		o.releaseUniform()
-		o.constant.release()
+		o.releaseNulls()
+		o.constant.Release()
 	}
 }
 

@@ -11,6 +11,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	arrowparquet "github.com/apache/arrow-go/v18/parquet"
 
+	"flightgate/fileformat/format"
+	"flightgate/fileformat/parquet/internal/decode"
 	"flightgate/pushdown"
 )
 
@@ -24,8 +26,8 @@ func nested(name string, dataType arrow.DataType) arrow.Field {
 	return arrow.Field{Name: name, Type: dataType, Nullable: true}
 }
 
-func only(path string, field arrow.Field) Request {
-	return Request{RowGroups: []int{0}, Columns: []Column{{Path: strings.Split(path, "."), Field: field}}}
+func only(path string, field arrow.Field) format.Request {
+	return format.Request{Units: []int{0}, Columns: []format.Column{{Path: strings.Split(path, "."), Field: field}}}
 }
 
 func nestedFile(t *testing.T, properties ...arrowparquet.WriterProperty) *testFile {
@@ -46,10 +48,10 @@ func TestFieldsAreMatchedByName(t *testing.T) {
 
 func TestMismatchedTypesAreRefused(t *testing.T) {
 	file := nestedFile(t)
-	for want, request := range map[string]Request{
+	for want, request := range map[string]format.Request{
 		`"s.x" is INTEGER in this file, which cannot be read as the table's BOOLEAN`: only("s.x", kind(pushdown.Boolean).Field("x")),
 		`"s.y" is VARCHAR in this file, which cannot be read as the table's BIGINT`:  only("s", nested("s", arrow.StructOf(bigint.Field("y")))),
-		`"l" is list<`:     only("l", varchar.Field("l")),
+		`"l" is STRUCT(`:   only("l", varchar.Field("l")),
 		`"s.x" is INTEGER`: {Filters: []pushdown.Expr{compare("s.x", pushdown.Equal, text("1"))}},
 	} {
 		_, err := file.try(t, request, false)
@@ -69,7 +71,7 @@ func TestDeclaredIntegersMayBeSmaller(t *testing.T) {
 	tiny := kind(pushdown.TinyInt)
 	expectRows(t, summary(file, 0, tiny), "?", "?", "3")
 	_, err := file.try(t, only("a", tiny.Field("a")), false)
-	expectError(t, err, pushdown.OutOfRange, `column "a": a stored value does not fit the type TINYINT`)
+	expectError(t, err, pushdown.OutOfRange, `column "a": the value "128" does not fit TINYINT`)
 }
 
 func TestUntypedColumnsReadAsAnyType(t *testing.T) {
@@ -80,7 +82,7 @@ func TestUntypedColumnsReadAsAnyType(t *testing.T) {
 		}
 	}
 	file := fromJSON(t, `[{"s": {}, "l": [null, null], "m": [{"key": "k"}]}, {"l": []}]`, fields(arrow.Null))
-	for i, field := range file.footer.MergeSchema().Fields() {
+	for i, field := range openFields(file.footer) {
 		if want := fields(arrow.Null)[i]; !arrow.TypeEqual(field.Type, want.Type) {
 			t.Errorf("got %s, want %s", field, want)
 		}
@@ -102,13 +104,15 @@ func TestTimeUnits(t *testing.T) {
 	}, withBloom...)
 	for _, filter := range []pushdown.Expr{
 		compare("ms", pushdown.Equal, pushdown.IntValue(kind(pushdown.Timestamp), 1500000)),
-		compare("ns", pushdown.Equal, pushdown.IntValue(kind(pushdown.TimestampTZ), 2000)),
+		compare("ns", pushdown.Equal, pushdown.IntValue(kind(pushdown.TimestampTZNS), 2000999)),
 		compare("t", pushdown.Equal, pushdown.IntValue(kind(pushdown.Time), 7000)),
 	} {
-		expectRows(t, file.where(t, filter), "1500000 2000 7000")
+		expectRows(t, file.where(t, filter), "1500000 2000999 7000")
 	}
 	_, err := file.try(t, only("ms", kind(pushdown.TimestampNS).Field("ms")), false)
 	expectError(t, err, pushdown.OutOfRange, "TIMESTAMP_NS")
+	_, err = file.try(t, only("ns", kind(pushdown.TimestampTZ).Field("ns")), false)
+	expectError(t, err, pushdown.OutOfRange, "00:00:00.002000999")
 }
 
 func TestConstantsAndSharedDictionaries(t *testing.T) {
@@ -118,7 +122,7 @@ func TestConstantsAndSharedDictionaries(t *testing.T) {
 		text("EU"), pushdown.IntValue(decimal(9, 2), -5), pushdown.FloatValue(kind(pushdown.Float), 1.5),
 		pushdown.IntValue(kind(pushdown.Boolean), 1), pushdown.NullValue(integer),
 	} {
-		request.Columns = append(request.Columns, Column{Field: constant.Type.Field("p"), Constant: &constant})
+		request.Columns = append(request.Columns, format.Column{Field: constant.Type.Field("p"), Constant: &constant})
 	}
 	for _, dictionaries := range []bool{false, true} {
 		rows, err := file.try(t, request, dictionaries)
@@ -188,8 +192,8 @@ func TestEncodings(t *testing.T) {
 }
 
 func TestLegacyLevels(t *testing.T) {
-	levels, got := legacyLevels([]byte{0b00000101, 0b00111001, 0b01110111}, 3, 8), make([]int32, 8)
-	levels.read(got[:3])
-	levels.read(got[3:])
+	levels, got := decode.LegacyLevels([]byte{0b00000101, 0b00111001, 0b01110111}, 3, 8), make([]int32, 8)
+	levels.Read(got[:3])
+	levels.Read(got[3:])
 	expectRows(t, []string{fmt.Sprint(got)}, "[0 1 2 3 4 5 6 7]")
 }

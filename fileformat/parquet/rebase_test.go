@@ -7,16 +7,17 @@ import (
 	"time"
 
 	arrowparquet "github.com/apache/arrow-go/v18/parquet"
-	"github.com/parquet-go/parquet-go/format"
+	pq "github.com/parquet-go/parquet-go/format"
 
+	"flightgate/fileformat/parquet/internal/meta"
 	"flightgate/pushdown"
 )
 
 // fromSpark adds Spark's keys, given as names and values in turn, to a footer.
 func fromSpark(t *testing.T, data []byte, keys ...string) *testFile {
-	return open(t, patch(t, data, func(meta *format.FileMetaData, _ *[]byte) {
+	return open(t, patch(t, data, func(stored *pq.FileMetaData, _ *[]byte) {
 		for pair := range slices.Chunk(keys, 2) {
-			meta.KeyValueMetadata = append(meta.KeyValueMetadata, format.KeyValue{Key: "org.apache.spark." + pair[0], Value: pair[1]})
+			stored.KeyValueMetadata = append(stored.KeyValueMetadata, pq.KeyValue{Key: "org.apache.spark." + pair[0], Value: pair[1]})
 		}
 	}))
 }
@@ -45,29 +46,15 @@ func TestTheFooterOrElseTheOptionChoosesTheCalendar(t *testing.T) {
 		{[]string{"version", "3.5.0", "legacyDateTime", "false"}, "corrected", rebased},
 	} {
 		file := fromSpark(t, data, c.keys...)
-		file.footer = file.footer.With(Calendar{DatetimeRebase: c.option})
+		file.footer = file.footer.With(meta.Reading{Calendar: meta.Calendar{DatetimeRebase: c.option}})
 		expectRows(t, file.where(t), c.want...)
 		expectRows(t, summary(file, 0, kind(pushdown.Date)), c.want[0], c.want[2], "3")
 	}
 	file := open(t, data)
-	file.footer = file.footer.With(Calendar{DatetimeRebase: "exception"})
+	file.footer = file.footer.With(meta.Reading{Calendar: meta.Calendar{DatetimeRebase: "exception"}})
 	expectRows(t, summary(file, 0, kind(pushdown.Date)), "?", "?", "3")
 	_, err := file.try(t, everything(file.footer), false)
 	expectError(t, err, pushdown.FailedPrecondition, "set the option datetime_rebase")
-}
-
-func TestJulianDatesKeepTheirNames(t *testing.T) {
-	day := int64(-719164 - 366) // 0000-01-01, which begins a leap year
-	for year := 0; day < firstGregorianDay; year++ {
-		for month, days := range []int{31, 28 + int(bit(year%4 == 0)), 31, 30, 31, 30, 31, 31, 30, 31, 30, 31} {
-			for date := 1; date <= days && day < firstGregorianDay; date, day = date+1, day+1 {
-				want := time.Date(year, time.Month(month+1), date, 0, 0, 0, 0, time.UTC)
-				if got := day + julianShift(day); got*secondsPerDay != want.Unix() {
-					t.Fatalf("day %d became %d, want %s", day, got, want)
-				}
-			}
-		}
-	}
 }
 
 func TestShortcutsFindRebasedValues(t *testing.T) {
@@ -119,20 +106,4 @@ func TestAnUnknownZoneMattersOnlyBefore1900(t *testing.T) {
 	expectRows(t, rows, "1000000")
 	_, err = read("1800-01-01 00:00:00")
 	expectError(t, err, pushdown.Unimplemented, "Mars/Olympus")
-}
-
-func TestWallClocksAtAChangeOfOffset(t *testing.T) {
-	for clock, hours := range map[string]int64{
-		"2024-03-10 01:59:59": -5, "2024-03-10 02:30:00": -5, "2024-03-10 03:00:00": -4,
-		"2024-11-03 01:30:00": -4, "2024-11-03 02:00:00": -5,
-	} {
-		if got := mustLoadZone("America/New_York").offsetOfWall(int64(micros(t, clock) / 1e6)); got != hours*3600 {
-			t.Errorf("%s has the offset %d, want %d hours", clock, got, hours)
-		}
-	}
-	for name, want := range map[string]int64{"Z": 0, "+8": 28800, "GMT-0530": -19800, "UTC+01:00": 3600, "-7:30:05": -27005} {
-		if got, ok := parseOffset(name); !ok || got != want {
-			t.Errorf("%s is %d, want %d", name, got, want)
-		}
-	}
 }

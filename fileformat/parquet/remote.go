@@ -6,6 +6,9 @@ import (
 
 	"github.com/parquet-go/parquet-go/bloom"
 
+	"flightgate/fileformat/parquet/internal/decode"
+	"flightgate/fileformat/parquet/internal/meta"
+	"flightgate/fileformat/parquet/internal/vector"
 	"flightgate/pushdown"
 )
 
@@ -14,7 +17,7 @@ type remoteGroup struct {
 	used, tested []*source
 	bytes        int64 // of the used chunks
 	indexes      *fetch
-	chunks       map[*chunk]*fetch
+	chunks       map[*meta.Chunk]*fetch
 	all          []*fetch
 	probed       bool // a bloom filter may rule the group out
 	settled      bool // everything that it needs is wanted
@@ -26,7 +29,7 @@ func (g *groupReader) wantIndexes(limit int64) {
 		return
 	}
 	for _, s := range g.remote.used {
-		c := &g.chunks[s.from.index]
+		c := &g.chunks[s.From.Index]
 		prunes := c.ColumnIndexOffset > 0 && slices.Contains(g.remote.tested, s)
 		if prunes {
 			g.wantIndex(c.ColumnIndexOffset, c.ColumnIndexLength)
@@ -38,7 +41,7 @@ func (g *groupReader) wantIndexes(limit int64) {
 }
 
 func (g *groupReader) mayFetchPages(s *source) bool {
-	return s.from.maxRep == 0 && g.chunks[s.from.index].Meta.CompressedSize > skippingRead
+	return s.From.MaxRep == 0 && g.chunks[s.From.Index].Meta.CompressedSize > skippingRead
 }
 
 func (g *groupReader) wantIndex(offset int64, length int32) {
@@ -63,7 +66,7 @@ func (g *groupReader) wantBloom(e pushdown.Expr) (probed bool) {
 	// first block is fetched with it.
 	offset, length := c.Meta.BloomOffset, int64(max(c.Meta.BloomLength, 0))
 	header := length % bloom.BlockSize
-	g.wantIndex(offset, int32(min(header+bloom.BlockSize, g.indexes.limit-offset)))
+	g.wantIndex(offset, int32(min(header+bloom.BlockSize, g.indexes.Limit-offset)))
 	g.wantBloomBlocks(offset+header, length/bloom.BlockSize, hashes)
 	return true
 }
@@ -74,7 +77,7 @@ func (g *groupReader) wantBloomBlocks(bitset, blocks int64, hashes []uint64) {
 	}
 }
 
-func (g *groupReader) fetchOf(c *chunk) *fetch {
+func (g *groupReader) fetchOf(c *meta.Chunk) *fetch {
 	remote := g.remote
 	if remote.chunks[c] == nil {
 		share := aheadBytes * float64(c.Meta.CompressedSize) / float64(remote.bytes)
@@ -87,10 +90,10 @@ func (g *groupReader) fetchOf(c *chunk) *fetch {
 // wantRows asks for the pages of a source that hold some rows, unless it has
 // been asked for already. Nil stands for all rows.
 func (g *groupReader) wantRows(s *source, rows []rowRange) {
-	c := &g.chunks[s.from.index]
+	c := &g.chunks[s.From.Index]
 	f := g.fetchOf(c)
 	if f.wanted == 0 && rows != nil && g.mayFetchPages(s) {
-		f.locations = g.pageLocations(s.from)
+		f.locations = g.pageLocations(s.From)
 	}
 	if rows != nil {
 		s.cursor.locations, s.cursor.located = f.locations, true
@@ -98,7 +101,7 @@ func (g *groupReader) wantRows(s *source, rows []rowRange) {
 	switch {
 	case f.wanted > 0:
 	case len(f.locations) == 0:
-		f.want(c.start(), c.end())
+		f.want(c.Start(), c.End())
 	default:
 		wantPages(f, c, rows)
 	}
@@ -106,23 +109,23 @@ func (g *groupReader) wantRows(s *source, rows []rowRange) {
 
 // wantPages asks for the dictionary, and each run of pages that hold some rows.
 // A header's length is not known beforehand, so a run reaches past its end.
-func wantPages(f *fetch, c *chunk, rows []rowRange) {
+func wantPages(f *fetch, c *meta.Chunk, rows []rowRange) {
 	locations := f.locations
 	pageAfter := func(row int64) int {
 		return sort.Search(len(locations), func(i int) bool { return locations[i].FirstRowIndex > row })
 	}
-	start, end := c.start(), c.start()
+	start, end := c.Start(), c.Start()
 	if first := locations[0].Offset; first > start {
-		end = min(first+headerGuess, c.end())
+		end = min(first+decode.HeaderGuess, c.End())
 	}
 	for _, r := range rows {
 		if first := locations[pageAfter(r.first)-1].Offset; first > end {
 			f.want(start, end)
 			start = first
 		}
-		end = c.end()
+		end = c.End()
 		if next := pageAfter(r.end - 1); next < len(locations) {
-			end = min(locations[next].Offset+headerGuess, end)
+			end = min(locations[next].Offset+decode.HeaderGuess, end)
 		}
 	}
 	f.want(start, end)
@@ -199,7 +202,7 @@ func (r *remoteGroup) release(drain bool) {
 			if drain {
 				f.discard(i)
 			}
-			drop(&f.pieces[i].data)
+			vector.Drop(&f.pieces[i].data)
 		}
 	}
 }

@@ -7,8 +7,10 @@ import (
 	"testing"
 
 	arrowparquet "github.com/apache/arrow-go/v18/parquet"
-	"github.com/parquet-go/parquet-go/format"
+	pq "github.com/parquet-go/parquet-go/format"
 
+	"flightgate/fileformat/format"
+	"flightgate/fileformat/parquet/internal/meta"
 	"flightgate/pushdown"
 )
 
@@ -21,9 +23,9 @@ func oneColumn(t pushdown.Type, items ...any) [][]pushdown.Value {
 	return [][]pushdown.Value{valuesOf(t, items...)}
 }
 
-func withStatistics(t *testing.T, data []byte, stats format.Statistics) *testFile {
-	return open(t, patch(t, data, func(meta *format.FileMetaData, _ *[]byte) {
-		meta.RowGroups[0].Columns[0].MetaData.Statistics = stats
+func withStatistics(t *testing.T, data []byte, stats pq.Statistics) *testFile {
+	return open(t, patch(t, data, func(stored *pq.FileMetaData, _ *[]byte) {
+		stored.RowGroups[0].Columns[0].MetaData.Statistics = stats
 	}))
 }
 
@@ -67,7 +69,7 @@ func TestBloomFiltersHashStoredBytes(t *testing.T) {
 }
 
 func TestTruncatedBoundsAreNoValues(t *testing.T) {
-	file := withStatistics(t, write(t, oneColumn(varchar, "A123456789")), format.Statistics{MinValue: []byte("A1"), MaxValue: []byte("A2")})
+	file := withStatistics(t, write(t, oneColumn(varchar, "A123456789")), pq.Statistics{MinValue: []byte("A1"), MaxValue: []byte("A2")})
 	expectRows(t, summary(file, 0, varchar)[:2], "?", "?")
 	expectRows(t, file.where(t, compare("a", pushdown.Equal, text("A123456789"))), "A123456789")
 	if expectRows(t, file.where(t, compare("a", pushdown.Equal, text("B")))); file.reads != 0 {
@@ -77,9 +79,9 @@ func TestTruncatedBoundsAreNoValues(t *testing.T) {
 
 func TestBoundsInAnotherOrderAreIgnored(t *testing.T) {
 	data, az := write(t, oneColumn(varchar, "aé", "az", "b")), compare("a", pushdown.Equal, text("az"))
-	expectRows(t, withStatistics(t, data, format.Statistics{Min: []byte("aé"), Max: []byte("b")}).where(t, az), "az")
-	unordered := patch(t, data, func(meta *format.FileMetaData, _ *[]byte) { meta.ColumnOrders = nil })
-	expectRows(t, withStatistics(t, unordered, format.Statistics{MinValue: []byte("aé"), MaxValue: []byte("b")}).where(t, az), "az")
+	expectRows(t, withStatistics(t, data, pq.Statistics{Min: []byte("aé"), Max: []byte("b")}).where(t, az), "az")
+	unordered := patch(t, data, func(stored *pq.FileMetaData, _ *[]byte) { stored.ColumnOrders = nil })
+	expectRows(t, withStatistics(t, unordered, pq.Statistics{MinValue: []byte("aé"), MaxValue: []byte("b")}).where(t, az), "az")
 }
 
 func TestUnsignedBounds(t *testing.T) {
@@ -88,17 +90,17 @@ func TestUnsignedBounds(t *testing.T) {
 	file := open(t, data)
 	expectRows(t, file.where(t, above), "2148523279")
 	expectRows(t, summary(file, 0, bigint), "1", "2148523279", "2")
-	stats := file.footer.chunks[0][0].Meta.Statistics
-	swapped := withStatistics(t, data, format.Statistics{MinValue: stats.Max, MaxValue: stats.Min})
+	stats := file.footer.Chunks[0][0].Meta.Statistics
+	swapped := withStatistics(t, data, pq.Statistics{MinValue: stats.Max, MaxValue: stats.Min})
 	expectRows(t, swapped.where(t, above), "2148523279")
 	expectRows(t, summary(swapped, 0, unsigned)[:2], "?", "?")
 }
 
 func TestDoubtfulNullCounts(t *testing.T) {
 	data := write(t, oneColumn(integer, nil, 100, 101))
-	undercounted := patch(t, data, func(meta *format.FileMetaData, _ *[]byte) {
-		meta.CreatedBy = "parquet-cpp-arrow version 5.0.0"
-		meta.RowGroups[0].Columns[0].MetaData.Statistics.NullCount = 0
+	undercounted := patch(t, data, func(stored *pq.FileMetaData, _ *[]byte) {
+		stored.CreatedBy = "parquet-cpp-arrow version 5.0.0"
+		stored.RowGroups[0].Columns[0].MetaData.Statistics.NullCount = 0
 	})
 	for _, file := range []*testFile{open(t, write(t, oneColumn(integer, nil, 100, 101), arrowparquet.WithStats(false))), open(t, undercounted)} {
 		expectRows(t, file.where(t, compare("a", pushdown.IsNull, pushdown.NullValue(integer))), "NULL")
@@ -111,7 +113,7 @@ func TestPartialStatistics(t *testing.T) {
 	file := open(t, write(t, oneColumn(integer, nil, 3), arrowparquet.WithMaxRowGroupLength(1)))
 	expectRows(t, summary(file, 0, integer), "NULL", "NULL", "0")
 	expectRows(t, summary(file, 1, integer), "3", "3", "1")
-	expectRows(t, summary(withStatistics(t, write(t, oneColumn(integer, 3)), format.Statistics{}), 0, integer)[:2], "?", "?")
+	expectRows(t, summary(withStatistics(t, write(t, oneColumn(integer, 3)), pq.Statistics{}), 0, integer)[:2], "?", "?")
 	if !file.footer.Bounds(1, pushdown.Path{"other"}, integer).AllNull {
 		t.Error("a column that the file lacks is not all NULL")
 	}
@@ -120,25 +122,25 @@ func TestPartialStatistics(t *testing.T) {
 func TestContradictoryPageIndexIsDiscarded(t *testing.T) {
 	data := write(t, oneColumn(integer, 1, 50, 99), arrowparquet.WithPageIndexEnabled(true),
 		arrowparquet.WithDictionaryDefault(false), arrowparquet.WithDataPageSize(1), arrowparquet.WithBatchSize(1))
-	file := open(t, patch(t, data, func(meta *format.FileMetaData, body *[]byte) {
-		stored := &meta.RowGroups[0].Columns[0]
-		var index format.ColumnIndex
-		_, err := decodeThrift(data[stored.ColumnIndexOffset:], &index)
+	file := open(t, patch(t, data, func(stored *pq.FileMetaData, body *[]byte) {
+		chunk := &stored.RowGroups[0].Columns[0]
+		var index pq.ColumnIndex
+		_, err := meta.DecodeThrift(data[chunk.ColumnIndexOffset:], &index)
 		check(t, err)
 		index.NullPages[1], index.MinValues[1], index.MaxValues[1] = true, nil, nil
 		encoded := marshal(t, &index)
-		stored.ColumnIndexOffset, stored.ColumnIndexLength = int64(len(*body)), int32(len(encoded))
+		chunk.ColumnIndexOffset, chunk.ColumnIndexLength = int64(len(*body)), int32(len(encoded))
 		*body = append(*body, encoded...)
 	}))
 	expectRows(t, file.where(t, compare("a", pushdown.Equal, pushdown.IntValue(integer, 50))), "50")
 }
 
 func TestEmptyRowGroup(t *testing.T) {
-	file := open(t, patch(t, write(t, oneColumn(integer, 1)), func(meta *format.FileMetaData, body *[]byte) {
-		index := marshal(t, &format.OffsetIndex{})
-		empty := format.ColumnChunk{OffsetIndexOffset: int64(len(*body)), OffsetIndexLength: int32(len(index))}
-		empty.MetaData = format.ColumnMetaData{Type: format.Int32, PathInSchema: []string{"a"}}
-		meta.RowGroups = append(meta.RowGroups, format.RowGroup{Columns: []format.ColumnChunk{empty}})
+	file := open(t, patch(t, write(t, oneColumn(integer, 1)), func(stored *pq.FileMetaData, body *[]byte) {
+		index := marshal(t, &pq.OffsetIndex{})
+		empty := pq.ColumnChunk{OffsetIndexOffset: int64(len(*body)), OffsetIndexLength: int32(len(index))}
+		empty.MetaData = pq.ColumnMetaData{Type: pq.Int32, PathInSchema: []string{"a"}}
+		stored.RowGroups = append(stored.RowGroups, pq.RowGroup{Columns: []pq.ColumnChunk{empty}})
 		*body = append(*body, index...)
 	}))
 	expectRows(t, file.where(t), "1")
@@ -174,7 +176,7 @@ func TestSelectiveReadsTouchFewBytes(t *testing.T) {
 	expectRows(t, plain.rows(t, limited), "0"+padded, "1"+padded)
 	expectShare("a limit", plain, 2)
 
-	counting := Request{RowGroups: []int{0, 1}, Filters: []pushdown.Expr{compare("a", pushdown.GreaterEqual, pushdown.IntValue(bigint, 50_000))}}
+	counting := format.Request{Units: []int{0, 1}, Filters: []pushdown.Expr{compare("a", pushdown.GreaterEqual, pushdown.IntValue(bigint, 50_000))}}
 	if n := len(plain.rows(t, counting)); n != 50_000 || plain.reads != 0 || plain.groupsRead != 0 {
 		t.Errorf("counted %d rows with %d reads, though statistics decide every row", n, plain.reads)
 	}

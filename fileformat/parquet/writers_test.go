@@ -15,6 +15,8 @@ import (
 	"github.com/duckdb/duckdb-go/v2"
 	parquetgo "github.com/parquet-go/parquet-go"
 
+	"flightgate/fileformat/parquet/internal/vector"
+	"flightgate/internal/inference"
 	"flightgate/pushdown"
 )
 
@@ -31,7 +33,7 @@ func renderDuckDB(value any, field arrow.Field) string {
 	case nil:
 		return "NULL"
 	case bool:
-		return fmt.Sprint(bit(value))
+		return fmt.Sprint(vector.Bit(value))
 	case float32:
 		return fmt.Sprint(float64(value))
 	case []byte:
@@ -72,7 +74,7 @@ func timeInUnits(value time.Time, kind pushdown.Kind) int64 {
 // expectLikeDuckDB compares rows and scalar types with a table in DuckDB.
 func expectLikeDuckDB(t *testing.T, db *sql.DB, file *testFile, table, condition string, filters ...pushdown.Expr) {
 	t.Helper()
-	fields := file.footer.Schema().Fields()
+	fields := inference.Settle(openFields(file.footer))
 	var selected []string
 	for i, field := range fields {
 		column := fmt.Sprintf("#%d", i+1)

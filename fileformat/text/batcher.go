@@ -7,50 +7,56 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"flightgate/fileformat/format"
+	"flightgate/internal/textvalue"
 	"flightgate/pushdown"
 )
 
 // batcher gathers one block's rows into batches.
 type batcher struct {
 	name string
-	// root is a struct with at least the columns of schema.
-	root      *column
-	schema    *arrow.Schema
+	// root has at least the columns that are named.
+	root      *textvalue.Builder
+	columns   []string
 	drop      bool
 	allocator memory.Allocator
 	batches   []arrow.RecordBatch
 }
 
 func (b *batcher) endRows(rows int) {
-	if b.root.endValues(rows); len(b.root.valid) >= pushdown.BatchRows {
+	if b.root.EndRows(rows); b.root.Rows() >= pushdown.BatchRows {
 		b.flush()
 	}
 }
 
 // reject leaves out the row being added, or fails the read.
 func (b *batcher) reject(line int, err error) error {
-	if !b.drop || errors.As(err, new(unknownKey)) {
-		return faultAt(b.name, line, err)
+	if !b.drop || errors.As(err, new(*textvalue.Outgrown)) || errors.Is(err, textvalue.ErrTooManyColumns) {
+		return b.fault(line, err)
 	}
-	b.root.truncate(len(b.root.valid))
+	b.root.DropRow()
 	return nil
 }
 
+func (b *batcher) fault(line int, err error) error {
+	if errors.As(err, new(*textvalue.Outgrown)) {
+		return format.Unsampled{Cause: faultAt(b.name, line, err)}
+	}
+	return faultAt(b.name, line, err)
+}
+
 func (b *batcher) flush() {
-	if len(b.root.valid) == 0 {
+	if b.root.Rows() == 0 {
 		return
 	}
-	var columns []arrow.Array
-	defer func() {
-		for _, column := range columns {
-			column.Release()
-		}
-	}()
-	for _, field := range b.schema.Fields() {
-		data := b.root.byName[foldName(field.Name)].export(b.allocator)
-		columns = append(columns, array.MakeFromData(data))
-		data.Release()
+	data := b.root.Export(b.allocator)
+	defer data.Release()
+	all, fields, columns := data.DataType().(*arrow.StructType), make([]arrow.Field, len(b.columns)), make([]arrow.Array, len(b.columns))
+	for i, name := range b.columns {
+		at, _ := all.FieldIdx(name)
+		fields[i], columns[i] = all.Field(at), array.MakeFromData(data.Children()[at])
+		defer columns[i].Release()
 	}
-	b.batches = append(b.batches, array.NewRecordBatch(b.schema, columns, int64(len(b.root.valid))))
-	b.root.truncate(0)
+	b.batches = append(b.batches, array.NewRecordBatch(arrow.NewSchema(fields, nil), columns, int64(data.Len())))
+	b.root.Reset()
 }

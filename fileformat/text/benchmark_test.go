@@ -9,8 +9,10 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow/memory"
 	_ "github.com/duckdb/duckdb-go/v2"
 
+	"flightgate/fileformat/format"
 	"flightgate/pushdown"
 )
 
@@ -21,27 +23,27 @@ func BenchmarkLineitem(b *testing.B) {
 	db, err := sql.Open("duckdb", "?autoinstall_known_extensions=false")
 	must(b, err)
 	defer func() { must(b, db.Close()) }()
-	_, err = db.Exec("CALL dbgen(sf = 0.025); COPY (SELECT lineitem.* FROM range(10), lineitem) TO " + textSQL(path))
+	_, err = db.Exec("CALL dbgen(sf = 0.025); COPY (SELECT lineitem.* FROM range(10), lineitem) TO " + pushdown.QuoteText(path))
 	must(b, err)
 	info, err := os.Stat(path)
 	must(b, err)
-	file := File{path, info.Size(), func(context.Context) (Content, error) { return os.Open(path) }}
+	file := format.File{Name: path, Size: info.Size(), Open: func(context.Context) (format.Content, error) { return os.Open(path) }}
 
 	b.Run("duckdb counting", func(b *testing.B) {
 		for b.Loop() {
-			_, err := db.Exec("SELECT count(COLUMNS(*)) FROM read_csv(" + textSQL(path) + ")")
+			_, err := db.Exec("SELECT count(COLUMNS(*)) FROM read_csv(" + pushdown.QuoteText(path) + ")")
 			must(b, err)
 		}
 	})
 	b.Run("duckdb keeping rows", func(b *testing.B) {
 		for b.Loop() {
-			_, err := db.Exec("CREATE OR REPLACE TEMP TABLE parsed AS FROM read_csv(" + textSQL(path) + ")")
+			_, err := db.Exec("CREATE OR REPLACE TEMP TABLE parsed AS FROM read_csv(" + pushdown.QuoteText(path) + ")")
 			must(b, err)
 		}
 	})
 	b.Run("sniff", func(b *testing.B) {
 		for b.Loop() {
-			_, err := Sniff(b.Context(), formatCSV, []File{file}, nil, nil)
+			_, err := bind(b, formatCSV, format.Table{Sample: []format.File{file}})
 			must(b, err)
 		}
 	})
@@ -50,15 +52,15 @@ func BenchmarkLineitem(b *testing.B) {
 
 func BenchmarkSmallFile(b *testing.B) { benchmarkReading(b, fileOf("small.csv", clean)) }
 
-func benchmarkReading(b *testing.B, file File) {
-	layout, err := Sniff(b.Context(), formatCSV, []File{file}, nil, nil)
+func benchmarkReading(b *testing.B, file format.File) {
+	layout, err := bind(b, formatCSV, format.Table{Sample: []format.File{file}})
 	must(b, err)
-	var request Request
+	var request wanted
 	for _, field := range layout.Schema().Fields() {
 		request.Columns = append(request.Columns, field.Name)
 	}
 	for b.Loop() {
-		reader, err := NewReader(b.Context(), file, layout, request, pushdown.ReadOptions{})
+		reader, err := layout.Open(b.Context(), file, request.of(layout), pushdown.ReadOptions{Allocator: memory.DefaultAllocator})
 		must(b, err)
 		for batch, err := reader.Next(); !errors.Is(err, io.EOF); batch, err = reader.Next() {
 			must(b, err)

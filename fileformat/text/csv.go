@@ -2,18 +2,19 @@ package text
 
 import (
 	"bytes"
-	"context"
+	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strconv"
 	"strings"
+
+	"flightgate/internal/textvalue"
 )
 
 // csvFile is an open CSV or TSV file.
 type csvFile struct {
-	*Layout
+	*layout
 	*records
 	dialect *dialect
 	// names is empty if the file is.
@@ -26,12 +27,12 @@ type csvFile struct {
 	held []record
 }
 
-func openCSV(ctx context.Context, source *stream, l *Layout) (*csvFile, error) {
-	d, err := findDialect(ctx, source, l)
+func openCSV(source *stream, l *layout) (*csvFile, error) {
+	d, err := findDialect(source, l)
 	if err != nil {
 		return nil, err
 	}
-	f := &csvFile{Layout: l, records: newRecords(source, d), dialect: d}
+	f := &csvFile{layout: l, records: newRecords(source, d), dialect: d}
 	for d.preamble > 0 && err == nil {
 		_, err = f.next()
 	}
@@ -54,18 +55,19 @@ func openCSV(ctx context.Context, source *stream, l *Layout) (*csvFile, error) {
 	if len(top) == 0 {
 		if len(f.held) > 0 {
 			f.nameByPosition(f.held[0].fields)
+			return f, f.rename()
 		}
 		return f, nil
 	}
-	return f, f.passHeader(ctx, top)
+	return f, f.passHeader(top)
 }
 
-func (f *csvFile) passHeader(ctx context.Context, top []record) error {
+func (f *csvFile) passHeader(top []record) error {
 	if f.isPlainHeader(top[0]) {
 		f.held = f.held[1:]
 		return nil
 	}
-	rows, err := f.parseTop(ctx, top)
+	rows, err := f.parseTop(top)
 	if err != nil {
 		return err
 	}
@@ -75,46 +77,34 @@ func (f *csvFile) passHeader(ctx context.Context, top []record) error {
 	if passed := len(top) - len(rows); passed > 0 {
 		f.held = slices.DeleteFunc(f.held, func(r record) bool { return r.line <= top[passed-1].line })
 	}
-	if f.schema == nil || f.declared {
-		return nil
-	}
-	for _, name := range f.names {
-		if !f.knowsAny([]string{name}) {
-			return faultAt(f.name, f.headerLine, invalid("column %s is not among the table's, which came from other files; "+
-				"list the columns with the option schema, or check the options header, skip and delim", excerpt(name)))
-		}
+	if f.schema != nil && !f.declared && !f.knowsAny(f.names) {
+		return faultAt(f.name, f.headerLine, invalid("none of its columns is among the table's, which came from other files; "+
+			"list the columns with the option schema, or check the options header, skip and delim"))
 	}
 	return nil
 }
 
 // isPlainHeader takes the names from a row that has only the table's own, each
-// once. That saves most small files a call to DuckDB.
+// once. That spares most small files the search for a header.
 func (f *csvFile) isPlainHeader(r record) bool {
-	if r.fields > len(f.positions) {
+	if f.schema == nil || r.fields > f.schema.NumFields() || f.settings.names != nil {
 		return false
 	}
 	cells := strings.Split(string(r.text), string(f.dialect.separator))
-	if !valueOr(f.settings.header, true) || f.settings.headerRows != nil || !slices.Equal(cells, distinctNames(cells)) ||
-		slices.ContainsFunc(cells, func(cell string) bool { return f.positions[foldName(cell)] == 0 }) {
+	if !valueOr(f.settings.header, true) || f.settings.headerRows != nil || !slices.Equal(cells, textvalue.DistinctNames(cells)) ||
+		slices.ContainsFunc(cells, func(cell string) bool { return !f.knows(cell) }) {
 		return false
 	}
 	f.names, f.hasHeader = cells, true
 	return true
 }
 
-// blockStart is a line for DuckDB to skip, so that it never takes the start of a
-// value for a byte order mark.
-const blockStart = "-\n"
-
-func (f *csvFile) newBlock(buffer []byte) *block { return &block{data: append(buffer, blockStart...)} }
-
 func (f *csvFile) add(b *block, r record, width int) {
 	b.data, b.irregular = append(b.data, r.text...), b.irregular || r.irregular || r.flaw != "" || r.fields > width
 	for range width - r.fields {
-		b.data = append(b.data, f.dialect.separator...)
-	}
-	if width == 1 && len(r.text) == 0 && f.dialect.quote != 0 {
-		b.data = append(b.data, f.dialect.quote, f.dialect.quote)
+		if b.data = append(b.data, f.dialect.separator...); f.settings.Nulls != nil {
+			b.data = append(b.data, nullMark...)
+		}
 	}
 	b.data, b.lines = append(b.data, '\n'), append(b.lines, r.line)
 }
@@ -135,10 +125,13 @@ func (f *csvFile) fill(b *block) error {
 		return err
 	}
 	width, s := len(f.names), f.settings
-	if width > 1 && f.dialect.isEmpty(r) && (r.fields != width || !s.keepEmptyRows && s.null == "") {
+	if width > 1 && f.dialect.isEmpty(r) && (r.fields != width || !s.keepEmptyRows) {
 		return nil
 	}
 	switch r = f.dialect.trimmed(r, width); {
+	case r.irregular && s.quote == nil && f.dialect.joinsRows(r):
+		return faultAt(f.name, r.line, invalid("a quoted field spans lines that would each be a row without it; "+
+			`set the option quote = '' if fields are not quoted, or quote = '"' if they are`))
 	case r.flaw == "" && (r.fields == width || r.fields < width && s.padShortRows):
 		f.add(b, r, width)
 	case s.drop && (r.flaw == "" || countLines(r.text) == 0): // a stray quote may have swallowed sound rows
@@ -147,89 +140,89 @@ func (f *csvFile) fill(b *block) error {
 	case string(r.text) != "```" && string(r.text) != "\x1a": // a code fence, or the end mark of DOS
 		return faultAt(f.name, r.line, invalid("%s has %d fields separated by %s where %d are expected; "+
 			"check the options delim, skip and quote, fill short rows with null_padding, or leave such rows out with ignore_errors",
-			excerpt(r.text), r.fields, strconv.Quote(string(f.dialect.separator)), width))
+			textvalue.Excerpt(r.text), r.fields, strconv.Quote(string(f.dialect.separator)), width))
 	}
 	return nil
 }
 
-func markSQL(mark byte) string { return textSQL(strings.Trim(string(rune(mark)), "\x00")) }
-
-func textSQL(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
-
-// parse cuts a block into text, and no further, since DuckDB's casts would round 1.5 to an
-// integer and drop the time from a date.
-func (f *csvFile) parse(ctx context.Context, b *block, width int, wanted []int, visit visitor) error {
-	if width == 0 {
-		return nil
-	}
-	if !b.irregular && len(f.dialect.separator) == 1 && width <= cutCells {
-		if err := context.Cause(ctx); err != nil {
-			return err
-		}
-		return f.dialect.cut(b, width, wanted, visit)
-	}
-	var selected, columns strings.Builder
-	for _, i := range wanted {
-		fmt.Fprintf(&selected, ",c%d", i)
-	}
-	for i := range width {
-		fmt.Fprintf(&columns, "c%d:'VARCHAR',", i)
-	}
-	return b.parse(ctx, f.name, selected.String()[1:], func(path string) string {
-		size := len(b.data) + 1024
-		return fmt.Sprintf(`read_csv(%s, columns = {%s}, delim = %s, quote = %s, escape = %s, max_line_size = %d,
-			buffer_size = %d, auto_detect = false, header = false, skip = 1, new_line = '\n', parallel = false,
-			compression = 'none', hive_partitioning = false)`, path, &columns,
-			textSQL(string(f.dialect.separator)), markSQL(f.dialect.quote), markSQL(f.dialect.escape), size, size+1)
-	}, visit)
-}
-
-// value returns a cell's text, or ok false for NULL.
-func (f *csvFile) value(cell []byte) (_ []byte, ok bool) {
-	if f.padded {
+// value returns a cell's text, or ok false for NULL. That is an empty field without quotes,
+// unless the table has its own texts for it.
+func (f *csvFile) value(cells *textvalue.Cells, row int) (_ []byte, ok bool) {
+	cell := cells.At(row)
+	if f.padded && !f.dialect.isQuoted(cells, row) {
 		cell = bytes.TrimPrefix(cell, []byte(" "))
 	}
-	return cell, string(cell) != f.settings.null
+	if string(cell) == nullMark || f.settings.Nulls != nil {
+		return cell, string(cell) != nullMark && !f.settings.IsNull(cell)
+	}
+	return cell, len(cell) > 0 || f.dialect.isQuoted(cells, row)
 }
 
-func (f *csvFile) sample(ctx context.Context, b *block) (*sample, error) {
-	root := &sample{file: f.name, separator: string(f.dialect.separator), headerless: !f.hasHeader && len(f.names) > 0}
-	for _, name := range f.names {
-		root.member(name)
+func (f *csvFile) sample(b *block, to *sample, wants func(key string) bool) error {
+	to.file, to.Separator, to.headerless = f.name, string(f.dialect.separator), !f.hasHeader && len(f.names) > 0
+	var wanted []int
+	var columns []*textvalue.Sample
+	for i, name := range f.names {
+		if wants == nil || wants(name) {
+			wanted, columns = append(wanted, i), append(columns, to.Member(name))
+		}
 	}
-	last := make([]string, len(f.names))
-	err := f.parse(ctx, b, len(f.names), upTo(len(f.names)), eachRow(func(cells []texts, row, index int) error {
-		for i, column := range root.members {
-			cell, ok := f.value(cells[i].At(row))
-			if last[i] = string(cell); ok {
-				column.add(untyped, last[i], b.lines[index])
+	if err := f.addSamples(b, wanted, columns); err != nil || f.schema != nil || !b.last || len(b.lines) <= 2 {
+		return err
+	}
+	return f.checkTotalsRow(b)
+}
+
+func (f *csvFile) addSamples(b *block, fields []int, to []*textvalue.Sample) error {
+	if len(fields) == 0 {
+		return nil
+	}
+	return f.dialect.cut(b, len(f.names), fields, eachRow(func(cells []textvalue.Cells, row, index int) error {
+		for i, column := range to {
+			if cell, ok := f.value(&cells[i], row); ok {
+				column.AddCell(cell, b.lines[index])
 			}
 		}
 		return nil
 	}))
-	if err == nil && b.last && len(b.lines) > 2 {
-		err = f.checkTotalsRow(last, b.lines[len(b.lines)-1])
-	}
-	return root, err
 }
 
-func (f *csvFile) convert(ctx context.Context, b *block, out *batcher) error {
-	var wanted []int
-	var present, absent []*column
+// noteNewColumns samples those that the table lacks, and fails if the query asked for all.
+func (f *csvFile) noteNewColumns(b *block, out *batcher) error {
+	var fields []int
+	var samples []*textvalue.Sample
+	var failure error
 	for i, name := range f.names {
-		if c := out.root.byName[foldName(name)]; c != nil {
+		if !f.knows(name) {
+			found, err := out.root.AddKey(name)
+			if failure = cmp.Or(failure, err); found != nil {
+				fields, samples = append(fields, i), append(samples, found)
+			}
+		}
+	}
+	if err := f.addSamples(b, fields, samples); err != nil || failure == nil {
+		return err
+	}
+	return out.fault(max(f.headerLine, 1), failure)
+}
+
+func (f *csvFile) convert(b *block, out *batcher) error {
+	if err := f.noteNewColumns(b, out); err != nil {
+		return err
+	}
+	var wanted []int
+	var present, absent []*textvalue.Builder
+	for i, name := range f.names {
+		if c := out.root.Column(name); c != nil && !slices.Contains(present, c) {
 			wanted, present = append(wanted, i), append(present, c)
 		}
 	}
-	for _, c := range out.root.children {
+	for _, c := range out.root.Columns() {
 		if !slices.Contains(present, c) {
 			absent = append(absent, c)
 		}
 	}
-	if len(wanted) == 0 {
-		wanted = []int{0}
-	}
-	return f.parse(ctx, b, len(f.names), wanted, func(cells []texts, rows, first int) error {
+	return f.dialect.cut(b, len(f.names), wanted, func(cells []textvalue.Cells, rows, first int) error {
 		step := rows
 		if f.settings.drop {
 			step = 1
@@ -243,7 +236,7 @@ func (f *csvFile) convert(ctx context.Context, b *block, out *batcher) error {
 			}
 			for _, c := range absent {
 				for range step {
-					c.addNull()
+					c.AddNull()
 				}
 			}
 			out.endRows(step)
@@ -254,18 +247,18 @@ func (f *csvFile) convert(ctx context.Context, b *block, out *batcher) error {
 
 // addRows goes column by column, which is several times faster than row by row.
 // It returns the first row with a value that does not fit.
-func (f *csvFile) addRows(columns []*column, cells []texts, from, to int) (failed int, failure error) {
-	plain := !f.padded && f.settings.null == ""
+func (f *csvFile) addRows(columns []*textvalue.Builder, cells []textvalue.Cells, from, to int) (failed int, failure error) {
+	plain := !f.padded && f.settings.Nulls == nil && !f.dialect.escapesBare()
 	for i, c := range columns {
 		for row := from; row < to; row++ {
 			if plain {
-				if row = c.addUsual(&cells[i], row, to); row == to {
+				if row = c.AddUsual(&cells[i], row, to); row == to {
 					break
 				}
 			}
-			if cell, ok := f.value(cells[i].At(row)); !ok {
-				c.addNull()
-			} else if err := c.addCell(cell); err != nil {
+			if cell, ok := f.value(&cells[i], row); !ok {
+				c.AddNull()
+			} else if err := c.AddCell(cell); err != nil {
 				failed, failure, to = row, err, row
 			}
 		}

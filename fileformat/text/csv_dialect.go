@@ -2,20 +2,20 @@ package text
 
 import (
 	"bytes"
-	"context"
 	"slices"
 	"strconv"
-
-	"flightgate/internal/engine"
 )
 
 // headRecords is how many records show a file's separator and header.
 const headRecords = 100
 
-var separators = []string{",", ";", "\t", "|"}
+var (
+	separators      = []string{",", ";", "\t", "|"}
+	usualSeparators = map[string]string{formatCSV: ",", formatTSV: "\t"}
+)
 
 // findDialect settles what the options leave open, from the start of a file.
-func findDialect(ctx context.Context, source *stream, l *Layout) (*dialect, error) {
+func findDialect(source *stream, l *layout) (*dialect, error) {
 	head, err := peek(source.Reader, headBytes)
 	if err != nil {
 		return nil, err
@@ -26,10 +26,10 @@ func findDialect(ctx context.Context, source *stream, l *Layout) (*dialect, erro
 		d.escape = d.quote
 	}
 	if named := separatorLine(head); named != "" {
-		d.separator, d.preamble = []byte(named), max(1, d.preamble)
+		d.separator, d.preamble = []byte(valueOr(s.separator, named)), max(1, d.preamble)
 	} else if s.separator != nil {
 		d.separator = []byte(*s.separator)
-	} else if err := d.findSeparator(ctx, source.name, head, l.format); err != nil {
+	} else if err := d.findSeparator(source.name, head, l.format); err != nil {
 		return nil, err
 	}
 	if s.escape == nil && d.quote != 0 && bytes.Contains(head, []byte{'\\', d.quote}) {
@@ -38,7 +38,7 @@ func findDialect(ctx context.Context, source *stream, l *Layout) (*dialect, erro
 			d.escape = '\\'
 		}
 	}
-	if d.quote != 0 && (slices.Contains(d.separator, d.quote) || slices.Contains(d.separator, d.escape)) {
+	if slices.Contains(d.separator, d.quote) || slices.Contains(d.separator, d.escape) {
 		return nil, invalid("file %q: the option delim must differ from quote and escape", source.name)
 	}
 	return d, nil
@@ -64,61 +64,42 @@ func (d *dialect) flaws(head []byte, whole bool) (count int) {
 	return count
 }
 
-// findSeparator keeps those that cut most rows in pieces, and lets DuckDB's
-// sniffer choose among them. Left alone, it takes title rows for one column.
-func (d *dialect) findSeparator(ctx context.Context, name string, head []byte, format string) error {
-	var likely, even []string
+// findSeparator takes, of those that cut most rows in pieces, the one that gives the
+// most rows the same number of fields.
+func (d *dialect) findSeparator(name string, head []byte, format string) error {
+	usual := usualSeparators[format]
+	best, bestRows, bestFields := usual, 0, 0
+	var even []string
 	for _, separator := range separators {
 		d.separator = []byte(separator)
 		rows := d.scan(head, len(head) < headBytes, headRecords)
 		if len(rows) == 0 {
 			rows = d.scan(head, true, 1) // a first line longer than the head
 		}
-		cut, same := 0, 0
+		cut, fields, byFields := 0, 0, map[int]int{}
 		for _, r := range rows {
 			if r.fields > 1 && r.flaw == "" {
-				if cut++; r.fields == rows[0].fields {
-					same++
+				cut++
+				if byFields[r.fields]++; byFields[r.fields] > byFields[fields] {
+					fields = r.fields
 				}
 			}
 		}
-		if cut > 0 && (2*cut >= len(rows) || len(rows) < 10 && cut > 1) {
-			if likely = append(likely, separator); same == len(rows) {
-				even = append(even, separator)
-			}
+		switch same := byFields[fields]; {
+		case cut == 0 || 2*cut < len(rows) && (len(rows) >= 10 || cut == 1):
+			continue
+		case format == formatTSV && separator == usual:
+			return nil
+		case same > bestRows || same == bestRows && fields > bestFields:
+			best, bestRows, bestFields = separator, same, fields
+		}
+		if byFields[fields] == len(rows) {
+			even = append(even, separator)
 		}
 	}
-	usual := map[string]string{formatCSV: ",", formatTSV: "\t"}[format]
-	switch {
-	case len(likely) == 0, format == formatTSV && slices.Contains(likely, usual):
-		likely = []string{usual}
-	case len(even) > 1:
+	if d.separator = []byte(best); len(even) > 1 {
 		return invalid("file %q, line 1: both %s and %s separate every row evenly; choose with the option delim",
 			name, strconv.Quote(even[0]), strconv.Quote(even[1]))
-	case len(even) == 1:
-		likely = even
 	}
-	return d.chooseSeparator(ctx, head, likely)
-}
-
-func (d *dialect) chooseSeparator(ctx context.Context, head []byte, likely []string) error {
-	if d.separator = []byte(likely[0]); len(likely) == 1 {
-		return nil
-	}
-	var sample []byte
-	rows := d.scan(head, len(head) < headBytes, headRecords)
-	for _, r := range rows[len(rows)/4:] { // below any title
-		sample = append(append(sample, bytes.ToValidUTF8(r.text, []byte("?"))...), '\n')
-	}
-	query := func(path string) string {
-		return "sniff_csv(" + path + ", all_varchar = true, ignore_errors = true, comment = '', quote = " + markSQL(d.quote) + ")"
-	}
-	// If the sniffer fails, the first is tried and the row that refutes it is named.
-	_ = engine.Parse(ctx, sample, "Delimiter", query, func(columns []engine.Texts, _ int) error {
-		if found := string(columns[0].At(0)); slices.Contains(likely, found) {
-			d.separator = []byte(found)
-		}
-		return nil
-	})
-	return context.Cause(ctx)
+	return nil
 }

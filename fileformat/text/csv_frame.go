@@ -1,6 +1,11 @@
 package text
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+
+	"flightgate/internal/textvalue"
+)
 
 // dialect is how a CSV file marks its fields. A zero quote is none.
 type dialect struct {
@@ -23,6 +28,21 @@ func (d *dialect) frame(data []byte, atEOF bool) (found record, size, lines int,
 	found.fields, lines = 1, 1
 	found.irregular = d.preamble > 0 || d.isComment(data)
 	literal := d.quote == 0 || found.irregular
+	for escapes := d.escapesBare() && !found.irregular; escapes; {
+		next := bytes.IndexByte(data[at:end], d.escape)
+		if next < 0 {
+			break
+		}
+		found.fields, found.irregular = found.fields+bytes.Count(data[at:at+next], d.separator), true
+		if at += next + 2; at > len(data) {
+			if atEOF {
+				err = invalid("the file ends with an escape character; check the option escape")
+			}
+			return record{}, 0, 0, err
+		} else if at > end { // the line end was escaped
+			lines, end = lines+1, at+lineEnd(data[at:])
+		}
+	}
 	for !literal {
 		opening := d.openingQuote(data[:end], at, &found)
 		if opening < 0 {
@@ -53,6 +73,9 @@ func (d *dialect) frame(data []byte, atEOF bool) (found record, size, lines int,
 	return found, size, lines, nil
 }
 
+// escapesBare reports whether an escape character works outside quotes, as there are none.
+func (d *dialect) escapesBare() bool { return d.quote == 0 && d.escape != 0 }
+
 func (d *dialect) isComment(line []byte) bool {
 	return len(d.comment) > 0 && bytes.HasPrefix(line, d.comment)
 }
@@ -74,6 +97,13 @@ func (d *dialect) openingQuote(line []byte, from int, found *record) int {
 }
 
 func (d *dialect) startsField(before []byte) bool {
+	if len(d.separator) > 1 && bytes.HasSuffix(before, d.separator) { // of :::, the first two are the separator
+		rest, found := before[len(bytes.TrimRight(before, string(d.separator))):], true
+		for found && len(rest) > 0 {
+			_, rest, found = bytes.Cut(rest, d.separator)
+		}
+		return found
+	}
 	return len(before) == 0 || bytes.HasSuffix(before, d.separator)
 }
 
@@ -114,12 +144,18 @@ func (d *dialect) pastClosingQuote(data []byte, at int, found *record) int {
 
 // trimmed drops empty fields from a record's end, down to a number of fields.
 func (d *dialect) trimmed(r record, fields int) record {
+	if r.fields > fields && !d.startsField(bytes.TrimRight(r.text, " ")) && !d.startsField(r.text) {
+		return r
+	}
 	for r.fields > fields {
 		text, ok := bytes.CutSuffix(r.text, d.separator)
 		if !ok {
 			if text, ok = bytes.CutSuffix(bytes.TrimRight(r.text, " "), d.separator); !ok {
 				break
 			}
+		}
+		if d.escapesBare() && (len(text)-len(bytes.TrimRight(text, string(rune(d.escape)))))%2 == 1 {
+			break
 		}
 		r.text, r.fields = text, r.fields-1
 	}
@@ -151,4 +187,32 @@ func (d dialect) scan(head []byte, whole bool, most int) (found []record) {
 		head, line = head[size:], line+lines
 	}
 	return found
+}
+
+// joinsRows reports whether each line of a record would be a row if its quotes were text,
+// as when two fields of an unquoted file happen to start and end with one. An address can
+// look like that between commas, so there the lines must have numbers in the same places.
+func (d *dialect) joinsRows(r record) bool {
+	if r.fields < 2 || d.quote == 0 || !bytes.ContainsAny(r.text, "\r\n") {
+		return false
+	}
+	var first []bool
+	for line := range bytes.FieldsFuncSeq(r.text, func(c rune) bool { return c == '\n' || c == '\r' }) {
+		if bytes.Count(line, d.separator) != r.fields-1 {
+			return false
+		} else if string(d.separator) == "\t" {
+			continue
+		}
+		var typed []bool
+		for cell := range bytes.SplitSeq(line, d.separator) {
+			typed = append(typed, textvalue.IsTyped(string(cell)))
+		}
+		if first == nil {
+			first = typed
+		}
+		if !slices.Contains(typed, true) || !slices.Equal(typed, first) {
+			return false
+		}
+	}
+	return true
 }

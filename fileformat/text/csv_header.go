@@ -1,12 +1,11 @@
 package text
 
 import (
-	"context"
-	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
-	"flightgate/pushdown"
+	"flightgate/internal/textvalue"
 )
 
 // maxTitleRows is how far down a header is looked for.
@@ -15,7 +14,8 @@ const maxTitleRows = 20
 // topRow is one of a file's first records, with its values trimmed.
 type topRow struct {
 	record
-	cells []string
+	cells  []string
+	quoted []bool
 }
 
 func (r topRow) filled() (count int) {
@@ -27,12 +27,12 @@ func (r topRow) filled() (count int) {
 	return count
 }
 
-// parseTop has DuckDB parse records whose lengths may differ.
-func (f *csvFile) parseTop(ctx context.Context, found []record) ([]topRow, error) {
-	width, rows, b := 0, make([]topRow, len(found)), f.newBlock(nil)
+// parseTop cuts records whose lengths may differ.
+func (f *csvFile) parseTop(found []record) ([]topRow, error) {
+	width, rows, b := 0, make([]topRow, len(found)), &block{}
 	for _, r := range found {
-		if width = max(width, r.fields); width > maxColumns {
-			return nil, faultAt(f.name, r.line, tooManyColumns())
+		if width = max(width, r.fields); width > textvalue.MaxColumns {
+			return nil, faultAt(f.name, r.line, textvalue.ErrTooManyColumns)
 		}
 	}
 	for i, r := range found {
@@ -41,9 +41,11 @@ func (f *csvFile) parseTop(ctx context.Context, found []record) ([]topRow, error
 		}
 		f.add(b, r, width)
 	}
-	return rows, f.parse(ctx, b, width, upTo(width), eachRow(func(cells []texts, row, index int) error {
+	return rows, f.dialect.cut(b, width, upTo(width), eachRow(func(cells []textvalue.Cells, row, index int) error {
 		for i := range cells {
-			rows[index].cells = append(rows[index].cells, strings.TrimSpace(string(cells[i].At(row))))
+			r := &rows[index]
+			r.cells = append(r.cells, strings.TrimSpace(strings.TrimPrefix(string(cells[i].At(row)), nullMark)))
+			r.quoted = append(r.quoted, f.dialect.isQuoted(&cells[i], row))
 		}
 		return nil
 	}))
@@ -58,15 +60,17 @@ func upTo(n int) []int {
 }
 
 // readHeader names the columns, and returns the rows below the header.
-func (f *csvFile) readHeader(rows []topRow) ([]topRow, error) {
+func (f *csvFile) readHeader(rows []topRow) (_ []topRow, err error) {
 	if f.settings.skip == nil {
 		rows = rows[f.titleRows(rows):]
 	}
 	first := rows[0]
-	f.headerLine, f.hasHeader = first.line, f.startsWithHeader(rows)
-	if !f.hasHeader {
+	f.headerLine = first.line
+	if f.hasHeader, err = f.startsWithHeader(rows); err != nil {
+		return nil, err
+	} else if !f.hasHeader {
 		f.nameByPosition(first.fields)
-		return rows, nil
+		return rows, f.rename()
 	}
 	if first.flaw != "" {
 		return nil, faultAt(f.name, first.line, invalid("%s", first.flaw))
@@ -76,8 +80,10 @@ func (f *csvFile) readHeader(rows []topRow) ([]topRow, error) {
 	for width > 1 && first.cells[width-1] == "" && !slices.ContainsFunc(rows, func(r topRow) bool { return r.cells[width-1] != "" }) {
 		width-- // a separator at the end of each line
 	}
-	f.names = distinctNames(first.cells[:width])
-	if f.declared && !f.knowsAny(f.names) {
+	f.names = textvalue.DistinctNames(first.cells[:width])
+	if err := f.rename(); err != nil {
+		return nil, err
+	} else if f.declared && !f.knowsAny(f.names) {
 		f.nameByPosition(width)
 	}
 	if !strings.HasSuffix(string(f.dialect.separator), " ") && width > 1 && len(rows) > 0 {
@@ -88,8 +94,8 @@ func (f *csvFile) readHeader(rows []topRow) ([]topRow, error) {
 }
 
 func (f *csvFile) nameByPosition(width int) {
-	f.names = distinctNames(make([]string, width))
-	if f.schema == nil {
+	f.names = textvalue.DistinctNames(make([]string, width))
+	if f.schema == nil || f.settings.names != nil {
 		return
 	}
 	f.names = f.names[:0]
@@ -98,27 +104,18 @@ func (f *csvFile) nameByPosition(width int) {
 	}
 }
 
-func (l *Layout) knowsAny(names []string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return l.positions[foldName(name)] > 0 })
+// rename gives the first columns the names that the table has for them.
+func (f *csvFile) rename() error {
+	given := f.settings.names
+	if len(given) > len(f.names) {
+		return faultAt(f.name, max(f.headerLine, 1), invalid("it has %d columns, but the option names has %d", len(f.names), len(given)))
+	}
+	copy(f.names, given)
+	f.names = textvalue.DistinctNames(f.names)
+	return nil
 }
 
-// distinctNames names empty and repeated columns as DuckDB does.
-func distinctNames(cells []string) []string {
-	names, taken := make([]string, len(cells)), map[string]bool{}
-	repeats := map[string]int{}
-	for i, cell := range cells {
-		if cell = strings.ReplaceAll(cell, "\x00", ""); cell == "" {
-			cell = fmt.Sprint("column", i)
-		}
-		names[i] = cell
-		for key := foldName(cell); taken[foldName(names[i])]; {
-			repeats[key]++
-			names[i] = fmt.Sprint(cell, "_", repeats[key])
-		}
-		taken[foldName(names[i])] = true
-	}
-	return names
-}
+func (l *layout) knowsAny(names []string) bool { return slices.ContainsFunc(names, l.knows) }
 
 // titleRows counts sparse rows above a header. Rows are passed over only where
 // something shows that the row below them is a header.
@@ -128,7 +125,7 @@ func (f *csvFile) titleRows(rows []topRow) int {
 	}
 	fullest, widest := 0, 0
 	for i, r := range rows[:min(len(rows), maxTitleRows)] {
-		if widest = max(widest, r.filled()); r.filled() > rows[fullest].filled() && !slices.ContainsFunc(r.cells, isTyped) {
+		if widest = max(widest, r.filled()); r.filled() > rows[fullest].filled() && !slices.ContainsFunc(r.cells, textvalue.IsTyped) {
 			fullest = i
 		}
 	}
@@ -144,28 +141,30 @@ func (f *csvFile) titleRows(rows []topRow) int {
 	}
 	above := rows[fullest-1]
 	apart := header.line > above.line+1+countLines(above.text) || strings.HasPrefix(above.cells[0], "#") || strings.HasPrefix(above.cells[0], "```")
-	if differs, _ := contrast(header, rows[fullest+1:]); differs > 0 || apart || f.knowsAny(header.cells) && !f.knowsAny(rows[0].cells) {
+	if differs, _ := f.contrast(header, rows[fullest+1:]); differs > 0 || apart || f.knowsAny(header.cells) && !f.knowsAny(rows[0].cells) {
 		return fullest
 	}
 	return 0
 }
 
-// contrast looks at the columns that hold only numbers, dates or booleans below
-// a row, and counts those in which the row has a word and those in which it has
-// such a value too.
-func contrast(top topRow, below []topRow) (differs, alike int) {
+// contrast looks at the columns that hold only numbers, dates or booleans below a row. It
+// counts those in which the row has something else, and those in which it has such a value too.
+func (f *csvFile) contrast(top topRow, below []topRow) (differs, alike int) {
 	for i, cell := range top.cells {
-		typed, words := 0, 0
+		typed, words, quoted, dates := 0, 0, false, false
+		isDate := textvalue.IsDate(cell)
 		for _, r := range below {
-			if isTyped(r.cells[i]) {
-				typed++
-			} else if r.cells[i] != "" {
+			if textvalue.IsTyped(r.cells[i]) {
+				typed, quoted, dates = typed+1, quoted || r.quoted[i], dates || isDate && textvalue.IsDate(r.cells[i])
+			} else if !f.isBlank(r.cells[i]) {
 				words++
 			}
 		}
+		// A comma needs its quotes, so they say nothing.
+		isName := !textvalue.IsTyped(cell) || typed > 0 && (isDate && !dates || top.quoted[i] && !quoted && !strings.Contains(cell, ","))
 		switch {
-		case cell == "" || words > typed/4 || typed == 0 && len(below) > 0:
-		case isTyped(cell):
+		case f.isBlank(cell) || words > typed/4 || typed == 0 && len(below) > 0:
+		case !isName:
 			alike++
 		case typed > 0:
 			differs++
@@ -174,54 +173,107 @@ func contrast(top topRow, below []topRow) (differs, alike int) {
 	return differs, alike
 }
 
+func (f *csvFile) isBlank(cell string) bool {
+	return cell == "" || textvalue.IsNullWord(cell) || f.settings.IsNull([]byte(cell))
+}
+
 // startsWithHeader takes the first row for names unless it is like the rest.
-func (f *csvFile) startsWithHeader(rows []topRow) bool {
+func (f *csvFile) startsWithHeader(rows []topRow) (bool, error) {
+	first, given := rows[0], f.settings.names
 	if f.settings.header != nil {
-		return *f.settings.header
+		return *f.settings.header, nil
 	}
-	if f.schema != nil && (f.declared || f.headerless || f.knowsAny(rows[0].cells)) {
+	if f.schema != nil && given == nil && (f.declared || f.headerless || f.knowsAny(first.cells)) {
 		// A row of data may happen to hold a column's name.
-		others := slices.DeleteFunc(slices.Clone(rows[0].cells), func(cell string) bool { return f.positions[foldName(cell)] > 0 })
-		known := len(rows[0].cells) - len(others)
-		return known > 1 || known == 1 && (!f.declared && !f.headerless || !slices.ContainsFunc(others, isTyped))
+		others := slices.DeleteFunc(slices.Clone(first.cells), f.knows)
+		known := len(first.cells) - len(others)
+		return known > 1 || known == 1 && (!f.declared && !f.headerless || !slices.ContainsFunc(others, textvalue.IsTyped)), nil
 	}
-	first := topRow{cells: slices.Clone(rows[0].cells)}
-	for i, cell := range first.cells {
-		if cell == f.settings.null {
-			first.cells[i] = ""
+	switch differs, alike := f.contrast(first, rows[1:]); {
+	case differs > 0, alike == 0 && (given == nil || strings.EqualFold(first.cells[0], given[0])):
+		return true, nil
+	case alike > 0:
+		if isHeader, sure := numbersOnTop(rows); sure {
+			return isHeader, nil
 		}
 	}
-	differs, alike := contrast(first, rows[1:])
-	return differs > 0 || alike == 0
+	return false, faultAt(f.name, first.line, invalid("%s may be names or data; set the option header to true or false", textvalue.Excerpt(first.text)))
+}
+
+// numbersOnTop judges a first row that has numbers above numbers. They can still be names, as
+// in country,2022,2023, if they end the row and are years or a series unlike any below.
+func numbersOnTop(rows []topRow) (isHeader, sure bool) {
+	first := rows[0].cells[:rows[0].fields]
+	from := slices.IndexFunc(first, textvalue.IsTyped)
+	judge := func(cells []string) (years bool, step int) {
+		years, previous := true, 0
+		for i, cell := range cells[from:len(first)] {
+			n, err := strconv.Atoi(cell)
+			switch years = years && n >= 1900 && n <= 2100; {
+			case err != nil:
+				return false, 0
+			case i == 1:
+				step = n - previous
+			case n-previous != step:
+				step = 0
+			}
+			previous = n
+		}
+		return years, step
+	}
+	years, step := judge(first)
+	yearsBelow, seriesBelow := false, false
+	for _, r := range rows[1:] {
+		y, s := judge(r.cells)
+		yearsBelow, seriesBelow = yearsBelow || y, seriesBelow || s != 0 && (len(first)-from > 2 || s == step)
+	}
+	switch {
+	case years && !yearsBelow:
+		return true, step != 0
+	case step != 0 && !seriesBelow && len(rows) > 1:
+		return false, len(first)-from == 2 && (from == 0 || step != 1)
+	}
+	return false, true
 }
 
 // checkUnitsRow refuses to let a second header row turn numbers into text.
 func (f *csvFile) checkUnitsRow(rows []topRow) error {
-	const enough = 3
-	if f.schema != nil || f.settings.headerRows != nil || f.settings.allText || len(rows) < enough ||
-		slices.ContainsFunc(rows[0].cells, isTyped) || slices.Contains(rows[0].cells, f.settings.null) && f.settings.null != "" {
+	const enough = 2
+	hasTyped := func(r topRow) bool { return slices.ContainsFunc(r.cells, textvalue.IsTyped) }
+	if f.schema != nil || f.settings.headerRows != nil || f.settings.AllText ||
+		len(rows) == 0 || hasTyped(rows[0]) || len(slices.DeleteFunc(slices.Clone(rows), func(r topRow) bool { return !hasTyped(r) })) < enough {
 		return nil
 	}
-	if differs, _ := contrast(rows[0], rows[1:]); differs == 0 || differs < rows[0].filled() {
+	if differs, _ := f.contrast(rows[0], rows[1:]); differs == 0 || differs < rows[0].filled() {
 		return nil
 	}
 	return faultAt(f.name, rows[0].line, invalid("%s looks like units or a second header; "+
-		"set the option header_rows = 2 to leave it out, or header_rows = 1 to keep it", excerpt(rows[0].text)))
+		"set the option header_rows = 2 to leave it out, or header_rows = 1 to keep it", textvalue.Excerpt(rows[0].text)))
 }
 
 var totalWords = strings.Split("total,totals,grand total,sum,summe,gesamt,totale,totaal,итого,合计,合計", ",")
 
-// checkTotalsRow refuses a last row that would double every sum.
-func (f *csvFile) checkTotalsRow(cells []string, line int) error {
-	word := strings.TrimSuffix(strings.TrimSpace(cells[0]), ":")
-	if f.schema != nil || f.settings.comment != nil || !slices.Contains(totalWords, strings.ToLower(word)) ||
-		!slices.ContainsFunc(cells, isTyped) || !slices.Contains(cells, "") {
+// checkTotalsRow refuses a last row that would double every sum. The block ends the file.
+func (f *csvFile) checkTotalsRow(b *block) error {
+	var last []string
+	var line int
+	all := upTo(len(f.names))
+	err := f.dialect.cut(b, len(all), all, eachRow(func(cells []textvalue.Cells, row, index int) error {
+		if len(cells[0].At(row)) > 0 && index >= len(b.lines)-headRecords { // a spreadsheet may add empty rows
+			last, line = last[:0], b.lines[index]
+			for i := range cells {
+				last = append(last, strings.TrimSpace(string(cells[i].At(row))))
+			}
+		}
+		return nil
+	}))
+	if err != nil || last == nil || f.settings.comment != nil {
+		return err
+	}
+	word := strings.TrimSuffix(last[0], ":")
+	if !slices.Contains(totalWords, strings.ToLower(word)) || !slices.ContainsFunc(last, textvalue.IsTyped) || !slices.Contains(last, "") {
 		return nil
 	}
 	return faultAt(f.name, line, invalid("the last row looks like totals; "+
 		"set the option comment = '%s' to leave it out, or comment = '' to keep it", word))
-}
-
-func tooManyColumns() error {
-	return pushdown.Errorf(pushdown.ResourceExhausted, "there are more columns than the limit of %d", maxColumns)
 }

@@ -2,9 +2,9 @@ package text
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,17 +12,38 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"go.uber.org/goleak"
 
+	"flightgate/fileformat/format"
+	"flightgate/internal/textvalue"
 	"flightgate/pushdown"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-type inMemory struct{ io.ReaderAt }
+func fileOf(name, content string) format.File { return format.InMemory(name, []byte(content)) }
 
-func (inMemory) Close() error { return nil }
+// wanted is whole columns, and a limit.
+type wanted struct {
+	Columns []string
+	Limit   int64
+	Star    bool
+	Found   func(string)
+}
 
-func fileOf(name, content string) File {
-	return File{name, int64(len(content)), func(context.Context) (Content, error) { return inMemory{strings.NewReader(content)}, nil }}
+// of takes a dot in a name to lead into a struct.
+func (w wanted) of(l *layout) format.Request {
+	request := format.Request{Limit: w.Limit, Star: w.Star, Found: w.Found}
+	for _, name := range w.Columns {
+		path := pushdown.Path(strings.Split(name, "."))
+		field, _ := path.Find(l.Schema().Fields())
+		request.Columns = append(request.Columns, format.Column{Path: path, Field: field})
+	}
+	return request
+}
+
+func bind(t testing.TB, d driver, table format.Table) (*layout, error) {
+	bound, err := d.Bind(t.Context(), table)
+	found, _ := bound.(*layout)
+	return found, err
 }
 
 func must(t testing.TB, err error) {
@@ -34,10 +55,11 @@ func must(t testing.TB, err error) {
 
 // table is files of one format, named a, b and so on.
 type table struct {
-	extension string
-	contents  []string
-	options   map[string]string
-	declared  string
+	extension       string
+	contents        []string
+	options         map[string]string
+	declared, types string
+	findings        []string
 }
 
 func csvTable(contents ...string) table  { return table{extension: ".csv", contents: contents} }
@@ -51,35 +73,52 @@ func (tb table) with(pairs ...string) table {
 	return tb
 }
 
-func (tb table) as(ddl string) table { tb.declared = ddl; return tb }
+func (tb table) as(columns string) table { tb.declared = columns; return tb }
 
-func (tb table) sniff(t testing.TB) (files []File, layout *Layout, err error) {
+func (tb table) typed(columns string) table { tb.types = columns; return tb }
+
+func (tb table) sniff(t testing.TB) (files []format.File, layout *layout, err error) {
 	for i, content := range tb.contents {
 		files = append(files, fileOf(string(rune('a'+i))+tb.extension, content))
 	}
-	var declared []arrow.Field
-	if tb.declared != "" {
-		declared, err = ParseColumns(tb.declared)
-		must(t, err)
+	parse := func(columns string) (fields []arrow.Field) {
+		if columns != "" {
+			fields, err = pushdown.ParseColumns(columns)
+			must(t, err)
+		}
+		return fields
 	}
-	format, _ := FormatOf(tb.extension)
-	layout, err = Sniff(t.Context(), format, files, declared, tb.options)
+	all := []*format.Format{CSV, TSV, JSON, Lines}
+	named := all[slices.IndexFunc(all, func(f *format.Format) bool { return strings.HasPrefix(strings.ToLower(tb.extension), f.Extensions[0]) })]
+	options := format.Options{}
+	for spelling, value := range tb.options {
+		name, _ := named.Driver.ParseOption(spelling, value)
+		options[name] = value
+	}
+	layout, err = bind(t, named.Driver.(driver), format.Table{Sample: files, Declared: parse(tb.declared), Types: parse(tb.types), Findings: tb.findings, Options: options})
 	return files, layout, err
 }
 
 // read prints the schema and then each row, on a line each.
-func (tb table) read(t testing.TB) (string, error) {
+func (tb *table) read(t testing.TB, columns ...string) (string, error) {
 	files, layout, err := tb.sniff(t)
 	if err != nil {
 		return "", err
 	}
-	var names, typed []string
+	record := func(finding string) { tb.findings = append(tb.findings, finding) }
+	request := wanted{Columns: columns, Star: columns == nil, Found: record}
+	var typed []string
 	for _, field := range layout.Schema().Fields() {
-		names, typed = append(names, field.Name), append(typed, field.Name+" "+pushdown.TypeName(field))
+		if typed = append(typed, field.Name+" "+pushdown.TypeName(field)); request.Star {
+			request.Columns = append(request.Columns, field.Name)
+		}
 	}
 	lines := []string{strings.Join(typed, ", ")}
 	for _, file := range files {
-		rows, err := readRows(t, file, layout, Request{Columns: names})
+		rows, err := readRows(t, file, layout, request)
+		if errors.As(err, new(format.Unsampled)) {
+			layout.Learn(t.Context(), files, record)
+		}
 		if err != nil {
 			return "", err
 		}
@@ -88,10 +127,10 @@ func (tb table) read(t testing.TB) (string, error) {
 	return strings.Join(lines, "\n"), nil
 }
 
-func readRows(t testing.TB, file File, layout *Layout, request Request) (rows []string, err error) {
+func readRows(t testing.TB, file format.File, layout *layout, request wanted) (rows []string, err error) {
 	allocator := memory.NewCheckedAllocator(memory.DefaultAllocator)
 	defer allocator.AssertSize(t, 0)
-	reader, err := NewReader(t.Context(), file, layout, request, pushdown.ReadOptions{Allocator: allocator})
+	reader, err := layout.Open(t.Context(), file, request.of(layout), pushdown.ReadOptions{Allocator: allocator})
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +156,7 @@ func readRows(t testing.TB, file File, layout *Layout, request Request) (rows []
 func (tb table) expect(t *testing.T, want string) {
 	t.Helper()
 	if got, err := tb.read(t); err != nil || got != want {
-		t.Errorf("%s gave\n%.500s\nwant\n%.500s\nerror: %v", excerpt(tb.contents[0]), got, want, err)
+		t.Errorf("%s gave\n%.500s\nwant\n%.500s\nerror: %v", textvalue.Excerpt(tb.contents[0]), got, want, err)
 	}
 }
 
@@ -125,7 +164,7 @@ func (tb table) refuse(t *testing.T, code pushdown.Code, words ...string) {
 	t.Helper()
 	got, err := tb.read(t)
 	if err == nil {
-		t.Errorf("%s gave\n%.300s\nwant an error with %q", excerpt(tb.contents[0]), got, words)
+		t.Errorf("%s gave\n%.300s\nwant an error with %q", textvalue.Excerpt(tb.contents[0]), got, words)
 		return
 	}
 	for _, word := range words {

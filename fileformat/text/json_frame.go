@@ -3,6 +3,7 @@ package text
 import (
 	"bytes"
 
+	"flightgate/internal/textvalue"
 	"flightgate/pushdown"
 )
 
@@ -73,8 +74,8 @@ func (j *jsonFraming) valueLength(data []byte, atEOF bool) (int, error) {
 		case b == '"':
 			inString = true
 		case b == '{' || b == '[':
-			if depth++; depth > maxDepth {
-				return 0, pushdown.Errorf(pushdown.ResourceExhausted, "the JSON nests deeper than the limit of %d", maxDepth)
+			if depth++; depth > textvalue.MaxDepth {
+				return 0, pushdown.Errorf(pushdown.ResourceExhausted, "the JSON nests deeper than the limit of %d", textvalue.MaxDepth)
 			}
 		case depth == 0 && j.inArray && (b == ',' || b == ']'):
 			return i, nil

@@ -1,7 +1,6 @@
 package text
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -27,6 +26,11 @@ func TestJSONTypes(t *testing.T) {
 		expect(t, "a VARCHAR, b VARCHAR, c JSON, d VARCHAR, e VARCHAR, f BOOLEAN\n1|1|[1]|∅||∅\n02|x|{\"k\":1}|∅|∅|true")
 	jsonTable(`{"a": NaN, "b":Infinity,"c":-inf, "d":"x\"]", "e":[ [], [true] ], "f":nan}`).
 		expect(t, "a DOUBLE, b DOUBLE, c DOUBLE, d VARCHAR, e BOOLEAN[][], f DOUBLE\nNaN|+Inf|-Inf|x\"]|[[],[true]]|NaN")
+	jsonTable(`{"a":18446744073709551615,"b":1,"c":1}{"a":2,"b":"n/a","c":"2"}`).expect(t, "a DECIMAL(38,0), b BIGINT, c BIGINT\n18446744073709551615|1|1\n2|∅|2")
+	jsonTable(`{"e":"trade","E":17,"k":{"t":1,"T":2}}{"E":18}`).
+		expect(t, `e VARCHAR, E_1 BIGINT, k STRUCT("t" BIGINT, "T_1" BIGINT)`+"\ntrade|17|{\"T_1\":2,\"t\":1}\n∅|18|∅")
+	jsonTable(`{"E":"x","e":1}`).as("e INT").expect(t, "e INTEGER\n1")
+	jsonTable(`{"":1,"a":"-"}`).with("nullstr", "-").expect(t, "column0 BIGINT, a VARCHAR\n1|∅")
 	jsonTable(`[1, 2]`).expect(t, "value BIGINT\n1\n2")
 	jsonTable(`[]`, "").expect(t, "value VARCHAR")
 	jsonTable(`{"d":0.12345678901234567890123,"m":{"k":"7"},"other":1}`).as("d DECIMAL(30,23), m MAP<STRING, INT>").
@@ -36,14 +40,11 @@ func TestJSONTypes(t *testing.T) {
 }
 
 func TestJSONFaults(t *testing.T) {
-	row := `{"a":1,"o":{"x":"` + strings.Repeat("x", 1000) + "\"}}\n"
-	rows := sampleFileBytes/len(row) + 10
-	for late, words := range map[string]string{
-		`{"a":1.5}`: `"1.5" does not fit column "a"`, `{"b":1}`: `key "b"`, `{"o":{"y":1}}`: `key "o.y"`,
-		`{"o":[]}`: `column "o"`, `{"a":1,"A":2}`: "twice", `{"a":`: "not valid JSON",
-	} {
-		jsonTable(strings.Repeat(row, rows)+late).refuse(t, bad, fmt.Sprintf(`"a.json", line %d:`, rows+1), words)
-	}
+	jsonTable(`{"a":1}{"a":2}{"a":"oops"}`).refuse(t, bad, `"oops"`, "types", "nullstr")
+	jsonTable(`{"a":`+strings.Repeat("9", 39)+"}").refuse(t, bad, `column "a"`, "types")
+	jsonTable(`{"a":1e400}`).refuse(t, bad, `column "a"`, "types")
+	jsonTable(`{"a":1,"a":2}`).refuse(t, bad, "twice")
+	jsonTable("{\"a\":1}\n{\"a\":\n{}").refuse(t, bad, "line 2", "not valid JSON")
 	jsonTable("[{\"a\":1},\n{\"a\":2}").refuse(t, pushdown.DataLoss, "line 2", "cut short")
 	jsonTable("[{\"a\":1},\n{\"a\":").refuse(t, pushdown.DataLoss, "line 2", "cut short")
 	jsonTable(strings.Repeat(`{"a":`, 100000)).refuse(t, pushdown.ResourceExhausted, "limit of 64")

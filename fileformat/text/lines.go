@@ -2,7 +2,6 @@ package text
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"io"
 )
@@ -11,10 +10,13 @@ import (
 const valueColumn = "value"
 
 // linesFile is an open text file, with a row for each line.
-type linesFile struct{ *records }
+type linesFile struct {
+	*records
+	settings *settings
+}
 
-func openLines(source *stream, l *Layout) (linesFile, error) {
-	f := linesFile{newRecords(source, &dialect{separator: []byte("\n")})}
+func openLines(source *stream, l *layout) (linesFile, error) {
+	f := linesFile{newRecords(source, &dialect{separator: []byte("\n")}), l.settings}
 	for range valueOr(l.settings.skip, 0) {
 		if _, err := f.next(); errors.Is(err, io.EOF) {
 			break
@@ -25,8 +27,6 @@ func openLines(source *stream, l *Layout) (linesFile, error) {
 	return f, nil
 }
 
-func (linesFile) newBlock(buffer []byte) *block { return &block{data: buffer} }
-
 func (f linesFile) fill(b *block) error {
 	r, err := f.next()
 	if err == nil {
@@ -35,20 +35,24 @@ func (f linesFile) fill(b *block) error {
 	return err
 }
 
-func (f linesFile) sample(context.Context, *block) (*sample, error) {
-	root := &sample{file: f.name}
-	root.member(valueColumn)
-	return root, nil
+func (f linesFile) sample(_ *block, to *sample, _ func(string) bool) error {
+	to.file = f.name
+	to.Member(valueColumn)
+	return nil
 }
 
-func (linesFile) convert(_ context.Context, b *block, out *batcher) error {
+func (f linesFile) convert(b *block, out *batcher) error {
 	rest := b.data
 	for _, number := range b.lines {
 		var line []byte
 		var err error
 		line, rest, _ = bytes.Cut(rest, []byte("\n"))
-		for _, c := range out.root.children { // one at most
-			err = c.addCell(line)
+		for _, c := range out.root.Columns() { // one at most
+			if f.settings.IsNull(line) {
+				c.AddNull()
+			} else {
+				err = c.AddCell(line)
+			}
 		}
 		if err == nil {
 			out.endRows(1)

@@ -7,12 +7,13 @@ import (
 	"io"
 	"math"
 	"runtime"
-	"slices"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"flightgate/fileformat/format"
+	"flightgate/internal/buffers"
+	"flightgate/internal/textvalue"
 	"flightgate/pushdown"
 )
 
@@ -26,18 +27,21 @@ const (
 	mostAhead  = 4
 )
 
-var blockBuffers = sync.Pool{New: func() any { return new([]byte) }}
-
 // reader cuts blocks on its caller's goroutine, and converts each on one of its
 // own that never waits for the caller.
 type reader struct {
 	ctx    context.Context
 	cancel context.CancelFunc
+	layout *layout
 	file   openFile
 	// roots lends the columns that gather a block's rows.
 	roots     sync.Pool
 	output    batcher
 	blockRows int
+	// found is what the rows so far hold that the schema lacks. report takes it, at the end.
+	found     *textvalue.Profile
+	separator string
+	report    func(finding string)
 
 	started int  // blocks
 	ended   bool // no block is left to start
@@ -50,15 +54,14 @@ type reader struct {
 // converted is the outcome of one block.
 type converted struct {
 	batches []arrow.RecordBatch
+	found   *textvalue.Profile
 	err     error
 }
 
-// NewReader reads a file's rows in order.
-func NewReader(ctx context.Context, file File, layout *Layout, request Request, options pushdown.ReadOptions) (_ pushdown.Reader, err error) {
-	r := &reader{wanted: math.MaxInt64}
-	if request.Limit > 0 {
-		r.wanted = request.Limit
-	}
+// newReader reads the named columns, with at least the members that the request asks for.
+func (l *layout) newReader(ctx context.Context, file format.File, columns []string, request format.Request, options pushdown.ReadOptions) (_ pushdown.Reader, err error) {
+	r := &reader{layout: l, wanted: cmp.Or(request.Limit, math.MaxInt64), report: request.Found, blockRows: max(1, blockCells/l.schema.NumFields())}
+	r.output = batcher{name: file.Name, columns: columns, drop: l.settings.drop, allocator: options.Allocator}
 	r.ctx, r.cancel = context.WithCancel(ctx)
 	defer func() {
 		if err != nil {
@@ -66,103 +69,79 @@ func NewReader(ctx context.Context, file File, layout *Layout, request Request, 
 		}
 	}()
 	defer pushdown.Recover(&err)
-	fields, err := layout.pick(request.Columns)
+	var paths []pushdown.Path
+	for _, column := range request.Columns {
+		if column.Constant != nil {
+			continue
+		} else if !l.schema.HasField(column.Path[0]) {
+			return nil, pushdown.Errorf(pushdown.NotFound, "the table has no column %q", column.Path[0])
+		}
+		paths = append(paths, column.Path)
+	}
+	if l.settings.drop { // any column can cost a row its place
+		paths = []pushdown.Path{{}}
+	}
+	if r.file, err = l.open(r.ctx, file); err != nil {
+		return nil, err
+	}
+	first, err := nextBlock(r.file, nil, firstBlockBytes, r.blockRows)
 	if err != nil {
 		return nil, err
 	}
-	r.output = batcher{name: file.Name, schema: arrow.NewSchema(fields, nil), drop: layout.settings.drop,
-		allocator: cmp.Or(options.Allocator, memory.DefaultAllocator)}
-	if layout.settings.drop { // any column can cost a row its place
-		fields = layout.schema.Fields()
-	}
-	r.blockRows = max(1, blockCells/layout.schema.NumFields())
-	if r.file, err = layout.open(r.ctx, file); err != nil {
+	spellings, err := r.spell(file, first, paths)
+	if err != nil {
 		return nil, err
 	}
-	if err := r.begin(file, layout, fields); err != nil {
-		return nil, err
-	}
+	r.roots.New = func() any { return l.columns.NewBuilder(paths, request.Star, spellings) }
+	r.start(first)
 	return r, nil
 }
 
-func (l *Layout) pick(names []string) ([]arrow.Field, error) {
-	fields := make([]arrow.Field, len(names))
-	for i, name := range names {
-		position := l.positions[foldName(name)]
-		if position == 0 {
-			return nil, pushdown.Errorf(pushdown.NotFound, "the table has no column %q", name)
-		}
-		fields[i] = l.schema.Field(position - 1)
+// spell learns the file's spellings from its first block, or from more if that leaves a doubt.
+func (r *reader) spell(file format.File, first *block, paths []pushdown.Path) (found textvalue.Spellings, err error) {
+	l := r.layout
+	if delimited, ok := r.file.(*csvFile); ok {
+		r.separator = string(delimited.dialect.separator)
 	}
-	return fields, nil
-}
-
-// begin learns the file's spellings from its first block, or from more if that
-// leaves a doubt.
-func (r *reader) begin(file File, l *Layout, fields []arrow.Field) error {
-	first, err := nextBlock(r.file, nil, firstBlockBytes, r.blockRows)
+	if !l.columns.HasSpellings(paths) {
+		return found, nil
+	}
+	head, err := l.study(r.file, first, nil)
 	if err != nil {
-		return err
+		return found, err
 	}
-	root := &sample{}
-	if slices.ContainsFunc(fields, hasSpellings) {
-		if root, err = l.study(r.ctx, r.file, first); err != nil {
-			return err
+	if found, err = l.columns.Spell(head.Sample, paths, l.shown[r.separator]); !first.last && (err != nil || found.Leans) {
+		if head, err = l.survey(r.ctx, file, sampleFileBytes); err != nil {
+			return found, err
 		}
-	}
-	found, err := l.spell(root, fields)
-	if !first.last && (err != nil || found.leans) {
-		found, err = l.spellFully(r.ctx, file, fields)
+		found, err = l.columns.Spell(head.Sample, paths, l.shown[r.separator])
 	}
 	if err != nil {
-		return err
+		return found, faultAt(file.Name, found.Line, err)
 	}
-	r.roots.New = func() any { return l.newRoot(fields, found.spellings) }
-	r.start(first)
-	return nil
-}
-
-// hasSpellings reports whether a field's values can be written in several ways.
-func hasSpellings(field arrow.Field) bool {
-	kind := pushdown.TypeOf(field).Kind
-	return isNumber(kind) || isMoment(kind) || kind == pushdown.Other
-}
-
-func (l *Layout) newRoot(fields []arrow.Field, spellings map[string]spelling) *column {
-	fields = slices.DeleteFunc(l.schema.Fields(), func(field arrow.Field) bool {
-		return !slices.ContainsFunc(fields, func(wanted arrow.Field) bool { return wanted.Name == field.Name })
-	})
-	root := newColumn(arrow.Field{Type: arrow.StructOf(fields...)}, "", l.declared, spellings)
-	for name := range l.positions {
-		if root.byName[name] == nil {
-			root.byName[name] = nil // known, and not wanted
-		}
-	}
-	return root
+	return found, nil
 }
 
 func (r *reader) start(b *block) {
 	outcome := make(chan converted, 1)
 	r.pending, r.started, r.ended = append(r.pending, outcome), r.started+1, b.last
 	go func() {
-		out := r.output
-		err := r.convert(b, &out)
-		outcome <- converted{out.batches, err}
+		outcome <- r.convert(b)
 	}()
 }
 
-func (r *reader) convert(b *block, out *batcher) (err error) {
-	defer pushdown.Recover(&err)
-	out.root = r.roots.Get().(*column)
-	if err := r.file.convert(r.ctx, b, out); err != nil {
-		return err
+func (r *reader) convert(b *block) (result converted) {
+	out := r.output
+	defer func() { result.batches = out.batches }()
+	defer pushdown.Recover(&result.err)
+	out.root = r.roots.Get().(*textvalue.Builder)
+	result.err = r.file.convert(b, &out)
+	if result.found = out.root.Found(r.separator, r.layout.shown[r.separator]); result.err == nil {
+		out.flush()
+		r.roots.Put(out.root)
+		buffers.Put(b.data)
 	}
-	out.flush()
-	r.roots.Put(out.root)
-	if cap(b.data) <= 2*blockBytes {
-		blockBuffers.Put(&b.data)
-	}
-	return nil
+	return result
 }
 
 // readAhead starts blocks, the more the longer the caller has kept reading. A
@@ -172,7 +151,7 @@ func (r *reader) readAhead() {
 	ahead := min(1+r.started/growth, runtime.GOMAXPROCS(0)+1, mostAhead)
 	for len(r.pending) < ahead && !r.ended {
 		size := min(blockBytes, firstBlockBytes<<(growth*min(r.started, growth)))
-		b, err := nextBlock(r.file, (*blockBuffers.Get().(*[]byte))[:0], size, r.blockRows)
+		b, err := nextBlock(r.file, buffers.Get(size + size/8)[:0], size, r.blockRows) // its last record passes the size
 		if err != nil {
 			outcome := make(chan converted, 1)
 			outcome <- converted{err: err}
@@ -211,6 +190,10 @@ func (r *reader) await() (err error) {
 			break
 		}
 		outcome := <-r.pending[0]
+		if outcome.found != nil {
+			r.found = cmp.Or(r.found, &textvalue.Profile{})
+			r.found.Merge(outcome.found)
+		}
 		if r.pending, r.ready = r.pending[1:], outcome.batches; outcome.err != nil {
 			return outcome.err
 		}
@@ -226,8 +209,11 @@ func (r *reader) Close() error {
 	for _, batch := range r.ready {
 		batch.Release()
 	}
+	if r.report != nil && r.layout.columns.IsNews(r.found) {
+		r.report(r.found.String())
+	}
 	file := r.file
-	r.file, r.pending, r.ready, r.failure = nil, nil, nil, context.Canceled
+	r.file, r.pending, r.ready, r.found, r.failure = nil, nil, nil, nil, context.Canceled
 	if file == nil {
 		return nil
 	}

@@ -6,14 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/klauspost/compress/zstd"
 
+	"flightgate/fileformat/format"
 	"flightgate/pushdown"
 )
 
@@ -28,7 +29,7 @@ func numbered(rows int) string {
 
 func TestArchives(t *testing.T) {
 	plain := numbered(2000)
-	want, err := csvTable(plain).read(t)
+	want, err := new(csvTable(plain)).read(t)
 	must(t, err)
 	for extension, packed := range map[string]string{
 		".csv.gz":  compress(t, plain, gzip.NewWriter),
@@ -50,7 +51,10 @@ func TestLines(t *testing.T) {
 func TestLimits(t *testing.T) {
 	long := strings.Repeat("x", maxRecordBytes-100)
 	csvTable("a,b\n1,"+long+"\n").expect(t, "a BIGINT, b VARCHAR\n1|"+long)
-	csvTable("a,b\n1,\""+long+long).refuse(t, pushdown.ResourceExhausted, "line 2", "16 MiB")
+	csvTable("a,b\n1,\""+long+long).refuse(t, pushdown.ResourceExhausted, "line 2", "16 MiB", "max_record_size")
+	object := `{"a":"` + long + long + `"}`
+	jsonTable(object).refuse(t, pushdown.ResourceExhausted, "16 MiB", "max_record_size")
+	jsonTable(object).with("maximum_object_size", "40000000").expect(t, "a VARCHAR\n"+long+long)
 	csvTable(strings.Repeat("a,", 100000)).refuse(t, pushdown.ResourceExhausted, "limit of 4096")
 }
 
@@ -73,12 +77,12 @@ func TestReadersTakeLittleAndFreeAll(t *testing.T) {
 	_, layout, err := csvTable(content).sniff(t)
 	must(t, err)
 	meter := &metered{ReaderAt: strings.NewReader(content)}
-	file := File{"a*'.csv", int64(len(content)), func(context.Context) (Content, error) { meter.open.Add(1); return meter, nil }}
+	file := format.File{Name: "a*'.csv", Size: int64(len(content)), Open: func(context.Context) (format.Content, error) { meter.open.Add(1); return meter, nil }}
 
-	if got, err := readRows(t, file, layout, Request{[]string{"n"}, 3}); err != nil || strings.Join(got, "") != "012" || meter.bytes.Load() > 256<<10 {
+	if got, err := readRows(t, file, layout, wanted{Columns: []string{"n"}, Limit: 3}); err != nil || strings.Join(got, "") != "012" || meter.bytes.Load() > 256<<10 {
 		t.Errorf("a limit gave %q and %v, from %d bytes", got, err, meter.bytes.Load())
 	}
-	all, err := readRows(t, file, layout, Request{Columns: []string{"n"}})
+	all, err := readRows(t, file, layout, wanted{Columns: []string{"n"}})
 	must(t, err)
 	for i := range rows {
 		if len(all) != rows || all[i] != fmt.Sprint(i) {
@@ -88,7 +92,7 @@ func TestReadersTakeLittleAndFreeAll(t *testing.T) {
 
 	allocator := memory.NewCheckedAllocator(memory.DefaultAllocator)
 	ctx, cancel := context.WithCancel(t.Context())
-	reader, err := NewReader(ctx, file, layout, Request{Columns: []string{"s"}}, pushdown.ReadOptions{Allocator: allocator})
+	reader, err := layout.Open(ctx, file, wanted{Columns: []string{"s"}}.of(layout), pushdown.ReadOptions{Allocator: allocator})
 	must(t, err)
 	for range 8 {
 		batch, err := reader.Next()
@@ -103,29 +107,24 @@ func TestReadersTakeLittleAndFreeAll(t *testing.T) {
 	allocator.AssertSize(t, 0)
 
 	file.Size++
-	if _, err := readRows(t, file, layout, Request{}); pushdown.CodeOf(err) != pushdown.FailedPrecondition || meter.open.Load() != 0 {
+	if _, err := readRows(t, file, layout, wanted{}); pushdown.CodeOf(err) != pushdown.FailedPrecondition || meter.open.Load() != 0 {
 		t.Errorf("a file that shrank gave %v, and left %d open", err, meter.open.Load())
-	}
-}
-
-func TestParseColumns(t *testing.T) {
-	fields, err := ParseColumns("a INT, `b \"c` STRING, \"d;\" STRUCT(x TEXT)[], e ARRAY<STRUCT<y: DECIMAL(5,2)>>")
-	must(t, err)
-	const want = `STRUCT("a" INTEGER, "b ""c" VARCHAR, "d;" STRUCT("x" VARCHAR)[], "e" STRUCT("y" DECIMAL(5,2))[])`
-	if got := pushdown.TypeName(arrow.Field{Type: arrow.StructOf(fields...)}); got != want {
-		t.Errorf("got %s", got)
-	}
-	for _, ddl := range []string{"", "a", "a NOSUCH", "a INT, A INT", "a INT[3]", "a BIT", "a INT)), (SELECT (1", "a INT; SELECT 1", "a INT --", `"a INT`} {
-		if _, err := ParseColumns(ddl); err == nil || pushdown.CodeOf(err) != bad {
-			t.Errorf("%q gave %v", ddl, err)
-		}
 	}
 }
 
 func TestBadOptions(t *testing.T) {
 	for name, value := range map[string]string{
-		"delim": "", "quote": "ab", "header": "maybe", "skip": "-1", "encoding": "klingon", "dateformat": "%Q", "mode": "permissive", "nosuch": "1",
+		"delim": "", "quote": "ab", "header": "maybe", "skip": "-1", "encoding": "klingon", "dateformat": "%Q", "mode": "permissive",
+		"names": "a,A", "sample_size": "0", "compression": "lzo", "max_record_size": "2GiB",
 	} {
 		csvTable(clean).with(name, value).refuse(t, bad, name)
+	}
+	csvTable(clean).with("mode", "failfast", "ignore_errors", "true").refuse(t, bad, "disagree")
+	csvTable(clean).with("header", "false", "header_rows", "2").refuse(t, bad, "header_rows")
+	if slices.Contains(JSON.Driver.OptionNames(), "delim") || slices.Contains(Lines.Driver.OptionNames(), "header") {
+		t.Error("a format takes an option that it would ignore")
+	}
+	if name, _ := CSV.Driver.ParseOption("nosuch", "1"); name != "" {
+		t.Errorf("nosuch is taken for the option %s", name)
 	}
 }

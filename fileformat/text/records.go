@@ -6,17 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
 
 	"flightgate/pushdown"
 )
 
-// The limits of what is read.
-const (
-	maxRecordBytes = 16 << 20
-	maxDepth       = 64
-	maxColumns     = 4096
-)
+// maxRecordBytes is the default of the option max_record_size.
+const maxRecordBytes = 16 << 20
 
 // record is the text of one row, and the line on which it starts.
 type record struct {
@@ -31,7 +29,7 @@ type record struct {
 }
 
 // framing finds where a format's records end, so that a file can be cut into
-// blocks that DuckDB parses side by side.
+// blocks that are converted side by side.
 type framing interface {
 	// frame returns the first record and the bytes that it takes up. The text
 	// is nil if more data is needed. Its line counts from zero at data's start,
@@ -50,7 +48,7 @@ type records struct {
 
 func newRecords(source *stream, framing framing) *records {
 	r := &records{stream: source, framing: framing, scanner: bufio.NewScanner(filling{source}), line: 1}
-	r.scanner.Buffer(make([]byte, headBytes), maxRecordBytes)
+	r.scanner.Buffer(make([]byte, min(headBytes, source.limit)), source.limit+len("\r\n"))
 	r.scanner.Split(r.split)
 	return r
 }
@@ -71,18 +69,15 @@ func (r *records) next() (record, error) {
 	switch err := r.scanner.Err(); { // a scanner offers what it has after a failed read
 	case errors.Is(err, bufio.ErrTooLong):
 		return record{}, faultAt(r.name, r.line, pushdown.Errorf(pushdown.ResourceExhausted,
-			"the record is longer than the limit of %d MiB; look there for a quote or bracket that is not closed", maxRecordBytes>>20))
+			"the record is longer than the limit of %s; unless something in it is left open, raise the option max_record_size", humanize.IBytes(uint64(r.limit))))
 	case err != nil:
 		return record{}, err
 	case !found:
 		return record{}, io.EOF
 	}
-	text, ok := r.asUTF8(r.current.text)
-	if !ok {
-		return record{}, faultAt(r.name, r.current.line, invalid(
-			"the text is not in the encoding expected; name the right one with the option encoding, such as windows-1251 or shift_jis"))
+	if text := r.current.text; !utf8.Valid(text) || r.transcoded && bytes.Contains(text, []byte("\ufffd")) {
+		return record{}, faultAt(r.name, r.current.line, errEncoding)
 	}
-	r.current.text = text
 	return r.current, nil
 }
 
@@ -126,13 +121,4 @@ func invalid(format string, args ...any) error {
 
 func faultAt(name string, line int, err error) error {
 	return fmt.Errorf("file %q, line %d: %w", name, line, err)
-}
-
-// excerpt quotes the start of a value for a message.
-func excerpt[T string | []byte](value T) string {
-	const most = 60
-	if len(value) > most {
-		return strconv.Quote(string(bytes.ToValidUTF8([]byte(value[:most]), nil)) + "…")
-	}
-	return strconv.Quote(string(value))
 }

@@ -3,15 +3,21 @@ package text
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
+	"flightgate/fileformat/format"
 	"flightgate/pushdown"
 )
 
@@ -23,38 +29,50 @@ const (
 	maxZstdWindow  = 128 << 20
 )
 
-// stream is a file's text, decompressed. It is UTF-8, unless charset is still
-// open and its characters outside ASCII show otherwise.
+// stream is a file's text, decompressed and in UTF-8 unless it is malformed.
 type stream struct {
 	*bufio.Reader
-	name    string
-	charset charset
-	content Content
-	zstd    *zstd.Decoder
+	name  string
+	limit int // of a record's bytes
+	// transcoded says that U+FFFD stands for bytes that had no meaning.
+	transcoded bool
+	content    format.Content
+	zstd       *zstd.Decoder
 }
 
-func openStream(ctx context.Context, file File, s *settings) (_ *stream, err error) {
+func openStream(ctx context.Context, file format.File, s *settings) (_ *stream, err error) {
 	content, err := file.Open(ctx)
 	if err != nil {
 		return nil, err
 	}
-	opened := &stream{name: file.Name, content: content}
+	opened := &stream{name: file.Name, content: content, limit: s.maxRecordBytes}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, opened.close())
 		}
 	}()
-	plain, err := opened.decompress(buffered(&stored{ctx: ctx, file: file, content: content}, min(file.Size, headBytes)))
+	plain, err := opened.decompress(bufio.NewReaderSize(&stored{ctx: ctx, file: file, content: content}, int(min(file.Size, headBytes))))
 	if err != nil {
 		return nil, err
 	}
-	opened.Reader, err = opened.decode(buffered(plain, headBytes), s.encoding)
+	source := bufio.NewReaderSize(plain, headBytes)
+	first, err := peek(source, 1)
+	if err != nil {
+		return nil, err
+	}
+	named := cmp.Or(s.encoding, encoding.Nop)
+	opened.transcoded = named != encoding.Nop || len(first) > 0 && first[0] >= 0xfe // as UTF-16's mark starts
+	opened.Reader = bufio.NewReaderSize(transform.NewReader(source, unicode.BOMOverride(named.NewDecoder())), headBytes)
+	// UTF-16 without its mark can pass for UTF-8, with a NUL beside each line end.
+	head, err := peek(opened.Reader, headBytes)
+	if err == nil && s.encoding == nil && slices.Contains(head[:min(lineEnd(head)+2, len(head))], 0) {
+		err = faultAt(file.Name, 1, errEncoding)
+	}
 	return opened, err
 }
 
-func buffered(source io.Reader, size int64) *bufio.Reader {
-	return bufio.NewReaderSize(source, int(size))
-}
+var errEncoding = invalid("the text is not in the encoding expected; name the right one with the option encoding, " +
+	"such as windows-1252 for a file from Excel in Western Europe or America, or else windows-1250, shift_jis or utf-16le")
 
 func (s *stream) close() error {
 	if s.zstd != nil {
@@ -85,7 +103,7 @@ func (s *stream) decompress(source *bufio.Reader) (io.Reader, error) {
 	case string(magic) == "\x28\xb5\x2f\xfd" || len(magic) == 4 && string(magic[1:]) == "\x2a\x4d\x18": // or a skippable frame
 		s.zstd, err = zstd.NewReader(source, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
 		plain = s.zstd
-	case compressedName(s.name):
+	case format.IsCompressed(s.name):
 		return nil, pushdown.Errorf(pushdown.DataLoss, "file %q is not the %s archive that its name says; replace or rename it",
 			s.name, strings.ToLower(path.Ext(s.name)))
 	case string(magic) == "PK\x03\x04":
@@ -107,8 +125,8 @@ func (e storageError) Unwrap() error { return e.error }
 // stored reads a file's content from start to end, in requests that grow.
 type stored struct {
 	ctx     context.Context
-	file    File
-	content Content
+	file    format.File
+	content format.Content
 	offset  int64
 	buffer  []byte
 	unread  []byte

@@ -17,11 +17,8 @@ var mediaTypes = map[string]string{
 	".svg":  "image/svg+xml",
 }
 
-// ServePage answers with the console's page.
-func ServePage(w http.ResponseWriter, r *http.Request) { serveFile(w, r, "index.html") }
-
-// ServeAsset answers with the file that the path's wildcard "file" names.
-func ServeAsset(w http.ResponseWriter, r *http.Request) { serveFile(w, r, r.PathValue("file")) }
+func servePage(w http.ResponseWriter, r *http.Request)  { serveFile(w, r, "index.html") }
+func serveAsset(w http.ResponseWriter, r *http.Request) { serveFile(w, r, r.PathValue("file")) }
 
 func serveFile(w http.ResponseWriter, r *http.Request, name string) {
 	content, err := assets.ReadFile("assets/" + name)

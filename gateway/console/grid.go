@@ -11,29 +11,28 @@ import (
 )
 
 const (
-	// DefaultRows and MaxRows bound the rows of a [Grid].
-	DefaultRows = 1000
-	MaxRows     = 10_000
+	// defaultRows and mostRows bound the rows of a grid.
+	defaultRows = 1000
+	mostRows    = 10_000
 
 	maxGridBytes = 4 << 20
 	// cellBytes is charged for each cell besides its text, since a browser has to lay it out.
 	cellBytes = 32
 )
 
-// ErrFull stops a query that has more rows than its [Grid] holds.
-var ErrFull = pushdown.Errorf(pushdown.Canceled, "the console stopped reading, as it shows only the first rows")
+// errFull stops a query that has more rows than its grid holds.
+var errFull = pushdown.Errorf(pushdown.Canceled, "the console stopped reading, as it shows only the first rows")
 
-// Column is the heading of a [Grid]'s column.
-type Column struct {
+type heading struct {
 	Name    string `json:"name"`
 	Type    string `json:"type"`
 	Numeric bool   `json:"numeric"`
 }
 
-// Grid collects the start of a result. Every value is text, because JavaScript's
+// grid collects the start of a result. Every value is text, because JavaScript's
 // numbers would round it; NULL is nil.
-type Grid struct {
-	Columns []Column    `json:"columns"`
+type grid struct {
+	Columns []heading   `json:"columns"`
 	Rows    [][]*string `json:"rows"`
 	// Cut names the limit that rows were left out for. It is empty for a whole result.
 	Cut      string   `json:"cut,omitempty"`
@@ -43,37 +42,37 @@ type Grid struct {
 	room    int
 }
 
-// NewGrid returns a sink for at most maxRows rows.
-func NewGrid(maxRows int) *Grid {
-	return &Grid{Columns: []Column{}, Rows: [][]*string{}, maxRows: maxRows, room: maxGridBytes}
+// newGrid returns a sink for at most maxRows rows.
+func newGrid(maxRows int) *grid {
+	return &grid{Columns: []heading{}, Rows: [][]*string{}, maxRows: maxRows, room: maxGridBytes}
 }
 
 // Start takes the result's schema.
-func (g *Grid) Start(schema *arrow.Schema) error {
-	g.Columns = make([]Column, schema.NumFields())
+func (g *grid) Start(schema *arrow.Schema) error {
+	g.Columns = make([]heading, schema.NumFields())
 	for i, field := range schema.Fields() {
-		g.Columns[i] = Column{field.Name, pushdown.TypeName(field), cells.IsNumber(field.Type.ID())}
+		g.Columns[i] = heading{field.Name, pushdown.TypeName(field), cells.IsNumber(field.Type.ID())}
 	}
 	return nil
 }
 
-// Write adds whole rows, and returns [ErrFull] at the first that does not fit.
-func (g *Grid) Write(batch arrow.RecordBatch) error {
+// Write adds whole rows, and returns errFull at the first that does not fit.
+func (g *grid) Write(batch arrow.RecordBatch) error {
 	columns := cells.Of(batch)
 	for row := range int(batch.NumRows()) {
 		if len(g.Rows) == g.maxRows {
 			g.Cut = fmt.Sprintf("%d rows", g.maxRows)
-			return ErrFull
+			return errFull
 		}
 		if !g.add(batch, columns, row) {
 			g.Cut = fmt.Sprintf("%d MiB", maxGridBytes>>20)
-			return ErrFull
+			return errFull
 		}
 	}
 	return nil
 }
 
-func (g *Grid) add(batch arrow.RecordBatch, columns []*cells.Column, row int) (fits bool) {
+func (g *grid) add(batch arrow.RecordBatch, columns []*cells.Column, row int) (fits bool) {
 	texts := make([]*string, len(columns))
 	for i, column := range columns {
 		g.room -= cellBytes

@@ -11,19 +11,6 @@ import (
 // defaultStreamLifetime outlasts a weekend, and a short holiday.
 const defaultStreamLifetime = 7 * 24 * time.Hour
 
-// WatchTokens has seen told of every call that an OIDC token admits.
-func (a *Authenticator) WatchTokens(seen func(Principal)) {
-	if a != nil {
-		a.watcher.Store(&seen)
-	}
-}
-
-func (a *Authenticator) admitted(who Principal) {
-	if seen := a.watcher.Load(); seen != nil && who.Issuer != "" {
-		(*seen)(who)
-	}
-}
-
 // CheckAbsence says whether a stream may still act for an OIDC user who was last
 // seen at some time. Only a login tells that the issuer still vouches for a user.
 func (a *Authenticator) CheckAbsence(who Principal, lastSeen time.Time) error {

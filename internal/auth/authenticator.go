@@ -33,7 +33,6 @@ type Login struct {
 // Authenticator turns credentials into principals. It is safe for concurrent use.
 type Authenticator struct {
 	current   atomic.Pointer[directory]
-	watcher   atomic.Pointer[func(Principal)]
 	passwords *passwordChecker
 	badTokens *throttle
 	now       func() time.Time
@@ -139,9 +138,7 @@ func (a *Authenticator) CheckToken(ctx context.Context, address, token string) (
 	default:
 		err = refused("the token is not valid; check that it is the one this server was given")
 	}
-	if err == nil {
-		a.admitted(login.Principal)
-	} else if pushdown.CodeOf(err) == pushdown.Unauthenticated {
+	if pushdown.CodeOf(err) == pushdown.Unauthenticated {
 		a.sleep(ctx, a.badTokens.fail(clientAt(address, ""), a.now()))
 	}
 	return login, err
@@ -188,6 +185,5 @@ func (a *Authenticator) Resume(login *Login) (renewed bool, err error) {
 		login.Expires = now.Add(loginLifetime)
 		return true, nil
 	}
-	a.admitted(login.Principal)
 	return false, nil
 }

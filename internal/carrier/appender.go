@@ -191,12 +191,12 @@ func valueAt(carried pushdown.Type, from arrow.Array, row int) pushdown.Value {
 
 var errTimeRange = pushdown.Errorf(pushdown.OutOfRange, "a date, time or duration is too large for its type here")
 
-// rescale counts n in another unit, rounding down.
+// rescale counts n in another unit, exactly.
 func rescale(n int64, from, to time.Duration) int64 {
 	if from < to {
 		per := int64(to / from)
-		if n%per < 0 {
-			return n/per - 1
+		if n%per != 0 {
+			panic(pushdown.Errorf(pushdown.OutOfRange, "a date has a time of day; send it as a timestamp"))
 		}
 		return n / per
 	}

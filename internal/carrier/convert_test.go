@@ -49,7 +49,7 @@ func TestConversions(t *testing.T) {
 		{arrow.FixedWidthTypes.Time32ms, `["00:00:00", "01:02:03.004", null]`, "TIME", ""},
 		{zoned(arrow.Second), `[0, -1, null]`, "TIMESTAMPTZ", `[0, -1000000, null]`},
 		{zoned(arrow.Microsecond), `[0, -1, null]`, "TIMESTAMPTZ", ""},
-		{zoned(arrow.Nanosecond), `[0, -1, 1999]`, "TIMESTAMPTZ", `[0, -1, 1]`},
+		{zoned(arrow.Nanosecond), `[0, -1, 1999]`, "TIMESTAMPTZ_NS", `[0, -1, 1999]`},
 		{zoned(arrow.Second), `[0, 10000000000000]`, "TIMESTAMPTZ", "!"},
 		{arrow.FixedWidthTypes.Duration_ms, `[0, -2]`, "INTERVAL", `[null, {"months": 0, "days": 0, "nanoseconds": -2000000}]`},
 		{extensions.NewUUIDType(), `[null, "c4ca4238-a0b9-2382-0dcc-509a6f75849b", null]`, "UUID", ""},

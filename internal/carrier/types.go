@@ -55,10 +55,13 @@ func Of(given arrow.Field) (arrow.Field, error) {
 		}
 		return field, err
 	case arrow.NestedType: // a union is a struct with one member set
-		members := t.Fields()
-		for i, member := range members {
+		members, names := t.Fields(), []string(nil)
+		for _, member := range members {
+			names = append(names, member.Name)
+		}
+		for i, name := range pushdown.DistinctNames(names) {
 			var err error
-			if members[i], err = Of(member); err != nil {
+			if members[i], err = as(name, members[i].Type); err != nil {
 				return field, err
 			}
 		}
@@ -66,12 +69,21 @@ func Of(given arrow.Field) (arrow.Field, error) {
 			return field, nil
 		}
 	default:
-		if scalar := scalarCarrier(t); scalar.Kind != pushdown.Other {
+		if scalar := scalarCarrier(t); t.ID() == arrow.DURATION {
+			field.Type, field.Metadata = scalar.Field("").Type, arrow.NewMetadata([]string{durationKey}, []string{""})
+			return field, nil
+		} else if scalar.Kind != pushdown.Other {
 			return scalar.Field(given.Name), nil
 		}
 	}
 	return field, fmt.Errorf("the Arrow type %s is not supported", given.Type)
 }
+
+const durationKey = "flightgate.duration"
+
+// IsDuration reports whether [Of] made an interval of a duration. It has no months, so a
+// store may keep it as a count, with a sign and finer units than its intervals have.
+func IsDuration(field arrow.Field) bool { return field.Metadata.FindKey(durationKey) >= 0 }
 
 func mapOf(key, value arrow.Field) arrow.DataType {
 	key.Nullable = false
@@ -86,7 +98,9 @@ func scalarCarrier(given arrow.DataType) pushdown.Type {
 		}
 		return pushdown.Type{Kind: pushdown.Varchar} // no number here holds every digit
 	case *arrow.TimestampType:
-		if t.TimeZone != "" {
+		if t.TimeZone != "" && t.Unit == arrow.Nanosecond {
+			return pushdown.Type{Kind: pushdown.TimestampTZNS}
+		} else if t.TimeZone != "" {
 			return pushdown.Type{Kind: pushdown.TimestampTZ}
 		}
 	}
@@ -135,5 +149,5 @@ func restoreKinds(field arrow.Field, spelt string) (arrow.Field, string) {
 			return marked, rest
 		}
 	}
-	return field, strings.TrimPrefix(strings.TrimPrefix(spelt, pushdown.TypeName(field)), "_NS")
+	return field, strings.TrimPrefix(spelt, pushdown.TypeName(field))
 }

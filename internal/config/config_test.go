@@ -45,7 +45,7 @@ sources:
   app: {url: app.bin}
   lite: {url: "sqlite:sub/a.db"}
 `))
-	ranges := Table{"day", "2024-01-01", "007", 16}
+	ranges := Table{"day", "2024-01-01", "007", 16, ""}
 	want := []Source{
 		{Name: "zoo", Kind: Files, Location: filepath.Join(dir, "lake")},
 		{
@@ -113,7 +113,7 @@ func TestLocate(t *testing.T) {
 		},
 		"mysql://localhost?password_file=pw&num_partitions=4&partition_column=s.a.id&tls=true&partition_column=b.at&lower_bound=2024-01-01%2010:00": {
 			Kind: MySQL, Location: "mysql://localhost/?tls=true", Password: "filed",
-			Tables: map[string]Table{"s.a": {"id", "", "", 4}, "b": {"at", "2024-01-01 10:00", "", 0}},
+			Tables: map[string]Table{"s.a": {"id", "", "", 4, ""}, "b": {"at", "2024-01-01 10:00", "", 0, ""}},
 		},
 		"sqlite:///a/b%20c.db?max_connections=1": {Kind: SQLite, Location: "/a/b c.db", MaxConnections: 1},
 		"sqlite":                                 {Kind: Files, Location: filepath.Join(dir, "sqlite")},

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-
-	"go.yaml.in/yaml/v4"
 )
 
 // expand replaces ${NAME}, ${NAME:-default} and ${file:PATH}, once. "$${" stands
@@ -59,17 +57,3 @@ func dereference(reference, dir string) (string, error) {
 	}
 	return content, nil
 }
-
-// markFolder has every node remember its file's folder, as it does its line. A
-// node has no field for that, so its comment, which nothing else reads, serves.
-func markFolder(node *yaml.Node, dir string) {
-	if node == nil {
-		return
-	}
-	node.FootComment = dir
-	for _, child := range node.Content {
-		markFolder(child, dir)
-	}
-}
-
-func folderOf(node *yaml.Node) string { return node.FootComment }

@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"flightgate/internal/auth"
 	"flightgate/internal/limits"
@@ -41,55 +44,38 @@ func Load(path string) (File, error) {
 	return file, nil
 }
 
+// readSmallFile gives UTF-8 for a file with a byte order mark, as Windows writes them.
 func readSmallFile(path string) ([]byte, error) {
 	content, err := readHead(path, maxFileBytes+1)
 	if len(content) > maxFileBytes {
 		return nil, errors.New("the file is larger than 1 MiB")
 	}
+	if err != nil {
+		return nil, err
+	}
+	content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
 	return content, err
 }
 
 func parseFile(content []byte, dir string) (file File, err error) {
+	if !utf8.Valid(content) {
+		return file, errors.New("its text is not UTF-8; save it as UTF-8")
+	}
 	root, err := parseYAML(content)
 	if err != nil {
 		return file, err
 	}
-	markFolder(root, dir)
-	file.ending = endingOf(content, root)
-	top, err := mappingOf(root, "the file")
-	if err != nil {
-		return file, err
-	}
+	r := &reader{dir: dir}
+	top := r.keys(entry{value: root}, "the file")
 	// The version comes first, as it explains any key that is unknown.
-	if version, found := top.find("version"); found {
-		if err := version.apply(checkVersion); err != nil {
-			return file, err
-		}
+	r.set(top.find("version"), checkVersion)
+	r.apply(top, nil, "version", "server", "sources", "roles", "limits", "users", "oidc", "tls")
+	file = File{ending: endingOf(content, root), Server: r.server(top), Roles: r.roles(top)}
+	file.Login, file.Limits = r.login(top, file.Roles), r.limits(top)
+	for _, each := range r.section(top, "sources") {
+		file.Sources = append(file.Sources, r.source(each))
 	}
-	if err := top.apply(nil, append([]string{"version", "server", "sources", "roles", "limits"}, loginSections...)...); err != nil {
-		return file, err
-	}
-	if file.Server, err = readServer(top, dir); err != nil {
-		return file, err
-	}
-	if file.Roles, err = readRoles(top); err != nil {
-		return file, err
-	}
-	if file.Login, err = readLogin(top, dir, file.Roles); err != nil {
-		return file, err
-	}
-	if file.Limits, err = readLimits(top); err != nil {
-		return file, err
-	}
-	sources, err := top.section("sources")
-	for _, each := range sources {
-		source, err := readSource(each, dir)
-		if err != nil {
-			return file, err
-		}
-		file.Sources = append(file.Sources, source)
-	}
-	return file, err
+	return file, r.err
 }
 
 func checkVersion(version string) error {
@@ -99,75 +85,75 @@ func checkVersion(version string) error {
 	return nil
 }
 
-func readSource(named entry, dir string) (source Source, err error) {
+func (r *reader) source(named entry) (source Source) {
 	name := named.key.Value
 	if !IsWord(name, "_-") {
-		return source, errorAt(named.key, errors.New(`a source's name may hold only letters, digits, "_" and "-"`))
+		r.fail(named.key, `a source's name may hold only letters, digits, "_" and "-"`)
 	}
 	locate := func(location string) (err error) {
-		if source, err = Locate(location, dir); err != nil {
+		if source, err = Locate(location, r.dir); err != nil {
 			return fmt.Errorf("is not usable: %w", err)
 		}
 		source.Name = name
 		return nil
 	}
 	if named.value.Kind == yaml.ScalarNode { // NAME: URL
-		err = named.apply(locate)
-		return source, err
+		r.set(named, locate)
+		return source
 	}
-	keys, err := mappingOf(named.value, "the source "+name)
-	if err != nil {
-		return source, err
+	keys := r.keys(named, "the source "+name)
+	if !keys.find("url").exists() {
+		r.apply(keys, nil, append((&Source{Kind: Postgres}).options(r.dir).names(), "url", "tables")...)
+		r.fail(named.key, "the source %s has no url", name)
 	}
-	url, found := keys.find("url")
-	if !found {
-		if err := keys.apply(nil, append((&Source{Kind: Postgres}).options(dir).names(), "url", "tables")...); err != nil {
-			return source, err
-		}
-		return source, errorAt(named.key, fmt.Errorf("the source %s has no url", name))
+	r.set(keys.find("url"), locate)
+	if file := keys.find("password_file"); file.exists() && keys.find("password").exists() {
+		r.fail(file.key, "give password or password_file, not both")
 	}
-	if err := url.apply(locate); err != nil {
-		return source, err
+	r.apply(keys, source.options(r.dir), "url", "tables")
+	source.implyTLS()
+	for _, table := range r.section(keys, "tables") {
+		r.table(&source, table)
 	}
-	err = source.readOptions(keys, dir)
-	return source, err
+	return source
 }
 
-func (s *Source) readOptions(keys mapping, dir string) error {
-	_, hasPassword := keys.find("password")
-	if file, found := keys.find("password_file"); found && hasPassword {
-		return errorAt(file.key, errors.New("give password or password_file, not both"))
-	}
-	if err := keys.apply(s.options(dir), "url", "tables"); err != nil {
-		return err
-	}
-	s.implyTLS()
-	tables, err := keys.section("tables")
-	for _, named := range tables {
-		if err := s.readTable(named); err != nil {
-			return err
+func (r *reader) table(s *Source, named entry) {
+	name, keys := named.key.Value, r.keys(named, "a table's options")
+	switch s.Kind {
+	case Files: // whose options stay text, for their source to judge
+		options := s.FileTables[name]
+		for _, each := range keys {
+			if _, twice := options[each.key.Value]; twice {
+				r.fail(each.key, "%s is also in the url", each.key.Value)
+			}
+			put(&options, each.key.Value, r.option(each))
+		}
+		put(&s.FileTables, name, options)
+		return
+	case Kafka:
+		topic := s.Cluster.Topics[name]
+		r.apply(keys, options{"format": text(&topic.Format)}, "schema", "types")
+		topic.Schema = r.option(keys.find("schema"))
+		put(&s.Cluster.Topics, name, topic)
+	default:
+		var table Table
+		r.apply(keys, table.options(s.Kind), "types")
+		if err := s.addTable(name, table); err != nil {
+			r.fail(named.key, "%w", err)
 		}
 	}
-	return err
+	if types := keys.find("types"); types.exists() {
+		if err := s.setTypes(name, r.option(types)); err != nil {
+			r.fail(types.key, "%w", err)
+		}
+	}
 }
 
-func (s *Source) readTable(named entry) error {
-	if s.Kind == Files {
-		return s.readFileTable(named)
+// put makes the map at its first entry.
+func put[V any](into *map[string]V, key string, value V) {
+	if *into == nil {
+		*into = map[string]V{}
 	}
-	if s.Kind == Kafka {
-		return s.Cluster.readTopic(named)
-	}
-	var table Table
-	keys, err := mappingOf(named.value, "a table's options")
-	if err != nil {
-		return err
-	}
-	if err := keys.apply(table.options(s.Kind)); err != nil {
-		return err
-	}
-	if err := s.addTable(named.key.Value, table); err != nil {
-		return errorAt(named.key, err)
-	}
-	return nil
+	(*into)[key] = value
 }

@@ -3,6 +3,7 @@ package config
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,71 +24,30 @@ func (s *Source) setRefresh(value string) (err error) {
 	return nil
 }
 
-// readFileTable keeps a file table's options as text, for their source to judge.
-func (s *Source) readFileTable(named entry) error {
-	keys, err := mappingOf(named.value, "a table's options")
-	if err != nil {
-		return err
-	}
-	options := map[string]string{}
-	for _, each := range keys {
-		if options[each.key.Value], err = each.asOption(); err != nil {
-			return err
-		}
-	}
-	if s.FileTables == nil {
-		s.FileTables = map[string]map[string]string{}
-	}
-	s.FileTables[named.key.Value] = options
-	return nil
-}
-
-// asOption spells a value as SQL would give it: a schema as a list of columns,
+// option spells a value as SQL would give it: a schema or types as a list of columns,
 // and any other list or map as JSON.
-func (e entry) asOption() (value string, err error) {
-	switch e.value.Kind {
-	case yaml.SequenceNode:
-		return e.asList()
-	case yaml.MappingNode:
-		return e.asMap()
+func (r *reader) option(e entry) string {
+	if !e.exists() || e.value.Kind == yaml.ScalarNode {
+		return r.text(e)
 	}
-	err = e.apply(text(&value))
-	return value, err
-}
-
-func (e entry) asList() (string, error) {
-	items := make([]string, len(e.value.Content))
-	for i, item := range e.value.Content {
-		label := &yaml.Node{Value: "an item of " + e.key.Value, Line: item.Line}
-		if err := (entry{key: label, value: item}).apply(text(&items[i])); err != nil {
-			return "", err
+	var whole any
+	columns, pairs := []string{}, map[string]string{}
+	if e.value.Kind == yaml.SequenceNode {
+		for _, item := range e.items() {
+			item.key.Value = "an item of " + item.key.Value
+			columns = append(columns, r.text(item))
 		}
-	}
-	if e.isSchema() {
-		return strings.Join(items, ", "), nil
-	}
-	encoded, err := json.Marshal(items)
-	return string(encoded), err
-}
-
-func (e entry) asMap() (string, error) {
-	members, err := mappingOf(e.value, e.key.Value)
-	if err != nil {
-		return "", err
-	}
-	pairs, columns := map[string]string{}, make([]string, len(members))
-	for i, member := range members {
-		var value string
-		if err := member.apply(text(&value)); err != nil {
-			return "", err
+		whole = columns
+	} else {
+		for _, member := range r.keys(e, e.key.Value) {
+			name, value := member.key.Value, r.text(member)
+			pairs[name], columns = value, append(columns, pushdown.QuoteName(name)+" "+value)
 		}
-		pairs[member.key.Value], columns[i] = value, pushdown.QuoteName(member.key.Value)+" "+value
+		whole = pairs
 	}
-	if e.isSchema() {
-		return strings.Join(columns, ", "), nil
+	if slices.Contains([]string{"schema", "types", "column_types", "dtypes"}, strings.ToLower(e.key.Value)) {
+		return strings.Join(columns, ", ")
 	}
-	encoded, err := json.Marshal(pairs)
-	return string(encoded), err
+	encoded, _ := json.Marshal(whole) // text always encodes
+	return string(encoded)
 }
-
-func (e entry) isSchema() bool { return strings.EqualFold(e.key.Value, "schema") }

@@ -19,7 +19,7 @@ type Cluster struct {
 }
 
 // Topic holds one topic's options, for its source to judge.
-type Topic struct{ Format, Schema string }
+type Topic struct{ Format, Schema, Types string }
 
 func locateKafka(rest, dir string) (Source, error) {
 	source := Source{Kind: Kafka}
@@ -30,8 +30,8 @@ func locateKafka(rest, dir string) (Source, error) {
 		return source, errors.New("a kafka:// URL has no path; every topic is served")
 	}
 	hosts, query, _ := strings.Cut(strings.TrimPrefix(source.Location, "kafka://"), "/")
-	if name, _, found := strings.Cut(strings.TrimPrefix(query, "?"), "="); found {
-		return source, unknown("parameter", name, source.options(dir).names())
+	if err := source.refuseParameters(strings.TrimPrefix(query, "?"), dir); err != nil {
+		return source, err
 	}
 	if at := strings.LastIndex(hosts, "@"); at >= 0 {
 		user, err := url.PathUnescape(hosts[:at])
@@ -62,28 +62,5 @@ func (c *Cluster) addOptions(all options, dir string) {
 		return err
 	}
 	all["sasl"], all["user"], all["format"] = text(&c.SASL), text(&c.User), text(&c.Format)
-	for name, into := range map[string]*string{"ca": &c.CA, "cert": &c.Cert, "key": &c.Key} {
-		all[name] = func(path string) error { return text(into)(resolve(path, dir)) }
-	}
-}
-
-func (c *Cluster) readTopic(named entry) error {
-	keys, err := mappingOf(named.value, "a table's options")
-	if err != nil {
-		return err
-	}
-	var topic Topic
-	if err := keys.apply(options{"format": text(&topic.Format)}, "schema"); err != nil {
-		return err
-	}
-	if schema, found := keys.find("schema"); found {
-		if topic.Schema, err = schema.asOption(); err != nil {
-			return err
-		}
-	}
-	if c.Topics == nil {
-		c.Topics = map[string]Topic{}
-	}
-	c.Topics[named.key.Value] = topic
-	return nil
+	all["ca"], all["cert"], all["key"] = filePath(&c.CA, dir), filePath(&c.Cert, dir), filePath(&c.Key, dir)
 }

@@ -105,11 +105,15 @@ func (s *Source) readSQLite(rest, dir string, isURL bool) error {
 	}
 	s.Location = resolve(path, dir)
 	others, err := s.takeParameters(query, dir)
-	if err == nil && len(others) > 0 {
-		name, _, _ := strings.Cut(others[0], "=")
+	return cmp.Or(err, s.refuseParameters(strings.Join(others, "&"), dir))
+}
+
+// refuseParameters is for a source with no driver to take the parameters that are not the gateway's.
+func (s *Source) refuseParameters(query, dir string) error {
+	if name, _, found := strings.Cut(query, "="); found {
 		return unknown("parameter", name, append(s.options(dir).names(), new(Table).options(s.Kind).names()...))
 	}
-	return err
+	return nil
 }
 
 // readURL takes the password out of a URL, so that no driver can print it. A
@@ -160,6 +164,14 @@ func (s *Source) takeParameters(query, dir string) (others []string, err error) 
 		mayHoldAt := name == "user" || own[name] != nil
 		if err != nil || !found || !IsWord(name, "_-.") || !mayHoldAt && strings.Contains(encoded, "@") {
 			return nil, errMalformedURL
+		}
+		if key, table, _ := strings.Cut(name, "."); key == "types" {
+			if table == "" {
+				return nil, errors.New("types in a URL names its table, as in types.orders=price DOUBLE")
+			} else if err := s.setTypes(table, value); err != nil {
+				return nil, err
+			}
+			continue
 		}
 		if name == "partition_column" && tables[len(tables)-1].PartitionColumn != "" {
 			tables = append(tables, Table{})

@@ -20,8 +20,8 @@ func locateRemote(scheme, rest, dir string) (Source, error) {
 	if err != nil {
 		return source, errMalformedURL
 	}
-	if name, _, found := strings.Cut(u.RawQuery, "="); found {
-		return source, unknown("parameter", name, source.options(dir).names())
+	if err := source.refuseParameters(u.RawQuery, dir); err != nil {
+		return source, err
 	}
 	if u.User != nil {
 		source.Upstream.User = u.User.Username()
@@ -33,14 +33,7 @@ func locateRemote(scheme, rest, dir string) (Source, error) {
 
 func (u *Upstream) addOptions(all options, dir string) {
 	all["token"], all["user"], all["dialect"] = text(&u.Token), text(&u.User), text(&u.Dialect)
-	all["token_file"] = func(path string) (err error) {
-		u.Token, err = readSecret(resolve(path, dir))
-		return err
-	}
-	all["ca"] = func(path string) error { //nolint:unparam // every option has this form
-		u.CA = resolve(path, dir)
-		return nil
-	}
+	all["token_file"], all["ca"] = fileContent(&u.Token, dir), filePath(&u.CA, dir)
 	all["allow_locations"] = func(list string) error { //nolint:unparam // every option has this form
 		u.AllowLocations = strings.Fields(strings.ReplaceAll(list, ",", " "))
 		return nil

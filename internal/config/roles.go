@@ -13,38 +13,25 @@ import (
 
 var privileges = []auth.Privilege{auth.Read, auth.Write, auth.Admin}
 
-// readRoles reads the section "roles": for each name, a list of grants.
-func readRoles(top mapping) (map[string][]auth.Grant, error) {
-	section, err := top.section("roles")
-	if err != nil {
-		return nil, err
-	}
+// roles reads the section "roles": for each name, a list of grants.
+func (r *reader) roles(top mapping) map[string][]auth.Grant {
 	roles := map[string][]auth.Grant{}
-	for _, role := range section {
+	for _, role := range r.section(top, "roles") {
 		name := role.key.Value
-		if roles[name] = nil; !isNull(role.value) && role.value.Kind != yaml.SequenceNode {
-			return nil, errorAt(role.key, fmt.Errorf(`the role %s must be a list of grants, such as "- read: lake"`, name))
+		if roles[name] = nil; isNull(role.value) {
+			continue
+		} else if role.value.Kind != yaml.SequenceNode {
+			r.fail(role.key, `the role %s must be a list of grants, such as "- read: lake"`, name)
 		}
-		for _, item := range role.value.Content {
-			if item.Kind == yaml.AliasNode {
-				item = item.Alias
-			}
-			grant, err := readGrant(item)
-			if err != nil {
-				return nil, err
-			}
-			roles[name] = append(roles[name], grant)
+		for _, item := range role.items() {
+			roles[name] = append(roles[name], r.grant(item))
 		}
 	}
-	return roles, nil
+	return roles
 }
 
-func readGrant(node *yaml.Node) (grant auth.Grant, err error) {
-	keys, err := mappingOf(node, "a grant")
-	if err != nil {
-		return grant, err
-	}
-	known := options{"where": expression(&grant.Where)}
+func (r *reader) grant(item entry) (grant auth.Grant) {
+	keys, known := r.keys(item, "a grant"), options{"where": expression(&grant.Where)}
 	for _, privilege := range privileges {
 		known[string(privilege)] = func(name string) (err error) {
 			if grant.Privilege != "" {
@@ -55,32 +42,21 @@ func readGrant(node *yaml.Node) (grant auth.Grant, err error) {
 			return err
 		}
 	}
-	if err := keys.apply(known, "mask"); err != nil {
-		return grant, err
-	}
-	masks, err := keys.section("mask")
-	if err != nil {
-		return grant, err
-	}
-	for _, mask := range masks {
+	r.apply(keys, known, "mask")
+	for _, mask := range r.section(keys, "mask") {
 		sql := "NULL" // which YAML reads as no value
 		if !isNull(mask.value) {
-			if err := mask.apply(expression(&sql)); err != nil {
-				return grant, err
-			}
+			r.set(mask, expression(&sql))
 		}
-		if grant.Mask == nil {
-			grant.Mask = map[string]string{}
-		}
-		grant.Mask[mask.key.Value] = sql
+		put(&grant.Mask, mask.key.Value, sql)
 	}
 	switch {
 	case grant.Privilege == "":
-		return grant, errorAt(node, errors.New("a grant needs read, write or admin, and a name"))
+		r.fail(item.value, "a grant needs read, write or admin, and a name")
 	case grant.Privilege != auth.Read && (grant.Where != "" || grant.Mask != nil):
-		return grant, errorAt(node, fmt.Errorf("where and mask limit only read, not %s", grant.Privilege))
+		r.fail(item.value, "where and mask limit only read, not %s", grant.Privilege)
 	}
-	return grant, nil
+	return grant
 }
 
 // expression refuses empty text, such as an empty variable leaves, which would

@@ -14,9 +14,9 @@ func grantsIn(t *testing.T, grants string) ([]auth.Grant, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	top, _ := mappingOf(root, "the file")
-	roles, err := readRoles(top)
-	return roles["r"], err
+	r := &reader{}
+	roles := r.roles(keysOf(root))
+	return roles["r"], r.err
 }
 
 func TestGrantsAreRead(t *testing.T) {

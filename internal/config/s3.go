@@ -1,8 +1,8 @@
 package config
 
 import (
+	"cmp"
 	"errors"
-	"strconv"
 	"strings"
 )
 
@@ -30,11 +30,7 @@ func locateS3(rest, dir string) (Source, error) {
 	if errors.Is(err, errMalformedURL) {
 		return source, errMalformedS3
 	}
-	if err == nil && len(others) > 0 {
-		name, _, _ := strings.Cut(others[0], "=")
-		return source, unknown("parameter", name, source.options(dir).names())
-	}
-	return source, err
+	return source, cmp.Or(err, source.refuseParameters(strings.Join(others, "&"), dir))
 }
 
 func (s *S3) addOptions(all options, dir string) {
@@ -45,17 +41,5 @@ func (s *S3) addOptions(all options, dir string) {
 		s.PathStyle = new(bool)
 		return flag(s.PathStyle)(value)
 	}
-	all["secret_access_key_file"] = func(path string) (err error) {
-		s.SecretAccessKey, err = readSecret(resolve(path, dir))
-		return err
-	}
-}
-
-func flag(into *bool) func(string) error {
-	return func(value string) (err error) {
-		if *into, err = strconv.ParseBool(value); err != nil {
-			return errors.New("must be true or false")
-		}
-		return nil
-	}
+	all["secret_access_key_file"] = fileContent(&s.SecretAccessKey, dir)
 }

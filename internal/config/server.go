@@ -20,12 +20,9 @@ type Server struct {
 	HTTPHosts      []string
 }
 
-func readServer(top mapping, dir string) (s Server, err error) {
-	keys, err := top.section("server")
-	if err != nil {
-		return s, err
-	}
-	err = keys.apply(options{
+func (r *reader) server(top mapping) (s Server) {
+	keys := r.section(top, "server")
+	r.apply(keys, options{
 		"listen": listenAddress(&s.Listen), "http": listenAddress(&s.HTTP),
 		"insecure": flag(&s.Insecure), "endpoints": text(&s.Endpoints), "log_level": s.setLogLevel,
 		"ticket_lifetime": timeSpan(&s.TicketLifetime), "drain_timeout": timeSpan(&s.DrainTimeout),
@@ -33,18 +30,12 @@ func readServer(top mapping, dir string) (s Server, err error) {
 			if path == "" {
 				return errors.New("is empty; name a folder")
 			}
-			s.State = resolve(path, dir)
+			s.State = resolve(path, r.dir)
 			return nil
 		},
 	}, "advertise", "http_hosts")
-	if err != nil {
-		return s, err
-	}
-	if s.Advertise, err = keys.oneOrMore("advertise"); err != nil {
-		return s, err
-	}
-	s.HTTPHosts, err = keys.oneOrMore("http_hosts")
-	return s, err
+	s.Advertise, s.HTTPHosts = r.oneOrMore(keys.find("advertise")), r.oneOrMore(keys.find("http_hosts"))
+	return s
 }
 
 func (s *Server) setLogLevel(level string) error {
@@ -66,29 +57,4 @@ func listenAddress(into *string) func(string) error {
 		}
 		return nil
 	}
-}
-
-func timeSpan(into *time.Duration) func(string) error {
-	return func(value string) (err error) {
-		if *into, err = time.ParseDuration(value); err != nil || *into <= 0 {
-			return errors.New("must be a positive duration, such as 30s or 2h")
-		}
-		return nil
-	}
-}
-
-// oneOrMore reads a list, or a single value that stands for a list of one.
-func (m mapping) oneOrMore(key string) ([]string, error) {
-	found, ok := m.find(key)
-	if !ok {
-		return nil, nil
-	}
-	items := found.items()
-	values := make([]string, len(items))
-	for i, item := range items {
-		if err := item.apply(filled(&values[i])); err != nil {
-			return nil, err
-		}
-	}
-	return values, nil
 }

@@ -6,9 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
+
+	"flightgate/pushdown"
 )
 
 // Kind says what reads a source.
@@ -53,15 +54,14 @@ type Source struct {
 type Table struct {
 	PartitionColumn, LowerBound, UpperBound string
 	Partitions                              int
+	// Types declares the types of some columns.
+	Types string
 }
 
 const (
 	maxConnections = 1000
 	maxPartitions  = 10_000
 )
-
-// options holds, by name, what checks and stores each option's value.
-type options map[string]func(value string) error
 
 // options lists what a source of this kind takes. Paths are relative to dir.
 func (s *Source) options(dir string) options {
@@ -84,16 +84,12 @@ func (s *Source) options(dir string) options {
 		all["max_snapshots"] = count(&s.MaxSnapshots, maxConnections)
 	}
 	if s.Kind == Postgres || s.Kind == MySQL || s.Kind == Remote || s.Kind == Kafka {
-		all["password"] = text(&s.Password)
-		all["password_file"] = func(path string) (err error) {
-			s.Password, err = readSecret(resolve(path, dir))
-			return err
-		}
+		all["password"], all["password_file"] = text(&s.Password), fileContent(&s.Password, dir)
 	}
 	return all
 }
 
-// options lists what a table takes in a source of this kind.
+// options lists what a table takes in a source of this kind, besides types.
 func (t *Table) options(kind Kind) options {
 	if kind == Files || kind == Remote || kind == Kafka {
 		return nil
@@ -110,30 +106,34 @@ func (s *Source) addTable(name string, table Table) error {
 	if table.PartitionColumn == "" && table != (Table{}) {
 		return errors.New("lower_bound, upper_bound and num_partitions need a partition_column")
 	}
-	if _, taken := s.Tables[name]; taken {
+	if table.Types = s.Tables[name].Types; s.Tables[name].PartitionColumn != "" && table.PartitionColumn == "" {
+		return nil
+	} else if s.Tables[name].PartitionColumn != "" {
 		return fmt.Errorf("the table %q has options twice", name)
 	}
-	if s.Tables == nil {
-		s.Tables = map[string]Table{}
-	}
-	s.Tables[name] = table
+	put(&s.Tables, name, table)
 	return nil
 }
 
-func text(into *string) func(string) error {
-	return func(value string) error {
-		*into = value
-		return nil
+// setTypes declares some of a table's columns, in a source of any kind.
+func (s *Source) setTypes(name, columns string) error {
+	table, topic, file := s.Tables[name], s.Cluster.Topics[name], s.FileTables[name]
+	if table.Types+topic.Types+file["types"] != "" {
+		return fmt.Errorf("the table %q has types twice", name)
 	}
-}
-
-func count(into *int, most int) func(string) error {
-	return func(value string) (err error) {
-		if *into, err = strconv.Atoi(value); err != nil || *into < 1 || *into > most {
-			return fmt.Errorf("must be a whole number from 1 to %d", most)
-		}
-		return nil
+	if _, err := pushdown.ParseColumns(columns); err != nil { // whose error would repeat the value
+		return errors.New(`types must list columns and their types, as in "price DECIMAL(9,2), id VARCHAR"`)
 	}
+	switch table.Types, topic.Types = columns, columns; s.Kind {
+	case Files:
+		put(&file, "types", columns)
+		put(&s.FileTables, name, file)
+	case Kafka:
+		put(&s.Cluster.Topics, name, topic)
+	default:
+		put(&s.Tables, name, table)
+	}
+	return nil
 }
 
 // readSecret drops the line end that editors and echo add.

@@ -14,44 +14,30 @@ import (
 
 // userReader reads the section "users".
 type userReader struct {
-	dir             string
-	roles           map[string][]auth.Grant
+	*reader
 	verifiesClients bool
 	// tokens and subjects hold the user who has each.
 	tokens, subjects map[string]string
 }
 
-func (l *Login) readUsers(top mapping, dir string, roles map[string][]auth.Grant) error {
-	section, err := top.section("users")
-	if err != nil || len(section) == 0 {
-		return err
-	}
-	reader := userReader{dir, roles, l.TLS != nil && l.TLS.ClientCAs != nil, map[string]string{}, map[string]string{}}
-	l.Auth.Users, l.members = map[string]auth.User{}, map[string]auth.Member{}
-	for _, named := range section {
+func (r *reader) users(l *Login, top mapping, roles map[string][]auth.Grant) {
+	users := userReader{r, l.TLS != nil && l.TLS.ClientCAs != nil, map[string]string{}, map[string]string{}}
+	for _, named := range r.section(top, "users") {
 		name := named.key.Value
 		// HTTP Basic ends the name at a colon.
 		if name == "" || strings.Contains(name, ":") || strings.ContainsFunc(name, unicode.IsControl) {
-			return errorAt(named.key, errors.New("a user's name may not be empty, or hold a colon or a control character"))
+			r.fail(named.key, "a user's name may not be empty, or hold a colon or a control character")
 		}
-		keys, err := mappingOf(named.value, "the user "+name)
-		if err != nil {
-			return err
-		}
-		if l.Auth.Users[name], err = reader.credentials(named, keys); err != nil {
-			return err
-		}
-		if l.members[name], err = reader.member(keys); err != nil {
-			return err
-		}
+		keys := r.keys(named, "the user "+name)
+		put(&l.Auth.Users, name, users.credentials(named, keys))
+		put(&l.members, name, auth.Member{Roles: r.roleNames(keys.find("roles"), roles), Claims: r.claims(keys)})
 	}
-	return nil
 }
 
-func (r userReader) credentials(named entry, keys mapping) (user auth.User, err error) {
+func (r userReader) credentials(named entry, keys mapping) (user auth.User) {
 	name := named.key.Value
-	if plain, found := keys.find("password"); found {
-		return user, errorAt(plain.key, errors.New(`a password is never stored as it is; write password_hash, with what "flightgate hash-password" prints`))
+	if plain := keys.find("password"); plain.exists() {
+		r.fail(plain.key, `a password is never stored as it is; write password_hash, with what "flightgate hash-password" prints`)
 	}
 	setToken := func(token string) error {
 		switch {
@@ -65,7 +51,7 @@ func (r userReader) credentials(named entry, keys mapping) (user auth.User, err 
 		user.Token = token
 		return claim(r.tokens, token, name)
 	}
-	err = keys.apply(options{
+	r.apply(keys, options{
 		"password_hash": func(hash string) error {
 			user.PasswordHash = hash
 			return auth.CheckHash(hash)
@@ -88,10 +74,10 @@ func (r userReader) credentials(named entry, keys mapping) (user auth.User, err 
 			return claim(r.subjects, subject, name)
 		},
 	}, "roles", "claims")
-	if err == nil && user == (auth.User{}) {
-		err = errorAt(named.key, fmt.Errorf("the user %s cannot log in; give password_hash, token, token_file or certificate", name))
+	if user == (auth.User{}) {
+		r.fail(named.key, "the user %s cannot log in; give password_hash, token, token_file or certificate", name)
 	}
-	return user, err
+	return user
 }
 
 // claim gives a credential to one user only.
@@ -103,30 +89,17 @@ func claim(owners map[string]string, credential, name string) error {
 	return nil
 }
 
-func (r userReader) member(keys mapping) (member auth.Member, err error) {
-	if member.Roles, err = readRoleNames(keys, "roles", r.roles); err != nil {
-		return member, err
-	}
-	claims, err := keys.section("claims")
-	if err != nil || len(claims) == 0 {
-		return member, err
-	}
-	member.Claims = map[string]any{}
-	for _, each := range claims {
+func (r *reader) claims(user mapping) (claims map[string]any) {
+	for _, each := range r.section(user, "claims") {
 		values := []any{}
 		for _, item := range each.items() {
-			if err := item.apply(func(text string) error {
-				values = append(values, claimValue(item.value, text))
-				return nil
-			}); err != nil {
-				return member, err
-			}
+			values = append(values, claimValue(item.value, r.text(item)))
 		}
-		if member.Claims[each.key.Value] = values; each.value.Kind != yaml.SequenceNode {
-			member.Claims[each.key.Value] = values[0]
+		if put(&claims, each.key.Value, any(values)); each.value.Kind != yaml.SequenceNode {
+			claims[each.key.Value] = values[0]
 		}
 	}
-	return member, nil
+	return claims
 }
 
 // claimValue gives a claim the type that it would have in a token. What JSON

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"errors"
 	"regexp"
 	"strings"
 
@@ -22,7 +21,8 @@ var codes = map[string]pushdown.Code{
 	"FATAL":           pushdown.Internal,
 }
 
-func classify(message string) error {
+// Error gives a message of DuckDB's the code that fits it.
+func Error(message string) error {
 	kind, _, _ := strings.Cut(message, " Error: ")
 	code, ok := codes[kind]
 	if !ok {
@@ -31,8 +31,14 @@ func classify(message string) error {
 	for _, advice := range []string{"\n\nStack Trace", "\n\nPossible solutions", "\nThis error signals"} {
 		message, _, _ = strings.Cut(message, advice) // meant for people who run DuckDB themselves
 	}
+	if decimalOverflow.MatchString(message) {
+		first, rest, _ := strings.Cut(message, "\n")
+		message = strings.TrimSpace(first + " A DECIMAL has 38 digits; where rounding will do, cast a column to DOUBLE, or declare it so with the option types.\n" + rest)
+	}
 	return errorOf(code, message)
 }
+
+var decimalOverflow = regexp.MustCompile(`^Out of Range Error: (Needed scale|Overflow in \w+ of DECIMAL\(38)`)
 
 // kindOfError is the start of DuckDB's messages, and all of them that quotes no value.
 var kindOfError = regexp.MustCompile(`^([A-Za-z]+ ){1,3}Error: `)
@@ -56,7 +62,11 @@ func WithoutSQL(err error) error {
 	return errorOf(pushdown.CodeOf(err), message)
 }
 
-// harmsInstance reports whether DuckDB may be unusable after err.
-func harmsInstance(err error) bool {
-	return err != nil && pushdown.CodeOf(err) == pushdown.Internal && !errors.As(err, new(scanError))
+// Exhausted reports whether err is an executor's want of memory, or of space to spill to.
+func Exhausted(err error) (memory, spill bool) {
+	if err == nil || !strings.HasPrefix(err.Error(), "Out of Memory Error") {
+		return false, false
+	}
+	spill = strings.Contains(err.Error(), "failed to offload")
+	return !spill, spill
 }

@@ -2,19 +2,41 @@ package engine
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
-	"path/filepath"
-	"runtime"
-	"strconv"
-	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
-	duckdb "github.com/duckdb/duckdb-go-bindings"
+
+	"flightgate/pushdown"
 )
+
+// Executor is a DuckDB instance lent to one query, so that its memory limit is
+// that query's. The query's endpoints may all run in it at once.
+type Executor interface {
+	// Run streams a query's result to output, in memory from allocator. It returns
+	// nil only when the result is complete, and closes every reader first.
+	Run(ctx context.Context, query Query, inputs Inputs, output Output, allocator memory.Allocator) error
+	// Usage may be asked while queries run.
+	Usage() (Usage, error)
+	// Resize changes the memory limit, spilling what no longer fits. It fails, and
+	// changes nothing, if too much is in use right now.
+	Resize(memory int64) error
+	// Return ends the loan. Nothing may be running.
+	Return()
+}
+
+// Threads says how an executor runs.
+type Threads bool
+
+// OneThread is the caller's own. It suits work that cannot be divided, where
+// waking DuckDB's threads costs more than a small query does.
+const (
+	AllThreads Threads = false
+	OneThread  Threads = true
+)
+
+// Usage is bytes in memory and spilled to disk.
+type Usage struct{ Memory, Spill int64 }
 
 // Query is SQL that the gateway printed, and all that it runs with.
 type Query struct {
@@ -26,132 +48,60 @@ type Query struct {
 	Schema    *arrow.Schema
 	TimeZone  string
 	Constants []Constant
-	Allocator memory.Allocator
 	// OneOfMany marks an endpoint that a client may open and leave waiting, so
 	// that it buffers little.
 	OneOfMany bool
-	// Planned, if set, learns before any input opens how many scans of each the
-	// plan has. DuckDB drops some and copies others. Each opens a part at most
-	// once, unless the query is recursive.
-	Planned func(scans map[int]int)
 }
 
-// Executor is a DuckDB instance lent to one query, so that its memory limit is
-// that query's. The query's endpoints may all run in it at once.
-type Executor struct {
-	instance  *instance
-	threads   Threads
-	allowance Allowance
-	plans     sync.Map // of *plan, by connection id
-	mu        sync.Mutex
-	kept      []*plan // idle, the latest last
-	harmed    atomic.Bool
+// Input is a scan as an executor sees it.
+type Input struct {
+	Schema *arrow.Schema
+	// Rows is an estimate that guides the order of joins.
+	Rows int64
+	// Parts can be read at once, each on one of DuckDB's threads.
+	Parts int
 }
 
-// runningQuery is what a query's scans share.
-type runningQuery struct {
-	ctx    context.Context
-	fail   context.CancelCauseFunc
-	inputs []Input
-	// planned is called at each sign that DuckDB has its final plan, which
-	// preparing does not give it.
-	planned func()
+// Inputs gives a running query the rows of its [Query.Inputs].
+type Inputs interface {
+	// Planned tells, before any input opens, how many scans of each the plan has.
+	// DuckDB drops some and copies others. Each opens a part at most once, unless
+	// the query is recursive.
+	Planned(scans map[int]int)
+	// Open starts one part. Its batches may hold dictionary and Decimal64 arrays.
+	Open(ctx context.Context, input, part int) (pushdown.Reader, error)
 }
 
-func newExecutor(spillDir string, allowance Allowance, threads Threads) (_ *Executor, err error) {
-	e, count := &Executor{threads: threads, allowance: allowance}, runtime.GOMAXPROCS(0)
-	if threads == OneThread {
-		count = 1
-	}
-	defer func() {
-		if err != nil {
-			e.close()
-		}
-	}()
-	if spillDir != "" { // DuckDB makes this folder when it needs it, and removes it
-		spillDir = filepath.Join(spillDir, "executor-"+rand.Text())
-	}
-	if e.instance, err = openInstance(map[string]string{
-		"threads":        strconv.Itoa(count),
-		"memory_limit":   fmt.Sprint(allowance.Memory, "B"),
-		"temp_directory": spillDir,
-		// In DuckDB 2.0.0 it underrates the most rows that some joins can give, and then
-		// drops a LIMIT or a sum's overflow check. Scans give it no statistics anyway.
-		"disabled_optimizers": "statistics_propagation",
-	}); err != nil {
-		return nil, err
-	}
-	conn, err := e.instance.connect()
-	if err != nil {
-		return nil, err
-	}
-	defer conn.close()
-	if err := registerScanFunction(conn, e); err != nil {
-		return nil, err
-	}
-	if err := conn.exec(fmt.Sprintf("SET max_temp_directory_size = '%dB'", allowance.Spill)); err != nil { // as an option at opening it has no effect
-		return nil, err
-	}
-	return e, conn.seal()
+// Output takes a query's result.
+type Output interface {
+	// Write borrows a batch, and retains it to keep it.
+	Write(batch arrow.RecordBatch) error
 }
 
-func (e *Executor) close() {
-	for _, p := range e.kept {
-		e.dropPlan(p)
-	}
-	if e.instance != nil {
-		e.instance.close()
-	}
+// Inputs enter an executor's SQL through a table function.
+const (
+	ScanFunction = "flightgate_scan"
+	// FilteredParameter adds KeptColumn, which is always true. See [FilteredScan].
+	FilteredParameter = "filtered"
+	KeptColumn        = "kept"
+)
+
+// Scan is SQL for one of [Query.Inputs]. Its columns are c0, c1 and so on.
+func Scan(input int) string { return fmt.Sprintf("%s(%d)", ScanFunction, input) }
+
+// FilteredScan is SQL for an input whose source has filtered it. DuckDB takes a
+// bare scan for a whole table, which a join would drop no rows against, and so
+// joins it last. This one claims more rows, under a filter that keeps them all.
+func FilteredScan(input int) string {
+	return fmt.Sprintf("(FROM %s(%d, %s := true) WHERE %s)", ScanFunction, input, FilteredParameter, KeptColumn)
 }
 
-// Run streams a query's result to emit, which borrows each batch. It returns
-// nil only when the result is complete, and closes every reader first.
-func (e *Executor) Run(ctx context.Context, query Query, emit func(arrow.RecordBatch) error) error {
-	began, key := time.Now(), query.planKey()
-	p, err := e.takePlan(key)
-	if err != nil {
-		return err
+// ScannedColumn is SQL for a column of a scan whose alias is scanned, or for a
+// struct field within it.
+func ScannedColumn(column int, members []string) string {
+	sql := fmt.Sprint("scanned.c", column)
+	for _, member := range members {
+		sql += "." + pushdown.QuoteName(member)
 	}
-	ctx, fail := context.WithCancelCause(ctx)
-	p.running = &runningQuery{ctx, fail, query.Inputs, sync.OnceFunc(func() {
-		if query.Planned != nil {
-			query.Planned(p.scans.byInput())
-		}
-	})}
-	err = p.conn.interruptible(ctx, func() error { return p.stream(query, emit) })
-	fail(nil)
-	if harmsInstance(err) {
-		e.harmed.Store(true)
-	}
-	if err == nil && time.Since(began) < quickQuery {
-		e.keepPlan(p)
-	} else {
-		e.dropPlan(p)
-	}
-	return WithoutSQL(err)
-}
-
-func (p *plan) stream(query Query, emit func(arrow.RecordBatch) error) error {
-	if p.statement.Ptr == nil {
-		if err := p.prepare(query); err != nil {
-			return err
-		}
-	}
-	var result duckdb.Result
-	defer duckdb.DestroyResult(&result)
-	if duckdb.ExecutePreparedStreaming(p.statement, &result) == duckdb.StateError {
-		return classify(duckdb.ResultError(&result))
-	}
-	return eachChunk(&result, func(chunk duckdb.DataChunk, rows int) error {
-		err := guarded(func() error {
-			p.running.planned() // in case the plan has no scan
-			batch := exportChunk(query.Allocator, p.schema, chunk, rows)
-			defer batch.Release()
-			return emit(batch)
-		})
-		if err != nil {
-			p.running.fail(scanError{err}) // destroying the result waits for the scans
-		}
-		return err
-	})
+	return sql
 }

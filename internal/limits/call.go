@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"flightgate/internal/auth"
+	"flightgate/pushdown"
 )
 
 // noEndpoint is that of the call which starts a query.
@@ -63,7 +64,7 @@ func (t *Tracker) Read(ctx context.Context, who auth.Principal, id ID, endpoint 
 	return q.run(ctx, &Call{query: q, endpoint: endpoint, hangUp: hangUp}, work)
 }
 
-// run is entered with the lock held. Work must not panic.
+// run is entered with the lock held.
 func (q *query) run(ctx context.Context, call *Call, work Work) (err error) {
 	t := q.tracker
 	ctx, call.cancel = context.WithCancelCause(context.WithValue(ctx, callKey{}, call))
@@ -87,7 +88,7 @@ func (q *query) run(ctx context.Context, call *Call, work Work) (err error) {
 		q.tick()
 		q.working++
 		t.mu.Unlock()
-		err = work(ctx, call)
+		_, err = pushdown.Recovering(func() (any, error) { return nil, work(ctx, call) })
 		t.mu.Lock()
 		q.tick()
 		q.working--
@@ -175,4 +176,20 @@ func (c *Call) Follow() (err error) {
 		}
 	})
 	return err
+}
+
+// IsBarred reports whether the query's tickets are refused, as after a cancel.
+// It may be asked after the call has returned.
+func (c *Call) IsBarred() (barred bool) {
+	c.locked(func(q *query) { barred = q.tracker.barred[q.ID] != nil })
+	return barred
+}
+
+// IsQueued reports whether any call of the query waits for a slot.
+func (c *Call) IsQueued() (queued bool) {
+	c.locked(func(q *query) {
+		live := q.tracker.live[q.ID]
+		queued = live != nil && live.state() == Queued
+	})
+	return queued
 }

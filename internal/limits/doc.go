@@ -3,4 +3,5 @@
 //
 // A query is one or more calls: the one that plans it, and one for each
 // endpoint that is read. It holds one of its user's slots while any is open.
+// A cancel, or a limit that is reached, ends the context of each of its calls.
 package limits

@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"flightgate/pushdown"
 )
 
@@ -113,3 +115,6 @@ func KeyOf(err error) (Key, bool) {
 	found, ok := errors.AsType[refusal](err)
 	return found.key, ok
 }
+
+// SizeText returns a number of bytes as a refusal shows it.
+func SizeText(bytes int64) string { return humanize.IBytes(uint64(bytes)) }

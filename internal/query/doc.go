@@ -1,10 +1,15 @@
-// Package query turns SQL into endpoints, and an endpoint into Arrow batches.
-// It knows no gRPC.
+// Package query turns SQL into endpoints, and an endpoint into Arrow batches. It
+// knows no protocol.
 //
-// [Service.Plan] resolves the tables a query names, has the binder print it as
-// regular SQL, offers each table the work that sits directly on it, and keeps
-// the rest as the remainder. [Service.Read] rebuilds the scans from an
-// endpoint and sends their batches straight to a [Sink], or through an
-// executor when there is a remainder. Cancelling its context ends every
-// reader before it returns.
+// [Service] only joins the steps, each of which is a package below this one:
+//
+//	bind     text to a checked tree over resolved tables (with sqltree and growth)
+//	planner  that tree to scans and a remainder (with logical)
+//	plan     the same as plain data, which a ticket holds
+//	lease    how long its snapshots stay open
+//	exec     an endpoint to batches
+//	result   those batches in the client's types
+//	policy   a table under row filters and masks
+//
+// Cancelling a call's context ends every reader before the call returns.
 package query

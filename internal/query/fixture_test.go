@@ -13,6 +13,9 @@ import (
 	"flightgate/catalog"
 	"flightgate/internal/auth"
 	"flightgate/internal/limits"
+	"flightgate/internal/query/bind"
+	"flightgate/internal/query/exec"
+	"flightgate/internal/query/result"
 	"flightgate/pushdown"
 )
 
@@ -30,6 +33,12 @@ var plannedTables = map[string][]arrow.Field{
 		priceField("l_discount"), priceField("l_tax"), kindField("l_returnflag", pushdown.Varchar),
 		kindField("l_linestatus", pushdown.Varchar), kindField("l_shipdate", pushdown.Date), kindField("l_comment", pushdown.Varchar),
 	},
+	"hosts": {
+		kindField("id", pushdown.BigInt), kindField("name", pushdown.Varchar), pushdown.EnumOf("low", "medium", "high").Field("load"),
+		pushdown.OpaqueOf("inet", true).Field("ip"), pushdown.OpaqueOf("citext", false).Field("owner"),
+	},
+	"labelled": {kindField("id", pushdown.BigInt), pushdown.OpaqueLabels("enum").Field("size")},
+	"mixed":    {kindField("id", pushdown.BigInt), pushdown.Unreadable(kindField("clash", pushdown.Varchar), "set the option types")},
 	"orders": {
 		kindField("id", pushdown.BigInt), kindField("qty", pushdown.Integer), kindField("note", pushdown.Varchar),
 		kindField("paid", pushdown.Boolean), kindField("at", pushdown.TimestampTZ), kindField("score", pushdown.Double),
@@ -55,6 +64,26 @@ func (s claimSource) Table(_ context.Context, name pushdown.TableName) (pushdown
 		return nil, pushdown.Errorf(pushdown.NotFound, "no such table")
 	}
 	return bareScan{name, arrow.NewSchema(fields, nil), s.claim, 3}, nil
+}
+
+// keyedSource has a large lineitem that wants a join's keys.
+type keyedSource struct{ claimSource }
+
+func (s keyedSource) Table(ctx context.Context, name pushdown.TableName) (pushdown.Table, error) {
+	table, err := s.claimSource.Table(ctx, name)
+	if err != nil || name.Table != "lineitem" {
+		return table, err
+	}
+	return keyedScan{table.(bareScan)}, nil
+}
+
+type keyedScan struct{ bareScan }
+
+func (s keyedScan) Scan() pushdown.Scan       { return s }
+func (keyedScan) WantsKeys(pushdown.Expr) int { return 100 }
+
+func (keyedScan) Estimate(context.Context, pushdown.PlanOptions) (pushdown.Estimate, error) {
+	return pushdown.Estimate{Rows: 1_000_000}, nil
 }
 
 type bareScan struct {
@@ -138,12 +167,13 @@ func newService(t *testing.T) *Service {
 	tables, err := catalog.New(
 		catalog.Mount{Name: "partial", Source: claimSource{pushdown.Superset}},
 		catalog.Mount{Name: "complete", Source: claimSource{pushdown.Exact}},
+		catalog.Mount{Name: "keyed", Source: keyedSource{claimSource{pushdown.Superset}}},
 		catalog.Mount{Name: "bare", Source: claimSource{pushdown.Declined}},
 	)
 	if err != nil {
 		t.Fatal(err)
 	}
-	allocator := memory.NewCheckedAllocator(&pool{})
+	allocator := memory.NewCheckedAllocator(exec.Pool{})
 	service, err := New(Options{Catalog: tables, Allocator: allocator, SpillDir: t.TempDir(), Limits: limits.NewLive(limits.Limits{QueryMemory: 100 << 20})})
 	if err != nil {
 		t.Fatal(err)
@@ -164,7 +194,7 @@ type lines struct {
 func (*lines) Start(*arrow.Schema) error { return nil }
 
 func (l *lines) Write(batch arrow.RecordBatch) error {
-	l.largest = max(l.largest, batchBytes(batch))
+	l.largest = max(l.largest, result.Bytes(batch))
 	for row := range int(batch.NumRows()) {
 		var cells []string
 		for _, column := range batch.Columns() {
@@ -175,13 +205,18 @@ func (l *lines) Write(batch arrow.RecordBatch) error {
 	return nil
 }
 
-func run(t *testing.T, service *Service, request Request) (*lines, error) {
+func run(t *testing.T, service *Service, request bind.Request) (*lines, error) {
 	t.Helper()
-	plan, err := service.Plan(t.Context(), request)
+	return runWith(t, service, service.Plan, request)
+}
+
+func runWith(t *testing.T, service *Service, planQuery func(context.Context, bind.Request) (Plan, error), request bind.Request) (*lines, error) {
+	t.Helper()
+	plan, err := planQuery(t.Context(), request)
 	result := &lines{}
 	for _, endpoint := range plan.Endpoints {
 		if err == nil {
-			err = service.Read(t.Context(), auth.Principal{}, endpoint, result)
+			err = service.Read(t.Context(), auth.Principal{}, nil, endpoint, result)
 		}
 	}
 	return result, err

@@ -2,17 +2,18 @@ package query
 
 import (
 	"context"
-	"path"
 	"slices"
 	"strings"
 
 	"flightgate/catalog"
 	"flightgate/internal/engine"
+	"flightgate/internal/query/bind"
+	"flightgate/internal/query/result"
 	"flightgate/pushdown"
 )
 
 // CheckView makes sure that a view can be queried, and fills in its columns.
-func (s *Service) CheckView(ctx context.Context, request Request, view *catalog.View) (err error) {
+func (s *Service) CheckView(ctx context.Context, request bind.Request, view *catalog.View) (err error) {
 	defer pushdown.Recover(&err)
 	if view.Definition != nil {
 		_, err := s.catalog.Define(ctx, request.Principal, view.From, *view.Definition)
@@ -22,16 +23,18 @@ func (s *Service) CheckView(ctx context.Context, request Request, view *catalog.
 		request.Views = nil
 	}
 	request.SQL = view.SQL
-	q, columns, err := s.bindRow(ctx, request, 0)
-	switch {
-	case err != nil:
+	q, err := s.binder.Bind(ctx, request)
+	if err != nil {
 		return err
-	case slices.Contains(q.viewsUsed, pushdown.FoldName(strings.Join(view.FullName(), "."))):
+	}
+	columns := q.Columns
+	switch {
+	case slices.Contains(q.ViewNames, pushdown.FoldName(strings.Join(view.FullName(), "."))):
 		return pushdown.Errorf(pushdown.InvalidArgument, "view %s would be defined in terms of itself", view.Name)
 	case len(view.Aliases) > len(columns):
 		return pushdown.Errorf(pushdown.InvalidArgument, "view %s names %d columns, but its query has %d", view.Name, len(view.Aliases), len(columns))
 	}
-	for i, field := range resultSchema(columns, Settings{}).Fields() {
+	for i, field := range result.Schema(columns, result.Types{}).Fields() {
 		if i < len(view.Aliases) {
 			field.Name = view.Aliases[i]
 		}
@@ -50,18 +53,18 @@ func SelectAll(name ...string) string {
 }
 
 // Refresh drops what is cached of the tables that a query reads.
-func (s *Service) Refresh(ctx context.Context, request Request) (err error) {
+func (s *Service) Refresh(ctx context.Context, request bind.Request) (err error) {
 	defer pushdown.Recover(&err)
-	q, err := s.bind(ctx, request, nil)
+	tables, err := s.binder.Tables(ctx, request)
 	if err != nil { // the cause may be just what is out of date
 		if err := s.catalog.Refresh(ctx, request.Principal); err != nil {
 			return err
 		}
-		if q, err = s.bind(ctx, request, nil); err != nil {
-			return engine.WithoutSQL(err)
+		if tables, err = s.binder.Tables(ctx, request); err != nil {
+			return err
 		}
 	}
-	for _, table := range q.shadows {
+	for _, table := range tables {
 		if refresher, ok := table.Unguarded.(pushdown.Refresher); ok {
 			if err := refresher.Refresh(ctx); err != nil {
 				return table.Restriction.Conceal(err)
@@ -73,14 +76,15 @@ func (s *Service) Refresh(ctx context.Context, request Request) (err error) {
 
 // Analyze counts the rows of each table that a query reads, where its source
 // keeps such counts, and calls report with the result.
-func (s *Service) Analyze(ctx context.Context, request Request, report func(table string, size pushdown.Estimate)) (err error) {
+func (s *Service) Analyze(ctx context.Context, request bind.Request, report func(table string, size pushdown.Estimate)) (err error) {
 	defer pushdown.Recover(&err)
-	q, err := s.bind(ctx, request, nil)
+	tables, err := s.binder.Tables(ctx, request)
 	if err != nil {
-		return engine.WithoutSQL(err)
+		return err
 	}
-	options := pushdown.ReadOptions{Allocator: s.newBudget(), SpillDir: s.spillDir}
-	for _, table := range q.shadows {
+	ctx, options, leave := s.runner.Budget(ctx)
+	defer leave()
+	for _, table := range tables {
 		if table.Restriction != nil {
 			return pushdown.Errorf(pushdown.PermissionDenied, "ANALYZE counts all of %s, and a policy hides some of it; use count(*)", table.Restriction.Table)
 		}
@@ -88,7 +92,7 @@ func (s *Service) Analyze(ctx context.Context, request Request, report func(tabl
 		if analyzer, ok := table.Table.(pushdown.Analyzer); ok {
 			size, err = analyzer.Analyze(ctx, options)
 		} else if estimator, ok := table.Table.Scan().(pushdown.Estimator); ok {
-			size, err = estimator.Estimate(ctx, s.planOptions(request.Settings))
+			size, err = estimator.Estimate(ctx, pushdown.PlanOptions{Evaluate: engine.Evaluator(s.engine, request.Settings.TimeZone, s.allocator)})
 		}
 		if err != nil {
 			return err
@@ -98,43 +102,8 @@ func (s *Service) Analyze(ctx context.Context, request Request, report func(tabl
 	return nil
 }
 
-// PrepareSink makes sure that a stream's rows can be appended to a table, which
-// it creates if need be, and returns the table's full name.
-func (s *Service) PrepareSink(ctx context.Context, request Request, stream StreamQuery, table []string) (_ []string, err error) {
+// CheckStream is [bind.Binder.CheckStream].
+func (s *Service) CheckStream(ctx context.Context, request bind.Request, source string) (_ bind.StreamQuery, err error) {
 	defer pushdown.Recover(&err)
-	request.Views, request.SQL = nil, "FROM (\n"+stream.SQL+"\n) LIMIT 0"
-	write := Write{Table: table, Mode: pushdown.Create, IfExists: Skip, ByName: true}
-	l, err := s.newLoader(ctx, request.forWriting(), write)
-	if err != nil {
-		return nil, err
-	}
-	name := []string{l.target.Catalog, l.target.Name.Schema, l.target.Name.Table}
-	if _, ok := l.target.Source.(pushdown.BatchRecorder); !ok {
-		return nil, l.invalid("its source cannot store a batch's id with its rows, which a stream needs to write each row once")
-	}
-	if stream.Source.mayHold(name) {
-		return nil, l.invalid("a stream cannot write into the table that it reads")
-	}
-	if l.existing == nil {
-		_, err = s.Write(ctx, request, write)
-		return name, err
-	}
-	description, err := s.Describe(ctx, request)
-	if err == nil {
-		_, err = l.destinations(description.Schema.Fields())
-	}
-	return name, err
-}
-
-// mayHold reports whether the rows of the table with this full name may be among
-// the referenced table's.
-func (r TableRef) mayHold(name []string) bool {
-	if r.Definition == nil || r.Name[0] != name[0] {
-		return slices.EqualFunc(name, r.Name, pushdown.SameName)
-	}
-	return slices.ContainsFunc(r.Definition.Paths, func(location string) bool {
-		folders := strings.Split(path.Clean(location), "/")
-		anyTop, _ := path.Match(folders[0], name[2])
-		return anyTop || folders[0] == "." || slices.ContainsFunc(folders, func(folder string) bool { return pushdown.SameName(folder, name[2]) })
-	})
+	return s.binder.CheckStream(ctx, request, source)
 }

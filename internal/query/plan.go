@@ -2,214 +2,141 @@ package query
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"flightgate/internal/engine"
+	"flightgate/internal/limits"
+	"flightgate/internal/query/bind"
+	"flightgate/internal/query/lease"
+	"flightgate/internal/query/plan"
+	"flightgate/internal/query/planner"
+	"flightgate/internal/query/result"
 	"flightgate/pushdown"
 )
 
 // maxParameterRows is how many times one request may run a query.
 const maxParameterRows = 1000
 
-// queryPlan is a query as scans and a remainder.
-type queryPlan struct {
-	scans []*plannedScan
-	// remainder is SQL over the scans. With direct set, it need not run.
-	remainder string
-	direct    *directRead
-	// directIfFinal takes the place of a merge that turns out to have nothing to do.
-	directIfFinal *directRead
-	// rowByRow lets each endpoint run the remainder over its own splits.
-	rowByRow bool
-	// oneStage says that the remainder only finishes one scan's own work.
-	oneStage bool
-	// fallback says why the binder's regular SQL was not used.
-	fallback string
-	// varies says that the remainder may give other rows when it runs again.
-	varies bool
-
-	// smallSides are the join inputs that may run first; the remainder holds
-	// their markers.
-	smallSides []smallSide
-
-	id      string
-	query   *boundQuery
-	columns []arrow.Field
-	tasks   []task
-	follow  *followSpec
-	// held are the snapshots that sources keep open for the tasks.
-	held []*pushdown.Snapshot
+// Description is what a query takes and gives.
+type Description struct {
+	Schema     *arrow.Schema
+	Parameters *arrow.Schema
 }
 
-// Plan works out how to read a query's result. Under ExplainAnalyze it also
-// runs the query.
-func (s *Service) Plan(ctx context.Context, request Request) (_ Plan, err error) {
+// Plan is a query ready to be read.
+type Plan struct {
+	Schema *arrow.Schema
+	// Endpoints has at least one entry. Read in order, they are the result.
+	Endpoints []Endpoint
+	// Ordered says that the query asked for its rows in an order.
+	Ordered bool
+	// Warnings are for the user, as they may name files.
+	Warnings []string
+}
+
+// Endpoint is an encoded [plan.Endpoint]. It holds SQL that is run on trust, so a
+// client must get it sealed.
+type Endpoint []byte
+
+// Describe returns a query's result and parameter schemas without running it.
+func (s *Service) Describe(ctx context.Context, request bind.Request) (_ Description, err error) {
 	defer pushdown.Recover(&err)
-	runs := 1
-	if request.hasParameters() && request.Mode == Run {
-		runs = int(request.Parameters.NumRows())
+	shape, err := s.binder.Describe(ctx, request)
+	if err != nil {
+		return Description{}, err
 	}
-	if runs > maxParameterRows {
-		return Plan{}, pushdown.Errorf(pushdown.ResourceExhausted,
-			"a query may be bound to at most %d rows of parameters, not %d", maxParameterRows, runs)
+	types := request.Settings.Types
+	return Description{result.Schema(shape.Columns, types), result.ParameterSchema(shape.Parameters, types)}, nil
+}
+
+// Plan works out how to read a query's result. With several rows of parameters,
+// its one endpoint runs the query for each in turn.
+func (s *Service) Plan(ctx context.Context, request bind.Request) (_ Plan, err error) {
+	var p *planner.Plan
+	defer func() {
+		if err != nil && p != nil {
+			lease.Release(p.Snapshots)
+		}
+	}()
+	defer pushdown.Recover(&err)
+	rows := int64(1)
+	if request.HasParameters() {
+		rows = request.Parameters.NumRows()
 	}
-	plan, err := s.planRow(ctx, request, 0)
+	if rows > maxParameterRows {
+		return Plan{}, pushdown.Errorf(pushdown.ResourceExhausted, "a query may be bound to at most %d rows of parameters, not %d", maxParameterRows, rows)
+	}
+	if p, err = planner.Prepare(ctx, s.binder, request); err != nil {
+		return Plan{}, err
+	} else if p.Follow != nil {
+		return s.planFollow(ctx, p)
+	}
+	if err := s.split(ctx, p, s.holding()); err != nil {
+		return Plan{}, err
+	}
+	if rows == 1 {
+		return s.publish(ctx, p, slices.Collect(slices.Chunk(p.Tasks, 1)))
+	}
+	for row := int64(1); row < rows; row++ {
+		if err := s.addRow(ctx, p, request, row); err != nil {
+			return Plan{}, err
+		}
+	}
+	return s.publish(ctx, p, [][]plan.Task{p.Tasks})
+}
+
+// addRow adds to p the tasks for one more row of parameters.
+func (s *Service) addRow(ctx context.Context, p *planner.Plan, request bind.Request, row int64) error {
+	request.Parameters = request.Parameters.NewSlice(row, row+1)
+	defer request.Parameters.Release()
+	next, err := planner.Prepare(ctx, s.binder, request)
+	if err != nil {
+		return err
+	}
+	if !slices.EqualFunc(p.Query.Columns, next.Query.Columns, pushdown.SameType) {
+		return pushdown.Errorf(pushdown.InvalidArgument, "row %d of the parameters changes the result's types", row+1)
+	}
+	err = s.split(ctx, next, s.holding())
+	p.Tasks, p.Snapshots = append(p.Tasks, next.Tasks...), append(p.Snapshots, next.Snapshots...)
+	p.Query.Permits = append(p.Query.Permits, slices.DeleteFunc(next.Query.Permits, func(permit plan.Permit) bool {
+		return slices.ContainsFunc(p.Query.Permits, permit.Equal)
+	})...)
+	return err
+}
+
+// holding lets sources keep their snapshots for as long as tickets last.
+func (s *Service) holding() planner.SplitOptions {
+	return planner.SplitOptions{Expires: time.Now().Add(s.lifetime)}
+}
+
+func (s *Service) split(ctx context.Context, p *planner.Plan, options planner.SplitOptions) error {
+	options.Evaluate = engine.Evaluator(s.engine, p.Query.Settings.TimeZone, s.allocator)
+	return p.Split(ctx, options)
+}
+
+// terms are those of the lease on a plan's snapshots.
+func (s *Service) terms(ctx context.Context, p *planner.Plan, endpoints int) lease.Terms {
+	return lease.Terms{Snapshots: p.Snapshots, Endpoints: endpoints, Asked: p.Query.Settings.Lease, Call: limits.CallOf(ctx)}
+}
+
+// publish makes one endpoint of each group of tasks, and leases their snapshots.
+func (s *Service) publish(ctx context.Context, p *planner.Plan, groups [][]plan.Task) (Plan, error) {
+	published := Plan{Schema: result.Schema(p.Query.Columns, p.Query.Settings.Types), Ordered: p.IsOrdered(), Warnings: p.Warnings()}
+	e, err := p.Endpoint()
 	if err != nil {
 		return Plan{}, err
 	}
-	defer func() {
-		if err != nil {
-			release(plan.held)
-		}
-	}()
-	switch {
-	case request.Mode == Explain:
-		return plan.explain()
-	case request.Mode == ExplainAnalyze:
-		plan.startLease(1)
-		return plan.analyze()
-	case plan.follow != nil:
-		return plan.encode([][]task{nil})
-	}
-	groups := slices.Collect(slices.Chunk(plan.tasks, 1))
-	for row := 1; row < runs; row++ {
-		next, err := s.planRow(ctx, request, row)
+	for i, tasks := range groups {
+		e.Index, e.Tasks, e.Follow = i, tasks, p.Follow
+		encoded, err := e.Encode()
 		if err != nil {
 			return Plan{}, err
 		}
-		plan.held = append(plan.held, next.held...)
-		if !slices.EqualFunc(plan.columns, next.columns, sameType) {
-			return Plan{}, pushdown.Errorf(pushdown.InvalidArgument, "row %d of the parameters changes the result's types", row+1)
-		}
-		groups = [][]task{append(slices.Concat(groups...), next.tasks...)}
+		published.Endpoints = append(published.Endpoints, encoded)
 	}
-	plan.startLease(len(groups))
-	return plan.encode(groups)
-}
-
-func sameType(a, b arrow.Field) bool { return pushdown.TypeName(a) == pushdown.TypeName(b) }
-
-func (s *Service) planRow(ctx context.Context, request Request, row int) (*queryPlan, error) {
-	q, columns, err := s.bindRow(ctx, request, row)
-	if err != nil {
-		return nil, err
-	}
-	follow, err := q.followSpec()
-	if err != nil {
-		return nil, err
-	}
-	var plan *queryPlan
-	if err := q.withBinder(func(binder *engine.Binder) error {
-		plan, err = q.plan(binder)
-		return err
-	}); err != nil {
-		return nil, engine.WithoutSQL(err)
-	}
-	if plan.fallback != "" && slices.ContainsFunc(q.shadows, func(table *boundTable) bool { return table.peeled != nil }) {
-		request.unpeeled = true // since plain scans take no filters
-		return s.planRow(ctx, request, row)
-	}
-	plan.id, plan.query, plan.columns, plan.follow = rand.Text(), q, columns, follow
-	if plan.direct != nil && !plan.direct.gives(plan.scans[0].scan.Schema(), columns) {
-		plan.direct = nil
-	}
-	if request.beforeRead != nil {
-		if err := request.beforeRead(plan); err != nil {
-			return nil, err
-		}
-	}
-	return plan, plan.split()
-}
-
-func (q *boundQuery) plan(binder *engine.Binder) (plan *queryPlan, err error) {
-	root := q.tree.root()
-	if err := q.refuseRowID(); err != nil {
-		return nil, err
-	}
-	varies, fallback := q.calls(root, engine.Volatile), ""
-	switch {
-	case q.request.Settings.NoPushdown:
-	case constantSize(root) > smallConstant:
-		fallback = "a constant may be too large to fold"
-	default:
-		if plan, err = q.planRegularly(binder); err == nil {
-			plan.varies = varies
-			return plan, nil
-		}
-		if q.ctx.Err() != nil {
-			return nil, err
-		}
-		fallback = "DuckDB cannot print this query as regular SQL"
-	}
-	varies = varies || q.calls(root, engine.PerQuery)
-	if plan, err = q.planPlainly(binder); err == nil {
-		plan.fallback, plan.varies = fallback, varies
-	}
-	return plan, err
-}
-
-func (q *boundQuery) planRegularly(binder *engine.Binder) (*queryPlan, error) {
-	sql, err := binder.Regularize(q.tree.sql, q.isTimeless())
-	if err != nil {
-		return nil, err
-	}
-	regular, err := parse(binder, sql)
-	if err != nil {
-		return nil, err
-	}
-	fixSeeds(regular.root())
-	return (&lifter{query: q, binder: binder, tree: regular, closed: map[string]*closedStage{}}).lift()
-}
-
-// refuseRowID refuses DuckDB's rowid, which a shadow has and no source does.
-func (q *boundQuery) refuseRowID() error {
-	isRowID := func(name string) bool { return strings.EqualFold(name, "rowid") }
-	var named, defined bool
-	q.tree.root().walk(func(n node) {
-		named = named || slices.ContainsFunc(n.texts("column_names"), isRowID)
-		defined = defined || isRowID(n.text("alias")) ||
-			slices.ContainsFunc(n.texts("column_name_alias"), isRowID) || slices.ContainsFunc(n.texts("aliases"), isRowID)
-	})
-	defined = defined || slices.ContainsFunc(q.shadows, func(table *boundTable) bool { return table.hasColumn("rowid") })
-	if named && !defined {
-		return pushdown.Errorf(pushdown.InvalidArgument, "tables have no rowid here; use row_number() OVER ()")
-	}
-	return nil
-}
-
-// encode makes one endpoint of each group of tasks.
-func (p *queryPlan) encode(groups [][]task) (Plan, error) {
-	shared, err := p.endpoint()
-	plan := Plan{Schema: resultSchema(p.columns, p.query.request.Settings), Ordered: isOrdered(p.query.tree.root()), Warnings: p.warnings()}
-	for i, tasks := range groups {
-		shared.Index, shared.Tasks = i, tasks
-		encoded, failure := json.Marshal(shared)
-		plan.Endpoints, err = append(plan.Endpoints, encoded), errors.Join(err, failure)
-	}
-	if err != nil {
-		return Plan{}, fmt.Errorf("cannot encode the plan: %w", err)
-	}
-	return plan, nil
-}
-
-// endpoint returns what all of the plan's endpoints share.
-func (p *queryPlan) endpoint() (endpoint, error) {
-	settings := p.query.request.Settings
-	settings.Place = p.query.place
-	columns, err := encodeBatches(arrow.NewSchema(p.columns, nil))
-	threads := engine.AllThreads
-	if p.oneStage && len(p.scans[0].splits) <= 1 {
-		threads = engine.OneThread
-	}
-	return endpoint{
-		Format: endpointFormat, Query: p.id, Settings: settings, Threads: threads, Columns: columns,
-		Permits: p.query.permits, Batches: p.query.batches, Follow: p.follow, Leased: len(p.held) > 0,
-	}, err
+	s.leases.Start(e.Query, s.terms(ctx, p, len(groups)))
+	return published, nil
 }

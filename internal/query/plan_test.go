@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"flightgate/catalog"
+	"flightgate/internal/query/bind"
+	"flightgate/internal/query/plan"
 )
 
 var update = flag.Bool("update", false, "rewrite the plans in testdata")
@@ -30,8 +32,8 @@ func TestPlans(t *testing.T) {
 			input, want, _ := strings.Cut(each, "\n----")
 			head, sql, _ := strings.Cut(input, "\n")
 			words := strings.Fields(head)
-			settings := Settings{MaxEndpoints: AutoEndpoints, Place: catalog.Place{Catalog: words[1]}, NoPushdown: len(words) > 2}
-			result, err := run(t, service, Request{Settings: settings, Mode: Explain, SQL: sql})
+			settings := plan.Settings{MaxEndpoints: plan.AutoEndpoints, Place: catalog.Place{Catalog: words[1]}, NoPushdown: len(words) > 2}
+			result, err := runWith(t, service, service.Explain, bind.Request{Settings: settings, SQL: sql})
 			got := "\n" + strings.Join(result.rows, "\n")
 			if err != nil {
 				got = "\nerror: " + err.Error()

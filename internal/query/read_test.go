@@ -1,21 +1,13 @@
 package query
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"io"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
-	"pgregory.net/rapid"
-
-	"flightgate/internal/engine"
+	"flightgate/internal/query/bind"
+	"flightgate/internal/query/growth"
+	"flightgate/internal/query/plan"
 	"flightgate/pushdown"
 )
 
@@ -30,7 +22,7 @@ func TestAnswers(t *testing.T) {
 		"SELECT 2 AS n, repeat(repeat(repeat('a', n), n), 1 + 1)":                                  "2 | aaaaaaaa",
 		"SELECT count(bare.orders.id), count(main.lineitem.l_tax) FROM bare.orders, main.lineitem": "0 | 0",
 		"SHOW TABLES":    "lineitem,orders",
-		"SHOW DATABASES": "bare,complete,partial",
+		"SHOW DATABASES": "bare,complete,keyed,partial",
 		"SELECT data_type FROM information_schema.columns WHERE column_name = 'tags' AND table_catalog = 'bare'": "VARCHAR[]",
 		"SELECT count(partial.main.orders.id) FROM partial.main.orders":                                          "0",
 		"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 3) SELECT sum(i) FROM n":       "6",
@@ -39,7 +31,7 @@ func TestAnswers(t *testing.T) {
 		"SELECT count(*) FROM (SELECT DISTINCT repeat('x', 400) || i FROM range(300000) t(i))":                   "300000", // spills
 	} {
 		for _, off := range []bool{false, true} {
-			result, err := run(t, service, Request{SQL: sql, Settings: Settings{NoPushdown: off}})
+			result, err := run(t, service, bind.Request{SQL: sql, Settings: plan.Settings{NoPushdown: off}})
 			if got := strings.Join(result.rows, ","); err != nil || got != want {
 				t.Errorf("%s (pushdown off: %v) = %q, %v; want %q", sql, off, got, err, want)
 			}
@@ -69,7 +61,7 @@ func TestRefusals(t *testing.T) {
 		"WITH gone AS (DELETE FROM orders RETURNING *) FROM gone":                                {pushdown.PermissionDenied, "writes"},
 		"SELECT CASE WHEN i < 900000 THEN i ELSE error('late') END FROM range(1000000) t(i)":     {pushdown.InvalidArgument, "late"},
 	} {
-		_, err := run(t, service, Request{SQL: sql})
+		_, err := run(t, service, bind.Request{SQL: sql})
 		if err == nil || pushdown.CodeOf(err) != want.code || !strings.Contains(err.Error(), want.text) {
 			t.Errorf("%s: got %v (code %d), want code %d and %q", sql, err, pushdown.CodeOf(err), want.code, want.text)
 		}
@@ -88,32 +80,32 @@ func TestTheBinderFoldsOnlySmallConstants(t *testing.T) {
 		"SELECT range(list_transform([100000], lambda n: n)[1])":                                    true,
 		"SELECT repeat(current_user, 100000)":                                                       true,
 	} {
-		q, err := service.bind(t.Context(), Request{SQL: sql}, nil)
+		q, err := service.binder.Bind(t.Context(), bind.Request{SQL: sql})
 		if err != nil {
 			t.Fatalf("%s: %v", sql, err)
 		}
-		if size := constantSize(q.tree.root()); size > smallConstant != large {
-			t.Errorf("%s: size %v, want large: %v", sql, size, large)
+		if growth.MayFold(q.Tree.Root) == large {
+			t.Errorf("%s: want large: %v", sql, large)
 		}
 	}
 }
 
 func TestErrorsHoldNoGeneratedName(t *testing.T) {
-	_, err := run(t, newService(t), Request{SQL: "SELECT s::INT FROM (SELECT 'x' || i AS s FROM range(3) t(i) ORDER BY i)"})
+	_, err := run(t, newService(t), bind.Request{SQL: "SELECT s::INT FROM (SELECT 'x' || i AS s FROM range(3) t(i) ORDER BY i)"})
 	if err == nil || !strings.HasSuffix(err.Error(), "'x0' to INT32") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestWideRowsAreCutToFitAMessage(t *testing.T) {
-	result, err := run(t, newService(t), Request{SQL: "SELECT [repeat('x', 5000 + i::INT)] FROM range(3000) t(i)"})
-	if err != nil || len(result.rows) != 3000 || result.largest > maxBatchBytes {
+	result, err := run(t, newService(t), bind.Request{SQL: "SELECT [repeat('x', 5000 + i::INT)] FROM range(3000) t(i)"})
+	if err != nil || len(result.rows) != 3000 || result.largest > 2<<20 {
 		t.Fatalf("%d rows, largest batch %d bytes, error %v", len(result.rows), result.largest, err)
 	}
 }
 
 func TestDuplicateNamesGetASuffix(t *testing.T) {
-	description, err := newService(t).Describe(t.Context(), Request{SQL: "SELECT 1 AS a, 2 AS A, 3 AS a_1, 4 AS é, 5 AS É, ? IS NULL"})
+	description, err := newService(t).Describe(t.Context(), bind.Request{SQL: "SELECT 1 AS a, 2 AS A, 3 AS a_1, 4 AS é, 5 AS É, ? IS NULL"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -126,93 +118,10 @@ func TestDuplicateNamesGetASuffix(t *testing.T) {
 	}
 }
 
-// numbers reads part*100, part*100+1 and so on, a batch each, and may then fail.
-type numbers struct {
-	allocator memory.Allocator
-	next, end int
-	then      error
-	open      *atomic.Int32
-}
-
-func (n *numbers) Next() (arrow.RecordBatch, error) {
-	if n.next == n.end {
-		return nil, n.then
-	}
-	n.next++
-	batch, _, err := array.RecordFromJSON(n.allocator, arrow.NewSchema([]arrow.Field{bigIntType.Field("n")}, nil),
-		strings.NewReader(fmt.Sprintf(`[{"n": %d}]`, n.next-1)))
-	return batch, err
-}
-
-func (n *numbers) Close() error {
-	n.open.Add(-1)
-	return nil
-}
-
-func TestReadInOrderGivesEveryRowOrAnError(t *testing.T) {
-	broken := errors.New("broken")
-	rapid.Check(t, func(t *rapid.T) {
-		sizes := rapid.SliceOfN(rapid.IntRange(0, 5), 0, 12).Draw(t, "sizes")
-		failing := rapid.IntRange(0, 2*len(sizes)).Draw(t, "failing")
-		workers := make(chan struct{}, rapid.IntRange(0, 4).Draw(t, "workers"))
-		allocator := memory.NewCheckedAllocator(&pool{})
-		var open atomic.Int32
-		input := engine.Input{Parts: len(sizes), Open: func(_ context.Context, part int) (pushdown.Reader, error) {
-			open.Add(1)
-			reader := &numbers{allocator, part * 100, part*100 + sizes[part], io.EOF, &open}
-			if part == failing {
-				reader.then = broken
-			}
-			return reader, nil
-		}}
-		var got, want []int64
-		err := readInOrder(context.Background(), workers, input, true, func(batch arrow.RecordBatch) error {
-			got = append(got, batch.Column(0).(*array.Int64).Value(0))
-			return nil
-		})
-		for part, size := range sizes[:min(len(sizes), failing+1)] {
-			for i := range size {
-				want = append(want, int64(part*100+i))
-			}
-		}
-		if !slices.Equal(got, want) || errors.Is(err, broken) != (failing < len(sizes)) {
-			t.Fatalf("got %v, %v; want %v", got, err, want)
-		}
-		if open.Load() != 0 || len(workers) != 0 || allocator.CurrentAlloc() != 0 {
-			t.Fatalf("left %d readers, %d workers, %d bytes", open.Load(), len(workers), allocator.CurrentAlloc())
-		}
-	})
-}
-
-func TestPoolGivesZeroedBuffersOfTheSizeAsked(t *testing.T) {
-	var p pool
-	rapid.Check(t, func(t *rapid.T) {
-		size := rapid.IntRange(1, 1<<18).Draw(t, "size")
-		buffer := p.Allocate(size)
-		if len(buffer) != size || slices.ContainsFunc(buffer, func(b byte) bool { return b != 0 }) {
-			t.Fatalf("a buffer of %d bytes has %d, or is not zeroed", size, len(buffer))
-		}
-		buffer[size-1], buffer[size/2] = 1, 1
-		p.Free(buffer)
-	})
-}
-
-func TestBudgetRefusesWhatExceedsIt(t *testing.T) {
-	b := &budget{Allocator: &pool{}, limit: 1000}
-	allocate := func(size int) (err error) {
-		defer pushdown.Recover(&err)
-		b.Free(b.Allocate(size))
-		return nil
-	}
-	if over, within := allocate(1001), allocate(1000); pushdown.CodeOf(over) != pushdown.ResourceExhausted || within != nil {
-		t.Errorf("over: %v; within: %v", over, within)
-	}
-}
-
 func TestAKeptPlanDoesNotKeepTheTime(t *testing.T) {
 	service, seen := newService(t), map[string]bool{}
 	for _, off := range []bool{false, false, true, true, true} {
-		result, err := run(t, service, Request{SQL: "SELECT epoch_us(now())", Settings: Settings{NoPushdown: off}})
+		result, err := run(t, service, bind.Request{SQL: "SELECT epoch_us(now())", Settings: plan.Settings{NoPushdown: off}})
 		if err != nil || seen[result.rows[0]] {
 			t.Fatalf("got %v, %v after %v", result.rows, err, seen)
 		}

@@ -3,15 +3,18 @@ package query
 import (
 	"cmp"
 	"context"
-	"runtime"
-	"sync"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"flightgate/catalog"
 	"flightgate/internal/engine"
+	"flightgate/internal/engine/duck"
 	"flightgate/internal/limits"
+	"flightgate/internal/query/bind"
+	"flightgate/internal/query/exec"
+	"flightgate/internal/query/lease"
+	"flightgate/internal/query/policy"
 	"flightgate/pushdown"
 )
 
@@ -29,29 +32,18 @@ type Options struct {
 	// EndpointLifetime is how long after planning an endpoint may be read.
 	EndpointLifetime time.Duration
 	// Mailboxes may be nil, if no other process reads the endpoints.
-	Mailboxes Mailboxes
+	Mailboxes lease.Mailboxes
 }
 
 // Service plans and reads queries. It is safe for concurrent use.
 type Service struct {
 	catalog   *catalog.Catalog
-	streams   Streams
-	version   string
-	engine    *engine.Engine
+	engine    engine.Engine
+	binder    *bind.Binder
+	runner    *exec.Runner
+	leases    *lease.Leases
 	allocator memory.Allocator
-	limits    *limits.Live
-	spillDir  string
 	lifetime  time.Duration
-	leases    *leases
-	// workers holds a token for each goroutine that is reading ahead.
-	workers chan struct{}
-
-	policies  policyCache
-	templates templateCache
-
-	mu        sync.Mutex
-	running   map[string]*runningQuery
-	governing bool
 }
 
 // New starts a service.
@@ -59,40 +51,39 @@ func New(options Options) (*Service, error) {
 	if options.Catalog == nil {
 		return nil, pushdown.Errorf(pushdown.InvalidArgument, "a catalog is required")
 	}
-	s := &Service{
-		catalog: options.Catalog, version: options.Version, allocator: options.Allocator,
-		limits:   cmp.Or(options.Limits, limits.NewLive(limits.Limits{})),
-		spillDir: options.SpillDir, lifetime: options.EndpointLifetime, leases: newLeases(options.Mailboxes),
-		workers: make(chan struct{}, 2*runtime.GOMAXPROCS(0)),
-		running: map[string]*runningQuery{},
-	}
-	if s.allocator == nil {
-		s.allocator = &pool{}
-	}
-	s.catalog = s.catalog.WithGuard(s.guard)
-	s.engine = engine.New(engine.Options{SpillDir: options.SpillDir, Allowance: func() engine.Allowance {
-		allowed := s.limits.Get()
-		return engine.Allowance{Memory: allowed.QueryMemory, Spill: allowed.QuerySpill}
-	}})
-	return s, nil
+	allowed := cmp.Or(options.Limits, limits.NewLive(limits.Limits{}))
+	e := engine.WithMemo(duck.New(duck.Options{SpillDir: options.SpillDir, Allowance: func() engine.Usage {
+		now := allowed.Get()
+		return engine.Usage{Memory: now.QueryMemory, Spill: now.QuerySpill}
+	}}))
+	tables, allocator := options.Catalog.WithGuard(policy.Guard(e)), cmp.Or[memory.Allocator](options.Allocator, exec.Pool{})
+	return &Service{
+		catalog: tables, engine: e, allocator: allocator, lifetime: options.EndpointLifetime,
+		binder: bind.New(e, tables, allowed, options.Version), leases: lease.New(options.Mailboxes),
+		runner: exec.New(exec.Options{
+			Engine: e, Catalog: tables, Allocator: allocator, Limits: allowed, SpillDir: options.SpillDir, Lifetime: options.EndpointLifetime,
+		}),
+	}, nil
 }
 
 // Catalog returns the service's, which can apply policies.
 func (s *Service) Catalog() *catalog.Catalog { return s.catalog }
 
+// Engine, Binder and Runner are for work that is built on queries, as a write is.
+func (s *Service) Engine() engine.Engine { return s.engine }
+func (s *Service) Binder() *bind.Binder  { return s.binder }
+func (s *Service) Runner() *exec.Runner  { return s.runner }
+
 // Close ends the leases and frees the engine. Reads still running keep their
 // part of it until they end.
 func (s *Service) Close() {
-	s.leases.close()
+	s.leases.Close()
 	s.engine.Close()
 }
 
 // TimeZone checks a zone's name and returns its usual spelling.
 func (s *Service) TimeZone(ctx context.Context, name string) (canonical string, err error) {
-	err = s.engine.Bind(ctx, "", func(binder *engine.Binder) error {
-		canonical, err = binder.TimeZone(name)
-		return err
-	})
+	canonical, err = s.engine.Binder("").TimeZone(ctx, name)
 	if name == "" || err != nil && ctx.Err() == nil {
 		return "", pushdown.Errorf(pushdown.InvalidArgument, "timezone: %q is no time zone; use a name such as UTC or Europe/Paris", name)
 	}

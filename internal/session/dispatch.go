@@ -2,57 +2,47 @@ package session
 
 import (
 	"context"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"flightgate/internal/query"
+	"flightgate/internal/query/bind"
 	"flightgate/internal/statement"
 	"flightgate/pushdown"
 )
 
-// Statement is SQL that has been told apart, but not yet bound.
-type Statement struct{ parsed statement.Statement }
-
 // Parse tells what kind of statement sql is, and refuses the kinds never run.
-func Parse(sql string) (Statement, error) {
+func Parse(sql string) (statement.Statement, error) {
 	parsed, err := statement.Parse(sql)
 	if _, isQuery := parsed.(statement.Query); isQuery && statement.HasEscape(sql) {
-		return Statement{}, pushdown.Errorf(pushdown.Unimplemented,
+		return nil, pushdown.Errorf(pushdown.Unimplemented,
 			"JDBC escapes are not supported; write plain SQL, such as upper(x) for {fn UCASE(x)} and DATE '2024-01-31' for {d '2024-01-31'}")
 	}
 	if show, ok := parsed.(statement.Show); ok && !IsSetting(show.Name) {
 		parsed = show.Otherwise
 	}
-	return Statement{parsed}, err
+	return parsed, err
 }
 
-// IsUpdate reports whether the statement is run for its effect, not its rows.
-func (s Statement) IsUpdate() bool {
-	switch s.parsed.(type) {
-	case statement.Query, statement.Show, statement.ShowStreams, statement.Call:
-		return false
-	}
-	return true
-}
-
-var (
-	noParameters = arrow.NewSchema(nil, nil)
-	// changedSchema is the answer to any other statement on the query path.
-	changedSchema = textSchema("name", "value")
-)
+var noParameters = arrow.NewSchema(nil, nil)
 
 // Describe says what a statement takes and gives, without running it.
 // Parameters may be nil.
-func (s *Session) Describe(ctx context.Context, stmt Statement, parameters arrow.RecordBatch) (query.Description, error) {
-	switch parsed := stmt.parsed.(type) {
+func (s *Session) Describe(ctx context.Context, stmt statement.Statement, parameters arrow.RecordBatch) (query.Description, error) {
+	switch parsed := stmt.(type) {
 	case statement.Query:
 		request, err := s.request(ctx, parsed, parameters)
 		if err != nil {
 			return query.Description{}, err
 		}
-		return s.manager.queries.Describe(ctx, request)
+		description, err := s.manager.queries.Describe(ctx, request)
+		if parsed.Analyze {
+			description.Schema = query.LiteralSchema(query.AnalyzeColumns)
+		} else if parsed.Explain {
+			description.Schema = query.LiteralSchema(query.ExplainColumns)
+		}
+		return description, err
 	case statement.Show:
 		return query.Description{Schema: textSchema(parsed.Name), Parameters: noParameters}, nil
 	case statement.ShowStreams:
@@ -60,7 +50,7 @@ func (s *Session) Describe(ctx context.Context, stmt Statement, parameters arrow
 	case statement.Call:
 		return describeCall(parsed), nil
 	}
-	if stmt.IsWrite() {
+	if statement.IsWrite(stmt) {
 		return s.describeWrite(ctx, stmt)
 	}
 	return query.Description{Schema: changedSchema, Parameters: noParameters}, nil
@@ -77,120 +67,137 @@ type Plan struct {
 }
 
 // Plan plans a query. Any other statement runs now, and the plan holds its answer.
-func (s *Session) Plan(ctx context.Context, stmt Statement, parameters arrow.RecordBatch) (Plan, error) {
-	if stmt.IsWrite() {
+func (s *Session) Plan(ctx context.Context, stmt statement.Statement, parameters arrow.RecordBatch) (Plan, error) {
+	parsed, isQuery := stmt.(statement.Query)
+	if statement.IsWrite(stmt) {
 		return s.planWrite(ctx, stmt, parameters)
-	}
-	parsed, ok := stmt.parsed.(statement.Query)
-	if !ok {
-		_, isCall := stmt.parsed.(statement.Call)
-		plan, err := s.answer(ctx, stmt, parameters)
-		return Plan{Plan: plan, Compression: Uncompressed, Done: isCall || stmt.IsUpdate()}, err
+	} else if !isQuery {
+		schema, answer, err := s.execute(ctx, stmt, parameters)
+		if err != nil {
+			return Plan{}, err
+		}
+		_, isCall := stmt.(statement.Call)
+		plan, err := query.LiteralRows(schema, answer)
+		return Plan{Plan: plan, Compression: Uncompressed, Done: isCall || statement.IsUpdate(stmt)}, err
 	}
 	current, err := s.current(ctx)
 	if err != nil {
 		return Plan{}, err
 	}
-	plan, err := s.manager.queries.Plan(ctx, s.requestWith(current, parsed, parameters))
+	planQuery := s.manager.queries.Plan
+	if parsed.Analyze {
+		planQuery = s.manager.queries.ExplainAnalyze
+	} else if parsed.Explain {
+		planQuery = s.manager.queries.Explain
+	}
+	plan, err := planQuery(ctx, s.requestWith(current, parsed, parameters))
 	return Plan{Plan: plan, Compression: Compression(current[compressionSetting])}, err
-}
-
-func (s *Session) answer(ctx context.Context, stmt Statement, parameters arrow.RecordBatch) (query.Plan, error) {
-	switch parsed := stmt.parsed.(type) {
-	case statement.ShowStreams:
-		return s.showStreams(ctx)
-	case statement.Call:
-		return s.call(ctx, parsed, parameters)
-	}
-	answer, err := s.run(ctx, stmt, parameters)
-	if err != nil {
-		return query.Plan{}, err
-	}
-	if stmt.IsUpdate() {
-		return textPlan(changedSchema, answer[:]...)
-	}
-	return textPlan(textSchema(answer[0]...), answer[1])
 }
 
 // Update runs a statement for its effect and returns how many rows it changed.
 // A write with parameters goes to [Session.Write] instead.
-func (s *Session) Update(ctx context.Context, stmt Statement, parameters arrow.RecordBatch) (int64, error) {
-	if stmt.IsWrite() {
+func (s *Session) Update(ctx context.Context, stmt statement.Statement, parameters arrow.RecordBatch) (int64, error) {
+	if statement.IsWrite(stmt) {
 		return s.Write(ctx, stmt, nil)
 	}
-	if call, ok := stmt.parsed.(statement.Call); ok && call.Procedure != statement.BeginBatch {
-		_, err := s.call(ctx, call, parameters)
-		return 0, err
-	}
-	if !stmt.IsUpdate() {
+	call, isCall := stmt.(statement.Call)
+	if !statement.IsUpdate(stmt) && (!isCall || call.Procedure == statement.BeginBatch) {
 		// A syntax error is the more useful one.
 		if _, err := s.Describe(ctx, stmt, nil); err != nil {
 			return 0, err
 		}
 		return 0, pushdown.Errorf(pushdown.InvalidArgument, "the statement returns rows; run it as a query, not an update")
 	}
-	_, err := s.run(ctx, stmt, parameters)
+	_, _, err := s.execute(ctx, stmt, parameters)
 	return 0, err
 }
 
-func (s *Session) request(ctx context.Context, parsed statement.Query, parameters arrow.RecordBatch) (query.Request, error) {
+func (s *Session) request(ctx context.Context, parsed statement.Query, parameters arrow.RecordBatch) (bind.Request, error) {
 	current, err := s.current(ctx)
 	return s.requestWith(current, parsed, parameters), err
 }
 
-func (s *Session) requestWith(current values, parsed statement.Query, parameters arrow.RecordBatch) query.Request {
-	request := query.Request{Principal: s.Principal(), Settings: current.settings(), SQL: parsed.SQL, Parameters: parameters, Views: s.temporaryViews()}
-	if parsed.Analyze {
-		request.Mode = query.ExplainAnalyze
-	} else if parsed.Explain {
-		request.Mode = query.Explain
+func (s *Session) requestWith(current values, parsed statement.Query, parameters arrow.RecordBatch) bind.Request {
+	return bind.Request{
+		Principal: s.Principal(), Settings: current.settings(), SQL: parsed.SQL, Parameters: parameters,
+		Views: s.temporaryViews(), Streams: s.manager.streams,
 	}
-	return request
 }
 
-// run carries out any statement but a query.
-func (s *Session) run(ctx context.Context, stmt Statement, parameters arrow.RecordBatch) (report, error) {
+// execute carries out any statement but a query or a write, and returns its answer.
+func (s *Session) execute(ctx context.Context, stmt statement.Statement, parameters arrow.RecordBatch) (_ *arrow.Schema, answer rows, err error) {
+	switch parsed := stmt.(type) {
+	case statement.ShowStreams:
+		answer, err = s.showStreams(ctx)
+		return streamsSchema, answer, err
+	case statement.Call:
+		answer, err = s.call(ctx, parsed, parameters)
+		return callSchemas[parsed.Procedure], answer, err
+	}
 	if parameters != nil {
-		return report{}, pushdown.Errorf(pushdown.InvalidArgument, "only a query takes parameters")
+		return nil, nil, pushdown.Errorf(pushdown.InvalidArgument, "only a query takes parameters")
 	}
-	answer, handled, err := s.manage(ctx, stmt)
-	if handled {
-		return answer, err
+	switch parsed := stmt.(type) {
+	case statement.Show:
+		current, err := s.Values(ctx)
+		return textSchema(parsed.Name), rows{{textValue(current[parsed.Name])}}, err
+	case statement.Reset:
+		if err = s.Reset(parsed.Name); err == nil {
+			answer, err = s.settingRows(ctx, parsed.Name)
+		}
+	case statement.Set:
+		answer, err = s.change(ctx, parsed.Name, func(current values) (values, error) {
+			return s.check(ctx, current, parsed.Name, parsed.Value)
+		})
+	case statement.Use:
+		answer, err = s.change(ctx, catalogSetting, func(current values) (values, error) {
+			place, err := s.manager.catalog.Use(ctx, s.Principal(), current.place(), parsed.Parts...)
+			return placeValues(place), err
+		})
+	default:
+		answer, err = s.manage(ctx, stmt)
 	}
-	names, err := s.configure(ctx, stmt)
+	return changedSchema, answer, err
+}
+
+// manage runs a statement about views, tables or streams.
+func (s *Session) manage(ctx context.Context, stmt statement.Statement) (rows, error) {
+	request, err := s.request(ctx, statement.Query{}, nil)
 	if err != nil {
-		return answer, err
+		return nil, err
 	}
+	switch parsed := stmt.(type) {
+	case statement.CreateView:
+		return s.createView(ctx, request, parsed)
+	case statement.DropView:
+		return s.dropView(ctx, request, parsed)
+	case statement.Refresh:
+		request.SQL = query.SelectAll(parsed.Name...)
+		return changed(strings.Join(parsed.Name, "."), "refreshed"), s.manager.queries.Refresh(ctx, request)
+	case statement.Analyze:
+		return s.analyze(ctx, request, parsed.Name)
+	case statement.CreateStream:
+		return s.createStream(ctx, request, parsed)
+	case statement.AlterStream:
+		return changed(parsed.Name, "altered"), s.manager.streams.Alter(ctx, s.Principal(), parsed.Name, parsed.Options)
+	case statement.DropStream:
+		return dropped(parsed.Name, parsed.IfExists, s.manager.streams.Drop(ctx, s.Principal(), parsed.Name))
+	}
+	return nil, pushdown.Errorf(pushdown.Internal, "internal error: nothing runs a %T", stmt)
+}
+
+// settingRows lists a setting, and those that change with it.
+func (s *Session) settingRows(ctx context.Context, name string) (answer rows, _ error) {
 	current, err := s.Values(ctx)
-	for _, name := range names {
-		answer.add(name, current[name])
+	for _, affected := range affectedBy(name) {
+		answer = append(answer, changed(affected, current[affected])...)
 	}
 	return answer, err
 }
 
-// configure carries out a statement about settings, and names those it concerns.
-func (s *Session) configure(ctx context.Context, stmt Statement) ([]string, error) {
-	switch parsed := stmt.parsed.(type) {
-	case statement.Show:
-		return []string{parsed.Name}, nil
-	case statement.Reset:
-		return affectedBy(parsed.Name), s.Reset(parsed.Name)
-	case statement.Set:
-		return s.change(ctx, parsed.Name, func(current values) (values, error) {
-			return s.check(ctx, current, parsed.Name, parsed.Value)
-		})
-	case statement.Use:
-		return s.change(ctx, catalogSetting, func(current values) (values, error) {
-			place, err := s.manager.catalog.Use(ctx, s.Principal(), current.place(), parsed.Parts...)
-			return placeValues(place), err
-		})
-	}
-	return nil, pushdown.Errorf(pushdown.Internal, "internal error: nothing runs a %T", stmt.parsed)
-}
-
 // change saves what a statement changes, if the client has shown that it
 // returns its token. Otherwise its next query would silently miss the change.
-func (s *Session) change(ctx context.Context, name string, changesTo func(values) (values, error)) ([]string, error) {
+func (s *Session) change(ctx context.Context, name string, changesTo func(values) (values, error)) (rows, error) {
 	current, err := s.current(ctx)
 	if err != nil {
 		return nil, err
@@ -206,24 +213,5 @@ func (s *Session) change(ctx context.Context, name string, changesTo func(values
 			HeaderPrefix+name+": "+changes[name])
 	}
 	s.save(changes)
-	return affectedBy(name), nil
-}
-
-func textSchema(names ...string) *arrow.Schema {
-	fields := make([]arrow.Field, len(names))
-	for i, name := range names {
-		fields[i] = pushdown.Type{Kind: pushdown.Varchar}.Field(name)
-	}
-	return arrow.NewSchema(fields, nil)
-}
-
-func textPlan(schema *arrow.Schema, columns ...[]string) (query.Plan, error) {
-	builder := array.NewRecordBuilder(memory.DefaultAllocator, schema)
-	defer builder.Release()
-	for i, column := range columns {
-		builder.Field(i).(*array.StringBuilder).AppendValues(column, nil)
-	}
-	batch := builder.NewRecordBatch()
-	defer batch.Release()
-	return query.Literal(batch)
+	return s.settingRows(ctx, name)
 }

@@ -8,4 +8,6 @@
 //
 // A setting's value is the first of: what the session set, what the call's
 // headers say, the default.
+//
+// A [Session] lives for one call. The manager owns none of the services it is given.
 package session

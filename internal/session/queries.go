@@ -8,21 +8,16 @@ import (
 	"flightgate/catalog"
 	"flightgate/internal/auth"
 	"flightgate/internal/limits"
-	"flightgate/internal/query"
 	"flightgate/internal/statement"
 	"flightgate/pushdown"
 )
 
 const queriesTable = "queries"
 
-var (
-	instantType = pushdown.Type{Kind: pushdown.TimestampTZ}
-
-	queriesSchema = arrow.NewSchema([]arrow.Field{
-		textType.Field("id"), textType.Field("user"), textType.Field("state"), textType.Field("sql"), instantType.Field("started"),
-		numberType.Field("duration_ms"), numberType.Field("rows"), numberType.Field("bytes"), textType.Field("error"),
-	}, nil)
-)
+var queriesSchema = arrow.NewSchema([]arrow.Field{
+	textType.Field("id"), textType.Field("user"), textType.Field("state"), textType.Field("sql"), instantType.Field("started"),
+	numberType.Field("duration_ms"), numberType.Field("rows"), numberType.Field("bytes"), textType.Field("error"),
+}, nil)
 
 // WithQueries adds system.queries to a catalog.
 func WithQueries(tables *catalog.Catalog, tracker *limits.Tracker) *catalog.Catalog {
@@ -43,28 +38,19 @@ func WithQueries(tables *catalog.Catalog, tracker *limits.Tracker) *catalog.Cata
 func queryRow(q limits.Summary, withValues bool) []pushdown.Value {
 	var failure string
 	if !withValues {
-		q.SQL, failure = Redact(q.SQL), pushdown.Redact(q.Err)
+		q.SQL, failure = statement.Redact(q.SQL), pushdown.Redact(q.Err)
 	} else if q.Err != nil {
 		failure = q.Err.Error()
 	}
 	return []pushdown.Value{
-		textOrNull(q.ID.String()), textOrNull(q.User()), textOrNull(string(q.State)), textOrNull(q.SQL),
-		pushdown.IntValue(instantType, q.Started.UnixMicro()),
+		textOrNull(q.ID.String()), textOrNull(q.User()), textOrNull(string(q.State)), textOrNull(q.SQL), instantOrNull(q.Started),
 		countOrNull(q.Duration.Milliseconds()), countOrNull(q.Rows), countOrNull(q.Bytes), textOrNull(failure),
 	}
 }
 
-func (s *Session) cancelQuery(id string) (query.Plan, error) {
-	state, err := s.manager.tracker.CancelAs(s.Principal(), s.manager.catalog.IsAdmin(s.Principal()), id)
-	if err != nil {
-		return query.Plan{}, err
-	}
-	return query.LiteralRows(callSchemas[statement.CancelQuery], [][]pushdown.Value{{textOrNull(id), textOrNull(string(state))}})
-}
-
 // IsUrgent reports whether the statement cancels or may list queries.
-func (s Statement) IsUrgent() bool {
-	switch parsed := s.parsed.(type) {
+func IsUrgent(stmt statement.Statement) bool {
+	switch parsed := stmt.(type) {
 	case statement.Call:
 		return parsed.Procedure == statement.CancelQuery
 	case statement.Query:
@@ -73,17 +59,3 @@ func (s Statement) IsUrgent() bool {
 	}
 	return false
 }
-
-// CheckSize refuses SQL that is too long, or too deep to be parsed safely.
-func CheckSize(sql string, allowed *limits.Limits) error {
-	switch {
-	case int64(len(sql)) > allowed.SQLLength:
-		return limits.SQLLength.Refuse("the statement has %d bytes and the limit is %d; shorten it, or bind long values as parameters", len(sql), allowed.SQLLength)
-	case statement.IsDeeper(sql, allowed.SQLDepth):
-		return limits.SQLDepth.Refuse("the statement nests brackets, or chains operators, joins or unions, more than %d deep; flatten it", allowed.SQLDepth)
-	}
-	return nil
-}
-
-// Redact takes the literals out of a statement, for the log.
-func Redact(sql string) string { return statement.Redact(sql) }

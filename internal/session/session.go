@@ -12,6 +12,8 @@ import (
 	"flightgate/internal/auth"
 	"flightgate/internal/limits"
 	"flightgate/internal/query"
+	"flightgate/internal/query/plan"
+	"flightgate/internal/state"
 	"flightgate/internal/streaming"
 	"flightgate/pushdown"
 )
@@ -27,29 +29,20 @@ type Manager struct {
 	tracker          *limits.Tracker
 	defaultEndpoints string
 	store            *store
-	roster           Roster
-}
-
-// Roster names the sessions that have set something, on any server and before
-// any restart. A token says the same, but some clients never take up a new one.
-type Roster interface {
-	Has(name string) bool
-	Add(name string) error
-	Remove(name string) error
+	// roster names the sessions that have set something, on any server and before
+	// any restart. A token says the same, but some clients never take up a new one.
+	roster state.Roster
 }
 
 // NewManager returns a manager that gives defaultEndpoints, or 1 if that is
 // empty, to clients not known to read every endpoint.
-func NewManager(tables *catalog.Catalog, queries *query.Service, streams *streaming.Manager, tracker *limits.Tracker, defaultEndpoints string) (*Manager, error) {
+func NewManager(tables *catalog.Catalog, queries *query.Service, streams *streaming.Manager, tracker *limits.Tracker, roster state.Roster, defaultEndpoints string) (*Manager, error) {
 	endpoints, err := checkEndpoints(cmp.Or(defaultEndpoints, "1"))
 	if err != nil {
 		return nil, err
 	}
-	return &Manager{tables, queries, streams, tracker, endpoints, newStore(tracker.Limits()), nil}, nil
+	return &Manager{tables, queries, streams, tracker, endpoints, newStore(tracker.Limits()), roster}, nil
 }
-
-// Keep makes a new manager keep a roster.
-func (m *Manager) Keep(roster Roster) { m.roster = roster }
 
 // Count returns how many sessions hold something.
 func (m *Manager) Count() int { return m.store.count() }
@@ -82,7 +75,7 @@ func (m *Manager) Open(client Client) *Session {
 	}
 	s.key.id = strings.Clone(client.Token[len(blankPrefix):])
 	s.saved, s.lost = m.store.get(s.key)
-	if s.saved == nil && s.lost == nil && (strings.HasPrefix(client.Token, savedPrefix) || m.roster != nil && m.roster.Has(s.key.String())) {
+	if s.saved == nil && s.lost == nil && (strings.HasPrefix(client.Token, savedPrefix) || m.roster.Has(s.key.String())) {
 		s.lost = errLost
 	}
 	return s
@@ -102,9 +95,7 @@ func (s *Session) Token() string {
 // Close forgets the session. Token then names a new one.
 func (s *Session) Close() {
 	s.manager.store.remove(s.key)
-	if roster := s.manager.roster; roster != nil {
-		_ = roster.Remove(s.key.String()) // at worst its old token is refused
-	}
+	_ = s.manager.roster.Remove(s.key.String()) // at worst its old token is refused
 	s.key.id, s.saved, s.lost = newID(), nil, nil
 }
 
@@ -122,10 +113,10 @@ func (s *Session) Values(ctx context.Context) (map[string]string, error) {
 }
 
 // Settings returns the present values as a query takes them.
-func (s *Session) Settings(ctx context.Context) (query.Settings, error) {
+func (s *Session) Settings(ctx context.Context) (plan.Settings, error) {
 	current, err := s.current(ctx)
 	if err != nil {
-		return query.Settings{}, err
+		return plan.Settings{}, err
 	}
 	return current.settings(), nil
 }
@@ -168,8 +159,8 @@ func (s *Session) Set(ctx context.Context, name, value string) error {
 }
 
 func (s *Session) save(changes values) {
-	if roster := s.manager.roster; roster != nil && s.saved == nil {
-		_ = roster.Add(s.key.String()) // a full disk is no reason to refuse a setting
+	if s.saved == nil {
+		_ = s.manager.roster.Add(s.key.String()) // a full disk is no reason to refuse a setting
 	}
 	s.saved = s.manager.store.update(s.key, func(saved values) { maps.Copy(saved, changes) })
 }

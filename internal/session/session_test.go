@@ -7,6 +7,7 @@ import (
 	"flightgate/catalog"
 	"flightgate/internal/auth"
 	"flightgate/internal/limits"
+	"flightgate/internal/state"
 	"flightgate/pushdown"
 )
 
@@ -21,7 +22,7 @@ func newTestManager(t *testing.T) *Manager {
 	if err != nil {
 		t.Fatal(err)
 	}
-	manager, err := NewManager(tables, nil, nil, limits.NewTracker(limits.NewLive(limits.Limits{Sessions: maxSessions, SessionIdle: maxIdle}), nil), "")
+	manager, err := NewManager(tables, nil, nil, limits.NewTracker(limits.NewLive(limits.Limits{Sessions: maxSessions, SessionIdle: maxIdle}), nil), state.At(t.TempDir()).Sessions(), "")
 	if err != nil {
 		t.Fatal(err)
 	}

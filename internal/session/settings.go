@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"flightgate/catalog"
-	"flightgate/internal/query"
+	"flightgate/internal/query/plan"
+	"flightgate/internal/query/result"
 	"flightgate/pushdown"
 )
 
@@ -85,21 +86,21 @@ func (v values) place() catalog.Place {
 	return catalog.Place{Catalog: v[catalogSetting], Schema: v[schemaSetting]}
 }
 
-func (v values) settings() query.Settings {
-	endpoints := query.AutoEndpoints
+func (v values) settings() plan.Settings {
+	endpoints := plan.AutoEndpoints
 	if v[endpointsSetting] != auto {
 		endpoints, _ = strconv.Atoi(v[endpointsSetting]) // checked when set
 	}
 	lease, _ := time.ParseDuration(v[leaseSetting]) // zero for auto
-	return query.Settings{
-		Lease:            lease,
-		NoPushdown:       v[pushdownSetting] == "off",
-		MaxEndpoints:     endpoints,
-		TimeZone:         v[timezoneSetting],
-		HugeintAsDecimal: v[hugeintSetting] == "decimal",
-		PlainTimestamps:  v[timestamptzSetting] == "plain",
-		WidenUnsigned:    v[unsignedSetting] == widen,
-		Place:            v.place(),
+	return plan.Settings{
+		Lease:        lease,
+		NoPushdown:   v[pushdownSetting] == "off",
+		MaxEndpoints: endpoints,
+		Types: result.Types{
+			TimeZone: v[timezoneSetting], HugeintAsDecimal: v[hugeintSetting] == "decimal",
+			PlainTimestamps: v[timestamptzSetting] == "plain", WidenUnsigned: v[unsignedSetting] == widen,
+		},
+		Place: v.place(),
 	}
 }
 

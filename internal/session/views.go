@@ -10,6 +10,7 @@ import (
 
 	"flightgate/catalog"
 	"flightgate/internal/query"
+	"flightgate/internal/query/bind"
 	"flightgate/internal/statement"
 	"flightgate/pushdown"
 )
@@ -39,61 +40,28 @@ func (s *Session) Catalog() *catalog.Catalog {
 	return s.manager.catalog.WithTemporary(s.temporaryViews())
 }
 
-// report is the answer to a statement about views or tables: names and values.
-type report [2][]string
-
-func (r *report) add(name, value string) { r[0], r[1] = append(r[0], name), append(r[1], value) }
-
-// manage runs a statement about views, tables or streams. It reports false for any other.
-func (s *Session) manage(ctx context.Context, stmt Statement) (answer report, handled bool, err error) {
-	request, err := s.request(ctx, statement.Query{}, nil)
-	var run func() error
-	switch parsed := stmt.parsed.(type) {
-	case statement.CreateView:
-		run = func() error { return s.createView(ctx, request, parsed, &answer) }
-	case statement.DropView:
-		run = func() error { return s.dropView(ctx, request, parsed, &answer) }
-	case statement.Refresh:
-		request.SQL = query.SelectAll(parsed.Name...)
-		answer.add(strings.Join(parsed.Name, "."), "refreshed")
-		run = func() error { return s.manager.queries.Refresh(ctx, request) }
-	case statement.Analyze:
-		run = func() error { return s.analyze(ctx, request, parsed.Name, &answer) }
-	case statement.CreateStream, statement.AlterStream, statement.DropStream:
-		run = func() error { return s.defineStream(ctx, request, parsed, &answer) }
-	default:
-		return answer, false, nil
-	}
-	if err == nil {
-		err = run()
-	}
-	return answer, true, err
-}
-
-func (s *Session) createView(ctx context.Context, request query.Request, create statement.CreateView, answer *report) (err error) {
+func (s *Session) createView(ctx context.Context, request bind.Request, create statement.CreateView) (_ rows, err error) {
 	tables, who := s.manager.catalog, s.Principal()
 	view := catalog.View{SQL: create.SQL, Aliases: create.Columns, Definition: create.Using, Temporary: create.Temporary}
 	if view.From, err = tables.Complete(who, request.Settings.Place); err != nil {
-		return err
+		return nil, err
 	}
 	if view.Place, view.Name, err = tables.Locate(ctx, who, view.From, create.Name...); err != nil {
-		return err
+		return nil, err
 	}
 	if err := s.manager.queries.CheckView(ctx, request, &view); err != nil {
-		return err
+		return nil, err
 	}
 	if view.Temporary {
 		err = s.keepTemporary(view, create.Replace)
 	} else {
 		err = tables.CreateView(ctx, who, view, create.Replace)
 	}
-	if name := strings.Join(view.FullName(), "."); create.IfNotExists && pushdown.CodeOf(err) == pushdown.AlreadyExists {
-		answer.add(name, "exists")
-		return nil
-	} else if err == nil {
-		answer.add(name, "created")
+	name := strings.Join(view.FullName(), ".")
+	if create.IfNotExists && pushdown.CodeOf(err) == pushdown.AlreadyExists {
+		return changed(name, "exists"), nil
 	}
-	return err
+	return changed(name, "created"), err
 }
 
 func (s *Session) keepTemporary(view catalog.View, replace bool) error {
@@ -120,7 +88,7 @@ func (s *Session) keepTemporary(view catalog.View, replace bool) error {
 	return nil
 }
 
-func (s *Session) dropView(ctx context.Context, request query.Request, drop statement.DropView, answer *report) error {
+func (s *Session) dropView(ctx context.Context, request bind.Request, drop statement.DropView) (rows, error) {
 	place, name, err := s.manager.catalog.Locate(ctx, s.Principal(), request.Settings.Place, drop.Name...)
 	isNamed := func(view catalog.View) bool {
 		return pushdown.SameName(view.Name, name) && (len(drop.Name) == 1 || view.Place == place)
@@ -132,43 +100,37 @@ func (s *Session) dropView(ctx context.Context, request query.Request, drop stat
 	default:
 		err = s.manager.catalog.DropView(s.Principal(), place, name)
 	}
-	if drop.IfExists && pushdown.CodeOf(err) == pushdown.NotFound {
-		return nil
-	}
-	answer.add(strings.Join(drop.Name, "."), "dropped")
-	return err
+	return dropped(strings.Join(drop.Name, "."), drop.IfExists, err)
 }
 
-func (s *Session) analyze(ctx context.Context, request query.Request, name []string, answer *report) error {
+// analyze counts one table's rows, or with no name those of the current schema's tables.
+func (s *Session) analyze(ctx context.Context, request bind.Request, name []string) (answer rows, err error) {
 	names := [][]string{name}
 	if name == nil {
-		place, err := s.manager.catalog.Complete(s.Principal(), request.Settings.Place)
-		if err != nil {
-			return err
-		}
-		tables, err := s.manager.catalog.Tables(ctx, s.Principal(), place.Catalog)
-		if names = nil; err != nil {
-			return err
-		}
-		for _, table := range tables {
-			name := []string{place.Catalog, table.Schema, table.Table}
-			if table.Schema != place.Schema {
-				continue
-			}
+		names, err = s.unrestrictedTables(ctx, request.Settings.Place)
+	}
+	for i := 0; i < len(names) && err == nil; i++ {
+		request.SQL = query.SelectAll(names[i]...)
+		err = s.manager.queries.Analyze(ctx, request, func(table string, size pushdown.Estimate) {
+			about := map[bool]string{false: "about "}[size.Counted]
+			answer = append(answer, changed(table, fmt.Sprintf("%s%d rows, %d bytes", about, size.TableRows, size.Bytes))...)
+		})
+	}
+	return answer, err
+}
+
+func (s *Session) unrestrictedTables(ctx context.Context, place catalog.Place) (names [][]string, err error) {
+	if place, err = s.manager.catalog.Complete(s.Principal(), place); err != nil {
+		return nil, err
+	}
+	tables, err := s.manager.catalog.Tables(ctx, s.Principal(), place.Catalog)
+	for _, table := range tables {
+		if name := []string{place.Catalog, table.Schema, table.Table}; table.Schema == place.Schema {
 			entry, err := s.manager.catalog.Resolve(ctx, s.Principal(), place, name...)
 			if entry.Restriction == nil && pushdown.CodeOf(err) != pushdown.PermissionDenied {
 				names = append(names, name)
 			}
 		}
 	}
-	for _, name := range names {
-		request.SQL = query.SelectAll(name...)
-		if err := s.manager.queries.Analyze(ctx, request, func(table string, size pushdown.Estimate) {
-			about := map[bool]string{false: "about "}[size.Counted]
-			answer.add(table, fmt.Sprintf("%s%d rows, %d bytes", about, size.TableRows, size.Bytes))
-		}); err != nil {
-			return err
-		}
-	}
-	return nil
+	return names, err
 }

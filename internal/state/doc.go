@@ -4,7 +4,10 @@
 //	manifests/   endpoints too large for their tickets
 //	views/       a file for each lasting view
 //	streams/     a folder for each stream's definition and logs
+//	findings/    what queries have learned of each source's tables beyond their samples
 //	sessions     which sessions have set something, as a [Roster]
+//	logins/      the last login of each OIDC user who has a stream
+//	mailboxes/   notes between replicas, which keep each other's leases
 //	starts/      in a default folder, how its project has been started
 //	spill/       a folder for each running process's temporary files
 //

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"flightgate/pushdown"
 )
 
 const keyLength = 32
@@ -65,6 +67,11 @@ func loadKey(path string) ([]byte, error) {
 
 // Key returns the secret that all users of the folder share.
 func (f *Folder) Key() []byte { return f.key }
+
+// FindingsDir returns the place for one source's findings, which need not exist.
+func (f *Folder) FindingsDir(source string) string {
+	return filepath.Join(f.path, "findings", digest([]byte(pushdown.FoldName(source))))
+}
 
 // Close removes this process's temporary files.
 func (f *Folder) Close() error {

@@ -18,9 +18,18 @@ func Parse(sql string) (Statement, error) {
 	}
 	p := &parser{tokens: tokenizer{sql: sql}}
 	p.advance()
-	switch {
-	case p.atEnd():
+	if p.atEnd() {
 		return nil, invalid("the statement is empty")
+	}
+	parsed := p.statement()
+	if p.err != nil {
+		return nil, p.err
+	}
+	return parsed, nil
+}
+
+func (p *parser) statement() Statement {
+	switch {
 	case p.accept("SET"):
 		return p.set()
 	case p.accept("RESET"):
@@ -28,9 +37,10 @@ func Parse(sql string) (Statement, error) {
 	case p.accept("SHOW", "STREAMS"):
 		return p.finish(ShowStreams{}, "SHOW STREAMS")
 	case p.accept("SHOW"):
-		return p.show(), nil
+		return p.show()
 	case p.accept("USE"):
-		return p.use()
+		const usage = "USE catalog, USE schema or USE catalog.schema"
+		return p.finish(Use{p.dottedName(usage)}, usage)
 	case p.accept("EXPLAIN"):
 		return p.explain()
 	case p.accept("DROP", "VIEW"):
@@ -39,23 +49,72 @@ func Parse(sql string) (Statement, error) {
 		return p.refresh()
 	case p.acceptAnalyze():
 		return p.analyze()
+	case p.accept("INSERT"):
+		return p.insert()
+	case p.accept("CREATE", "TABLE"):
+		return p.createTable(CreateTable{})
+	case p.accept("CREATE", "OR", "REPLACE", "TABLE"):
+		return p.createTable(CreateTable{Replace: true})
+	case p.accept("DROP", "TABLE"):
+		return p.dropTable()
+	case p.accept("CREATE", "STREAM"):
+		return p.createStream()
+	case p.accept("ALTER", "STREAM"):
+		return p.alterStream()
+	case p.accept("DROP", "STREAM"):
+		return p.dropStream()
 	}
-	if stream, ok, err := p.stream(); ok {
-		return stream, err
-	}
-	if write, ok, err := p.write(); ok {
-		return write, err
+	for procedure := range procedures {
+		if p.accept("CALL", string(procedure)) {
+			return p.call(procedure)
+		}
 	}
 	if view, ok := p.acceptCreateView(); ok {
 		return p.createView(view)
 	}
-	return Query{SQL: sql}, refusal(p.current)
+	p.fail(refusal(p.current))
+	return Query{SQL: p.tokens.sql}
 }
 
 // parser looks one token ahead. Copying one saves its position.
 type parser struct {
 	tokens  tokenizer
 	current token
+	err     error
+}
+
+// fail keeps the first error, and skips the rest of the input, which ends every
+// loop. So a rule need not check the rules that it calls.
+func (p *parser) fail(err error) {
+	if err != nil && p.err == nil {
+		p.err, p.tokens.at = err, len(p.tokens.sql)
+		p.advance()
+	}
+}
+
+// require fails at the current token unless ok.
+func (p *parser) require(ok bool, usage string) {
+	switch {
+	case ok:
+	case p.at(end):
+		p.fail(invalid("syntax error at end of input; write %s", usage))
+	case p.at(unterminated):
+		p.fail(invalid("syntax error: the quote or comment at byte %d never closes", p.current.start+1))
+	default:
+		p.fail(invalid("syntax error at or near %.40q; write %s", p.current.value, usage))
+	}
+}
+
+// take passes a token of one of these kinds, and returns its value.
+func (p *parser) take(usage string, kinds ...tokenKind) string {
+	p.require(p.at(kinds...), usage)
+	return p.advance().value
+}
+
+// name is take for what may not be empty.
+func (p *parser) name(usage string, kinds ...tokenKind) string {
+	p.require(p.current.value != "", usage)
+	return p.take(usage, kinds...)
 }
 
 func (p *parser) advance() token {
@@ -84,63 +143,46 @@ func (p *parser) atEnd() bool {
 	return p.current.kind == end
 }
 
-func (p *parser) finish(parsed Statement, usage string) (Statement, error) {
-	separated := p.current.is(";")
-	switch {
-	case p.atEnd():
-		return parsed, nil
-	case separated:
-		return nil, invalid("there are several statements; send one at a time")
+func (p *parser) finish(parsed Statement, usage string) Statement {
+	if p.current.is(";") && !p.atEnd() {
+		p.fail(errSeveral)
 	}
-	return nil, p.unexpected(usage)
-}
-
-func (p *parser) unexpected(usage string) error {
-	switch p.current.kind {
-	case end:
-		return invalid("syntax error at end of input; write %s", usage)
-	case unterminated:
-		return invalid("syntax error: the quote or comment at byte %d never closes", p.current.start+1)
-	}
-	return invalid("syntax error at or near %.40q; write %s", p.current.value, usage)
+	p.require(p.atEnd(), usage)
+	return parsed
 }
 
 func invalid(format string, args ...any) error {
 	return pushdown.Errorf(pushdown.InvalidArgument, format, args...)
 }
 
+func unsupported(format string, args ...any) error {
+	return pushdown.Errorf(pushdown.Unimplemented, format, args...)
+}
+
+var errSeveral = invalid("there are several statements; send one at a time")
+
 func (p *parser) at(kinds ...tokenKind) bool { return slices.Contains(kinds, p.current.kind) }
 
 // settingName reads a scope, if there is one, and a name.
-func (p *parser) settingName(usage string) (string, error) {
+func (p *parser) settingName(usage string) string {
 	switch {
 	case p.accept("GLOBAL"):
-		return "", pushdown.Errorf(pushdown.PermissionDenied,
-			"global settings cannot be changed; leave out GLOBAL to change this session's")
+		p.fail(pushdown.Errorf(pushdown.PermissionDenied, "global settings cannot be changed; leave out GLOBAL to change this session's"))
 	case p.current.is("LOCAL"), p.current.is("VARIABLE"):
-		return "", pushdown.Errorf(pushdown.Unimplemented,
-			"%s is not supported; write %s", strings.ToUpper(p.current.value), usage)
+		p.fail(unsupported("%s is not supported; write %s", strings.ToUpper(p.current.value), usage))
 	}
 	p.accept("SESSION")
 	if p.accept("TIME", "ZONE") {
-		return "timezone", nil
+		return "timezone"
 	}
-	if !p.at(word, quotedName) || p.current.value == "" {
-		return "", p.unexpected(usage)
-	}
-	return strings.ToLower(p.advance().value), nil
+	return strings.ToLower(p.name(usage, word, quotedName))
 }
 
-func (p *parser) set() (Statement, error) {
+func (p *parser) set() Statement {
 	const usage = "SET name = 'value'"
-	name, err := p.settingName(usage)
-	if err != nil {
-		return nil, err
-	}
+	name := p.settingName(usage)
 	// SET TIME ZONE 'x' and SET SCHEMA 'x' have no equals sign.
-	if !p.accept("=") && !p.accept("TO") && name != "timezone" && name != "schema" {
-		return nil, p.unexpected(usage)
-	}
+	p.require(p.accept("=") || p.accept("TO") || name == "timezone" || name == "schema", usage)
 	if p.accept("DEFAULT") || name == "timezone" && p.accept("LOCAL") {
 		return p.finish(Reset{name}, usage)
 	}
@@ -148,22 +190,15 @@ func (p *parser) set() (Statement, error) {
 	if p.accept("-") {
 		sign = "-"
 	}
-	if !p.at(text, word, quotedName, number) {
-		return nil, p.unexpected(usage)
-	}
-	return p.finish(Set{name, sign + p.advance().value}, usage)
+	return p.finish(Set{name, sign + p.take(usage, text, word, quotedName, number)}, usage)
 }
 
-func (p *parser) reset() (Statement, error) {
+func (p *parser) reset() Statement {
 	const usage = "RESET name or RESET ALL"
 	if p.accept("ALL") {
 		return p.finish(Reset{}, usage)
 	}
-	name, err := p.settingName(usage)
-	if err != nil {
-		return nil, err
-	}
-	return p.finish(Reset{name}, usage)
+	return p.finish(Reset{p.settingName(usage)}, usage)
 }
 
 func (p *parser) show() Statement {
@@ -179,15 +214,6 @@ func (p *parser) show() Statement {
 	return show
 }
 
-func (p *parser) use() (Statement, error) {
-	const usage = "USE catalog, USE schema or USE catalog.schema"
-	parts, err := p.dottedName(usage)
-	if err != nil {
-		return nil, err
-	}
-	return p.finish(Use{parts}, usage)
-}
-
 const explainUsage = "EXPLAIN [ANALYZE] and a query"
 
 // queryHeads are the words that can open a query in parentheses.
@@ -195,41 +221,30 @@ var queryHeads = []string{
 	"SELECT", "FROM", "WITH", "VALUES", "TABLE", "PIVOT", "UNPIVOT", "DESCRIBE", "SHOW", "SUMMARIZE",
 }
 
-func (p *parser) explain() (Statement, error) {
+// atList reports whether parentheses come next that start with one of these kinds, and hold no query.
+func (p *parser) atList(kinds ...tokenKind) bool {
+	ahead := *p
+	return ahead.accept("(") && ahead.at(kinds...) && !slices.ContainsFunc(queryHeads, ahead.current.is)
+}
+
+func (p *parser) explain() Statement {
 	query := Query{Explain: true, Analyze: p.acceptAnalyze()}
-	if ahead := *p; ahead.accept("(") && ahead.at(word) && !slices.ContainsFunc(queryHeads, ahead.current.is) {
-		*p = ahead
-		if err := p.explainOptions(&query); err != nil {
-			return nil, err
-		}
+	if p.atList(word) {
+		p.list(explainUsage, []tokenKind{word}, func() {
+			if p.acceptAnalyze() {
+				query.Analyze = p.accept("TRUE") || p.accept("ON") || !p.accept("FALSE") && !p.accept("OFF")
+			} else if !p.accept("FORMAT", "TEXT") {
+				p.fail(unsupported("EXPLAIN does not support this use of %.40q; its options are ANALYZE and FORMAT TEXT", p.current.value))
+			}
+		})
 	}
-	if p.atEnd() || slices.ContainsFunc([]string{"SET", "RESET", "USE", "EXPLAIN"}, p.current.is) {
-		return nil, p.unexpected(explainUsage)
-	}
+	p.require(!p.atEnd() && !slices.ContainsFunc([]string{"SET", "RESET", "USE", "EXPLAIN"}, p.current.is), explainUsage)
 	if slices.ContainsFunc([]string{"INSERT", "CREATE", "DROP"}, p.current.is) {
-		return nil, pushdown.Errorf(pushdown.Unimplemented, "EXPLAIN takes only a query, not %s; explain the query within it", strings.ToUpper(p.current.value))
+		p.fail(unsupported("EXPLAIN takes only a query, not %s; explain the query within it", strings.ToUpper(p.current.value)))
 	}
+	p.fail(refusal(p.current))
 	query.SQL = p.tokens.sql[p.current.start:]
-	return query, refusal(p.current)
+	return query
 }
 
 func (p *parser) acceptAnalyze() bool { return p.accept("ANALYZE") || p.accept("ANALYSE") }
-
-func (p *parser) explainOptions(query *Query) error {
-	for more := true; more; more = p.accept(",") {
-		switch {
-		case p.acceptAnalyze():
-			query.Analyze = p.accept("TRUE") || p.accept("ON") || !p.accept("FALSE") && !p.accept("OFF")
-		case p.accept("FORMAT", "TEXT"):
-		case p.at(word):
-			return pushdown.Errorf(pushdown.Unimplemented,
-				"EXPLAIN does not support this use of %.40q; its options are ANALYZE and FORMAT TEXT", p.current.value)
-		default:
-			return p.unexpected(explainUsage)
-		}
-	}
-	if !p.accept(")") {
-		return p.unexpected(explainUsage)
-	}
-	return nil
-}

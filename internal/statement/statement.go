@@ -25,8 +25,38 @@ type Show struct {
 // Use moves to the catalog or schema with this dotted name.
 type Use struct{ Parts []string }
 
-func (Query) isStatement() {}
-func (Set) isStatement()   {}
-func (Reset) isStatement() {}
-func (Show) isStatement()  {}
-func (Use) isStatement()   {}
+func (Query) isStatement()        {}
+func (Set) isStatement()          {}
+func (Reset) isStatement()        {}
+func (Show) isStatement()         {}
+func (Use) isStatement()          {}
+func (CreateStream) isStatement() {}
+func (AlterStream) isStatement()  {}
+func (DropStream) isStatement()   {}
+func (ShowStreams) isStatement()  {}
+func (Call) isStatement()         {}
+func (CreateView) isStatement()   {}
+func (DropView) isStatement()     {}
+func (Refresh) isStatement()      {}
+func (Analyze) isStatement()      {}
+func (CreateTable) isStatement()  {}
+func (Insert) isStatement()       {}
+func (DropTable) isStatement()    {}
+
+// IsUpdate reports whether a statement is run for its effect, not its rows.
+func IsUpdate(s Statement) bool {
+	switch s.(type) {
+	case Query, Show, ShowStreams, Call:
+		return false
+	}
+	return true
+}
+
+// IsWrite reports whether a statement changes a table.
+func IsWrite(s Statement) bool {
+	switch s.(type) {
+	case CreateTable, Insert, DropTable:
+		return true
+	}
+	return false
+}

@@ -1,6 +1,7 @@
 package statement
 
 import (
+	"encoding/json"
 	"strings"
 
 	"flightgate/pushdown"
@@ -27,20 +28,14 @@ type Refresh struct{ Name []string }
 // Analyze counts a table's rows, or with no name those of the current schema's.
 type Analyze struct{ Name []string }
 
-func (CreateView) isStatement() {}
-func (DropView) isStatement()   {}
-func (Refresh) isStatement()    {}
-func (Analyze) isStatement()    {}
+var nameKinds = []tokenKind{word, quotedName, text}
 
 // dottedName reads a name of at most three parts.
-func (p *parser) dottedName(usage string) (parts []string, err error) {
+func (p *parser) dottedName(usage string) (parts []string) {
 	for more := true; more; more = len(parts) < 3 && p.accept(".") {
-		if !p.at(word, quotedName, text) || p.current.value == "" {
-			return nil, p.unexpected(usage)
-		}
-		parts = append(parts, p.advance().value)
+		parts = append(parts, p.name(usage, nameKinds...))
 	}
-	return parts, nil
+	return parts
 }
 
 // acceptCreateView passes the words up to a view's name, if they come next.
@@ -61,36 +56,26 @@ func (p *parser) acceptCreateView() (view CreateView, ok bool) {
 
 const viewUsage = "CREATE VIEW name AS SELECT …, or CREATE VIEW name USING format OPTIONS (path '…')"
 
-func (p *parser) createView(view CreateView) (_ Statement, err error) {
-	if view.Name, err = p.dottedName(viewUsage); err != nil {
-		return nil, err
-	}
+func (p *parser) createView(view CreateView) Statement {
+	view.Name = p.dottedName(viewUsage)
 	columns := *p
-	declared, err := p.parenthesized(viewUsage)
-	switch {
-	case err != nil:
-		return nil, err
-	case p.accept("USING"):
-		if view.Using, err = p.using(declared); err != nil {
-			return nil, err
-		}
+	declared := p.parenthesized(viewUsage)
+	if p.accept("USING") {
+		view.Using = p.using(declared)
 		return p.finish(view, viewUsage)
-	case !p.accept("AS"):
-		return nil, p.unexpected(viewUsage)
 	}
-	if declared != "" {
-		if view.Columns, err = columns.nameList(viewUsage); err != nil {
-			return nil, err
-		}
+	if p.require(p.accept("AS"), viewUsage); declared != "" {
+		view.Columns = columns.nameList(viewUsage)
+		p.fail(columns.err)
 	}
-	view.SQL, err = p.query(viewUsage)
-	return view, err
+	view.SQL = p.query(viewUsage)
+	return view
 }
 
 // parenthesized returns the text within the next parentheses, if any come next.
-func (p *parser) parenthesized(usage string) (string, error) {
+func (p *parser) parenthesized(usage string) string {
 	if !p.accept("(") {
-		return "", nil
+		return ""
 	}
 	start := p.current.start
 	for depth := 1; !p.at(end, unterminated); p.advance() {
@@ -98,110 +83,96 @@ func (p *parser) parenthesized(usage string) (string, error) {
 			depth++
 		} else if p.current.is(")") {
 			if depth--; depth == 0 {
-				return p.tokens.sql[start:p.advance().start], nil
+				return p.tokens.sql[start:p.advance().start]
 			}
 		}
 	}
-	return "", p.unexpected(usage)
+	p.require(false, usage)
+	return ""
 }
 
-func (p *parser) nameList(usage string) (names []string, err error) {
-	err = p.terms(usage, func() error {
-		names = append(names, p.advance().value)
-		return nil
-	})
-	return names, err
+func (p *parser) nameList(usage string) (names []string) {
+	p.terms(usage, func() { names = append(names, p.advance().value) })
+	return names
 }
 
-func (p *parser) using(declaredColumns string) (*pushdown.Definition, error) {
-	if !p.at(word) {
-		return nil, p.unexpected(viewUsage)
-	}
-	definition := &pushdown.Definition{Format: strings.ToLower(p.advance().value), Options: map[string]string{}}
-	if !p.accept("OPTIONS") {
-		return nil, p.unexpected(viewUsage)
-	}
+func (p *parser) using(declaredColumns string) *pushdown.Definition {
+	definition := &pushdown.Definition{Format: strings.ToLower(p.take(viewUsage, word)), Options: map[string]string{}}
+	p.require(p.accept("OPTIONS"), viewUsage)
 	if declaredColumns != "" {
 		definition.Options["schema"] = declaredColumns
 	}
-	err := p.options(viewUsage, func(name string, values []string) error {
-		if _, repeated := definition.Options[name]; repeated {
-			return invalid("the option %s is given twice", name)
-		}
+	p.options(viewUsage, func(name string, values optionValues) {
 		if name == "path" || name == "paths" {
-			definition.Paths = append(definition.Paths, values...)
+			definition.Paths = append(definition.Paths, values.texts...)
 		} else {
-			definition.Options[name] = strings.Join(values, ",")
+			p.setOnce(definition.Options, name, values)
 		}
-		return nil
 	})
-	if err == nil && len(definition.Paths) == 0 && definition.Options["partitions"] == "" {
-		err = invalid("the view needs a path; write %s", viewUsage)
+	if len(definition.Paths) == 0 && definition.Options["partitions"] == "" {
+		p.fail(invalid("the view needs a path; write %s", viewUsage))
 	}
-	return definition, err
+	return definition
+}
+
+// optionValues are an option's one value, or the items of its list.
+type optionValues struct {
+	texts  []string
+	isList bool
+}
+
+// text spells a list as JSON, in which an item may hold a comma. A list of columns needs none.
+func (v optionValues) text(name string) string {
+	if !v.isList || name == "schema" || name == "types" {
+		return strings.Join(v.texts, ",")
+	}
+	encoded, _ := json.Marshal(v.texts) // text always encodes
+	return string(encoded)
 }
 
 // options reads (name [=] value, …). A value may be a list in brackets.
-func (p *parser) options(usage string, set func(name string, values []string) error) error {
-	if !p.accept("(") {
-		return p.unexpected(usage)
-	}
-	for more := true; more; more = p.accept(",") {
-		if !p.at(word, quotedName, text) {
-			return p.unexpected(usage)
-		}
+func (p *parser) options(usage string, set func(name string, values optionValues)) {
+	p.list(usage, nameKinds, func() {
 		name := strings.ToLower(p.advance().value)
 		p.accept("=")
-		var values []string
-		isList := p.accept("[")
-		for next := true; next; next = isList && p.accept(",") {
-			if !p.at(text, word, quotedName, number) {
-				return p.unexpected(usage)
-			}
-			values = append(values, p.advance().value)
+		values := optionValues{isList: p.accept("[")}
+		for next := true; next; next = values.isList && p.accept(",") {
+			values.texts = append(values.texts, p.take(usage, text, word, quotedName, number))
 		}
-		if isList && !p.accept("]") {
-			return p.unexpected(usage)
-		}
-		if err := set(name, values); err != nil {
-			return err
-		}
-	}
-	if !p.accept(")") {
-		return p.unexpected(usage)
-	}
-	return nil
+		p.require(!values.isList || p.accept("]"), usage)
+		set(name, values)
+	})
 }
 
-func (p *parser) dropView() (_ Statement, err error) {
+func (p *parser) plainOptions(usage string, options map[string]string) {
+	p.options(usage, func(name string, values optionValues) { p.setOnce(options, name, values) })
+}
+
+func (p *parser) setOnce(options map[string]string, name string, values optionValues) {
+	if _, repeated := options[name]; repeated {
+		p.fail(invalid("the option %s is given twice", name))
+	}
+	options[name] = values.text(name)
+}
+
+func (p *parser) dropView() Statement {
 	const usage = "DROP VIEW [IF EXISTS] name"
-	drop := DropView{IfExists: p.accept("IF", "EXISTS")}
-	if drop.Name, err = p.dottedName(usage); err != nil {
-		return nil, err
-	}
-	return p.finish(drop, usage)
+	return p.finish(DropView{IfExists: p.accept("IF", "EXISTS"), Name: p.dottedName(usage)}, usage)
 }
 
-func (p *parser) refresh() (Statement, error) {
+func (p *parser) refresh() Statement {
 	const usage = "REFRESH TABLE name"
 	p.accept("TABLE")
-	name, err := p.dottedName(usage)
-	if err != nil {
-		return nil, err
-	}
-	return p.finish(Refresh{name}, usage)
+	return p.finish(Refresh{p.dottedName(usage)}, usage)
 }
 
-func (p *parser) analyze() (Statement, error) {
+func (p *parser) analyze() Statement {
 	const usage = "ANALYZE name"
 	if p.atEnd() {
-		return Analyze{}, nil
+		return Analyze{}
 	}
 	p.accept("TABLE")
-	name, err := p.dottedName(usage)
-	if err != nil {
-		return nil, err
-	}
+	name := p.dottedName(usage)
 	p.accept("COMPUTE", "STATISTICS")
 	return p.finish(Analyze{name}, usage)
 }

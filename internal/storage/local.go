@@ -55,6 +55,7 @@ func openLocal(location string) (Store, error) {
 }
 
 func (l *local) Name() string { return l.name }
+func (l *local) Close() error { return nil }
 
 func (l *local) List(ctx context.Context, folder string) ([]Entry, error) {
 	if err := ctx.Err(); err != nil {
@@ -104,13 +105,6 @@ func (l *local) Stat(ctx context.Context, name string) (Entry, error) {
 		return Entry{Object: Object{Path: name}}, unreadable(name, err)
 	}
 	return l.describe(name, info, reservedFiles()), nil
-}
-
-// entry leaves out the change time, which a journal's own links move.
-func (l *local) entry(name string, info fs.FileInfo) Entry {
-	entry := l.describe(name, info, nil)
-	entry.Changed = 0
-	return entry
 }
 
 func (l *local) describe(name string, info fs.FileInfo, reserved fileSet) Entry {
@@ -223,7 +217,7 @@ func openWithoutWaiting(root *os.Root, name string) (*os.File, error) {
 
 // openFolder never opens a file, which could be a database's.
 func openFolder(root *os.Root, name string) (*os.File, error) {
-	return root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK|onlyFolder, 0)
+	return root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_DIRECTORY, 0)
 }
 
 func version(info fs.FileInfo) string {
@@ -268,4 +262,13 @@ func unreadable(name string, err error) error {
 		code = pushdown.Unavailable
 	}
 	return pushdown.Errorf(code, "cannot read %q: %w", name, err)
+}
+
+func linkCount(info fs.FileInfo) uint64 {
+	return uint64(info.Sys().(*syscall.Stat_t).Nlink) //nolint:unconvert // it is narrower on some systems
+}
+
+func fileID(info fs.FileInfo) (device, inode uint64) {
+	stat := info.Sys().(*syscall.Stat_t)
+	return uint64(stat.Dev), stat.Ino //nolint:unconvert // Dev is narrower on some systems
 }

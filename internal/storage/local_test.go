@@ -1,5 +1,3 @@
-//go:build unix
-
 package storage
 
 import (
@@ -25,7 +23,7 @@ func newStore(t *testing.T) (Store, func(string) string) {
 	root := filepath.Join(t.TempDir(), "root")
 	in := func(name string) string { return filepath.Join(root, name) }
 	must(t, os.Mkdir(root, 0o700), os.WriteFile(in("data"), []byte("one"), 0o600), os.WriteFile(in("../outside"), nil, 0o600))
-	store, err := Open(root)
+	store, err := Open(root, S3Options{})
 	must(t, err)
 	return store, in
 }
@@ -61,7 +59,7 @@ func TestOnlyRegularFilesInsideAreReadable(t *testing.T) {
 func TestSingleFileHidesItsNeighbours(t *testing.T) {
 	_, in := newStore(t)
 	must(t, os.WriteFile(in("other"), nil, 0o600))
-	store, err := Open(in("data"))
+	store, err := Open(in("data"), S3Options{})
 	must(t, err)
 	if entries, err := store.List(t.Context(), Root); err != nil || len(entries) != 1 || entries[0].Size != 3 {
 		t.Errorf("listed %v, %v", entries, err)

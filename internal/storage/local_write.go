@@ -22,7 +22,9 @@ func (l *local) Probe(_ context.Context, name string) (Entry, bool, error) {
 	info, err := within(l, name, (*os.Root).Stat)
 	switch {
 	case err == nil:
-		return l.entry(name, info), true, nil
+		entry := l.describe(name, info, nil)
+		entry.Changed = 0 // which a journal's own links move
+		return entry, true, nil
 	case isMissing(err), errors.Is(err, errLeaves), pushdown.CodeOf(err) == pushdown.PermissionDenied:
 		return Entry{}, false, nil
 	}
@@ -212,4 +214,12 @@ func unwritable(name string, err error) error {
 		}
 	}
 	return pushdown.Errorf(code, "cannot write %q: %w", name, err)
+}
+
+func tryLock(file *os.File) (bool, error) {
+	err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		return false, nil
+	}
+	return err == nil, err
 }

@@ -37,7 +37,7 @@ func TestAReadSetNoticesWhateverAListingWould(t *testing.T) {
 				}
 				check(t, os.Symlink(filepath.Join("..", "target"), "lake/t/link"))
 				check(t, os.Link("twin", "lake/t/twin"))
-				store, err := Open("lake")
+				store, err := Open("lake", S3Options{})
 				check(t, err)
 				list := func(earlier *ReadSet) (*ReadSet, string) {
 					time.Sleep(2 * fineTick)

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"flightgate/pushdown"
 )
@@ -35,9 +34,12 @@ type Remote interface {
 	Observe(request func(bytes int))
 }
 
+// remoteFile reads one version of an object.
 type remoteFile struct {
-	source  *pinned
-	held    *atomic.Int64 // by all of the store's files
+	store   *bucketStore
+	key     string
+	object  Object
+	observe func(bytes int)
 	ctx     context.Context
 	cancel  context.CancelFunc
 	slots   chan struct{}
@@ -50,13 +52,7 @@ type remoteFile struct {
 	next, asked, window int64
 }
 
-func newRemoteFile(ctx context.Context, source *pinned, held *atomic.Int64) *remoteFile {
-	f := &remoteFile{source: source, held: held, slots: make(chan struct{}, requestsPerFile)}
-	f.ctx, f.cancel = context.WithCancel(ctx)
-	return f
-}
-
-func (f *remoteFile) Observe(request func(bytes int)) { f.source.observe = request }
+func (f *remoteFile) Observe(request func(bytes int)) { f.observe = request }
 
 func (f *remoteFile) Prefetch(ranges [][2]int64) {
 	f.mu.Lock()
@@ -66,8 +62,8 @@ func (f *remoteFile) Prefetch(ranges [][2]int64) {
 }
 
 func (f *remoteFile) start(ranges [][2]int64) {
-	for _, s := range coalesce(ranges, f.source.object.Size) {
-		if f.ctx.Err() != nil || !s.reserve(f.held) {
+	for _, s := range coalesce(ranges, f.object.Size) {
+		if f.ctx.Err() != nil || !s.reserve(&f.store.held) {
 			return
 		}
 		f.parts = append(f.parts, s.parts...)
@@ -84,7 +80,7 @@ func (f *remoteFile) fill(s *span) (err error) {
 	select {
 	case f.slots <- struct{}{}:
 		defer func() { <-f.slots }()
-		return f.source.fetch(f.ctx, s.bytes(), s.offset)
+		return f.fetch(s.buffer, s.offset)
 	case <-f.ctx.Done():
 		return f.ctx.Err()
 	}
@@ -94,7 +90,7 @@ func (f *remoteFile) ReadAt(buffer []byte, offset int64) (done int, err error) {
 	if offset < 0 {
 		return 0, fs.ErrInvalid
 	}
-	wanted := int(min(int64(len(buffer)), max(f.source.object.Size-offset, 0)))
+	wanted := int(min(int64(len(buffer)), max(f.object.Size-offset, 0)))
 	f.readAhead(offset, offset+int64(wanted))
 	for done < wanted {
 		n, err := f.readSome(buffer[done:wanted], offset+int64(done))
@@ -113,13 +109,13 @@ func (f *remoteFile) ReadAt(buffer []byte, offset int64) (done int, err error) {
 func (f *remoteFile) readSome(buffer []byte, offset int64) (int, error) {
 	s, n := f.take(offset, int64(len(buffer)))
 	if s == nil {
-		return len(buffer), f.source.fetch(f.ctx, buffer, offset)
+		return len(buffer), f.fetch(buffer, offset)
 	}
 	defer s.release()
 	if <-s.filled; s.err != nil {
 		return 0, s.err
 	}
-	return copy(buffer[:n], s.bytes()[offset-s.offset:]), nil
+	return copy(buffer[:n], s.buffer[offset-s.offset:]), nil
 }
 
 // take counts bytes at an offset as read, and lends the span that has them.
@@ -156,12 +152,12 @@ func (f *remoteFile) readAhead(offset, end int64) {
 		f.asked, f.window = 0, 0
 		return
 	}
-	if f.asked-end > f.window/2 || f.asked == f.source.object.Size {
+	if f.asked-end > f.window/2 || f.asked == f.object.Size {
 		return
 	}
 	from := max(f.asked, offset)
 	f.window = cmp.Or(min(f.window*2, maxWindow), firstWindow)
-	f.asked = min(end+f.window, f.source.object.Size)
+	f.asked = min(end+f.window, f.object.Size)
 	f.start([][2]int64{{from, f.asked - from}})
 }
 

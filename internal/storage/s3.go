@@ -2,7 +2,9 @@ package storage
 
 import (
 	"context"
+	"errors"
 	"io/fs"
+	"net/http"
 	"path"
 	"strings"
 	"sync"
@@ -29,13 +31,18 @@ type S3Options struct {
 	PathStyle *bool
 }
 
-// bucketStore is the objects under one prefix of a bucket.
+// bucketStore is the objects under one prefix of a bucket. Its files are [Remote].
 type bucketStore struct {
-	*connection
-	root   string      // without a final slash; empty for the whole bucket
-	single atomic.Bool // the root was last seen to be an object
-	held   atomic.Int64
-	above  sync.Map // of enclosing, by name
+	bucket string
+	root   string       // without a final slash; empty for the whole bucket
+	single atomic.Bool  // the root was last seen to be an object
+	held   atomic.Int64 // the bytes that its files have fetched in advance
+	above  sync.Map     // of enclosing, by name
+
+	client    func() (*s3.Client, error) // made on first use, as that may ask the network
+	transport atomic.Pointer[http.Transport]
+	region    atomic.Pointer[string] // where the bucket turned out to be
+	stall     time.Duration
 }
 
 type enclosing struct {
@@ -44,33 +51,20 @@ type enclosing struct {
 	asked time.Time
 }
 
-// OpenS3 returns the store at s3://bucket/prefix, without a request. The store
-// is an [io.Closer], and its files are [Remote].
-func OpenS3(location string, options S3Options) (Store, error) {
-	bucket, root, _ := splitS3(location)
-	if bucket == "" || strings.ContainsAny(bucket, ":@? ") {
+// openBucket makes no request. Its location is BUCKET/PREFIX.
+func openBucket(location string, options S3Options) (Store, error) {
+	bucket, root, _ := strings.Cut(location, "/")
+	switch {
+	case bucket == "" || strings.ContainsAny(bucket, ":@? "):
 		return nil, pushdown.Errorf(pushdown.InvalidArgument, "the location names no bucket; write s3://BUCKET/PREFIX")
+	case (options.AccessKeyID == "") != (options.SecretAccessKey == "") || options.SessionToken != "" && options.AccessKeyID == "":
+		return nil, pushdown.Errorf(pushdown.InvalidArgument, "give both access_key_id and secret_access_key, or no keys at all")
+	case options.Endpoint != "" && !isEndpoint(options.Endpoint):
+		return nil, errEndpoint
 	}
-	connection, err := newConnection(bucket, options)
-	if err != nil {
-		return nil, err
-	}
-	return &bucketStore{connection: connection, root: strings.TrimRight(root, "/")}, nil
-}
-
-// IsS3 reports whether a location is an s3:// URL, or Hadoop's s3a:// or s3n://.
-func IsS3(location string) bool {
-	_, _, ok := splitS3(location)
-	return ok
-}
-
-func splitS3(location string) (bucket, key string, ok bool) {
-	scheme, rest, isURL := strings.Cut(location, "://")
-	if scheme = strings.ToLower(scheme); !isURL || scheme != "s3" && scheme != "s3a" && scheme != "s3n" {
-		return "", "", false
-	}
-	bucket, key, _ = strings.Cut(rest, "/")
-	return bucket, key, true
+	b := &bucketStore{bucket: bucket, root: strings.TrimRight(root, "/"), stall: stallTimeout}
+	b.client = sync.OnceValues(func() (*s3.Client, error) { return b.newClient(options) })
+	return b, nil
 }
 
 func (b *bucketStore) Name() string { return path.Base(b.bucket + "/" + b.root) }
@@ -117,7 +111,7 @@ func (b *bucketStore) List(ctx context.Context, folder string) ([]Entry, error) 
 // listSingle lists a root that is no folder: it is one object, or nothing yet.
 func (b *bucketStore) listSingle(ctx context.Context) ([]Entry, error) {
 	entry, found, err := b.object(ctx, b.Name(), b.root)
-	if isRefusal(err) {
+	if errors.As(err, new(refusal)) {
 		return nil, nil // a policy may allow only what is beneath the prefix
 	}
 	if err != nil {
@@ -177,7 +171,9 @@ func (b *bucketStore) Open(ctx context.Context, object Object) (File, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	return newRemoteFile(ctx, &pinned{connection: b.connection, key: key, object: object}, &b.held), nil
+	f := &remoteFile{store: b, key: key, object: object, slots: make(chan struct{}, requestsPerFile)}
+	f.ctx, f.cancel = context.WithCancel(ctx)
+	return f, nil
 }
 
 // Check has nothing left to prove, as every read was pinned.
@@ -192,7 +188,7 @@ func (b *bucketStore) Above(ctx context.Context, name string) (names []string, f
 		folder = folder[:max(strings.LastIndex(folder, "/"), 0)]
 		page, err := b.page(ctx, &s3.ListObjectsV2Input{Prefix: new(asPrefix(folder) + name + "/"), Delimiter: new("/")})
 		if err != nil {
-			certain = certain && isRefusal(err)
+			certain = certain && errors.As(err, new(refusal))
 			continue
 		}
 		answer.found = len(page.Contents)+len(page.CommonPrefixes) > 0

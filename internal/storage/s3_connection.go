@@ -8,8 +8,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -31,33 +29,12 @@ const (
 	defaultRegion   = "us-east-1"
 )
 
-// connection sends the requests for one bucket.
-type connection struct {
-	bucket    string
-	client    func() (*s3.Client, error) // made on first use, as that may ask the network
-	transport atomic.Pointer[http.Transport]
-	region    atomic.Pointer[string] // where the bucket turned out to be
-	stall     time.Duration
-}
-
-func newConnection(bucket string, options S3Options) (*connection, error) {
-	if (options.AccessKeyID == "") != (options.SecretAccessKey == "") || options.SessionToken != "" && options.AccessKeyID == "" {
-		return nil, pushdown.Errorf(pushdown.InvalidArgument, "give both access_key_id and secret_access_key, or no keys at all")
-	}
-	if options.Endpoint != "" && !isEndpoint(options.Endpoint) {
-		return nil, errEndpoint
-	}
-	c := &connection{bucket: bucket, stall: stallTimeout}
-	c.client = sync.OnceValues(func() (*s3.Client, error) { return c.newClient(options) })
-	return c, nil
-}
-
 func isEndpoint(text string) bool {
 	u, err := url.Parse(text)
 	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.User == nil && u.RawQuery == ""
 }
 
-func (c *connection) newClient(options S3Options) (*s3.Client, error) {
+func (b *bucketStore) newClient(options S3Options) (*s3.Client, error) {
 	var keys aws.CredentialsProvider
 	if options.Anonymous {
 		keys = aws.AnonymousCredentials{}
@@ -78,7 +55,7 @@ func (c *connection) newClient(options S3Options) (*s3.Client, error) {
 		}
 		o.UsePathStyle = *cmp.Or(options.PathStyle, new(o.BaseEndpoint != nil))
 		o.Region = cmp.Or(o.Region, defaultRegion)
-		o.HTTPClient = c.newHTTPClient(found.HTTPClient)
+		o.HTTPClient = b.newHTTPClient(found.HTTPClient)
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 // the SDK's retries do not cover a body
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 	})
@@ -89,7 +66,7 @@ func (c *connection) newClient(options S3Options) (*s3.Client, error) {
 }
 
 // newHTTPClient keeps what the settings gave the SDK's own, such as a CA bundle.
-func (c *connection) newHTTPClient(configured aws.HTTPClient) *http.Client {
+func (b *bucketStore) newHTTPClient(configured aws.HTTPClient) *http.Client {
 	base, ok := configured.(*awshttp.BuildableClient)
 	if !ok {
 		base = awshttp.NewBuildableClient()
@@ -98,7 +75,7 @@ func (c *connection) newHTTPClient(configured aws.HTTPClient) *http.Client {
 	transport.DialContext = (&net.Dialer{Timeout: dialTimeout}).DialContext
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = idleConnections, idleConnections
 	transport.DisableCompression = true
-	c.transport.Store(transport)
+	b.transport.Store(transport)
 	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 }
 
@@ -113,15 +90,14 @@ func (d discreet) Retrieve(ctx context.Context) (aws.Credentials, error) {
 	return keys, nil
 }
 
-// Close drops the idle connections.
-func (c *connection) Close() error {
-	if transport := c.transport.Load(); transport != nil {
+func (b *bucketStore) Close() error {
+	if transport := b.transport.Load(); transport != nil {
 		transport.CloseIdleConnections()
 	}
 	return nil
 }
 
-func (c *connection) url(key string) string { return "s3://" + c.bucket + "/" + key }
+func (b *bucketStore) url(key string) string { return "s3://" + b.bucket + "/" + key }
 
 // attempt is one try of a request. It is cancelled if it stalls.
 type attempt struct {
@@ -133,15 +109,15 @@ type attempt struct {
 }
 
 // retrying repeats a request whose failure may pass.
-func (c *connection) retrying(ctx context.Context, request func(attempt) error) error {
+func (b *bucketStore) retrying(ctx context.Context, request func(attempt) error) error {
 	for tries, backoff := 1, firstBackoff; ; tries, backoff = tries+1, backoff*2 {
-		region := c.region.Load()
-		err := c.try(ctx, region, request)
+		region := b.region.Load()
+		err := b.try(ctx, region, request)
 		if err == nil || tries == maxAttempts || ctx.Err() != nil {
 			return err
 		}
 		if actual := regionIn(err); actual != "" && actual != aws.ToString(region) {
-			c.region.Store(&actual)
+			b.region.Store(&actual)
 			continue
 		}
 		if !mayPass(err) {
@@ -155,19 +131,19 @@ func (c *connection) retrying(ctx context.Context, request func(attempt) error) 
 	}
 }
 
-func (c *connection) try(ctx context.Context, region *string, request func(attempt) error) error {
-	client, err := c.client()
+func (b *bucketStore) try(ctx context.Context, region *string, request func(attempt) error) error {
+	client, err := b.client()
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	watchdog := time.AfterFunc(c.stall, func() { cancel(errStalled) })
+	watchdog := time.AfterFunc(b.stall, func() { cancel(errStalled) })
 	defer watchdog.Stop()
 	err = request(attempt{
 		ctx: ctx, client: client,
 		options:  func(o *s3.Options) { o.Region = *cmp.Or(region, &o.Region) },
-		progress: func() { watchdog.Reset(c.stall) },
+		progress: func() { watchdog.Reset(b.stall) },
 		allow:    func(limit time.Duration) { watchdog.Reset(limit) },
 	})
 	if err != nil && errors.Is(context.Cause(ctx), errStalled) {

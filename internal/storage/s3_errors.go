@@ -55,19 +55,19 @@ func mayPass(err error) bool {
 }
 
 // explain leaves out the server's own message, which may repeat a key or a token.
-func (c *connection) explain(ctx context.Context, verb, key string, err error) error {
+func (b *bucketStore) explain(ctx context.Context, verb, key string, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	code, reason := c.diagnose(err)
-	explained := pushdown.Errorf(code, "cannot %s %q: %s", verb, c.url(key), reason)
+	code, reason := b.diagnose(err)
+	explained := pushdown.Errorf(code, "cannot %s %q: %s", verb, b.url(key), reason)
 	if status, _ := answerIn(err); status == http.StatusForbidden {
 		return refusal{explained}
 	}
 	return explained
 }
 
-func (c *connection) diagnose(err error) (pushdown.Code, string) {
+func (b *bucketStore) diagnose(err error) (pushdown.Code, string) {
 	status, code := answerIn(err)
 	answer := fmt.Sprintf("HTTP %d %.60s", status, code)
 	switch {
@@ -80,7 +80,7 @@ func (c *connection) diagnose(err error) (pushdown.Code, string) {
 	case mayPass(err):
 		return pushdown.Unavailable, fmt.Sprintf("the server failed %d tries (%s); try again later", maxAttempts, answer)
 	case code == "NoSuchBucket":
-		return pushdown.FailedPrecondition, fmt.Sprintf("the bucket %q does not exist; check its name and the endpoint", c.bucket)
+		return pushdown.FailedPrecondition, fmt.Sprintf("the bucket %q does not exist; check its name and the endpoint", b.bucket)
 	case code == "InvalidObjectState":
 		return pushdown.FailedPrecondition, "the object is archived; restore it first"
 	case code == "RequestTimeTooSkewed":
@@ -92,12 +92,7 @@ func (c *connection) diagnose(err error) (pushdown.Code, string) {
 	return pushdown.FailedPrecondition, fmt.Sprintf("the server answered %s; check the endpoint, region and path_style", answer)
 }
 
-// isRefusal reports whether the credentials may not do what was asked.
-func isRefusal(err error) bool {
-	_, ok := errors.AsType[refusal](err)
-	return ok
-}
-
+// refusal says that the credentials may not do what was asked.
 type refusal struct{ error }
 
 func (r refusal) Unwrap() error { return r.error }

@@ -81,9 +81,9 @@ func (b *bucketStore) listKeys(ctx context.Context, folder, key string, delimite
 
 // page returns the first MaxKeys keys and prefixes of a listing, or without MaxKeys
 // all of them, over however many pages the server spreads them.
-func (c *connection) page(ctx context.Context, input *s3.ListObjectsV2Input) (*s3.ListObjectsV2Output, error) {
+func (b *bucketStore) page(ctx context.Context, input *s3.ListObjectsV2Input) (*s3.ListObjectsV2Output, error) {
 	var all s3.ListObjectsV2Output
-	for page, err := range c.pages(ctx, input) {
+	for page, err := range b.pages(ctx, input) {
 		if err != nil {
 			return nil, err
 		}
@@ -98,11 +98,11 @@ func (c *connection) page(ctx context.Context, input *s3.ListObjectsV2Input) (*s
 
 // pages follows a listing to its end. Any page may be short or empty, as one that
 // covers only delete markers is.
-func (c *connection) pages(ctx context.Context, input *s3.ListObjectsV2Input) iter.Seq2[*s3.ListObjectsV2Output, error] {
+func (b *bucketStore) pages(ctx context.Context, input *s3.ListObjectsV2Input) iter.Seq2[*s3.ListObjectsV2Output, error] {
 	return func(yield func(*s3.ListObjectsV2Output, error) bool) {
-		location, tokens := c.url(aws.ToString(input.Prefix)), map[string]bool{"": true}
+		location, tokens := b.url(aws.ToString(input.Prefix)), map[string]bool{"": true}
 		for keys := 0; keys <= maxListedKeys; {
-			page, err := c.listOnce(ctx, input)
+			page, err := b.listOnce(ctx, input)
 			if err != nil {
 				yield(nil, err)
 				return
@@ -123,9 +123,9 @@ func (c *connection) pages(ctx context.Context, input *s3.ListObjectsV2Input) it
 }
 
 // listOnce has keys sent URL-encoded, as XML cannot carry every character.
-func (c *connection) listOnce(ctx context.Context, input *s3.ListObjectsV2Input) (page *s3.ListObjectsV2Output, err error) {
-	input.Bucket, input.EncodingType = &c.bucket, types.EncodingTypeUrl
-	err = c.retrying(ctx, func(a attempt) (err error) {
+func (b *bucketStore) listOnce(ctx context.Context, input *s3.ListObjectsV2Input) (page *s3.ListObjectsV2Output, err error) {
+	input.Bucket, input.EncodingType = &b.bucket, types.EncodingTypeUrl
+	err = b.retrying(ctx, func(a attempt) (err error) {
 		page, err = a.client.ListObjectsV2(a.ctx, input, a.options)
 		if err == nil && page.IsTruncated == nil && page.Name == nil {
 			return errNotS3
@@ -136,7 +136,7 @@ func (c *connection) listOnce(ctx context.Context, input *s3.ListObjectsV2Input)
 		err = decodeKeys(page)
 	}
 	if err != nil {
-		return nil, c.explain(ctx, "list", aws.ToString(input.Prefix), err)
+		return nil, b.explain(ctx, "list", aws.ToString(input.Prefix), err)
 	}
 	return page, nil
 }

@@ -1,7 +1,6 @@
 package storage
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,20 +10,12 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 )
 
-// pinned fetches ranges of one version of an object.
-type pinned struct {
-	*connection
-	key     string
-	object  Object
-	observe func(bytes int)
-}
-
 // fetch fills a buffer. After a cut it asks only for what is missing.
-func (p *pinned) fetch(ctx context.Context, buffer []byte, offset int64) error {
-	err := p.retrying(ctx, func(a attempt) error {
-		n, err := p.get(a, buffer, offset)
-		if buffer, offset = buffer[n:], offset+int64(n); p.observe != nil {
-			p.observe(n)
+func (f *remoteFile) fetch(buffer []byte, offset int64) error {
+	err := f.store.retrying(f.ctx, func(a attempt) error {
+		n, err := f.get(a, buffer, offset)
+		if buffer, offset = buffer[n:], offset+int64(n); f.observe != nil {
+			f.observe(n)
 		}
 		return err
 	})
@@ -32,29 +23,29 @@ func (p *pinned) fetch(ctx context.Context, buffer []byte, offset int64) error {
 	case err == nil:
 		return nil
 	case status == http.StatusNotFound && code != "NoSuchBucket":
-		return changed(p.object.Path, "was removed")
+		return changed(f.object.Path, "was removed")
 	case status == http.StatusPreconditionFailed: // which some stores also say of a missing object
-		return changed(p.object.Path, "changed or was removed")
+		return changed(f.object.Path, "changed or was removed")
 	case status == http.StatusRequestedRangeNotSatisfiable, errors.Is(err, errChanged):
-		return changed(p.object.Path, "changed")
+		return changed(f.object.Path, "changed")
 	}
-	return p.explain(ctx, "read", p.key, err)
+	return f.store.explain(f.ctx, "read", f.key, err)
 }
 
-func (p *pinned) get(a attempt, buffer []byte, offset int64) (done int, err error) {
+func (f *remoteFile) get(a attempt, buffer []byte, offset int64) (done int, err error) {
 	wanted := fmt.Sprintf("%d-%d", offset, offset+int64(len(buffer))-1)
 	answer, err := a.client.GetObject(a.ctx, &s3.GetObjectInput{
-		Bucket: &p.bucket, Key: &p.key, Range: new("bytes=" + wanted), IfMatch: new(`"` + p.object.Version + `"`),
+		Bucket: &f.store.bucket, Key: &f.key, Range: new("bytes=" + wanted), IfMatch: new(`"` + f.object.Version + `"`),
 	}, a.options)
 	if err != nil {
 		return 0, err
 	}
 	defer func() { _ = answer.Body.Close() }() // nothing was written
-	whole := answer.ContentRange == nil && offset == 0 && aws.ToInt64(answer.ContentLength) == p.object.Size
+	whole := answer.ContentRange == nil && offset == 0 && aws.ToInt64(answer.ContentLength) == f.object.Size
 	switch {
-	case bareTag(answer.ETag) != p.object.Version: // not every server heeds If-Match
+	case bareTag(answer.ETag) != f.object.Version: // not every server heeds If-Match
 		return 0, errChanged
-	case !whole && aws.ToString(answer.ContentRange) != fmt.Sprintf("bytes %s/%d", wanted, p.object.Size):
+	case !whole && aws.ToString(answer.ContentRange) != fmt.Sprintf("bytes %s/%d", wanted, f.object.Size):
 		return 0, errNotS3
 	}
 	for done < len(buffer) && err == nil {

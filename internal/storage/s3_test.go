@@ -21,7 +21,7 @@ func mockStore(t *testing.T, handler http.HandlerFunc) *bucketStore {
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	store, err := OpenS3("s3://bucket", S3Options{Endpoint: server.URL, Region: "us-east-1", AccessKeyID: "id", SecretAccessKey: "secret"})
+	store, err := Open("s3://bucket", S3Options{Endpoint: server.URL, Region: "us-east-1", AccessKeyID: "id", SecretAccessKey: "secret"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -29,7 +29,9 @@ func mockStore(t *testing.T, handler http.HandlerFunc) *bucketStore {
 }
 
 func mockFile(t *testing.T, store *bucketStore, size int64) *remoteFile {
-	file := newRemoteFile(t.Context(), &pinned{connection: store.connection, key: "f", object: Object{Path: "f", Size: size, Version: "v1"}}, &store.held)
+	opened, err := store.Open(t.Context(), Object{Path: "f", Size: size, Version: "v1"})
+	check(t, err)
+	file := opened.(*remoteFile)
 	t.Cleanup(func() { _ = file.Close() })
 	return file
 }

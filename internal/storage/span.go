@@ -2,24 +2,20 @@ package storage
 
 import (
 	"cmp"
-	"math/bits"
 	"slices"
-	"sync"
 	"sync/atomic"
+
+	"flightgate/internal/buffers"
 )
 
 const (
-	spanBits = 22
 	// maxSpan is the most that one request fetches in advance.
-	maxSpan = 1 << spanBits
+	maxSpan = 4 << 20
 	// maxGap is the most unwanted bytes that are fetched to save a request.
 	maxGap = 16 << 10
 	// maxHeld bounds the memory in spans, for all of a store's files together.
 	maxHeld = 256 << 20
 )
-
-// spanBuffers holds buffers of each power of two.
-var spanBuffers [spanBits + 1]sync.Pool
 
 // part is an announced range.
 type part struct {
@@ -32,7 +28,7 @@ type span struct {
 	offset, end int64
 	parts       []*part
 	held        *atomic.Int64
-	buffer      *[]byte
+	buffer      []byte
 	users       atomic.Int32  // its request, its unread parts, and reads in progress
 	filled      chan struct{} // closed once buffer or err is final
 	err         error
@@ -56,28 +52,23 @@ func coalesce(ranges [][2]int64, size int64) (spans []*span) {
 	return spans
 }
 
-func (s *span) class() int { return bits.Len64(uint64(s.end - s.offset - 1)) }
+func (s *span) size() int64 { return int64(buffers.Capacity(int(s.end - s.offset))) }
 
 // reserve gives the span its memory, if there is room.
 func (s *span) reserve(held *atomic.Int64) bool {
-	size := int64(1) << s.class()
-	if held.Add(size) > maxHeld {
-		held.Add(-size)
+	if held.Add(s.size()) > maxHeld {
+		held.Add(-s.size())
 		return false
 	}
-	if s.buffer, _ = spanBuffers[s.class()].Get().(*[]byte); s.buffer == nil {
-		s.buffer = new(make([]byte, size))
-	}
+	s.buffer = buffers.Get(int(s.end - s.offset))
 	s.held, s.filled = held, make(chan struct{})
 	s.users.Store(int32(len(s.parts)) + 1)
 	return true
 }
 
-func (s *span) bytes() []byte { return (*s.buffer)[:s.end-s.offset] }
-
 func (s *span) release() {
 	if s.users.Add(-1) == 0 {
-		s.held.Add(-int64(len(*s.buffer)))
-		spanBuffers[s.class()].Put(s.buffer)
+		s.held.Add(-s.size())
+		buffers.Put(s.buffer)
 	}
 }

@@ -15,6 +15,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// Watches spare a query that needs every partition a stat of every file. On 10,000 files
+// in 1,000 partitions (2 cores, ext4, paired medians) count(*) takes 17 ms with them and
+// 47 ms without, and a lookup by key 31 ms and 60 ms. A query of one partition checks only
+// that folder anyway, and gains under 1% on 10,000 files or on 100,000.
+
 const changes = unix.IN_CREATE | unix.IN_DELETE | unix.IN_MODIFY | unix.IN_CLOSE_WRITE | unix.IN_ATTRIB |
 	unix.IN_MOVE | unix.IN_DELETE_SELF | unix.IN_MOVE_SELF
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"flightgate/internal/auth"
-	"flightgate/internal/query"
+	"flightgate/internal/query/bind"
 	"flightgate/pushdown"
 )
 
@@ -36,12 +36,12 @@ func (m *Manager) Begin(ctx context.Context, who auth.Principal, name string) (b
 }
 
 // Batch implements [query.Streams].
-func (m *Manager) Batch(ctx context.Context, who auth.Principal, name string, id int64) (over query.StreamQuery, input pushdown.Table, err error) {
+func (m *Manager) Batch(ctx context.Context, who auth.Principal, name string, id int64) (over bind.StreamQuery, input pushdown.Table, err error) {
 	err = m.with(who, name, func(s *stream) error {
 		return s.read(ctx, who, func() (err error) {
 			batch := s.progress.batch(id)
 			switch {
-			case id == query.NoBatch:
+			case id == bind.NoBatch:
 				batch = &Batch{Start: s.progress.done(), End: s.progress.done()}
 			case id <= s.progress.committed.Batch:
 				return misused(pushdown.FailedPrecondition, "batch %d is committed, and cannot be read again; CALL begin_batch gives the next", id)

@@ -1,7 +1,6 @@
 package streaming
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"strconv"
@@ -9,7 +8,7 @@ import (
 	"time"
 
 	"flightgate/internal/auth"
-	"flightgate/internal/query"
+	"flightgate/internal/query/bind"
 	"flightgate/internal/state"
 	"flightgate/pushdown"
 )
@@ -30,9 +29,9 @@ type definition struct {
 	Version int    `json:"version"`
 	Name    string `json:"name"`
 	// ID tells the stream from any other that had its name.
-	ID    string            `json:"id"`
-	Owner auth.Principal    `json:"owner"`
-	Query query.StreamQuery `json:"query"`
+	ID    string           `json:"id"`
+	Owner auth.Principal   `json:"owner"`
+	Query bind.StreamQuery `json:"query"`
 	// Into is the sink's full name, and TimeZone the one that its rows are made in.
 	Into     []string `json:"into,omitempty"`
 	TimeZone string   `json:"timeZone,omitempty"`
@@ -53,15 +52,11 @@ const (
 	minInterval     = 10 * time.Millisecond
 )
 
-func (o options) ration() pushdown.Ration { return pushdown.Ration{Files: o.MaxFiles, Rows: o.MaxRows} }
-
-func (d definition) save(dir *state.StreamDir) error {
-	encoded, err := json.Marshal(d)
-	if err != nil {
-		return err
-	}
-	return dir.Log(definitionLog).Replace([][]byte{encoded})
+func (o options) readLimit() pushdown.ReadLimit {
+	return pushdown.ReadLimit{Files: o.MaxFiles, Rows: o.MaxRows}
 }
+
+func (d definition) save(dir *state.StreamDir) error { return replace(dir.Log(definitionLog), d) }
 
 func loadDefinition(dir *state.StreamDir) (d definition, err error) {
 	entries, err := dir.Log(definitionLog).Entries()

@@ -6,6 +6,8 @@ import (
 
 	"flightgate/internal/auth"
 	"flightgate/internal/query"
+	"flightgate/internal/query/bind"
+	"flightgate/internal/query/plan"
 	"flightgate/pushdown"
 )
 
@@ -23,7 +25,7 @@ type follow struct {
 	to     *query.Following
 	stop   context.CancelCauseFunc
 	// query and interval are as they were when it started.
-	query    query.StreamQuery
+	query    bind.StreamQuery
 	interval time.Duration
 	// counted is the rows that were sent before this epoch.
 	counted int64
@@ -118,7 +120,7 @@ func (f *follow) run(ctx context.Context) error {
 		case input == nil:
 			err = pause(ctx, min(f.interval, maxPollInterval))
 		default:
-			if err = f.to.Send(ctx, f.query, epoch, input); err == nil {
+			if err = f.to.Send(ctx, bind.Epoch{Query: f.query, Input: input, Number: epoch}); err == nil {
 				err = f.close(ctx, epoch)
 			}
 			epoch++
@@ -140,7 +142,7 @@ func (f *follow) checkRoom() error {
 func (f *follow) close(ctx context.Context, epoch int64) error {
 	s := f.stream
 	s.health.set(&s.health.Batch, nil)
-	s.count(query.BatchRead{Batch: epoch}, f.to.Rows()-f.counted)
+	s.count(plan.BatchRead{Batch: epoch}, f.to.Rows()-f.counted)
 	err := f.to.Close(ctx, f.query, epoch, func() (none pushdown.Table, err error) {
 		err = f.step(ctx, func() (err error) {
 			none, err = s.source.Between(ctx, s.progress.done(), s.progress.done())

@@ -2,7 +2,6 @@ package streaming
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -86,10 +85,7 @@ func (h *health) change(edit func() bool) error {
 	if h.unsaved = edit() || h.unsaved; !h.unsaved || h.log == nil {
 		return nil
 	}
-	encoded, err := json.Marshal(h.condition)
-	if err == nil {
-		err = h.log.Replace([][]byte{encoded})
-	}
+	err := replace(h.log, h.condition)
 	h.unsaved = err != nil
 	return err
 }

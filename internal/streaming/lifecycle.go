@@ -9,8 +9,10 @@ import (
 	"maps"
 
 	"flightgate/internal/auth"
-	"flightgate/internal/query"
+	"flightgate/internal/query/bind"
+	"flightgate/internal/query/plan"
 	"flightgate/internal/state"
+	"flightgate/internal/write"
 	"flightgate/pushdown"
 )
 
@@ -24,13 +26,13 @@ var errExists = pushdown.Errorf(pushdown.AlreadyExists, "it already exists; DROP
 
 // Created describes a new stream.
 type Created struct {
-	Source query.TableRef
+	Source plan.TableRef
 	// RunsOnce says that it writes into its table only when [Manager.Run] is called.
 	RunsOnce bool
 }
 
 // Create makes a stream of the request's query. into may name a table for its rows.
-func (m *Manager) Create(ctx context.Context, request query.Request, name string, into []string, given map[string]string) (Created, error) {
+func (m *Manager) Create(ctx context.Context, request bind.Request, name string, into []string, given map[string]string) (Created, error) {
 	d := definition{
 		Version: folderVersion, Name: name, ID: rand.Text(), Owner: request.Principal,
 		Into: into, TimeZone: request.Settings.TimeZone, Options: options{Interval: defaultInterval},
@@ -42,7 +44,7 @@ func (m *Manager) Create(ctx context.Context, request query.Request, name string
 	return Created{d.Query.Source, d.Options.Once}, nil
 }
 
-func (m *Manager) create(ctx context.Context, request query.Request, d *definition, given map[string]string) error {
+func (m *Manager) create(ctx context.Context, request bind.Request, d *definition, given map[string]string) error {
 	switch names, err := m.folder.Streams(); {
 	case err != nil:
 		return err
@@ -94,7 +96,7 @@ func (m *Manager) countOwned(names []string, who auth.Principal) (owned int) {
 }
 
 // fill writes a new stream's folder.
-func (m *Manager) fill(ctx context.Context, request query.Request, dir *state.StreamDir, d *definition, fromLatest bool) error {
+func (m *Manager) fill(ctx context.Context, request bind.Request, dir *state.StreamDir, d *definition, fromLatest bool) error {
 	if err := dir.Log(sourceLog).Replace(nil); err != nil {
 		return err
 	}
@@ -112,14 +114,14 @@ func (m *Manager) fill(ctx context.Context, request query.Request, dir *state.St
 	if err != nil {
 		return err
 	}
-	if _, err := source.Cut(ctx, start, start, d.Options.ration()); err != nil {
+	if _, err := source.Cut(ctx, start, start, d.Options.readLimit()); err != nil {
 		return err
 	}
 	if err := source.Commit(ctx, start); err != nil {
 		return err
 	}
 	if d.Into != nil {
-		if d.Into, err = m.queries.PrepareSink(ctx, request, d.Query, d.Into); err != nil {
+		if d.Into, err = write.PrepareSink(ctx, m.queries, request, d.Query, d.Into); err != nil {
 			return err
 		}
 	}
@@ -139,7 +141,7 @@ func (m *Manager) Alter(ctx context.Context, who auth.Principal, name string, gi
 				d.Query.Views, err = m.presentViews(ctx, who, d, choice)
 			}
 			if err == nil {
-				_, err = s.source.Cut(ctx, s.progress.end(), s.progress.end(), d.Options.ration())
+				_, err = s.source.Cut(ctx, s.progress.end(), s.progress.end(), d.Options.readLimit())
 			}
 			if err != nil {
 				return misuse{err}
@@ -164,7 +166,7 @@ func (m *Manager) presentViews(ctx context.Context, who auth.Principal, d defini
 	if choice != "accept" {
 		return nil, invalid("the option views must be 'accept', not %q", choice)
 	}
-	now, err := m.queries.CheckStream(ctx, query.Request{Principal: who, Settings: query.Settings{Place: d.Query.From}, SQL: d.Query.SQL}, d.Query.Source.String())
+	now, err := m.queries.CheckStream(ctx, bind.Request{Principal: who, Settings: plan.Settings{Place: d.Query.From}, SQL: d.Query.SQL}, d.Query.Source.String())
 	return now.Views, err
 }
 

@@ -11,6 +11,7 @@ import (
 	"flightgate/catalog"
 	"flightgate/internal/auth"
 	"flightgate/internal/query"
+	"flightgate/internal/query/plan"
 	"flightgate/internal/state"
 	"flightgate/pushdown"
 )
@@ -40,13 +41,10 @@ type Manager struct {
 	runners map[string]*runner // likewise
 }
 
-// New answers the queries' calls of read_batch and follow, and resumes the streams
-// that write into tables. users may be nil.
+// New resumes the streams that write into tables. users may be nil.
 func New(tables *catalog.Catalog, queries *query.Service, folder *state.Folder, users *auth.Authenticator, log zerolog.Logger) *Manager {
 	m := &Manager{catalog: tables, queries: queries, folder: folder, users: users, log: log, streams: map[string]*stream{}, runners: map[string]*runner{}}
 	m.alive, m.drain = context.WithCancelCause(context.Background())
-	queries.ServeStreams(m)
-	users.WatchTokens(m.loggedIn)
 	names, err := folder.Streams()
 	if err != nil {
 		log.Error().Err(err).Msg("cannot list the streams")
@@ -150,7 +148,7 @@ func (m *Manager) open(who auth.Principal, name string) (*stream, error) {
 		dir.Unlock()
 		return nil, withRemedy(err)
 	}
-	s.output = tally{s.progress.committed.Batch + 1, map[int64]map[query.BatchRead]int64{}}
+	s.output = tally{s.progress.committed.Batch + 1, map[int64]map[plan.BatchRead]int64{}}
 	m.streams[pushdown.FoldName(name)] = s
 	return s, s.definition.checkOwner(who)
 }

@@ -1,7 +1,6 @@
 package streaming
 
 import (
-	"encoding/json"
 	"reflect"
 	"time"
 
@@ -47,16 +46,13 @@ func (m *Manager) keepLogin(who auth.Principal) error {
 }
 
 func (m *Manager) saveLogin(who auth.Principal) error {
-	encoded, err := json.Marshal(login{who, time.Now()})
-	if err != nil {
-		return err
-	}
-	return m.folder.Login(who.ID()).Replace([][]byte{encoded})
+	return replace(m.folder.Login(who.ID()), login{who, time.Now()})
 }
 
-// loggedIn ignores an older token, which would bring back roles that were taken away.
-func (m *Manager) loggedIn(who auth.Principal) {
-	if !m.folder.Login(who.ID()).Exists() {
+// LoggedIn is told of every caller that is let in. It ignores an older token,
+// which would bring back roles that were taken away.
+func (m *Manager) LoggedIn(who auth.Principal) {
+	if who.Issuer == "" || !m.folder.Login(who.ID()).Exists() {
 		return
 	}
 	m.logins.Lock()

@@ -104,17 +104,19 @@ func read[Entry any](log *state.Log, name string) ([]Entry, error) {
 	return entries, nil
 }
 
-func encode(entry any) []byte {
-	encoded, _ := json.Marshal(entry) // numbers always encode
-	return encoded
-}
-
-func replace[Entry any](log *state.Log, entries ...Entry) error {
+func replace[Entry any](log *state.Log, entries ...Entry) (err error) {
 	lines := make([][]byte, len(entries))
 	for i, entry := range entries {
-		lines[i] = encode(entry)
+		if lines[i], err = json.Marshal(entry); err != nil {
+			return err
+		}
 	}
 	return log.Replace(lines)
+}
+
+func appendTo(log *state.Log, entry any) error {
+	line, _ := json.Marshal(entry) // offsets and commits are numbers, which always encode
+	return log.Append(line)
 }
 
 // next is the id of the next batch to begin, and end is where that starts.
@@ -144,7 +146,7 @@ func (p *progress) begin(end pushdown.Offset) (*Batch, error) {
 		p.begun, p.offsetCount = kept, len(kept)
 	}
 	entry := offsetEntry{p.next(), end, p.committed}
-	if err := p.offsets.Append(encode(entry)); err != nil {
+	if err := appendTo(p.offsets, entry); err != nil {
 		return nil, err
 	}
 	p.begun, p.offsetCount = append(p.begun, entry), p.offsetCount+1
@@ -164,7 +166,7 @@ func (p *progress) commit(id, rows int64) error {
 	if rows > 0 {
 		entry.Filled = id
 	}
-	if err := p.commits.Append(encode(entry)); err != nil {
+	if err := appendTo(p.commits, entry); err != nil {
 		return err
 	}
 	p.begun, p.committed, p.commitCount = p.begun[id-p.committed.Batch:], entry, p.commitCount+1

@@ -3,12 +3,14 @@ package streaming
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"flightgate/catalog"
 	"flightgate/internal/auth"
-	"flightgate/internal/query"
+	"flightgate/internal/query/bind"
+	"flightgate/internal/query/plan"
+	"flightgate/internal/query/result"
+	"flightgate/internal/write"
 	"flightgate/pushdown"
 )
 
@@ -67,10 +69,8 @@ func (m *Manager) keepRunning(ctx context.Context, d definition) {
 			reported = err.Error()
 			m.log.Warn().Str("stream", d.Name).Err(err).Msg("a stream cannot go on, and will try again")
 		}
-		select {
-		case <-ctx.Done():
+		if pause(ctx, max(d.Options.Interval-time.Since(started), backoff)) != nil {
 			return
-		case <-time.After(max(d.Options.Interval-time.Since(started), backoff)):
 		}
 	}
 }
@@ -81,10 +81,10 @@ func (m *Manager) Run(ctx context.Context, who auth.Principal, name string) (int
 	return m.run(ctx, who, name, func(caller auth.Principal) (auth.Principal, error) { return caller, nil })
 }
 
-// standing gives a user's present roles and claims.
-type standing func(auth.Principal) (auth.Principal, error)
+// currentRoles returns a user with the roles and claims that hold now.
+type currentRoles func(auth.Principal) (auth.Principal, error)
 
-func (m *Manager) run(ctx context.Context, who auth.Principal, name string, present standing) (rows int64, err error) {
+func (m *Manager) run(ctx context.Context, who auth.Principal, name string, present currentRoles) (rows int64, err error) {
 	defer pushdown.Recover(&err)
 	err = m.with(who, name, func(s *stream) error {
 		if s.definition.Into == nil {
@@ -101,7 +101,7 @@ func (m *Manager) run(ctx context.Context, who auth.Principal, name string, pres
 	return rows, err
 }
 
-func (s *stream) catchUp(ctx context.Context, who auth.Principal, present standing) (total int64, err error) {
+func (s *stream) catchUp(ctx context.Context, who auth.Principal, present currentRoles) (total int64, err error) {
 	var available pushdown.Offset
 	for {
 		if who, err = present(who); err != nil {
@@ -138,7 +138,7 @@ func (s *stream) catchUp(ctx context.Context, who auth.Principal, present standi
 				return total, fmt.Errorf("batch %d: %w", batch.ID, err)
 			}
 		}
-		s.count(query.BatchRead{Batch: batch.ID}, rows)
+		s.count(plan.BatchRead{Batch: batch.ID}, rows)
 		if err := s.use(ctx, func() error { return s.commit(ctx, batch.ID) }); err != nil {
 			return total, err
 		}
@@ -176,11 +176,11 @@ func (s *stream) written(ctx context.Context, who auth.Principal, newest int64) 
 
 func (s *stream) write(ctx context.Context, who auth.Principal, id int64) (int64, error) {
 	d := &s.definition
-	request := query.Request{
-		Principal: who, Settings: query.Settings{TimeZone: d.TimeZone},
-		SQL: fmt.Sprintf("FROM read_batch('%s', %d)", strings.ReplaceAll(d.Name, "'", "''"), id),
+	request := bind.Request{
+		Principal: who, Streams: s.manager, Settings: plan.Settings{Types: result.Types{TimeZone: d.TimeZone}},
+		SQL: fmt.Sprintf("FROM read_batch(%s, %d)", pushdown.QuoteText(d.Name), id),
 	}
-	return s.manager.queries.Write(ctx, request, query.Write{
+	return write.Run(ctx, s.manager.queries, request, write.Statement{
 		Table: d.Into, Mode: pushdown.Append, ByName: true, Batch: &pushdown.StreamBatch{Stream: d.ID, ID: id},
 	})
 }

@@ -2,12 +2,12 @@ package streaming
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"flightgate/internal/auth"
+	"flightgate/internal/parallel"
 	"flightgate/pushdown"
 )
 
@@ -30,33 +30,16 @@ type Status struct {
 }
 
 // List describes the streams that who may manage.
-func (m *Manager) List(ctx context.Context, who auth.Principal) ([]Status, error) {
+func (m *Manager) List(ctx context.Context, who auth.Principal) ([]*Status, error) {
 	names, err := m.folder.Streams()
 	if err != nil {
 		return nil, err
 	}
-	all := make([]*Status, len(names))
-	var asking errgroup.Group
-	asking.SetLimit(8)
-	for i, name := range names {
-		asking.Go(func() (err error) {
-			defer pushdown.Recover(&err)
-			all[i] = m.status(ctx, who, name)
-			return nil
-		})
-	}
-	if err := asking.Wait(); err != nil {
-		return nil, err
-	}
-	var statuses []Status
-	for _, status := range all {
-		if status != nil {
-			statuses = append(statuses, *status)
-		}
-	}
-	return statuses, ctx.Err()
+	all, err := parallel.Map(ctx, 8, names, func(name string) (*Status, error) { return m.status(ctx, who, name), nil })
+	return slices.DeleteFunc(all, func(status *Status) bool { return status == nil }), err
 }
 
+// status is nil for a stream that is gone, or that who may not manage.
 func (m *Manager) status(ctx context.Context, who auth.Principal, name string) *Status {
 	status := &Status{Name: name, State: "damaged", LastBatch: -1, Rows: -1, Backlog: -1, Skipped: -1}
 	d, err := m.define(name)

@@ -127,7 +127,7 @@ func (s *stream) latest(ctx context.Context) (pushdown.Offset, error) {
 
 // between counts the files or records from one offset up to another.
 func (s *stream) between(from, to pushdown.Offset) int64 {
-	if source, ok := s.source.(pushdown.Measurer); ok {
+	if source, ok := s.source.(pushdown.SparseStream); ok {
 		return source.Distance(from, to)
 	}
 	return distance(from, to)
@@ -174,7 +174,7 @@ func (s *stream) begin(ctx context.Context, available pushdown.Offset) (_ *Batch
 	if distance(start, available) == 0 {
 		return nil, nil
 	}
-	end, err := s.source.Cut(ctx, start, available, s.definition.Options.ration())
+	end, err := s.source.Cut(ctx, start, available, s.definition.Options.readLimit())
 	if err != nil {
 		return nil, err
 	}

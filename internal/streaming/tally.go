@@ -3,7 +3,7 @@ package streaming
 import (
 	"maps"
 
-	"flightgate/internal/query"
+	"flightgate/internal/query/plan"
 )
 
 // maxTallied bounds the endpoints that are counted for one batch.
@@ -14,17 +14,17 @@ const maxTallied = 4096
 type tally struct {
 	// from is the first batch that is still counted.
 	from    int64
-	batches map[int64]map[query.BatchRead]int64
+	batches map[int64]map[plan.BatchRead]int64
 }
 
-func (s *stream) count(read query.BatchRead, rows int64) {
+func (s *stream) count(read plan.BatchRead, rows int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if read.Batch < s.output.from {
 		return
 	}
 	if s.output.batches[read.Batch] == nil {
-		s.output.batches[read.Batch] = map[query.BatchRead]int64{}
+		s.output.batches[read.Batch] = map[plan.BatchRead]int64{}
 	}
 	if reads := s.output.batches[read.Batch]; len(reads) < maxTallied {
 		reads[read] = rows
@@ -49,11 +49,11 @@ func (s *stream) forgetUpTo(id int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.output.from = id + 1
-	maps.DeleteFunc(s.output.batches, func(batch int64, _ map[query.BatchRead]int64) bool { return batch <= id })
+	maps.DeleteFunc(s.output.batches, func(batch int64, _ map[plan.BatchRead]int64) bool { return batch <= id })
 }
 
 // Delivered implements [query.Streams].
-func (m *Manager) Delivered(read query.BatchRead, rows int64, err error) {
+func (m *Manager) Delivered(read plan.BatchRead, rows int64, err error) {
 	if s := m.opened(read.Stream); s != nil && s.note(err) == nil {
 		s.count(read, rows)
 	}

@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"database/sql/driver"
 	"errors"
 	"fmt"
@@ -11,14 +12,13 @@ import (
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"flightgate/jdbc/internal/dialect"
 	"flightgate/jdbc/internal/sqldb"
 	"flightgate/pushdown"
 )
-
-const microDigits = 6
 
 var storedTypes = map[pushdown.Kind]string{
 	pushdown.Boolean: "TINYINT(1)", pushdown.TinyInt: "TINYINT", pushdown.SmallInt: "SMALLINT", pushdown.Integer: "INT",
@@ -27,7 +27,7 @@ var storedTypes = map[pushdown.Kind]string{
 	pushdown.Float: "FLOAT", pushdown.Double: "DOUBLE", pushdown.Varchar: "LONGTEXT", pushdown.Blob: "LONGBLOB",
 	pushdown.UUID: "CHAR(36)", pushdown.JSON: "JSON", pushdown.Date: "DATE", pushdown.TimestampTZ: "TIMESTAMP(6)",
 	pushdown.Timestamp: "DATETIME(6)", pushdown.TimestampS: "DATETIME(6)", pushdown.TimestampMS: "DATETIME(6)",
-	pushdown.TimestampNS: "DATETIME(6)", pushdown.Time: "TIME(6)", pushdown.TimeNS: "TIME(6)", pushdown.Interval: "TIME(6)",
+	pushdown.TimestampTZNS: "TIMESTAMP(6)", pushdown.TimestampNS: "DATETIME(6)", pushdown.Time: "TIME(6)", pushdown.TimeNS: "TIME(6)", pushdown.Interval: "TIME(6)",
 }
 
 func (*server) ColumnType(field arrow.Field) string {
@@ -38,10 +38,12 @@ func (*server) ColumnType(field arrow.Field) string {
 	return storedTypes[t.Kind]
 }
 
+var errShortYear = errors.New("a YEAR needs four digits")
+
 // binder refuses what even a strict server would change without a word. The
 // declaration of a new table's column is empty.
 func (d declaration) binder(t pushdown.Type, offset time.Duration) sqldb.Binder {
-	digits := microDigits
+	digits := dialect.MicroDigits
 	if d.full != "" {
 		_, size, _ := strings.Cut(d.full, "(")
 		digits = int(number(strings.TrimSuffix(size, ")")))
@@ -49,7 +51,10 @@ func (d declaration) binder(t pushdown.Type, offset time.Duration) sqldb.Binder 
 	return func(column arrow.Array, row int) (driver.Value, error) {
 		switch c := column.(type) {
 		case *array.String:
-			return strings.Clone(c.Value(row)), d.checkLabels(c.Value(row))
+			if text := c.Value(row); d.base == "year" && (len(text) != 4 || text < "1901" && text != "0000") {
+				return nil, errShortYear
+			}
+			return strings.Clone(c.Value(row)), cmp.Or(d.checkLabels(c.Value(row)), d.checkClock(c.Value(row), digits))
 		case *array.Binary:
 			if d.base == "binary" && int64(c.ValueLen(row)) < d.length {
 				return nil, fmt.Errorf("MySQL would pad it with zeros to %d bytes; pad it first, or use VARBINARY", d.length)
@@ -63,8 +68,8 @@ func (d declaration) binder(t pushdown.Type, offset time.Duration) sqldb.Binder 
 			return d.bindFloat(pushdown.ValueAt(t, c, row))
 		case *array.Date32, *array.Time64, *array.Timestamp:
 			v := pushdown.ValueAt(t, c, row)
-			if t.Kind == pushdown.TimestampTZ && v.Infinite() == 0 {
-				v = pushdown.IntValue(t, v.Int()+offset.Microseconds())
+			if t.Kind.IsZoned() && v.Infinite() == 0 {
+				v = pushdown.IntValue(t, v.Int()+int64(offset/c.DataType().(*arrow.TimestampType).Unit.Multiplier()))
 			}
 			return sqldb.Moment(v, digits)
 		case *array.MonthDayNanoInterval:
@@ -72,10 +77,20 @@ func (d declaration) binder(t pushdown.Type, offset time.Duration) sqldb.Binder 
 		}
 		n := pushdown.ValueAt(t, column, row).Int()
 		if d.base == "year" && n > 0 && n < 100 {
-			return nil, errors.New("a YEAR needs four digits")
+			return nil, errShortYear
 		}
 		return n, nil
 	}
+}
+
+// checkClock refuses a time that is given as text with more digits than the column keeps.
+func (d declaration) checkClock(text string, digits int) error {
+	if _, isCalendar := calendarKinds[d.base]; isCalendar || d.base == "time" {
+		if _, fraction, _ := strings.Cut(text, "."); len(strings.TrimRight(fraction, "0")) > digits {
+			return fmt.Errorf("the column keeps %d digits after the second", digits)
+		}
+	}
+	return nil
 }
 
 // checkLabels refuses what an ENUM or SET would take for another label: its
@@ -102,7 +117,7 @@ func (d declaration) bindFloat(v pushdown.Value) (driver.Value, error) {
 	if math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0) {
 		return nil, errors.New("MySQL has no NaN or infinity")
 	}
-	if !strings.Contains(d.full, ",") {
+	if !strings.Contains(d.full, ",") || d.base == "decimal" {
 		return v.Float(), nil
 	}
 	shortest, _ := strconv.ParseFloat(v.Text(), 64)

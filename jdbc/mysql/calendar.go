@@ -2,9 +2,8 @@ package mysql
 
 import (
 	"fmt"
-	"strings"
 
-	"flightgate/jdbc/internal/dialect"
+	"flightgate/internal/sqlgen"
 	"flightgate/pushdown"
 )
 
@@ -34,14 +33,14 @@ func inSessionZone(zone string, a, b pushdown.Type) bool {
 	return zone == "UTC" || a.Kind != pushdown.TimestampTZ && b.Kind != pushdown.TimestampTZ
 }
 
-func asCalendar(sql string, t pushdown.Type) dialect.Term {
+func asCalendar(sql string, t pushdown.Type) sqlgen.Term {
 	if t.Kind == pushdown.Date {
-		return dialect.Plain("CAST("+sql+" AS DATE)", t)
+		return sqlgen.Plain("CAST("+sql+" AS DATE)", t)
 	}
-	return dialect.Plain("CAST("+sql+" AS DATETIME(6))", t)
+	return sqlgen.Plain("CAST("+sql+" AS DATETIME(6))", t)
 }
 
-func calendarCast(arg dialect.Term, to pushdown.Type, zone string) (dialect.Term, bool) {
+func calendarCast(arg sqlgen.Term, to pushdown.Type, zone string) (sqlgen.Term, bool) {
 	term := asCalendar(arg.SQL, to)
 	if to.Kind != pushdown.Date {
 		term.Loose, term.LooseRange = arg.Loose, arg.LooseRange
@@ -49,22 +48,16 @@ func calendarCast(arg dialect.Term, to pushdown.Type, zone string) (dialect.Term
 	return term, inSessionZone(zone, arg.Type, to)
 }
 
-func calendarCall(e pushdown.Expr, args []dialect.Term) (dialect.Term, bool) {
+func calendarCall(e pushdown.Expr, args []sqlgen.Term) (sqlgen.Term, bool) {
 	value := args[len(args)-1]
 	if !inSessionZone(e.Zone, value.Type, e.Type) || len(value.SQL) > longestGuard {
-		return dialect.Term{}, false
+		return sqlgen.Term{}, false
 	}
-	function, field := "date_part", e.Func
-	if len(args) == 2 && args[0].Constant != nil {
-		function, field = e.Func, strings.ToLower(string(args[0].Constant.Data))
-	} else if len(args) != 1 {
-		return dialect.Term{}, false
-	}
-	switch {
-	case (function == "date_part" || function == "datepart") && parts[field] != "" && e.Type.Kind == pushdown.BigInt:
-		return dialect.Plain("CAST("+fmt.Sprintf(parts[field], value.SQL)+" AS SIGNED)", e.Type), true
-	case (function == "date_trunc" || function == "datetrunc") && truncations[field] != "" && isCalendar(e.Type.Kind):
+	switch field, truncates := sqlgen.CalendarUnit(e, args); {
+	case !truncates && parts[field] != "" && e.Type.Kind == pushdown.BigInt:
+		return sqlgen.Plain("CAST("+fmt.Sprintf(parts[field], value.SQL)+" AS SIGNED)", e.Type), true
+	case truncates && truncations[field] != "" && sqlgen.IsCalendar(e.Type.Kind):
 		return asCalendar(fmt.Sprintf(truncations[field], value.SQL), e.Type), true
 	}
-	return dialect.Term{}, false
+	return sqlgen.Term{}, false
 }

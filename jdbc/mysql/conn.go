@@ -9,11 +9,9 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"flightgate/jdbc/internal/dialect"
 	"flightgate/jdbc/internal/sqldb"
-	"flightgate/pushdown"
 )
 
 const (
@@ -103,10 +101,7 @@ func (c *conn) query(ctx context.Context, statement dialect.Statement, emit func
 	if err != nil {
 		return err
 	}
-	err = sqldb.Batches(rows, statement, func(i int, builder array.Builder) (sqldb.Decoder, error) {
-		return decoderFor(builder, statement.Columns[i]), nil
-	}, emit)
-	if err != nil {
+	if err := sqldb.Batches(rows, statement, decoderFor, mismatch, emit); err != nil {
 		return err
 	}
 	return errors.Join(rows.Close(), prepared.Close())
@@ -130,12 +125,9 @@ func (c *conn) kill(ctx context.Context) {
 
 func (c *conn) texts(ctx context.Context, statement string) ([][]string, error) {
 	rows, err := sqldb.Texts(ctx, c.driver, statement)
-	if err != nil {
-		return nil, queryError(ctx, err)
-	}
-	return rows, nil
+	return rows, queryError(ctx, err)
 }
 
-func notFound(name pushdown.TableName) error {
-	return pushdown.Errorf(pushdown.NotFound, "table %s.%s does not exist", name.Schema, name.Table)
+func (c *conn) send(ctx context.Context, statement string) error {
+	return queryError(ctx, execute(ctx, c.driver, statement))
 }

@@ -10,40 +10,36 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
+	"flightgate/internal/decimals"
 	"flightgate/jdbc/internal/dialect"
 	"flightgate/jdbc/internal/sqldb"
 	"flightgate/pushdown"
 )
 
-// An appender adds one of the driver's values to a builder, unless it does not fit.
-type appender func(value driver.Value) bool
-
-func decoderFor(builder array.Builder, column *dialect.Column) sqldb.Decoder {
-	add := appenderFor(builder)
-	return func(value driver.Value) error {
-		if add(value) {
-			return nil
-		}
-		_, isBytes := value.([]byte)
-		switch {
-		case column == nil:
-			return valueError{pushdown.Errorf(pushdown.OutOfRange,
-				"an aggregate overflows its type, or a column's type has changed")}
-		case isBytes && builder.Type().ID() == arrow.STRING:
-			return valueError{pushdown.Errorf(pushdown.DataLoss,
-				"column %s holds text that is not UTF-8; repair it or leave the column out", column.Field.Name)}
-		}
-		return valueError{pushdown.Errorf(pushdown.FailedPrecondition,
-			"column %s is no longer of type %s; run the query again", column.Field.Name, column.RemoteType)}
+func mismatch(field arrow.Field, column *dialect.Column, value driver.Value) error {
+	_, isBytes := value.([]byte)
+	switch {
+	case column == nil:
+		return valueError{pushdown.Errorf(pushdown.OutOfRange, "an aggregate overflows its type, or a column's type has changed")}
+	case isBytes && field.Type.ID() == arrow.STRING:
+		return valueError{pushdown.Errorf(pushdown.DataLoss, "column %s holds text that is not UTF-8; repair it or leave the column out", field.Name)}
+	case column.Unfit != "":
+		return valueError{dialect.Unfit(field, column.UnfitValue)}
 	}
+	return valueError{pushdown.Errorf(pushdown.FailedPrecondition, "column %s is no longer of type %s; run the query again", field.Name, column.RemoteType)}
 }
 
-func appenderFor(builder array.Builder) appender {
+func decoderFor(_ int, builder array.Builder) sqldb.Decoder {
 	switch b := builder.(type) {
 	case *array.BooleanBuilder:
-		return integer(func(n uint8) { b.Append(n != 0) })
+		var flag uint8
+		decode := integer(func(n uint8) { flag = n })
+		return func(value driver.Value) bool {
+			ok := decode(value)
+			b.Append(flag == 1)
+			return ok && flag <= 1
+		}
 	case *array.Int8Builder:
 		return integer(b.Append)
 	case *array.Int16Builder:
@@ -87,7 +83,7 @@ func appenderFor(builder array.Builder) appender {
 	return func(driver.Value) bool { return false }
 }
 
-func fromBytes(add func([]byte) bool) appender {
+func fromBytes(add func([]byte) bool) sqldb.Decoder {
 	return func(value driver.Value) bool {
 		data, ok := value.([]byte)
 		return ok && add(data)
@@ -95,7 +91,7 @@ func fromBytes(add func([]byte) bool) appender {
 }
 
 // integer also takes digits: a large BIGINT UNSIGNED, or a DECIMAL made by mixing signs.
-func integer[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64](add func(T)) appender {
+func integer[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64](add func(T)) sqldb.Decoder {
 	return func(value driver.Value) bool {
 		n, ok := value.(int64)
 		if digits, isBytes := value.([]byte); isBytes {
@@ -111,7 +107,7 @@ func integer[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64](
 	}
 }
 
-func float[T float32 | float64](add func(T)) appender {
+func float[T float32 | float64](add func(T)) sqldb.Decoder {
 	return func(value driver.Value) bool {
 		switch f := value.(type) {
 		case float32:
@@ -125,7 +121,7 @@ func float[T float32 | float64](add func(T)) appender {
 	}
 }
 
-func decimal(builder *array.Decimal128Builder) appender {
+func decimal(builder *array.Decimal128Builder) sqldb.Decoder {
 	t := builder.Type().(*arrow.Decimal128Type)
 	var scratch []byte
 	return func(value driver.Value) bool {
@@ -134,35 +130,10 @@ func decimal(builder *array.Decimal128Builder) appender {
 			scratch = strconv.AppendInt(scratch[:0], n, 10)
 			text, ok = scratch, true
 		}
-		n, fits := parseDecimal(text, int(t.Precision), int(t.Scale))
+		n, fits := decimals.Parse(text, t.Precision, t.Scale)
 		builder.Append(n)
 		return ok && fits
 	}
-}
-
-// parseDecimal refuses a number that would lose a digit.
-func parseDecimal(text []byte, precision, scale int) (decimal128.Num, bool) {
-	text, negative := bytes.CutPrefix(text, []byte("-"))
-	whole, fraction, _ := bytes.Cut(text, []byte("."))
-	whole, fraction = bytes.TrimLeft(whole, "0"), bytes.TrimRight(fraction, "0")
-	var n decimal128.Num
-	if len(text) == 0 || len(whole) > precision-scale || len(fraction) > scale {
-		return n, false
-	}
-	for _, digits := range [][]byte{whole, fraction} {
-		for len(digits) > 0 {
-			size := min(len(digits), 18)
-			part := parseDigits(digits[:size])
-			if part < 0 {
-				return n, false
-			}
-			n, digits = n.IncreaseScaleBy(int32(size)).Add(decimal128.FromI64(part)), digits[size:]
-		}
-	}
-	if n = n.IncreaseScaleBy(int32(scale - len(fraction))); negative {
-		n = n.Negate()
-	}
-	return n, true
 }
 
 // parseDigits returns -1 for anything but digits.
@@ -178,8 +149,8 @@ func parseDigits(digits []byte) (n int64) {
 
 const microsPerDay = 86_400_000_000
 
-// instant reads "2024-02-29" with an optional clock, and gives NULL for a date that no calendar has.
-func instant(builder array.Builder, add func(micros int64) bool) appender {
+// instant reads "2024-02-29" with an optional clock, and gives NULL for the zero date.
+func instant(builder array.Builder, add func(micros int64) bool) sqldb.Decoder {
 	return fromBytes(func(text []byte) bool {
 		if len(text) < 10 || text[4] != '-' || text[7] != '-' {
 			return false
@@ -192,7 +163,7 @@ func instant(builder array.Builder, add func(micros int64) bool) appender {
 		midnight := time.Date(int(year), time.Month(month), int(day), 0, 0, 0, 0, time.UTC)
 		if year == 0 || month == 0 || day == 0 || day > 28 && midnight.Day() != int(day) {
 			builder.AppendNull()
-			return ok
+			return ok && year+month+day+clock == 0
 		}
 		return ok && add(midnight.UnixMicro()+clock)
 	})

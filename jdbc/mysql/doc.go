@@ -1,6 +1,6 @@
 // Package mysql serves the tables and views of a MySQL 8 or MariaDB server.
 //
 // Each database is a schema. Text is compared as UTF-8 bytes whatever its
-// collation, and a date that no calendar has is NULL, in rows and in pushed
+// collation, and the zero date is NULL, in rows and in pushed
 // work alike.
 package mysql

@@ -1,8 +1,11 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 
 	gomysql "github.com/go-sql-driver/mysql"
 
@@ -43,6 +46,8 @@ func (e valueError) Unwrap() error { return e.error }
 func queryError(ctx context.Context, err error) error {
 	var reported *gomysql.MySQLError
 	switch {
+	case err == nil:
+		return nil
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case pushdown.CodeOf(err) != pushdown.Internal:
@@ -52,11 +57,7 @@ func queryError(ctx context.Context, err error) error {
 	case reported.Number == outOfRange: // whose text quotes the remote SQL
 		return pushdown.Errorf(pushdown.OutOfRange, "overflow in arithmetic; cast its operands to a wider type")
 	}
-	code, known := codes[reported.Number]
-	if !known {
-		code = pushdown.FailedPrecondition
-	}
-	return pushdown.Errorf(code, "MySQL error %d: %s", reported.Number, reported.Message)
+	return pushdown.Errorf(cmp.Or(codes[reported.Number], pushdown.FailedPrecondition), "MySQL error %d: %s", reported.Number, reported.Message)
 }
 
 func connectError(ctx context.Context, err error) error {
@@ -64,4 +65,61 @@ func connectError(ctx context.Context, err error) error {
 		return queryError(ctx, err)
 	}
 	return pushdown.Errorf(pushdown.Unavailable, "cannot connect to MySQL: %v", err)
+}
+
+const (
+	duplicateKey       = 1062
+	failedCheck        = 3819
+	failedCheckMariaDB = 4025
+)
+
+// writeCodes amends codes, for writes.
+var writeCodes = map[uint16]pushdown.Code{
+	1048: pushdown.InvalidArgument, // NULL
+	1049: pushdown.NotFound,        // the database
+	1050: pushdown.AlreadyExists,
+	1051: pushdown.NotFound,
+	1146: pushdown.NotFound,
+	1264: pushdown.OutOfRange,
+	1265: pushdown.OutOfRange,       // truncated
+	1290: pushdown.PermissionDenied, // a read-only server
+	1292: pushdown.OutOfRange,       // a date or time
+	1364: pushdown.InvalidArgument,  // no default
+	1366: pushdown.OutOfRange,       // outside the character set
+	1406: pushdown.OutOfRange,       // too long
+	1451: pushdown.InvalidArgument,  // a foreign key's parent
+	1452: pushdown.InvalidArgument,  // a foreign key's child
+	1906: pushdown.InvalidArgument,  // a generated column, in MariaDB
+	3105: pushdown.InvalidArgument,  // and in MySQL
+
+	duplicateKey: pushdown.InvalidArgument, failedCheck: pushdown.InvalidArgument, failedCheckMariaDB: pushdown.InvalidArgument,
+}
+
+// explainRefusal adds the columns of a key or check that the server only names.
+func (c *conn) explainRefusal(ctx context.Context, name pushdown.TableName, err error) error {
+	var reported *gomysql.MySQLError
+	if errors.Is(err, gomysql.ErrPktTooLarge) {
+		return pushdown.Errorf(pushdown.ResourceExhausted, "a row is too large to send to MySQL")
+	} else if !errors.As(err, &reported) {
+		return queryError(ctx, err)
+	}
+	var rules [][]string
+	switch reported.Number {
+	case duplicateKey:
+		rules, _ = c.about(ctx, name, "index_name, CONCAT('the key is on ', GROUP_CONCAT(column_name ORDER BY seq_in_index SEPARATOR ', '))",
+			"statistics", " GROUP BY table_schema, table_name, index_name")
+	case failedCheck, failedCheckMariaDB:
+		rules, _ = c.texts(ctx, "SELECT constraint_name, CONCAT('the check is ', check_clause) FROM information_schema.check_constraints"+
+			" WHERE constraint_schema = "+quoteText(name.Schema)+" /*M! AND table_name = "+fmt.Sprintf("X'%X'", name.Table)+" */")
+	}
+	err = queryError(ctx, err)
+	code := cmp.Or(writeCodes[reported.Number], pushdown.CodeOf(err))
+	for _, rule := range rules {
+		for _, quoted := range []string{"'" + rule[0] + "'", "." + rule[0] + "'", "`" + rule[0] + "`"} {
+			if strings.Contains(reported.Message, quoted) {
+				return pushdown.Errorf(code, "%w; %s", err, rule[1])
+			}
+		}
+	}
+	return pushdown.Errorf(code, "%w", err)
 }

@@ -38,12 +38,12 @@ type inserter struct {
 // insert stores the rows, in a session that is ahead of UTC by offset.
 func (c *conn) insert(ctx context.Context, table string, change dialect.Change, offset time.Duration) error {
 	in := &inserter{
-		conn: c, width: change.Schema.NumFields(), row: "(" + change.List(func(arrow.Field) string { return "?" }) + ")",
-		head: c.tag + "INSERT INTO " + table + " (" + change.List(func(f arrow.Field) string { return quoteName(f.Name) }) + ") VALUES ",
+		conn: c, width: change.Schema.NumFields(), row: change.Placeholders(),
+		head: c.tag + "INSERT INTO " + table + " (" + change.List(quoteName) + ") VALUES ",
 	}
 	declarations := make([]declaration, in.width)
 	for i, field := range change.Schema.Fields() {
-		if column := change.Column(field.Name); column != nil {
+		if column := change.Columns[field.Name]; column != nil {
 			declarations[i] = column.Data.(declaration)
 		}
 	}

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"flightgate/jdbc/internal/dialect"
 	"flightgate/pushdown"
 )
@@ -62,13 +60,15 @@ func (t *transaction) stage(staged string, change dialect.Change) error {
 	if err != nil {
 		return err
 	}
-	columns := change.List(func(field arrow.Field) string {
-		if pushdown.TypeOf(field).Kind == pushdown.UUID && hasUUID[0][0] == "1" {
-			return quoteName(field.Name) + " UUID NULL"
+	for _, field := range change.Schema.Fields() {
+		if kept := change.Columns[field.Name]; kept == nil && pushdown.TypeOf(field).Kind == pushdown.UUID && hasUUID[0][0] == "1" {
+			change.Types[field.Name] = "UUID"
+		} else if kept != nil && kept.Data.(declaration).collation != "" {
+			change.Types[field.Name] += " COLLATE " + quoteName(kept.Data.(declaration).collation)
 		}
-		return quoteName(field.Name) + " " + cmp.Or(change.Types[field.Name], t.conn.server.ColumnType(field)) + " NULL"
-	})
-	if err := t.run("CREATE TABLE " + staged + " (" + columns + ") ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"); err != nil {
+		change.Types[field.Name] += " NULL" // which a TIMESTAMP may not be by default
+	}
+	if err := t.run("CREATE TABLE " + staged + " " + change.Definition(quoteName) + tableOptions); err != nil {
 		return err
 	}
 	if err := t.conn.insert(t.ctx, staged, change, 0); err != nil {

@@ -15,13 +15,6 @@ import (
 // engine is a table's Data: its storage engine, or "" for a view.
 type engine string
 
-func (c *conn) send(ctx context.Context, statement string) error {
-	if err := execute(ctx, c.driver, statement); err != nil {
-		return queryError(ctx, err)
-	}
-	return nil
-}
-
 // Begin takes every table's metadata lock, as a join in one statement would, and
 // leaves the snapshot to the first read. RENAME ignores snapshots, so a table
 // that was filled and swapped in between two statements would be read as empty.
@@ -76,8 +69,6 @@ func (*server) BeginTogether(ctx context.Context, table *dialect.Table, conns []
 	return begun, locker.send(ctx, "SET autocommit = 1, lock_wait_timeout = DEFAULT, innodb_lock_wait_timeout = DEFAULT")
 }
 
-// checkNeverNull fails if a column has lost its NOT NULL since it was described,
-// as the statement would sort its NULLs to the wrong end.
 func (c *conn) checkNeverNull(ctx context.Context, statement dialect.Statement) error {
 	if len(statement.NeverNull) == 0 {
 		return nil
@@ -85,7 +76,7 @@ func (c *conn) checkNeverNull(ctx context.Context, statement dialect.Statement) 
 	nullable, err := c.about(ctx, statement.Table.Name, "column_name", "columns", " AND is_nullable = 'YES'")
 	for _, column := range statement.NeverNull {
 		if slices.ContainsFunc(nullable, func(row []string) bool { return row[0] == column.Field.Name }) {
-			return pushdown.Errorf(pushdown.FailedPrecondition, "column %q may now be NULL; run the query again", column.Field.Name)
+			return dialect.NowNullable(column)
 		}
 	}
 	return err

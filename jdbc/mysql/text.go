@@ -1,12 +1,13 @@
 package mysql
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
 	"unicode"
 
-	"flightgate/jdbc/internal/dialect"
+	"flightgate/internal/sqlgen"
 	"flightgate/pushdown"
 )
 
@@ -27,33 +28,26 @@ var lengths = map[string]string{
 // cuts take counts of characters. Below 1, the databases disagree.
 var cuts = map[string]string{"left": "LEFT", "right": "RIGHT", "substr": "SUBSTRING", "substring": "SUBSTRING"}
 
-func functionName(e pushdown.Expr) string {
-	if e.Op == pushdown.Call {
-		return e.Func
-	}
-	return string(e.Op)
-}
-
-func textCall(e pushdown.Expr, args []dialect.Term) (dialect.Term, bool) {
-	name, text := functionName(e), args[0]
+func textCall(e pushdown.Expr, args []sqlgen.Term) (sqlgen.Term, bool) {
+	name, text := cmp.Or(e.Func, string(e.Op)), args[0]
 	switch {
 	case lengths[name] != "" && len(args) == 1:
-		return dialect.Plain(lengths[name]+"("+text.SQL+")", e.Type), true
+		return sqlgen.Plain(lengths[name]+"("+text.SQL+")", e.Type), true
 	case cuts[name] != "":
 		return cut(cuts[name], args)
 	case len(args) != 2 || args[1].Type.Kind != pushdown.Varchar:
 	case searches[name] != "":
-		return dialect.Plain(fmt.Sprintf(searches[name], asBinary(text.SQL), asBinary(args[1].SQL)), e.Type), true
+		return sqlgen.Plain(fmt.Sprintf(searches[name], asBinary(text.SQL), asBinary(args[1].SQL)), e.Type), true
 	case name == "~~" && args[1].Constant != nil:
-		return dialect.Plain(like(text.SQL+" COLLATE utf8mb4_bin", "", *args[1].Constant), e.Type), true
+		return sqlgen.Plain(like(text.SQL+" COLLATE utf8mb4_bin", "", *args[1].Constant), e.Type), true
 	case name == "!~~" && args[1].Constant != nil:
-		return dialect.Plain(like(text.SQL+" COLLATE utf8mb4_bin", "NOT ", *args[1].Constant), e.Type), true
+		return sqlgen.Plain(like(text.SQL+" COLLATE utf8mb4_bin", "NOT ", *args[1].Constant), e.Type), true
 	case name == "||" && !text.Unsortable && !args[1].Unsortable: // past max_allowed_packet it would be NULL
 		term := syntax{}.Computed("CONCAT("+text.SQL+", "+args[1].SQL+")", e.Type)
 		term.Unsortable = true
 		return term, true
 	}
-	return dialect.Term{}, false
+	return sqlgen.Term{}, false
 }
 
 // like names an escape and disarms it, since DuckDB has none and MySQL's is the backslash.
@@ -61,11 +55,11 @@ func like(sql, not string, pattern pushdown.Value) string {
 	return "(" + sql + " " + not + "LIKE " + quoteText(strings.ReplaceAll(string(pattern.Data), "!", "!!")) + " ESCAPE '!')"
 }
 
-func cut(function string, args []dialect.Term) (dialect.Term, bool) {
+func cut(function string, args []sqlgen.Term) (sqlgen.Term, bool) {
 	sql := function + "(" + args[0].SQL
 	for _, arg := range args[1:] {
 		if arg.Constant == nil || !arg.Type.Kind.IsInteger() || arg.Constant.Int() < 1 || arg.Constant.Int() > math.MaxInt32 {
-			return dialect.Term{}, false
+			return sqlgen.Term{}, false
 		}
 		sql += ", " + arg.SQL
 	}
@@ -75,17 +69,21 @@ func cut(function string, args []dialect.Term) (dialect.Term, bool) {
 }
 
 // Narrow repeats = and IN on text under the column's own collation, which its index serves.
-func (syntax) Narrow(e pushdown.Expr, args []dialect.Term) (string, bool) {
-	if e.Op != pushdown.Equal && e.Op != pushdown.In || args[0].Column == nil || args[0].Type.Kind != pushdown.Varchar {
+func (syntax) Narrow(e pushdown.Expr, args []sqlgen.Term) (string, bool) {
+	if e.Op != pushdown.Equal && e.Op != pushdown.In {
 		return "", false
 	}
-	column, _ := args[0].Column.Data.(declaration)
+	column, isBare := args[0].Column.(declaration)
+	if !isBare || args[0].Type.Kind != pushdown.Varchar && args[0].Type.Kind != pushdown.Opaque {
+		return "", false
+	}
 	sought := make([]string, len(args)-1)
 	for i, arg := range args[1:] {
-		if arg.Constant == nil || arg.Constant.Null || !column.canSeek(string(arg.Constant.Data)) {
+		value, ok := arg.Value()
+		if !ok || !column.canSeek(string(value.Data)) {
 			return "", false
 		}
-		sought[i] = quoteText(string(arg.Constant.Data))
+		sought[i] = quoteText(string(value.Data))
 	}
 	return "(" + quoteName(column.name) + " IN (" + strings.Join(sought, ", ") + "))", true
 }

@@ -1,35 +1,33 @@
 package mysql
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/apache/arrow-go/v18/arrow"
-	gomysql "github.com/go-sql-driver/mysql"
 
 	"flightgate/jdbc/internal/dialect"
 	"flightgate/jdbc/internal/sqldb"
 	"flightgate/pushdown"
 )
 
+// tableOptions make a table that can undo a write, and compares text by its bytes.
+const tableOptions = " ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"
+
 // writeSession amends session.
 var writeSession = []string{
 	"SET sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION', sql_notes = 1, sql_safe_updates = 0," +
-		" foreign_key_checks = 1, unique_checks = 1, autocommit = 0," +
+		" foreign_key_checks = 1, unique_checks = 1, sql_quote_show_create = 1, autocommit = 0," +
 		fmt.Sprintf(" lock_wait_timeout = %[1]d, innodb_lock_wait_timeout = %[1]d", int(dialect.LockWait.Seconds())),
 	"SET SESSION TRANSACTION READ WRITE",
 }
 
-func (s *server) CheckName(table pushdown.TableName, columns []arrow.Field) error {
-	if !s.serves(strings.ToLower(table.Schema)) {
+func (s *server) CheckNames(schema string, names []string) error {
+	if !s.serves(strings.ToLower(schema)) {
 		return pushdown.Errorf(pushdown.PermissionDenied, "a system schema cannot be written")
 	}
-	for _, name := range dialect.Names(table, columns) {
+	for _, name := range names {
 		if !canBeName(name) || strings.TrimSpace(name) != name {
 			return pushdown.Errorf(pushdown.InvalidArgument,
 				"%q cannot be a name in MySQL, which takes 1 to 64 characters, with no NUL, emoji or space at either end", name)
@@ -49,8 +47,6 @@ type transaction struct {
 	conn *conn
 	// digest stands for the rows that a replacement's query read.
 	digest []string
-	// mayHideKeys says that Ties could not rule out a foreign key with an action.
-	mayHideKeys bool
 	// committed says that a change of definition has decided the write.
 	committed bool
 	// leftovers are tables to drop at the end.
@@ -115,7 +111,7 @@ func (t *transaction) decide(statement string) error {
 	}
 	ctx := context.WithoutCancel(t.ctx)
 	err := t.conn.run(ctx, statement)
-	if err != nil && pushdown.CodeOf(queryError(ctx, err)) == pushdown.Unavailable {
+	if pushdown.CodeOf(queryError(ctx, err)) == pushdown.Unavailable {
 		return dialect.UnknownOutcome(err)
 	}
 	t.committed = err == nil
@@ -130,6 +126,17 @@ func (t *transaction) Commit() error {
 }
 
 func (t *transaction) Drop() error { return t.decide("DROP TABLE " + qualified(t.Name)) }
+
+// BatchTable reads with a lock, which in InnoDB also waits for an uncommitted row.
+// Creating the table commits the transaction, while that is still empty.
+func (t *transaction) BatchTable(stream string) (dialect.BatchTable, error) {
+	name := pushdown.TableName{Schema: t.Name.Schema, Table: dialect.BatchTableName}
+	found, err := t.conn.about(t.ctx, name, "table_type", "tables", "")
+	return dialect.BatchTable{
+		From: qualified(name), Stream: quoteText(stream), Table: quoteText(t.Name.Table), Exists: len(found) > 0,
+		Options: tableOptions, Lock: " FOR UPDATE", OnConflict: "ON DUPLICATE KEY UPDATE batch_id = batch_id",
+	}, err
+}
 
 func (t *transaction) Lock() ([]dialect.Column, error) {
 	if t.Verb == dialect.Drop { // which the server checks by itself, under its own lock
@@ -195,16 +202,9 @@ func (t *transaction) Obstructs() (bool, error) {
 // widestOffset is the most minutes by which MariaDB lets a session be ahead of UTC.
 const widestOffset = 13 * 60
 
-func (t *transaction) Insert(change dialect.Change) error {
-	if !t.Rewrites {
-		return t.insertInZone(change)
-	}
-	return t.withoutTriggers("storing its own rows again", 0, func() error { return t.insertInZone(change) })
-}
-
-// insertInZone has defaults and triggers see the server's own clock. It takes the zone's
+// Insert has defaults and triggers see the server's own clock. It takes the zone's
 // present offset, since in the zone itself one text may name two instants.
-func (t *transaction) insertInZone(change dialect.Change) error {
+func (t *transaction) Insert(change dialect.Change) error {
 	ahead, err := t.Texts("SELECT TIMESTAMPDIFF(MINUTE, UTC_TIMESTAMP(), CONVERT_TZ(UTC_TIMESTAMP(), '+00:00', @@global.time_zone))")
 	if err != nil {
 		return err
@@ -225,61 +225,4 @@ func (t *transaction) insertInZone(change dialect.Change) error {
 
 func isView(tableType string) bool {
 	return strings.Contains(tableType, "VIEW") || tableType == "SEQUENCE"
-}
-
-const (
-	duplicateKey       = 1062
-	failedCheck        = 3819
-	failedCheckMariaDB = 4025
-)
-
-// writeCodes amends codes, for writes.
-var writeCodes = map[uint16]pushdown.Code{
-	1048: pushdown.InvalidArgument, // NULL
-	1049: pushdown.NotFound,        // the database
-	1050: pushdown.AlreadyExists,
-	1051: pushdown.NotFound,
-	1146: pushdown.NotFound,
-	1264: pushdown.OutOfRange,
-	1265: pushdown.OutOfRange,       // truncated
-	1290: pushdown.PermissionDenied, // a read-only server
-	1292: pushdown.OutOfRange,       // a date or time
-	1364: pushdown.InvalidArgument,  // no default
-	1366: pushdown.OutOfRange,       // outside the character set
-	1406: pushdown.OutOfRange,       // too long
-	1451: pushdown.InvalidArgument,  // a foreign key's parent
-	1452: pushdown.InvalidArgument,  // a foreign key's child
-	1906: pushdown.InvalidArgument,  // a generated column, in MariaDB
-	3105: pushdown.InvalidArgument,  // and in MySQL
-
-	duplicateKey: pushdown.InvalidArgument, failedCheck: pushdown.InvalidArgument, failedCheckMariaDB: pushdown.InvalidArgument,
-}
-
-// explainRefusal adds the columns of a key or check that the server only names.
-func (c *conn) explainRefusal(ctx context.Context, name pushdown.TableName, err error) error {
-	var reported *gomysql.MySQLError
-	if errors.Is(err, gomysql.ErrPktTooLarge) {
-		return pushdown.Errorf(pushdown.ResourceExhausted, "a row is too large to send to MySQL")
-	} else if !errors.As(err, &reported) {
-		return queryError(ctx, err)
-	}
-	var rules [][]string
-	switch reported.Number {
-	case duplicateKey:
-		rules, _ = c.about(ctx, name, "index_name, CONCAT('the key is on ', GROUP_CONCAT(column_name ORDER BY seq_in_index SEPARATOR ', '))",
-			"statistics", " GROUP BY table_schema, table_name, index_name")
-	case failedCheck, failedCheckMariaDB:
-		rules, _ = c.texts(ctx, "SELECT constraint_name, CONCAT('the check is ', check_clause) FROM information_schema.check_constraints"+
-			" WHERE constraint_schema = "+quoteText(name.Schema)+" /*M! AND table_name = "+fmt.Sprintf("X'%X'", name.Table)+" */")
-	}
-	err = queryError(ctx, err)
-	code := cmp.Or(writeCodes[reported.Number], pushdown.CodeOf(err))
-	for _, rule := range rules {
-		for _, quoted := range []string{"'" + rule[0] + "'", "." + rule[0] + "'", "`" + rule[0] + "`"} {
-			if strings.Contains(reported.Message, quoted) {
-				return pushdown.Errorf(code, "%w; %s", err, rule[1])
-			}
-		}
-	}
-	return pushdown.Errorf(code, "%w", err)
 }

@@ -16,40 +16,6 @@ WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname <> 'information_schem
 const namedRelation = `SELECT c.oid FROM ` + servedRelations + `
  AND n.nspname = $1::text::name AND c.relname = $2::text::name AND n.nspname::text = $1 AND c.relname::text = $2`
 
-// isNeverNull is true of a pg_attribute, a, whose NOT NULL has been checked. From
-// version 18 the constraint may be NOT VALID, and older rows then hold NULLs.
-const isNeverNull = `(a.attnotnull AND NOT EXISTS (SELECT FROM pg_constraint k
- WHERE k.conrelid = a.attrelid AND k.contype = 'n' AND k.conkey[1] = a.attnum AND NOT k.convalidated))`
-
-// describeColumns follows each column's type through domains and one array,
-// down to a type of another kind.
-const describeColumns = `WITH RECURSIVE step AS (
- SELECT attnum, atttypid AS type, atttypmod AS modifier, attndims::int AS declared, false AS listed, 0 AS depth
- FROM pg_attribute WHERE attrelid = (` + namedRelation + `) AND attnum > 0 AND NOT attisdropped
- UNION ALL
- SELECT s.attnum, CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.typelem END,
-  CASE t.typtype WHEN 'd' THEN t.typtypmod ELSE s.modifier END,
-  CASE WHEN s.listed THEN s.declared ELSE greatest(s.declared, t.typndims) END, s.listed OR t.typtype <> 'd', s.depth + 1
- FROM step s JOIN pg_type t ON t.oid = s.type
- WHERE t.typtype = 'd' OR NOT s.listed AND t.oid = (SELECT typarray FROM pg_type WHERE oid = t.typelem)
-)
-SELECT json_agg(described ORDER BY attnum) FROM (
- SELECT DISTINCT ON (s.attnum) s.attnum, a.attname AS name, format_type(a.atttypid, a.atttypmod) AS declared,
-  s.type::int8 AS oid, t.typname AS base, s.modifier, CASE WHEN s.listed THEN greatest(s.declared, 1) ELSE 0 END AS dimensions,
-  s.depth > s.listed::int AS domain, ` + isNeverNull + ` AS notnull, o.collname AS collation,
-  NOT coalesce(o.collisdeterministic, true) AS inexact,
-  o.collnamespace = 'pg_catalog'::regnamespace AND (o.collname = 'C' OR o.collname = 'default' AND (SELECT datcollate IN ('C', 'POSIX')
-   AND coalesce(to_jsonb(d) ->> 'datlocprovider', 'c') = 'c' FROM pg_database d WHERE datname = current_database())) AS bytewise,
-  EXISTS (SELECT FROM pg_index i WHERE i.indrelid = a.attrelid AND i.indkey[0] = a.attnum AND i.indpred IS NULL AND i.indisvalid) AS indexed,
-  EXISTS (SELECT FROM pg_index i WHERE i.indrelid = a.attrelid AND i.indkey[0] = a.attnum AND i.indpred IS NULL
-   AND i.indisvalid AND i.indisunique AND i.indnkeyatts = 1) AS "unique",
-  (SELECT n_distinct FROM pg_stats WHERE schemaname = $1::name AND tablename = $2::name AND attname = a.attname
-   ORDER BY inherited DESC LIMIT 1) AS "distinct"
- FROM step s JOIN pg_attribute a ON a.attrelid = (` + namedRelation + `) AND a.attnum = s.attnum
- JOIN pg_type t ON t.oid = s.type LEFT JOIN pg_collation o ON o.oid = a.attcollation
- ORDER BY s.attnum, s.depth DESC
-) described`
-
 // describeFamily lists a relation, then every table that a scan of it includes.
 const describeFamily = `WITH RECURSIVE family AS (
  SELECT oid, true AS root FROM (` + namedRelation + `) named
@@ -75,7 +41,9 @@ type relation struct {
 	PageBytes, Bytes, Toasted int64
 }
 
-func (r relation) quoted() string { return quoteName(r.Schema) + "." + quoteName(r.Name) }
+func (r relation) name() pushdown.TableName {
+	return pushdown.TableName{Schema: r.Schema, Table: r.Name}
+}
 
 func (r relation) pages() int64 { return r.Bytes / r.PageBytes }
 
@@ -100,33 +68,27 @@ func (f family) isStored() bool {
 }
 
 func (c *conn) Tables(ctx context.Context) ([]pushdown.TableName, error) {
-	var rows [][]string
-	err := c.read(ctx, nil, collect(&rows, "SELECT n.nspname, c.relname FROM "+servedRelations+" ORDER BY 1, 2"))
-	names := make([]pushdown.TableName, len(rows))
-	for i, row := range rows {
-		names[i] = pushdown.TableName{Schema: row[0], Table: row[1]}
-	}
-	return names, err
+	rows, err := c.texts(ctx, "SELECT n.nspname, c.relname FROM "+servedRelations+" ORDER BY 1, 2")
+	return dialect.NamesOf(rows), err
 }
 
 func (c *conn) Describe(ctx context.Context, name pushdown.TableName) (*dialect.Table, error) {
-	missing := pushdown.Errorf(pushdown.NotFound, "table %s.%s does not exist", name.Schema, name.Table)
 	if !isStorable(name.Schema) || !isStorable(name.Table) {
-		return nil, missing
+		return nil, nil
 	}
 	var members family
 	var attributes []attribute
 	if err := c.read(ctx, nil,
 		collectJSON(&members, describeFamily, name.Schema, name.Table),
-		collectJSON(&attributes, describeColumns, name.Schema, name.Table),
-	); err != nil {
+		collectColumns(&attributes, name),
+	); err != nil || len(members) == 0 {
 		return nil, err
 	}
-	if len(members) == 0 {
-		return nil, missing
-	}
-	table := &dialect.Table{Name: name, From: members[0].quoted(), Data: members, IsView: !members.isStored() || members[0].Kind == "m"}
-	for _, member := range members {
+	table := &dialect.Table{Name: name, From: qualified(name), Data: members, IsView: !members.isStored() || members[0].Kind == "m"}
+	for i, member := range members {
+		if i > 0 {
+			table.Descendants = append(table.Descendants, member.name())
+		}
 		if member.Kind == "f" && members[0].Kind != "f" {
 			table.ForeignPart = member.Name
 		}
@@ -137,16 +99,12 @@ func (c *conn) Describe(ctx context.Context, name pushdown.TableName) (*dialect.
 	for _, a := range attributes {
 		// Foreign tables do not enforce NOT NULL, and heirs may drop it.
 		a.NotNull = a.NotNull && members.isStored() && (len(members) == 1 || members[0].Kind == "p")
-		if isForeign {
+		if a.Foreign = isForeign; isForeign {
 			// The other server compares in its own collation, whatever is declared here.
 			a.Bytewise, a.Inexact = false, true
 		}
 		a.Distinct = max(a.Distinct, -a.Distinct*float64(table.Rows))
-		column := c.database.column(a)
-		if isForeign && a.Collation == "C" {
-			column.Term = dialect.Term{} // COLLATE keeps work on this server only if it differs from the column's
-		}
-		table.Columns = append(table.Columns, column)
+		table.Columns = append(table.Columns, c.database.column(a))
 	}
 	if slices.ContainsFunc(attributes, func(a attribute) bool { return a.Base == "timestamptz" }) {
 		return table, c.learnZones(ctx)
@@ -160,8 +118,8 @@ func (c *conn) learnZones(ctx context.Context) error {
 	if c.database.zones.Load() != nil {
 		return nil
 	}
-	var rows [][]string
-	if err := c.read(ctx, nil, collect(&rows, "SELECT name FROM pg_timezone_names")); err != nil {
+	rows, err := c.texts(ctx, "SELECT name FROM pg_timezone_names")
+	if err != nil {
 		return err
 	}
 	zones := map[string]bool{}
@@ -170,4 +128,24 @@ func (c *conn) learnZones(ctx context.Context) error {
 	}
 	c.database.zones.Store(&zones)
 	return nil
+}
+
+// listKeys leaves out the copies of a foreign key that PostgreSQL makes for
+// each partition of the table it refers to.
+const listKeys = `WITH rule (code, name) AS (
+ VALUES ('a', 'NO ACTION'), ('r', 'RESTRICT'), ('c', 'CASCADE'), ('n', 'SET NULL'), ('d', 'SET DEFAULT'))
+SELECT part.position::text, k.conname, own_schema.nspname, own.relname, a.attname,
+ i.relname, other_schema.nspname, other.relname, b.attname,
+ (SELECT name FROM rule WHERE code = k.confupdtype::text), (SELECT name FROM rule WHERE code = k.confdeltype::text)
+FROM pg_constraint k CROSS JOIN unnest(k.conkey, k.confkey) WITH ORDINALITY part (own, other, position)
+JOIN pg_class own ON own.oid = k.conrelid JOIN pg_namespace own_schema ON own_schema.oid = own.relnamespace
+JOIN pg_attribute a ON a.attrelid = k.conrelid AND a.attnum = part.own
+LEFT JOIN pg_class other ON other.oid = k.confrelid LEFT JOIN pg_namespace other_schema ON other_schema.oid = other.relnamespace
+LEFT JOIN pg_attribute b ON b.attrelid = k.confrelid AND b.attnum = part.other
+LEFT JOIN pg_class i ON i.oid = k.conindid
+WHERE k.contype IN ('p', 'f') AND (` + namedRelation + `) IN (k.conrelid, k.confrelid)
+ AND NOT EXISTS (SELECT FROM pg_constraint parent WHERE parent.oid = k.conparentid AND parent.conrelid = k.conrelid)`
+
+func (c *conn) Keys(ctx context.Context, name pushdown.TableName) ([][]string, error) {
+	return c.texts(ctx, listKeys, name.Schema, name.Table)
 }

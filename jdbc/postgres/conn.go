@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"flightgate/jdbc/internal/dialect"
 	"flightgate/pushdown"
 )
 
@@ -41,6 +43,8 @@ type conn struct {
 	// the user may export its snapshot.
 	begun, mayExport bool
 }
+
+func (d *database) Connect(ctx context.Context) (dialect.Conn, error) { return d.connect(ctx) }
 
 func (d *database) connect(ctx context.Context) (*conn, error) {
 	opened, err := pgconn.ConnectConfig(ctx, d.config)
@@ -220,6 +224,5 @@ func (c *conn) cancel() {
 	deadline, _ := ctx.Deadline()
 	_ = c.socket.SetDeadline(deadline)
 	_, err := io.Copy(io.Discard, c.socket)
-	var failure net.Error
-	c.busy = errors.As(err, &failure) && failure.Timeout()
+	c.busy = errors.Is(err, os.ErrDeadlineExceeded)
 }

@@ -1,8 +1,10 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -30,19 +32,16 @@ var codes = map[string]pushdown.Code{
 }
 
 // stateError is an error that the server reported.
-type stateError struct {
-	state, message string
-	response       *pgproto3.ErrorResponse
-}
+type stateError struct{ pgproto3.ErrorResponse }
 
 func (e stateError) Error() string {
-	return "PostgreSQL says: " + e.message + " (SQLSTATE " + e.state + ")"
+	return "PostgreSQL says: " + e.Message + " (SQLSTATE " + e.Code + ")"
 }
 
 func stateOf(err error) string {
 	var reported stateError
 	errors.As(err, &reported)
-	return reported.state
+	return reported.Code
 }
 
 func serverError(body []byte) error {
@@ -60,7 +59,7 @@ func serverError(body []byte) error {
 	case !known: // mostly a table or column that is no longer as described
 		code = pushdown.FailedPrecondition
 	}
-	return pushdown.Errorf(code, "%w", stateError{response.Code, response.Message, &response})
+	return pushdown.Errorf(code, "%w", stateError{response})
 }
 
 func lostError(err error) error {
@@ -75,10 +74,44 @@ func (d *database) connectError(ctx context.Context, err error) error {
 	text := err.Error()
 	var refusal *pgconn.PgError
 	if errors.As(err, &refusal) {
-		text = stateError{state: refusal.Code, message: refusal.Message}.Error()
+		text = stateError{pgproto3.ErrorResponse{Code: refusal.Code, Message: refusal.Message}}.Error()
 	}
 	if password := d.config.Password; password != "" {
 		text = strings.ReplaceAll(text, password, "***")
 	}
 	return pushdown.Errorf(pushdown.Unavailable, "cannot connect to PostgreSQL: %s", strings.Join(strings.Fields(text), " "))
+}
+
+// writeCodes amends codes, for writes.
+var writeCodes = map[string]pushdown.Code{
+	"22001": pushdown.OutOfRange, "3F000": pushdown.NotFound, "42P01": pushdown.NotFound,
+	"42P07": pushdown.AlreadyExists, "42P10": pushdown.InvalidArgument, "55P03": pushdown.Aborted,
+}
+
+const defineConstraint = `SELECT pg_get_constraintdef(k.oid) FROM pg_constraint k JOIN pg_class c ON c.oid = k.conrelid
+ JOIN pg_namespace n ON n.oid = c.relnamespace WHERE n.nspname = $1 AND c.relname = $2 AND k.conname = $3`
+
+// explainRefusal adds the column or constraint at fault to the server's error.
+func (d *database) explainRefusal(ctx context.Context, err error) error {
+	var reported stateError
+	if !errors.As(err, &reported) {
+		return err
+	}
+	code := cmp.Or(writeCodes[reported.Code], pushdown.CodeOf(err))
+	if reported.TableName == "pg_type" || reported.TableName == "pg_class" {
+		return pushdown.Errorf(pushdown.Aborted, "another transaction created it meanwhile")
+	}
+	if strings.HasPrefix(reported.Code, "23") {
+		code = pushdown.InvalidArgument
+	}
+	notes := []string{reported.Error(), reported.Detail, reported.Where}
+	if reported.Code == "23514" && reported.TableName != "" { // the other violations name their columns
+		if c, err := d.connect(ctx); err == nil {
+			var rows [][]string
+			_ = c.run(ctx, collect(&rows, defineConstraint, reported.SchemaName, reported.TableName, reported.ConstraintName))
+			_ = c.Close()
+			notes = slices.Insert(notes, 1, slices.Concat(rows...)...)
+		}
+	}
+	return pushdown.Errorf(code, "%s", strings.Join(slices.DeleteFunc(notes, func(note string) bool { return note == "" }), "; "))
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/big"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -13,17 +14,15 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"flightgate/internal/sqlgen"
 	"flightgate/jdbc/internal/dialect"
 	"flightgate/jdbc/postgres/internal/encode"
 	"flightgate/pushdown"
 )
 
-const (
-	microDigits = 6
-	moneyOID    = 790
-)
+const moneyOID = 790
 
-var finerThanCents = regexp.MustCompile(`\.\d\d0*[1-9]|\de-`)
+var clockTypes = []uint32{pgtype.TimeOID, pgtype.TimetzOID, pgtype.TimestampOID, pgtype.TimestamptzOID, pgtype.IntervalOID}
 
 // check refuses a value, never NULL, that PostgreSQL would round or cut without a word.
 type check func(values arrow.Array, i int) error
@@ -53,13 +52,17 @@ func checkElements(column arrow.Array, fits check) error {
 
 // fitCheck returns nil if every value of type t is kept, or refused by the server.
 func (a attribute) fitCheck(t pushdown.Type, exact bool) check {
-	digits := microDigits
+	digits := dialect.MicroDigits
 	if a.Modifier >= 0 {
 		digits = min(digits, int(a.Modifier&0xffff))
 	}
+	if sqlgen.IsText(t.Kind) && slices.Contains(clockTypes, a.OID) {
+		finer := regexp.MustCompile(fmt.Sprintf(`\.\d{%d}0*[1-9]`, digits))
+		return textCheck(fmt.Sprintf("%d digits after the second", digits), func(text string) bool { return !finer.MatchString(text) })
+	}
 	switch a.OID {
 	case pgtype.TimeOID, pgtype.TimestampOID, pgtype.TimestamptzOID:
-		if digits < microDigits || t.Kind == pushdown.TimestampNS || t.Kind == pushdown.TimeNS {
+		if digits < dialect.MicroDigits || t.Kind == pushdown.TimestampNS || t.Kind == pushdown.TimestampTZNS || t.Kind == pushdown.TimeNS {
 			return func(values arrow.Array, i int) error {
 				if v := pushdown.ValueAt(t, values, i); v.Infinite() == 0 {
 					return dialect.CheckFraction(int64(v.Time().Nanosecond()), digits)
@@ -67,12 +70,12 @@ func (a attribute) fitCheck(t pushdown.Type, exact bool) check {
 				return nil
 			}
 		}
-	case pgtype.TimetzOID: // which is given as text
-		finer := regexp.MustCompile(fmt.Sprintf(`\.\d{%d}0*[1-9]`, digits))
-		return textCheck(fmt.Sprintf("%d digits after the second", digits), func(text string) bool { return !finer.MatchString(text) })
 	case pgtype.IntervalOID:
 		return func(values arrow.Array, i int) error {
-			return a.checkInterval(values.(*array.MonthDayNanoInterval).Value(i), digits)
+			if intervals, ok := values.(*array.MonthDayNanoInterval); ok {
+				return a.checkInterval(intervals.Value(i), digits)
+			}
+			return nil
 		}
 	case pgtype.NumericOID:
 		return a.scaleCheck(t, exact)
@@ -81,10 +84,6 @@ func (a attribute) fitCheck(t pushdown.Type, exact bool) check {
 			return textCheck(fmt.Sprintf("%d characters", limit), func(text string) bool {
 				return !strings.HasSuffix(text, " ") || utf8.RuneCountInString(text) <= limit
 			})
-		}
-	case moneyOID:
-		if exact {
-			return textCheck("two decimals", func(text string) bool { return !finerThanCents.MatchString(text) })
 		}
 	case pgtype.NameOID:
 		return textCheck(fmt.Sprintf("%d bytes", maxNameBytes), func(text string) bool { return len(text) <= maxNameBytes })
@@ -96,7 +95,7 @@ func (a attribute) fitCheck(t pushdown.Type, exact bool) check {
 
 func textCheck(room string, fits func(string) bool) check {
 	return func(values arrow.Array, i int) error {
-		if !fits(values.(*array.String).Value(i)) {
+		if !fits(values.ValueStr(i)) {
 			return errors.New("the column keeps only " + room)
 		}
 		return nil
@@ -134,7 +133,7 @@ func (a attribute) checkInterval(v arrow.MonthDayNanoInterval, digits int) error
 // INSERT may round to a number of decimals, as it does in DuckDB.
 func (a attribute) scaleCheck(t pushdown.Type, exact bool) check {
 	scale := (a.Modifier - 4) << 21 >> 21
-	if a.Modifier < 0 || scale >= 0 && (!exact || t.Kind == pushdown.Decimal) {
+	if a.Modifier < 0 || scale >= 0 && (!exact || t.Kind == pushdown.Decimal && t.Scale <= scale) {
 		return nil
 	}
 	unit, _ := new(big.Rat).SetString(fmt.Sprint("1e", -scale))

@@ -36,3 +36,15 @@ func TestLiterals(t *testing.T) {
 		}
 	}
 }
+
+// COPY in text takes a new table's values in whatever unit the query gave them.
+func TestMomentsKeepTheirUnit(t *testing.T) {
+	for kind, want := range map[pushdown.Kind]string{
+		pushdown.TimestampS: "1970-01-01 00:33:20", pushdown.TimestampMS: "1970-01-01 00:00:02",
+		pushdown.TimestampNS: "1970-01-01 00:00:00.000002", pushdown.TimeNS: "00:00:00.000002",
+	} {
+		if got, _ := moment(pushdown.IntValue(pushdown.Type{Kind: kind}, 2000)); got != want {
+			t.Errorf("%s: got %s, want %s", kind, got, want)
+		}
+	}
+}

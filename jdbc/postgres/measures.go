@@ -1,18 +1,18 @@
 package postgres
 
 import (
+	"cmp"
 	"strconv"
 
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"flightgate/jdbc/internal/dialect"
+	"flightgate/internal/sqlgen"
 	"flightgate/pushdown"
 )
 
-// carefulFlag is a parameter that picks one of two spellings of a measure, and
-// PostgreSQL plans that one alone. Testing every decimal for NaN would slow a
-// sum by half, so a statement first runs a quick spelling, which gives the same
-// value or raises an error, and only then the careful one.
+// carefulFlag is a parameter that picks one of two spellings of a sum of floats, and
+// PostgreSQL plans that one alone. A statement first runs the quick one, which fails
+// where DuckDB gives infinity, and only then the careful one.
 const carefulFlag = "$1"
 
 func quickOrCareful(quick, careful string) string {
@@ -24,39 +24,37 @@ func (m command) withCare(careful bool) command {
 	return m
 }
 
-// needsCare recognizes the errors of quick spellings: a NaN cast to an integer,
-// and a sum of floats that overflows.
-func needsCare(err error) bool { return stateOf(err) == "0A000" || stateOf(err) == "22003" }
+func needsCare(err error) bool { return stateOf(err) == "22003" }
 
-func (d *database) Measure(m pushdown.Measure, arg dialect.Term) (dialect.Term, bool) {
-	operand := arg.SQL
+// numericToDouble rounds to infinity or zero where a cast alone would fail.
+func numericToDouble(numeric string) string {
+	return expand("(CASE WHEN abs(@1) >= 1.797693134862315808e308 THEN sign(@1)::float8 * 'Infinity' "+
+		"WHEN abs(@1) <= 2.4703282292062327e-324 THEN 0 ELSE @1::float8 END)", numeric)
+}
+
+func (d *database) Measure(m pushdown.Measure, arg sqlgen.Term) (sqlgen.Term, bool) {
+	operand := cmp.Or(arg.Unchecked, arg.SQL)
 	if m.Func == pushdown.Min || m.Func == pushdown.Max {
 		return d.Computed(extreme(m, arg), m.Type), arg.Ordered != "" && m.Type == arg.Type
 	}
 	if m.Distinct {
-		if arg.Ordered == "" {
-			return dialect.Term{}, false
-		}
-		operand = "DISTINCT " + arg.Ordered
+		operand = arg.Ordered
 	}
-	sql := string(m.Func) + "(" + operand + ")"
+	sql := sqlgen.Call(m, operand)
 	switch kind := arg.Type.Kind; {
-	case kind == pushdown.Decimal && !m.Distinct:
-		if bare, ok := bareDecimal(*m.Arg); ok {
-			quick := "CASE WHEN sum(@1) = 'NaN' THEN sum(@1)::int8 ELSE " + string(m.Func) + "(@1) END"
-			sql = quickOrCareful(expand(quick, bare), sql)
-		}
+	case operand == "":
+		return sqlgen.Term{}, false
 	case m.Func == pushdown.Count || isExactNumber(kind):
 	case kind.IsFloat() && !m.Distinct:
 		exact := "sum(" + operand + "::float8::text::numeric)"
 		sql = quickOrCareful("sum("+operand+"::float8)", numericToDouble(exact))
 	default:
-		return dialect.Term{}, false
+		return sqlgen.Term{}, false
 	}
 	return d.Computed(sql, m.Type), true
 }
 
-func extreme(m pushdown.Measure, arg dialect.Term) string {
+func extreme(m pushdown.Measure, arg sqlgen.Term) string {
 	call := string(m.Func)
 	switch arg.Type.Kind {
 	case pushdown.Boolean:
@@ -65,31 +63,9 @@ func extreme(m pushdown.Measure, arg dialect.Term) string {
 		return call + bytewise(arg.SQL+"::text") + "::uuid"
 	case pushdown.Blob:
 		return "decode(" + call + bytewise("encode("+arg.SQL+", 'hex')") + ", 'hex')"
-	case pushdown.Decimal:
-		if m.Func == pushdown.Min && arg.Column != nil {
-			return withoutNaN("min(" + arg.Column.Select + ")") // NaN sorts last
-		}
+	case pushdown.Opaque: // few of which have min and max
+		share := map[pushdown.Function]string{pushdown.Min: "0", pushdown.Max: "1"}[m.Func]
+		return "percentile_disc(" + share + ") WITHIN GROUP (ORDER BY " + arg.Ordered + ")"
 	}
 	return call + "(" + arg.Ordered + ")"
-}
-
-// bareDecimal spells arithmetic on decimal columns with no guards: it is NaN
-// where the gateway would have NULL, and cannot overflow.
-func bareDecimal(e pushdown.Expr) (string, bool) {
-	switch {
-	case e.Type.Kind != pushdown.Decimal:
-	case e.Op == pushdown.Column:
-		return quoteName(e.Path[0]), true
-	case e.Op == pushdown.Literal:
-		return number(e.Value), !e.Value.Null
-	case e.Op == pushdown.Cast:
-		if from := e.Args[0].Type; e.Type.Scale >= from.Scale && wholeDigits(e.Type) >= neededDigits(e.Args[0]) {
-			return bareDecimal(e.Args[0])
-		}
-	case isDecimalOperation(e):
-		left, leftOK := bareDecimal(e.Args[0])
-		right, rightOK := bareDecimal(e.Args[1])
-		return "(" + left + " " + e.Func + " " + right + ")", leftOK && rightOK
-	}
-	return "", false
 }

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"flightgate/jdbc/internal/dialect"
+	"flightgate/internal/sqlgen"
 	"flightgate/pushdown"
 )
 
@@ -16,23 +16,22 @@ func isExactNumber(kind pushdown.Kind) bool {
 	return integerDigits[kind] > 0 || kind == pushdown.Decimal
 }
 
-// wholeDigits counts the digits before the point in an exact number.
-func wholeDigits(t pushdown.Type) int32 { return max(integerDigits[t.Kind], t.Precision-t.Scale) }
-
 // cast spells the conversions that round nothing, or round as DuckDB's do.
 func (d *database) cast(e pushdown.Expr, from pushdown.Type) spelling {
 	const exactInDouble = 15 // digits
 	to, plain := e.Type, "@1::"+remoteTypes[e.Type.Kind]
 	isInteger := integerDigits[from.Kind] > 0
 	switch {
-	case isMoment(from.Kind):
+	case sqlgen.IsServerType(from.Kind) && to.Kind == pushdown.Varchar:
+		return safe("@1")
+	case sqlgen.IsCalendar(from.Kind):
 		return d.dateCast(e, from.Kind)
 	case isInteger && integerDigits[to.Kind] >= integerDigits[from.Kind]:
 		return safe("@1") // integers of any width compare, and an index still serves
 	case isInteger && integerDigits[to.Kind] > 0:
 		return fallible(plain)
 	case isExactNumber(from.Kind) && to.Kind == pushdown.Decimal && to.Scale >= from.Scale:
-		if wholeDigits(to) < neededDigits(e.Args[0]) {
+		if sqlgen.WholeDigits(to) < sqlgen.NeededDigits(e.Args[0]) {
 			return fallible("@1::" + numericOf(to))
 		}
 		return safe(plain)
@@ -47,9 +46,9 @@ func (d *database) cast(e pushdown.Expr, from pushdown.Type) spelling {
 
 func numericOf(t pushdown.Type) string { return fmt.Sprintf("numeric(%d,%d)", t.Precision, t.Scale) }
 
-func arithmetic(e pushdown.Expr, args []dialect.Term) spelling {
+func arithmetic(e pushdown.Expr, args []sqlgen.Term) spelling {
 	switch kind := e.Type.Kind; {
-	case len(args) > 2 || slices.ContainsFunc(args, func(arg dialect.Term) bool { return arg.Type.Kind != kind }):
+	case len(args) > 2 || slices.ContainsFunc(args, func(arg sqlgen.Term) bool { return arg.Type.Kind != kind }):
 		return spelling{}
 	case integerDigits[kind] > 0:
 		return integerArithmetic(e.Func, "::"+remoteTypes[kind], args)
@@ -57,7 +56,7 @@ func arithmetic(e pushdown.Expr, args []dialect.Term) spelling {
 		return safe("(-@1)")
 	case len(args) == 1 && e.Func == "abs":
 		return safe("abs(@1)")
-	case kind == pushdown.Decimal && isDecimalOperation(e):
+	case sqlgen.IsDecimalOperation(e):
 		return decimalArithmetic(e)
 	case kind == pushdown.Double && len(args) == 2:
 		return doubleArithmetic(e)
@@ -66,7 +65,7 @@ func arithmetic(e pushdown.Expr, args []dialect.Term) spelling {
 }
 
 // integerArithmetic casts its operands, so that it overflows where DuckDB does.
-func integerArithmetic(function, as string, args []dialect.Term) spelling {
+func integerArithmetic(function, as string, args []sqlgen.Term) spelling {
 	if len(args) == 1 {
 		return fallible(map[string]string{"-": "(-@1" + as + ")", "abs": "abs(@1" + as + ")"}[function])
 	}
@@ -74,41 +73,16 @@ func integerArithmetic(function, as string, args []dialect.Term) spelling {
 	case "+", "-", "*":
 		return fallible("(@1" + as + " " + function + " @2" + as + ")")
 	case "%", "//":
-		if divisor, ok := constant(args[1]); ok && divisor.Int() != 0 && divisor.Int() != -1 {
+		if divisor, ok := args[1].Value(); ok && divisor.Int() != 0 && divisor.Int() != -1 {
 			return safe("(@1 " + function[:1] + " @2)")
 		}
 	}
 	return spelling{}
 }
 
-// isDecimalOperation reports whether e adds, subtracts or multiplies two
-// decimals without rounding.
-func isDecimalOperation(e pushdown.Expr) bool {
-	if e.Op != pushdown.Call || len(e.Args) != 2 {
-		return false
-	}
-	left, right := e.Args[0].Type, e.Args[1].Type
-	return (e.Func == "+" || e.Func == "-") && e.Type.Scale == max(left.Scale, right.Scale) ||
-		e.Func == "*" && e.Type.Scale == left.Scale+right.Scale
-}
-
-// neededDigits bounds the digits before the point in e's exact value, which
-// DuckDB's type for it may overstate or fall short of.
-func neededDigits(e pushdown.Expr) int32 {
-	switch {
-	case e.Op == pushdown.Literal:
-		return max(0, int32(len(e.Value.Wide().Abs().BigInt().String()))-e.Type.Scale)
-	case e.Type.Kind != pushdown.Decimal || !isDecimalOperation(e):
-		return wholeDigits(e.Type)
-	case e.Func == "*":
-		return neededDigits(e.Args[0]) + neededDigits(e.Args[1])
-	}
-	return max(neededDigits(e.Args[0]), neededDigits(e.Args[1])) + 1
-}
-
 func decimalArithmetic(e pushdown.Expr) spelling {
 	template := "(@1 " + e.Func + " @2)"
-	if neededDigits(e) > wholeDigits(e.Type) {
+	if sqlgen.NeededDigits(e) > sqlgen.WholeDigits(e.Type) {
 		return fallible(template + "::" + numericOf(e.Type))
 	}
 	return safe(template)

@@ -80,7 +80,13 @@ func (c *conn) stream(ctx context.Context, statement dialect.Statement, query co
 	}()
 	query.binary = true
 	query.start = func(oids []uint32) (err error) {
-		rows, err = decode.NewBuilder(statement.Schema, oids, statement.Allocator)
+		wireTypes := map[uint32]uint32{}
+		for _, column := range statement.Columns {
+			if column != nil {
+				column.Data.(attribute).addWireTypes(wireTypes)
+			}
+		}
+		rows, err = decode.NewBuilder(statement.Schema, oids, wireTypes, statement.Allocator)
 		return err
 	}
 	query.row = func(values [][]byte) error {
@@ -109,6 +115,12 @@ func collect(into *[][]string, sql string, parameters ...string) command {
 		*into = append(*into, row)
 		return nil
 	}}
+}
+
+// texts reads a small result, as [collect] gives it.
+func (c *conn) texts(ctx context.Context, sql string, parameters ...string) (rows [][]string, err error) {
+	err = c.read(ctx, nil, collect(&rows, sql, parameters...))
+	return rows, err
 }
 
 // collectJSON returns a command that decodes a result of one JSON value.

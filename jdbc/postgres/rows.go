@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -16,17 +15,24 @@ import (
 	"flightgate/pushdown"
 )
 
-// rowFormat encodes rows for COPY. They go as text only if some column's type
-// has a binary form that is not known here.
+// rowFormat encodes rows for COPY. They go as text unless every column is given in a
+// type whose binary form is that of its own.
 type rowFormat struct {
 	columns       []attribute
 	exact, asText bool
 }
 
-func newRowFormat(columns []attribute, exact bool) rowFormat {
-	return rowFormat{columns, exact, slices.ContainsFunc(columns, func(a attribute) bool {
-		return kinds[a.OID] != a.scalarType().Kind || a.Domain && a.Dimensions > 0
-	})}
+func newRowFormat(columns []attribute, change dialect.Change) rowFormat {
+	format := rowFormat{columns: columns, exact: change.Exact}
+	for i, a := range columns {
+		kind := elementType(pushdown.AsResult(change.Schema.Field(i))).Kind
+		stored, _, _ := strings.Cut(storedTypes[kind], "(")
+		isOwn := kinds[a.OID] != pushdown.Other && (kind == kinds[a.OID] || stored == a.Base)
+		isList := change.Schema.Field(i).Type.ID() == arrow.LIST
+		format.asText = format.asText || !isOwn || isList != (a.Dimensions > 0) || isList && a.Domain ||
+			a.isUnsized() && isPadded(elementType(change.Schema.Field(i)))
+	}
+	return format
 }
 
 // encode hands all rows to the sender, in pieces.
@@ -48,8 +54,10 @@ func (f rowFormat) encodeBatch(batch arrow.RecordBatch, to *copySender) (err err
 		if err := checkElements(batch.Column(i), a.fitCheck(t, f.exact)); err != nil {
 			return dialect.Misfit(a.Name, err)
 		}
-		if encoders[i] = encode.Binary(batch.Column(i), a.OID); f.asText {
-			encoders[i] = textEncoder(t, batch.Column(i))
+		if f.asText {
+			encoders[i] = a.textEncoder(t, batch.Column(i))
+		} else {
+			encoders[i] = encode.Binary(batch.Column(i), a.OID)
 		}
 	}
 	for row := range int(batch.NumRows()) {
@@ -75,10 +83,8 @@ func (f rowFormat) encodeBatch(batch arrow.RecordBatch, to *copySender) (err err
 }
 
 func elementType(field arrow.Field) pushdown.Type {
-	if list, ok := field.Type.(*arrow.ListType); ok {
-		return elementType(list.ElemField())
-	}
-	return pushdown.TypeOf(field)
+	element, _ := elementOf(field)
+	return pushdown.TypeOf(element)
 }
 
 var (
@@ -87,7 +93,7 @@ var (
 )
 
 // textEncoder ends each value with a tab.
-func textEncoder(t pushdown.Type, column arrow.Array) encode.Encoder {
+func (a attribute) textEncoder(t pushdown.Type, column arrow.Array) encode.Encoder {
 	return func(out []byte, row int) ([]byte, error) {
 		if column.IsNull(row) {
 			return append(out, "\\N\t"...), nil
@@ -96,6 +102,9 @@ func textEncoder(t pushdown.Type, column arrow.Array) encode.Encoder {
 			return nil, err
 		}
 		text, err := valueText(t, column, row)
+		if a.OID == moneyOID && (t.Kind == pushdown.Decimal || t.Kind.IsFloat()) {
+			text = strings.ReplaceAll(text, ".", a.Money.Point)
+		}
 		return append(append(out, copyEscaper.Replace(text)...), '\t'), err
 	}
 }
@@ -104,6 +113,8 @@ func valueText(t pushdown.Type, column arrow.Array, row int) (string, error) {
 	switch c := column.(type) {
 	case *array.List:
 		return arrayText(t, c, row)
+	case *array.Struct:
+		return rowText(c, row)
 	case *array.MonthDayNanoInterval:
 		v := c.Value(row)
 		return fmt.Sprintf("%+d months %+d days %+d microseconds", v.Months, v.Days, v.Nanoseconds/1000), nil
@@ -118,7 +129,17 @@ func valueText(t pushdown.Type, column arrow.Array, row int) (string, error) {
 		text, _ := moment(pushdown.ValueAt(t, column, row)) // the server checks the range
 		return text, nil
 	}
-	return strings.Replace(pushdown.ValueAt(t, column, row).Text(), "Inf", "Infinity", 1), nil
+	text := pushdown.ValueAt(t, column, row).Text()
+	if isPadded(t) {
+		text = strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
+	}
+	return strings.Replace(text, "Inf", "Infinity", 1), nil
+}
+
+// isPadded reports whether a decimal's trailing zeros may be only those of its column's
+// longest value, which a plain numeric should not keep.
+func isPadded(t pushdown.Type) bool {
+	return t.Precision == maxPrecision && t.Scale > dialect.KeptZeros
 }
 
 func arrayText(t pushdown.Type, list *array.List, row int) (string, error) {
@@ -139,4 +160,19 @@ func arrayText(t pushdown.Type, list *array.List, row int) (string, error) {
 		items = append(items, item)
 	}
 	return "{" + strings.Join(items, ",") + "}", nil
+}
+
+func rowText(rows *array.Struct, row int) (string, error) {
+	items := make([]string, rows.NumField())
+	for i, member := range rows.DataType().(*arrow.StructType).Fields() {
+		if rows.Field(i).IsNull(row) {
+			continue
+		}
+		item, err := valueText(elementType(member), rows.Field(i), row)
+		if err != nil {
+			return "", err
+		}
+		items[i] = `"` + elementEscaper.Replace(item) + `"`
+	}
+	return "(" + strings.Join(items, ",") + ")", nil
 }

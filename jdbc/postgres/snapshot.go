@@ -110,16 +110,12 @@ func (s *snapshot) around(commands []command) []command {
 	}, commands, []command{checkUnchanged})
 }
 
-// checkNeverNull fails if a column has lost its NOT NULL since it was described,
-// as the statement would have sorted its NULLs to the wrong end.
 func checkNeverNull(statement dialect.Statement) (checks []command) {
 	for _, column := range statement.NeverNull {
 		checks = append(checks, command{
 			sql:        "SELECT FROM pg_attribute a WHERE attrelid = $1::text::regclass AND attname = $2::text::name AND NOT " + isNeverNull,
-			parameters: []string{statement.Table.From, column.Field.Name},
-			row: func([][]byte) error {
-				return pushdown.Errorf(pushdown.FailedPrecondition, "column %q may now be NULL; run the query again", column.Field.Name)
-			},
+			parameters: []string{statement.Table.From, column.Name},
+			row:        func([][]byte) error { return dialect.NowNullable(column) },
 		})
 	}
 	return checks

@@ -1,9 +1,15 @@
 package postgres
 
 import (
+	"cmp"
+	"encoding/hex"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
 
+	"flightgate/internal/sqlgen"
 	"flightgate/jdbc/internal/dialect"
 	"flightgate/pushdown"
 )
@@ -13,15 +19,15 @@ func (d *database) hasEncoding(names ...string) bool {
 	return encoding != nil && slices.Contains(names, *encoding)
 }
 
-func (d *database) Computed(sql string, t pushdown.Type) dialect.Term {
-	term := dialect.Term{Type: t, SQL: sql}
+func (d *database) Computed(sql string, t pushdown.Type) sqlgen.Term {
+	term := sqlgen.Term{Type: t, SQL: sql}
 	switch {
 	case t.Kind == pushdown.Varchar:
 		// In these encodings alone, bytes sort as UTF-8's do.
 		if d.hasEncoding("UTF8", "LATIN1", "SQL_ASCII") {
 			term.Ordered = bytewise(sql)
 		}
-	case remoteTypes[t.Kind] != "":
+	case remoteTypes[t.Kind] != "", sqlgen.IsServerType(t.Kind):
 		term.Ordered = sql
 	}
 	return term
@@ -29,24 +35,19 @@ func (d *database) Computed(sql string, t pushdown.Type) dialect.Term {
 
 func bytewise(text string) string { return "(" + text + ` COLLATE "C")` }
 
-func (*database) Select(sql string, t pushdown.Type) (string, bool) {
+func (*database) Output(sql string, t pushdown.Type) (string, bool) {
+	switch t.Kind {
+	case pushdown.Enum:
+		return sql + "::text", true
+	case pushdown.Opaque:
+		name, _ := t.SourceType()
+		return textOf(sql, name), true
+	}
 	remote, ok := remoteTypes[t.Kind]
 	return sql + "::" + remote, ok
 }
 
-func (*database) SortKey(term dialect.Term, descending, nullsFirst bool) string {
-	key := term.Ordered
-	if descending {
-		key += " DESC"
-	}
-	switch {
-	case nullsFirst == descending, term.Column != nil && term.Column.NotNull:
-		return key
-	case nullsFirst:
-		return key + " NULLS FIRST"
-	}
-	return key + " NULLS LAST"
-}
+func (*database) Traits() sqlgen.Traits { return sqlgen.Traits{Nulls: sqlgen.NullsHigh} }
 
 // Sample declines views and foreign tables: PostgreSQL refuses to sample them,
 // and returns all of a foreign partition.
@@ -59,29 +60,33 @@ func (*database) Sample(table *dialect.Table, sample pushdown.Sample) (clause, c
 	return clause, "", table.Data.(family).isStored() && sample.Percent >= 0 && sample.Percent <= 100
 }
 
-func (d *database) Translate(e pushdown.Expr, args []dialect.Term) (dialect.Term, bool) {
+func (d *database) Translate(e pushdown.Expr, args []sqlgen.Term) (sqlgen.Term, bool) {
 	if remoteTypes[e.Type.Kind] == "" || len(args) == 0 {
-		return dialect.Term{}, false
+		return sqlgen.Term{}, false
 	}
 	var s spelling
 	switch kind := args[0].Type.Kind; {
 	case e.Op == pushdown.Cast || e.Op == pushdown.TryCast:
 		if s = d.cast(e, args[0].Type); s.mayFail && e.Op == pushdown.TryCast {
-			return dialect.Term{}, false
+			return sqlgen.Term{}, false
 		}
 	case isExactNumber(kind) || kind.IsFloat():
 		s = arithmetic(e, args)
-	case slices.ContainsFunc(args, func(arg dialect.Term) bool { return isMoment(arg.Type.Kind) }):
+	case slices.ContainsFunc(args, func(arg sqlgen.Term) bool { return sqlgen.IsCalendar(arg.Type.Kind) }):
 		s = d.dateCall(e, args)
 	case kind == pushdown.Varchar && d.hasEncoding("UTF8"):
 		s = textCall(e, args)
 	}
-	operands := make([]string, len(args))
+	operands, unchecked := make([]string, len(args)), make([]string, len(args))
 	for i, arg := range args {
-		operands[i] = arg.SQL
+		operands[i], unchecked[i] = arg.SQL, cmp.Or(arg.Unchecked, arg.SQL)
 	}
 	term := d.Computed(expand(s.template, operands...), e.Type)
-	term.MayFail = s.mayFail
+	if term.MayFail = s.mayFail; sqlgen.IsDecimalOperation(e) {
+		term.Unchecked = expand("(@1 "+e.Func+" @2)", unchecked...)
+	} else if e.Op == pushdown.Cast && sqlgen.KeepsFraction(args[0].Type, e.Type) && !s.mayFail && args[0].Type.Precision < maxPrecision {
+		term.Unchecked = args[0].Unchecked
+	}
 	return term, s.template != ""
 }
 
@@ -94,10 +99,93 @@ type spelling struct {
 func safe(template string) spelling     { return spelling{template, false} }
 func fallible(template string) spelling { return spelling{template, true} }
 
-// constant returns the value of a literal other than NULL.
-func constant(term dialect.Term) (pushdown.Value, bool) {
-	if term.Constant == nil || term.Constant.Null {
-		return pushdown.Value{}, false
+// quoteText means the same whatever standard_conforming_strings is.
+func quoteText(text string) string {
+	quoted := "'" + strings.ReplaceAll(text, "'", "''") + "'"
+	if strings.Contains(text, `\`) {
+		return "E" + strings.ReplaceAll(quoted, `\`, `\\`)
 	}
-	return *term.Constant, true
+	return quoted
+}
+
+func isStorable(text string) bool { return utf8.ValidString(text) && !strings.Contains(text, "\x00") }
+
+// expand puts operands in place of @1, @2 and so on, and never looks inside them.
+func expand(template string, operands ...string) string {
+	pairs := make([]string, 0, 2*len(operands))
+	for i, operand := range operands {
+		pairs = append(pairs, "@"+strconv.Itoa(i+1), operand)
+	}
+	return strings.NewReplacer(pairs...).Replace(template)
+}
+
+func (d *database) Literal(v pushdown.Value) (string, bool) {
+	remote, ok := remoteTypes[v.Type.Kind]
+	switch {
+	case sqlgen.IsServerType(v.Type.Kind) && v.Null:
+		return "NULL", true
+	case sqlgen.IsServerType(v.Type.Kind):
+		// It takes the type of what it is compared with, unless that is a row.
+		if name, _ := v.Type.SourceType(); v.Type.Kind == pushdown.Opaque && strings.Contains(name, ".") {
+			return quoteText(v.Text()) + "::" + name, d.holds(v.Text())
+		}
+		return quoteText(v.Text()), d.holds(v.Text())
+	case !ok:
+		return "", false
+	case v.Null:
+		return "NULL::" + remote, true
+	}
+	var text string
+	switch v.Type.Kind {
+	case pushdown.Boolean:
+		return strconv.FormatBool(v.Int() != 0), true
+	case pushdown.SmallInt, pushdown.Integer, pushdown.BigInt, pushdown.HugeInt, pushdown.Decimal:
+		return number(v), true
+	case pushdown.Varchar:
+		// It has no type, so that it takes that of a char column.
+		return quoteText(string(v.Data)), d.holds(string(v.Data))
+	case pushdown.Float, pushdown.Double:
+		text = strings.Replace(strconv.FormatFloat(v.Float(), 'g', -1, 64), "Inf", "Infinity", 1)
+	case pushdown.Blob:
+		text = `\x` + hex.EncodeToString(v.Data)
+	case pushdown.UUID:
+		text = string(v.Data)
+	default:
+		text, ok = moment(v)
+	}
+	return quoteText(text) + "::" + remote, ok
+}
+
+// holds reports whether the database's encoding is sure to have the text.
+func (d *database) holds(text string) bool {
+	return isStorable(text) && (d.hasEncoding("UTF8") || utf8.RuneCountInString(text) == len(text))
+}
+
+// number gives a numeric a point, or PostgreSQL would compute with it as an integer.
+func number(v pushdown.Value) string {
+	if v.Type.Scale == 0 && remoteTypes[v.Type.Kind] == "numeric" {
+		return sqlgen.Signed(v.Text() + ".0")
+	}
+	return sqlgen.Signed(v.Text())
+}
+
+// moment spells a date, time or timestamp that lies within PostgreSQL's range.
+func moment(v pushdown.Value) (string, bool) {
+	at, layout := v.Time(), "-01-02 15:04:05.999999"
+	switch v.Type.Kind {
+	case pushdown.Time, pushdown.TimeNS:
+		return v.Text(), true
+	case pushdown.Date:
+		layout = "-01-02"
+	case pushdown.TimestampTZ, pushdown.TimestampTZNS:
+		layout += "-07"
+	}
+	switch year := at.Year(); {
+	case v.Infinite() != 0:
+		return v.Text(), true
+	case year > 0:
+		return fmt.Sprintf("%04d%s", year, at.Format(layout)), year < 5_874_897
+	default:
+		return fmt.Sprintf("%04d%s BC", 1-year, at.Format(layout)), year > -4712
+	}
 }

@@ -4,7 +4,7 @@ import (
 	"math"
 	"strings"
 
-	"flightgate/jdbc/internal/dialect"
+	"flightgate/internal/sqlgen"
 	"flightgate/pushdown"
 )
 
@@ -48,7 +48,7 @@ var likePatterns = map[string]string{"prefix": "@1%", "suffix": "%@1", "contains
 
 var likeEscaper = strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`)
 
-func textCall(e pushdown.Expr, args []dialect.Term) spelling {
+func textCall(e pushdown.Expr, args []sqlgen.Term) spelling {
 	call := signature{e.Func, len(args)}
 	if e.Op == pushdown.Prefix {
 		call.function = "prefix"
@@ -60,7 +60,7 @@ func textCall(e pushdown.Expr, args []dialect.Term) spelling {
 		template = textFunctions[call]
 	}
 	for _, arg := range args[1:] {
-		value, isConstant := constant(arg)
+		value, isConstant := arg.Value()
 		isPosition := isConstant && arg.Type.Kind.IsInteger() && value.Int() > 0 && value.Int() < math.MaxInt32/2
 		if slices && !isPosition || !slices && arg.Type.Kind != pushdown.Varchar {
 			return spelling{}

@@ -11,8 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jackc/pgservicefile"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/jackc/pgservicefile"
 
 	"flightgate/internal/trust"
 )

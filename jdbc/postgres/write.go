@@ -3,9 +3,10 @@ package postgres
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"hash/fnv"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -21,6 +22,7 @@ var storedTypes = map[pushdown.Kind]string{
 	pushdown.TinyInt: "int2", pushdown.UTinyInt: "int2", pushdown.USmallInt: "int4", pushdown.UInteger: "int8",
 	pushdown.UBigInt: "numeric(20,0)", pushdown.HugeInt: "numeric(38,0)", pushdown.JSON: "json", pushdown.Interval: "interval",
 	pushdown.TimeNS: "time", pushdown.TimestampS: "timestamp", pushdown.TimestampMS: "timestamp", pushdown.TimestampNS: "timestamp",
+	pushdown.TimestampTZNS: "timestamptz",
 }
 
 func (d *database) ColumnType(field arrow.Field) string {
@@ -37,11 +39,11 @@ func (d *database) ColumnType(field arrow.Field) string {
 	return cmp.Or(storedTypes[t.Kind], remoteTypes[t.Kind])
 }
 
-func (*database) CheckName(table pushdown.TableName, columns []arrow.Field) error {
-	if table.Schema == "information_schema" || strings.HasPrefix(table.Schema, "pg_") {
+func (*database) CheckNames(schema string, names []string) error {
+	if schema == "information_schema" || strings.HasPrefix(schema, "pg_") {
 		return pushdown.Errorf(pushdown.PermissionDenied, "a system schema cannot be written")
 	}
-	for _, name := range dialect.Names(table, columns) {
+	for _, name := range names {
 		if name == "" || len(name) > maxNameBytes || !isStorable(name) {
 			return pushdown.Errorf(pushdown.InvalidArgument, "%q cannot be a name in PostgreSQL, which takes 1 to %d bytes and no NUL", name, maxNameBytes)
 		}
@@ -50,7 +52,7 @@ func (*database) CheckName(table pushdown.TableName, columns []arrow.Field) erro
 }
 
 func qualified(name pushdown.TableName) string {
-	return quoteName(name.Schema) + "." + quoteName(name.Table)
+	return pushdown.QuoteName(name.Schema) + "." + pushdown.QuoteName(name.Table)
 }
 
 // transaction is rolled back by closing its connection.
@@ -64,10 +66,6 @@ type transaction struct {
 }
 
 func (d *database) Begin(ctx context.Context, intent dialect.Intent) (dialect.Transaction, error) {
-	return d.begin(ctx, intent)
-}
-
-func (d *database) begin(ctx context.Context, intent dialect.Intent) (*transaction, error) {
 	c, err := d.connect(ctx)
 	if err != nil {
 		return nil, err
@@ -107,6 +105,31 @@ func (t *transaction) End(failure error) error {
 	return t.conn.database.explainRefusal(t.ctx, failure)
 }
 
+// commitDurably keeps a crash of the server from undoing a batch that its stream has passed.
+const commitDurably = "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"
+
+// advisoryLock holds a name until the transaction ends.
+func advisoryLock(name string) command {
+	key := fnv.New64a()
+	_, _ = key.Write([]byte(dialect.BatchTableName + "/" + name)) // a hash never fails
+	return command{sql: "SELECT pg_advisory_xact_lock($1::int8)", parameters: []string{strconv.FormatUint(key.Sum64()>>1, 10)}}
+}
+
+// BatchTable waits for any transaction of the stream, such as a killed gateway's. A
+// lock on the row would not do, as an uncommitted row or table cannot be seen.
+func (t *transaction) BatchTable(stream string) (dialect.BatchTable, error) {
+	var found [][]string
+	name := pushdown.TableName{Schema: t.Name.Schema, Table: dialect.BatchTableName}
+	err := t.run(advisoryLock(stream), collect(&found, namedRelation, name.Schema, name.Table), command{sql: commitDurably})
+	if err == nil && len(found) == 0 && t.Verb != 0 { // even CREATE TABLE IF NOT EXISTS fails in a race
+		err = t.run(advisoryLock("schema " + name.Schema))
+	}
+	return dialect.BatchTable{
+		From: qualified(name), Stream: quoteText(stream), Table: quoteText(t.Name.Table),
+		Exists: len(found) > 0, OnConflict: "ON CONFLICT DO NOTHING",
+	}, err
+}
+
 func (t *transaction) Lock() (columns []dialect.Column, err error) {
 	// A weaker lock would admit SELECT FOR UPDATE, which would then miss its row.
 	mode := "EXCLUSIVE"
@@ -116,16 +139,11 @@ func (t *transaction) Lock() (columns []dialect.Column, err error) {
 	case dialect.Drop:
 		mode = "ACCESS EXCLUSIVE"
 	}
-	err = t.run(command{sql: "LOCK TABLE " + qualified(t.Name) + " IN " + mode + " MODE"}, t.describe(t.Name))
+	err = t.run(command{sql: "LOCK TABLE " + qualified(t.Name) + " IN " + mode + " MODE"}, collectColumns(&t.columns, t.Name))
 	for _, a := range t.columns {
 		columns = append(columns, t.conn.database.column(a))
 	}
 	return columns, err
-}
-
-func (t *transaction) describe(name pushdown.TableName) command {
-	t.columns = nil
-	return collectJSON(&t.columns, describeColumns, name.Schema, name.Table)
 }
 
 const obstructedReads = `SELECT 1 FROM pg_locks reader, unnest(pg_blocking_pids(reader.pid)) AS ahead(pid)
@@ -134,15 +152,6 @@ WHERE NOT reader.granted AND reader.mode = 'AccessShareLock' AND pg_backend_pid(
 func (t *transaction) Obstructs() (bool, error) {
 	rows, err := t.Texts(obstructedReads)
 	return len(rows) > 0, err
-}
-
-func (t *transaction) Delete(conditions []string) error {
-	for _, condition := range conditions {
-		if err := t.run(command{sql: "DELETE FROM " + qualified(t.Name) + " WHERE " + condition}); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (t *transaction) Drop() error { return t.run(command{sql: "DROP TABLE " + qualified(t.Name)}) }
@@ -154,10 +163,7 @@ func (t *transaction) Create(change dialect.Change, _ func() error) error {
 	if t.Verb == dialect.Replace {
 		name.Table = dialect.StagingName()
 	}
-	columns := change.List(func(field arrow.Field) string {
-		return quoteName(field.Name) + " " + cmp.Or(change.Types[field.Name], t.conn.database.ColumnType(field))
-	})
-	if err := t.run(command{sql: "CREATE TABLE " + qualified(name) + " (" + columns + ")"}, t.describe(name)); err != nil {
+	if err := t.run(command{sql: "CREATE TABLE " + qualified(name) + " " + change.Definition(pushdown.QuoteName)}, collectColumns(&t.columns, name)); err != nil {
 		return err
 	}
 	if err := t.copyTo(qualified(name), change); err != nil || t.Verb != dialect.Replace {
@@ -165,7 +171,7 @@ func (t *transaction) Create(change dialect.Change, _ func() error) error {
 	}
 	defer t.Hurry()()
 	return t.run(command{sql: "DROP TABLE " + qualified(t.Name)},
-		command{sql: "ALTER TABLE " + qualified(name) + " RENAME TO " + quoteName(t.Name.Table)})
+		command{sql: "ALTER TABLE " + qualified(name) + " RENAME TO " + pushdown.QuoteName(t.Name.Table)})
 }
 
 // unlikeCopy lists what COPY would not treat as INSERT does: the columns that are
@@ -180,7 +186,9 @@ func (t *transaction) Insert(change dialect.Change) error {
 		return err
 	}
 	unlike := slices.Concat(found...)
-	if at := slices.IndexFunc(unlike, change.Schema.HasField); at >= 0 {
+	if at := slices.IndexFunc(unlike, func(name string) bool {
+		return slices.ContainsFunc(change.Schema.Fields(), func(field arrow.Field) bool { return change.NameOf(field) == name })
+	}); at >= 0 {
 		return pushdown.Errorf(pushdown.InvalidArgument, "column %q is GENERATED ALWAYS, and takes no value; "+
 			"list the other columns, or make an identity column GENERATED BY DEFAULT", unlike[at])
 	}
@@ -188,70 +196,31 @@ func (t *transaction) Insert(change dialect.Change) error {
 		return t.copyTo(qualified(t.Name), change)
 	}
 	staged := "pg_temp." + dialect.StagingName()
-	columns := change.List(func(f arrow.Field) string { return quoteName(f.Name) + " " + change.Column(f.Name).RemoteType })
-	if err := t.run(command{sql: "CREATE TABLE " + staged + " (" + columns + ") ON COMMIT DROP"}); err != nil {
+	if err := t.run(command{sql: "CREATE TABLE " + staged + " " + change.Definition(pushdown.QuoteName) + " ON COMMIT DROP"}); err != nil {
 		return err
 	}
 	if err := t.copyTo(staged, change); err != nil {
 		return err
 	}
-	return t.run(command{sql: "INSERT INTO " + qualified(t.Name) + " (" + columnNames(change) + ") SELECT * FROM " + staged})
-}
-
-func columnNames(change dialect.Change) string {
-	return change.List(func(field arrow.Field) string { return quoteName(field.Name) })
+	return t.run(command{sql: "INSERT INTO " + qualified(t.Name) + " (" + change.List(pushdown.QuoteName) + ") SELECT * FROM " + staged})
 }
 
 func (t *transaction) copyTo(table string, change dialect.Change) error {
 	var written []attribute
 	for _, field := range change.Schema.Fields() {
-		at := slices.IndexFunc(t.columns, func(a attribute) bool { return a.Name == field.Name })
+		at := slices.IndexFunc(t.columns, func(a attribute) bool { return a.Name == change.NameOf(field) })
 		if at < 0 {
 			return dialect.ErrChanged
 		}
 		written = append(written, t.columns[at])
 	}
-	format, options := newRowFormat(written, change.Exact), "FORMAT binary"
+	format, options := newRowFormat(written, change), "FORMAT binary"
 	if format.asText {
 		options = "FORMAT text"
 	}
-	if change.Table == nil { // or a reader whose snapshot is older would find the table empty
+	if t.Verb&(dialect.Create|dialect.Replace) != 0 { // or a reader whose snapshot is older would find the table empty
 		options += ", FREEZE"
 	}
-	return t.conn.copyIn(t.ctx, "COPY "+table+" ("+columnNames(change)+") FROM STDIN ("+options+")",
+	return t.conn.copyIn(t.ctx, "COPY "+table+" ("+change.List(pushdown.QuoteName)+") FROM STDIN ("+options+")",
 		func(to *copySender) error { return format.encode(change, to) })
-}
-
-// writeCodes amends codes, for writes.
-var writeCodes = map[string]pushdown.Code{
-	"22001": pushdown.OutOfRange, "3F000": pushdown.NotFound, "42P01": pushdown.NotFound,
-	"42P07": pushdown.AlreadyExists, "42P10": pushdown.InvalidArgument, "55P03": pushdown.Aborted,
-}
-
-const defineConstraint = `SELECT pg_get_constraintdef(k.oid) FROM pg_constraint k JOIN pg_class c ON c.oid = k.conrelid
- JOIN pg_namespace n ON n.oid = c.relnamespace WHERE n.nspname = $1 AND c.relname = $2 AND k.conname = $3`
-
-// explainRefusal adds the column or constraint at fault to the server's error.
-func (d *database) explainRefusal(ctx context.Context, err error) error {
-	var reported stateError
-	if !errors.As(err, &reported) {
-		return err
-	}
-	response, code := reported.response, cmp.Or(writeCodes[reported.state], pushdown.CodeOf(err))
-	if response.TableName == "pg_type" || response.TableName == "pg_class" {
-		return pushdown.Errorf(pushdown.Aborted, "another transaction created it meanwhile")
-	}
-	if strings.HasPrefix(reported.state, "23") {
-		code = pushdown.InvalidArgument
-	}
-	notes := []string{reported.Error(), response.Detail, response.Where}
-	if reported.state == "23514" && response.TableName != "" { // the other violations name their columns
-		if c, err := d.connect(ctx); err == nil {
-			var rows [][]string
-			_ = c.run(ctx, collect(&rows, defineConstraint, response.SchemaName, response.TableName, response.ConstraintName))
-			_ = c.Close()
-			notes = slices.Insert(notes, 1, slices.Concat(rows...)...)
-		}
-	}
-	return pushdown.Errorf(code, "%s", strings.Join(slices.DeleteFunc(notes, func(note string) bool { return note == "" }), "; "))
 }

@@ -4,6 +4,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"math"
+	"math/big"
 	"strconv"
 	"strings"
 
@@ -13,17 +14,16 @@ import (
 	"modernc.org/libc/sys/types"
 	sqlite3 "modernc.org/sqlite/lib"
 
+	"flightgate/jdbc/internal/dialect"
 	"flightgate/jdbc/internal/sqldb"
 	"flightgate/pushdown"
 )
-
-const microDigits = 6
 
 var storedTypes = map[pushdown.Kind]string{
 	pushdown.Boolean: "BOOLEAN", pushdown.Float: "DOUBLE", pushdown.Double: "DOUBLE", pushdown.Blob: "BLOB",
 	pushdown.Varchar: "TEXT", pushdown.UUID: "TEXT", pushdown.JSON: "TEXT", pushdown.Time: "TEXT", pushdown.TimeNS: "TEXT",
 	pushdown.Date: "DATE", pushdown.TimestampTZ: "TIMESTAMPTZ", pushdown.HugeInt: "DECIMAL(38,0)", pushdown.Timestamp: "TIMESTAMP",
-	pushdown.TimestampS: "TIMESTAMP", pushdown.TimestampMS: "TIMESTAMP", pushdown.TimestampNS: "TIMESTAMP",
+	pushdown.TimestampS: "TIMESTAMP", pushdown.TimestampMS: "TIMESTAMP", pushdown.TimestampNS: "TIMESTAMP", pushdown.TimestampTZNS: "TIMESTAMPTZ",
 }
 
 func (database) ColumnType(field arrow.Field) string {
@@ -38,12 +38,14 @@ func (database) ColumnType(field arrow.Field) string {
 }
 
 // binderFor stores values as the reader expects them, or refuses them.
-func binderFor(t pushdown.Type, declared string) sqldb.Binder {
-	makesNumbers := declared != "" && typeOf(declared).Kind == pushdown.Other
-	stored := typeOf(declared)
+func binderFor(t pushdown.Type, d declaration) sqldb.Binder {
+	makesNumbers := d.makesNumbers()
 	return func(column arrow.Array, row int) (driver.Value, error) {
 		switch c := column.(type) {
 		case *array.String:
+			if makesNumbers && isDecimal(d.declared) {
+				return bindDecimal(c.Value(row))
+			}
 			if makesNumbers && isRespelt(c.Value(row)) {
 				return nil, errors.New("SQLite would turn the text into a number; declare the column as TEXT")
 			}
@@ -51,7 +53,7 @@ func binderFor(t pushdown.Type, declared string) sqldb.Binder {
 		case *array.Binary:
 			return c.Value(row), nil
 		}
-		return bindValue(pushdown.ValueAt(t, column, row), stored)
+		return bindValue(pushdown.ValueAt(t, column, row))
 	}
 }
 
@@ -68,10 +70,10 @@ func isRespelt(text string) bool {
 	return strings.ContainsAny(text, "eE") || strconv.FormatFloat(f, 'g', floatDigits, 64) != text
 }
 
-func bindValue(v pushdown.Value, stored pushdown.Type) (driver.Value, error) {
+func bindValue(v pushdown.Value) (driver.Value, error) {
 	switch kind := v.Type.Kind; {
 	case kind == pushdown.Decimal || kind == pushdown.HugeInt:
-		return bindDecimal(v, stored)
+		return bindDecimal(v.Text())
 	case kind == pushdown.UBigInt && v.Int() < 0:
 		return nil, errors.New("SQLite's integers end at 9223372036854775807")
 	case kind == pushdown.Boolean || kind.IsInteger():
@@ -81,22 +83,25 @@ func bindValue(v pushdown.Value, stored pushdown.Type) (driver.Value, error) {
 	case kind.IsFloat():
 		return v.Float(), nil
 	}
-	text, err := sqldb.Moment(v, microDigits)
-	if v.Type.Kind == pushdown.TimestampTZ {
+	text, err := sqldb.Moment(v, dialect.MicroDigits)
+	if v.Type.Kind.IsZoned() {
 		text += "+00:00"
 	}
 	return text, err
 }
 
-func bindDecimal(v pushdown.Value, stored pushdown.Type) (driver.Value, error) {
-	text := v.Text()
+func bindDecimal(text string) (driver.Value, error) {
+	f, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsInf(f, 0) || math.IsNaN(f) || f == 0 && strings.ContainsAny(text, "123456789") {
+		return nil, errors.New("it is not a number that SQLite holds")
+	}
 	if whole, fraction, _ := strings.Cut(text, "."); strings.Trim(fraction, "0") == "" {
 		if n, err := strconv.ParseInt(whole, 10, 64); err == nil {
 			return n, nil
 		}
 	}
-	f, _ := strconv.ParseFloat(text, 64)
-	if back, ok := storedDecimal(f, stored); !ok || back != v.Wide() {
+	given, _ := new(big.Rat).SetString(text)
+	if back, _ := new(big.Rat).SetString(strconv.FormatFloat(f, 'e', -1, 64)); given == nil || back.Cmp(given) != 0 {
 		return nil, errors.New("SQLite keeps only 15 digits of " + text)
 	}
 	return f, nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
+	"flightgate/internal/sqlgen"
 	"flightgate/pushdown"
 )
 
@@ -43,7 +44,7 @@ func parseWide(text string) (decimal128.Num, bool) {
 
 // quoteName avoids double quotes, which SQLite takes for a string when no
 // column has the name.
-func quoteName(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
+var quoteName = sqlgen.Backquote
 
 func quoteText(text string) string {
 	quoted := "'" + strings.ReplaceAll(text, "'", "''") + "'"
@@ -60,15 +61,15 @@ func (syntax) Literal(v pushdown.Value) (string, bool) {
 	case isWide(v.Type):
 		return formatWide(v.Wide())
 	case kind.IsInteger(), kind == pushdown.Boolean, kind == pushdown.Decimal:
-		return signed(strconv.FormatInt(v.Int(), 10)), v.Wide() == decimal128.FromI64(v.Int())
+		return sqlgen.Signed(strconv.FormatInt(v.Int(), 10)), v.Wide() == decimal128.FromI64(v.Int())
 	case kind == pushdown.Double:
-		return signed(exactFloat(v.Float())), !math.IsNaN(v.Float())
-	case kind == pushdown.Varchar:
+		return sqlgen.Signed(exactFloat(v.Float())), !math.IsNaN(v.Float())
+	case kind == pushdown.Varchar, kind == pushdown.Opaque:
 		text := string(v.Data)
 		return quoteText(text), utf8.ValidString(text) && strings.Count(text, "\x00") < 100 // each deepens the expression
 	case kind == pushdown.Blob:
 		return fmt.Sprintf("x'%X'", v.Data), true
-	case isCalendar(kind) && v.Infinite() == 0:
+	case sqlgen.IsCalendar(kind) && v.Infinite() == 0:
 		at, layout := v.Time(), timestampLayout
 		if kind == pushdown.Date {
 			layout = layout[:10]
@@ -76,17 +77,6 @@ func (syntax) Literal(v pushdown.Value) (string, bool) {
 		return "'" + at.Format(layout) + "'", at.Year() >= 1 && at.Year() <= 9999
 	}
 	return "", false
-}
-
-func isCalendar(kind pushdown.Kind) bool {
-	return kind == pushdown.Date || kind == pushdown.Timestamp || kind == pushdown.TimestampTZ
-}
-
-func signed(number string) string {
-	if strings.HasPrefix(number, "-") {
-		return "(" + number + ")"
-	}
-	return number
 }
 
 // exactFloat spells f without relying on how SQLite rounds decimal fractions.

@@ -5,49 +5,39 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
-	"flightgate/jdbc/internal/dialect"
+	"flightgate/internal/sqlgen"
 	"flightgate/pushdown"
 )
 
 type syntax struct{}
 
-func (syntax) Computed(sql string, t pushdown.Type) dialect.Term {
-	term := dialect.Plain(sql, t)
+func (syntax) Computed(sql string, t pushdown.Type) sqlgen.Term {
+	term := sqlgen.Plain(sql, t)
 	if t.Kind == pushdown.Varchar {
 		term.Ordered += " COLLATE BINARY"
 	}
 	return term
 }
 
-func (syntax) Select(sql string, _ pushdown.Type) (string, bool) { return sql, true }
-
-func (syntax) SortKey(term dialect.Term, descending, nullsFirst bool) string {
-	sql := term.Ordered
-	if descending {
-		sql += " DESC"
+func (syntax) Output(sql string, t pushdown.Type) (string, bool) {
+	if t.Kind == pushdown.Opaque {
+		return textOf(sql), true
 	}
-	switch {
-	case descending != nullsFirst, term.Column != nil && term.Column.NotNull: // SQLite's NULL is least
-		return sql
-	case nullsFirst:
-		return sql + " NULLS FIRST"
-	}
-	return sql + " NULLS LAST"
+	return sql, true
 }
 
-func (s syntax) Measure(m pushdown.Measure, arg dialect.Term) (dialect.Term, bool) {
+func (syntax) Traits() sqlgen.Traits { return sqlgen.Traits{Nulls: sqlgen.NullsLow} }
+
+func (s syntax) Measure(m pushdown.Measure, arg sqlgen.Term) (sqlgen.Term, bool) {
 	var sql string
 	switch kind := arg.Type.Kind; {
 	case m.Func == pushdown.Count && !m.Distinct:
 		sql = "count(" + arg.SQL + ")"
 	case arg.Ordered == "":
-	case m.Func == pushdown.Count:
-		sql = "count(DISTINCT " + arg.Ordered + ")"
 	case m.Func != pushdown.Sum:
-		sql = string(m.Func) + "(" + arg.Ordered + ")"
+		sql = sqlgen.Call(m, arg.Ordered)
 	case m.Distinct, isWide(arg.Type):
 	case kind == pushdown.Double:
 		// SQLite turns NaN into NULL. As text it sorts above every number, as it should.
@@ -57,51 +47,44 @@ func (s syntax) Measure(m pushdown.Measure, arg dialect.Term) (dialect.Term, boo
 		sql = fmt.Sprintf("(CASE WHEN count(%[1]s) > 0 THEN printf('%[2]s', sum(%[1]s >> 32) + (%[3]s >> 32) + %[4]d, %[3]s & 0xFFFFFFFF) END)",
 			arg.SQL, wideFormat, "sum("+arg.SQL+" & 0xFFFFFFFF)", int64(wideBias))
 	}
-	return dialect.Plain(sql, m.Type), sql != ""
+	return sqlgen.Plain(sql, m.Type), sql != ""
 }
 
 // Narrow lets an index serve a column whose Term is not its stored value.
-func (s syntax) Narrow(e pushdown.Expr, args []dialect.Term) (string, bool) {
-	if !e.IsSimple() || len(args) < 2 || args[0].Column == nil || slices.ContainsFunc(args[1:], func(t dialect.Term) bool { return t.Constant == nil }) {
+func (s syntax) Narrow(e pushdown.Expr, args []sqlgen.Term) (string, bool) {
+	if !e.IsSimple() || len(args) < 2 || args[0].Column == nil || slices.ContainsFunc(args[1:], func(t sqlgen.Term) bool { return t.Constant == nil }) {
 		return "", false
 	}
-	traits := args[0].Column.Data.(columnTraits)
-	if traits.indexed == "" || !traits.converted || isWide(args[0].Type) {
+	r, kind := args[0].Column.(reading), args[0].Type.Kind
+	if r.indexed == "" || !r.converted || kind == pushdown.Boolean || kind == pushdown.Varchar {
 		return "", false
 	}
-	isList := e.Op == pushdown.Equal || e.Op == pushdown.In
-	if args[0].Type.Kind == pushdown.Varchar {
-		sql, ok := amongTexts(traits.indexed, args[1:])
-		return sql, ok && isList
-	}
-	byValue := func(a, b dialect.Term) int { return a.Constant.Compare(*b.Constant) }
-	lower := traits.indexed + " >= " + beyond(*slices.MinFunc(args[1:], byValue).Constant, -1)
-	upper := traits.indexed + " <= " + beyond(*slices.MaxFunc(args[1:], byValue).Constant, 1)
-	switch e.Op {
-	case pushdown.Less, pushdown.LessEqual:
-		return upper, true
-	case pushdown.Greater, pushdown.GreaterEqual:
+	byValue := func(a, b sqlgen.Term) int { return a.Constant.Compare(*b.Constant) }
+	least, most := *slices.MinFunc(args[1:], byValue).Constant, *slices.MaxFunc(args[1:], byValue).Constant
+	lower, upper := r.indexed+" >= "+beyond(least, -1), r.indexed+" <= "+beyond(most, 1)
+	switch isCalendar := sqlgen.IsCalendar(kind); {
+	case e.Op == pushdown.Less || e.Op == pushdown.LessEqual:
+		return upper, true // numbers sort before all text
+	case (e.Op == pushdown.Greater || e.Op == pushdown.GreaterEqual) && isCalendar:
+		return lower + " OR " + countsBetween(r.indexed, least.Time(), time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC)), true
+	case e.Op == pushdown.Greater || e.Op == pushdown.GreaterEqual:
 		return lower, true
+	case isCalendar:
+		upper += " OR " + countsBetween(r.indexed, least.Time(), most.Time())
 	}
-	return lower + " AND " + upper, isList
+	return lower + " AND " + upper, e.Op == pushdown.Equal || e.Op == pushdown.In
 }
 
-// amongTexts tests an untyped column, unless a number or blob could read as one of the texts.
-func amongTexts(column string, constants []dialect.Term) (string, bool) {
-	texts := make([]string, len(constants))
-	for i, constant := range constants {
-		text := string(constant.Constant.Data)
-		if _, err := strconv.ParseFloat(text, 64); err == nil || strings.HasPrefix(text, `\x`) || strings.HasSuffix(text, "e+999") {
-			return "", false
-		}
-		texts[i] = constant.SQL
-	}
-	return column + " IN (" + strings.Join(texts, ", ") + ")", true
+// countsBetween holds for at least the Unix seconds and the Julian days from one instant to another.
+func countsBetween(column string, first, last time.Time) string {
+	const julianEpoch = 2440587
+	return fmt.Sprintf("%[1]s BETWEEN %d AND %d OR %[1]s BETWEEN %[4]d AND %d", column, first.Unix(), last.Unix()+1,
+		julianEpoch+first.Unix()/86400-1, julianEpoch+last.Unix()/86400+2)
 }
 
 // beyond returns a stored value below (-1) or above (1) any that reads as v.
 func beyond(v pushdown.Value, side int) string {
-	if isCalendar(v.Type.Kind) {
+	if sqlgen.IsCalendar(v.Type.Kind) {
 		// An offset moves a timestamp by less than a day.
 		day := v.Time().AddDate(0, 0, side)
 		if day.Year() > 9999 {
@@ -109,11 +92,100 @@ func beyond(v pushdown.Value, side int) string {
 		}
 		return "'" + day.Format(time.DateOnly) + map[int]string{1: "~"}[side] + "'"
 	}
-	f, margin := v.Float(), 0.0
-	if v.Type.Kind == pushdown.Decimal {
-		margin = math.Pow10(-int(v.Type.Scale))
-		f = float64(v.Int()) * margin
+	f, _ := strconv.ParseFloat(v.Text(), 64)
+	return sqlgen.Signed(exactFloat(f + float64(side)*min(math.Abs(f), math.MaxFloat64)*1e-14))
+}
+
+func (s syntax) Translate(e pushdown.Expr, args []sqlgen.Term) (sqlgen.Term, bool) {
+	var sql string
+	var mayFail bool
+	switch {
+	case len(args) == 0 || len(args) > 2:
+	case e.Op == pushdown.Cast || e.Op == pushdown.TryCast:
+		sql = cast(args[0], e.Type)
+	case sqlgen.IsCalendar(args[len(args)-1].Type.Kind):
+		sql = calendarCall(e, args)
+	case len(args) == 1 || args[0].Type != args[1].Type:
+	case args[0].Type.Kind == pushdown.Varchar:
+		sql = textTest(e, args[0], args[1])
+	case args[0].Type == e.Type:
+		sql, mayFail = arithmetic(e.Func, args[0], args[1])
 	}
-	margin += min(math.Abs(f), math.MaxFloat64) * 1e-14
-	return signed(exactFloat(f + float64(side)*margin))
+	term := s.Computed(sql, e.Type)
+	term.MayFail = mayFail
+	return term, sql != ""
+}
+
+// cast spells only conversions that cannot fail.
+func cast(arg sqlgen.Term, to pushdown.Type) string {
+	switch from := arg.Type; {
+	case isWide(from):
+	case from.Kind == pushdown.Opaque && to.Kind == pushdown.Varchar:
+		return arg.SQL
+	case to.Kind == pushdown.BigInt && (from.Kind == pushdown.Integer || from.Kind == pushdown.Boolean):
+		return arg.SQL
+	case to.Kind == pushdown.Double && from.Kind.IsInteger():
+		return "CAST(" + arg.SQL + " AS REAL)"
+	case to.Kind == pushdown.Date && from.Kind == pushdown.Timestamp:
+		return "substr(" + arg.SQL + ", 1, 10)"
+	case to.Kind == pushdown.Timestamp && from.Kind == pushdown.Date:
+		return "(" + arg.SQL + " || ' 00:00:00.000000')"
+	case to.Kind == pushdown.Decimal && from.Kind == pushdown.Decimal && !isWide(to) &&
+		to.Scale >= from.Scale && to.Precision-to.Scale >= from.Precision-from.Scale:
+		return fmt.Sprintf("(%s * %d)", arg.SQL, powerOfTen(to.Scale-from.Scale))
+	}
+	return ""
+}
+
+func arithmetic(operator string, left, right sqlgen.Term) (sql string, mayFail bool) {
+	divisor, constant := right.Value()
+	switch kind := left.Type.Kind; {
+	case kind == pushdown.Double:
+		// Only a finite divisor other than zero never gives NaN.
+		if operator == "/" && constant && divisor.Float() != 0 && !math.IsInf(divisor.Float(), 0) {
+			return "(" + left.SQL + " / " + right.SQL + ")", false
+		}
+	case kind != pushdown.BigInt:
+	case operator == "%" || operator == "//":
+		if constant && divisor.Int() > 0 {
+			return "(" + left.SQL + " " + operator[:1] + " " + right.SQL + ")", false
+		}
+	case (operator == "+" || operator == "-" || operator == "*") && len(left.SQL)+len(right.SQL) < 2000:
+		// On overflow SQLite carries on in floats. Only abs raises the error.
+		return fmt.Sprintf("(CASE typeof(%[1]s) WHEN 'real' THEN abs(-9223372036854775807 - 1) ELSE %[1]s END)",
+			left.SQL+" "+operator+" "+right.SQL), true
+	}
+	return "", false
+}
+
+// textTest avoids LIKE, which ignores case, and GLOB, which stops at a NUL.
+func textTest(e pushdown.Expr, text, part sqlgen.Term) string {
+	switch {
+	case e.Op == pushdown.Prefix || e.Func == "prefix" || e.Func == "starts_with":
+		return "(instr(" + text.SQL + ", " + part.SQL + ") = 1)"
+	case e.Func == "contains":
+		return "(instr(" + text.SQL + ", " + part.SQL + ") > 0)"
+	}
+	return ""
+}
+
+// calendarParts locates each part within a timestamp's text.
+var calendarParts = map[string]struct{ start, end int }{
+	"year": {0, 4}, "month": {5, 7}, "day": {8, 10}, "hour": {11, 13}, "minute": {14, 16}, "second": {17, 19},
+}
+
+const firstInstant = "0001-01-01 00:00:00.000000"
+
+func calendarCall(e pushdown.Expr, args []sqlgen.Term) string {
+	name, truncates := sqlgen.CalendarUnit(e, args)
+	moment := args[len(args)-1]
+	part, ok := calendarParts[name]
+	switch kind := moment.Type.Kind; {
+	case !ok, kind == pushdown.TimestampTZ && e.Zone != "UTC", kind == pushdown.Date && part.end > 10:
+	case !truncates && e.Type.Kind == pushdown.BigInt:
+		return fmt.Sprintf("CAST(substr(%s, %d, %d) AS INTEGER)", moment.SQL, part.start+1, part.end-part.start)
+	case truncates && sqlgen.IsCalendar(e.Type.Kind) && e.Type.Kind != pushdown.Date:
+		return fmt.Sprintf("(substr(%s, 1, %d) || '%s')", moment.SQL, part.end, firstInstant[part.end:])
+	}
+	return ""
 }

@@ -19,11 +19,11 @@ import (
 	"flightgate/pushdown"
 )
 
-func (database) CheckName(table pushdown.TableName, columns []arrow.Field) error {
-	if table.Schema != schemaName {
+func (database) CheckNames(schema string, names []string) error {
+	if schema != schemaName {
 		return pushdown.Errorf(pushdown.NotFound, "a SQLite file has only the schema %s", schemaName)
 	}
-	for _, name := range dialect.Names(table, columns) {
+	for _, name := range names {
 		if name == "" || strings.Contains(name, "\x00") {
 			return pushdown.Errorf(pushdown.InvalidArgument, "%q cannot be a name in SQLite", name)
 		}
@@ -41,10 +41,6 @@ type transaction struct {
 }
 
 func (d database) Begin(ctx context.Context, intent dialect.Intent) (dialect.Transaction, error) {
-	return d.begin(ctx, intent)
-}
-
-func (d database) begin(ctx context.Context, intent dialect.Intent) (*transaction, error) {
 	h, err := openHandle(d.path, sqlite3.SQLITE_OPEN_READWRITE)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", d.path, err)
@@ -109,6 +105,15 @@ func (t *transaction) End(failure error) error {
 	return cmp.Or(context.Cause(t.ctx), failure)
 }
 
+// BatchTable needs no lock of its own, as a transaction has the whole file's.
+func (t *transaction) BatchTable(stream string) (dialect.BatchTable, error) {
+	found, err := t.conn.text("SELECT name FROM sqlite_schema WHERE name = " + quoteText(dialect.BatchTableName))
+	return dialect.BatchTable{
+		From: quoteName(dialect.BatchTableName), Stream: quoteText(stream), Table: quoteText(t.Name.Table),
+		Exists: found != "", OnConflict: "ON CONFLICT DO NOTHING",
+	}, err
+}
+
 func (t *transaction) Lock() ([]dialect.Column, error) {
 	if kind, err := t.conn.text("SELECT type FROM sqlite_schema WHERE type = 'table' AND name = " + quoteText(t.Name.Table)); kind == "" {
 		return nil, cmp.Or(err, pushdown.Errorf(pushdown.NotFound, "it no longer exists"))
@@ -126,15 +131,6 @@ func (t *transaction) Lock() ([]dialect.Column, error) {
 // Obstructs is never so, as a writer that waits for the file holds up no reader.
 func (*transaction) Obstructs() (bool, error) { return false, nil }
 
-func (t *transaction) Delete(conditions []string) error {
-	for _, condition := range conditions {
-		if err := t.run("DELETE FROM " + quoteName(t.Name.Table) + " WHERE " + condition); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (t *transaction) Drop() error { return t.run("DROP TABLE " + quoteName(t.Name.Table)) }
 
 func (t *transaction) Create(change dialect.Change, _ func() error) error {
@@ -146,10 +142,7 @@ func (t *transaction) Create(change dialect.Change, _ func() error) error {
 	if taken, _ := t.conn.text("SELECT type FROM sqlite_schema WHERE type <> 'trigger' AND name = " + quoteText(t.Name.Table) + " COLLATE NOCASE"); taken != "" {
 		return pushdown.Errorf(pushdown.AlreadyExists, "a %s of that name already exists", taken)
 	}
-	columns := change.List(func(f arrow.Field) string {
-		return quoteName(f.Name) + " " + cmp.Or(change.Types[f.Name], database{}.ColumnType(f))
-	})
-	if err := t.run("CREATE TABLE " + quoteName(t.Name.Table) + " (" + columns + ")"); err != nil {
+	if err := t.run("CREATE TABLE " + quoteName(t.Name.Table) + " " + change.Definition(quoteName)); err != nil {
 		return err
 	}
 	return t.Insert(change)
@@ -166,17 +159,17 @@ func (t *transaction) Insert(change dialect.Change) error {
 	if firstKeyword(definition, "CONFLICT") != "" && firstKeyword(definition, "IGNORE", "REPLACE") != "" {
 		verb = "INSERT OR ABORT INTO "
 	}
-	statement, err := t.conn.query(verb + quoteName(t.Name.Table) + " (" +
-		change.List(func(f arrow.Field) string { return quoteName(f.Name) }) + ") VALUES (" + change.List(func(arrow.Field) string { return "?" }) + ")")
+	statement, err := t.conn.query(verb + quoteName(t.Name.Table) + " (" + change.List(quoteName) + ") VALUES " + change.Placeholders())
 	if err != nil {
 		return err
 	}
 	defer func() { _ = statement.Close() }()
 	return sqldb.Rows(change, func(field arrow.Field) sqldb.Binder {
-		if column := change.Column(field.Name); column != nil {
-			return binderFor(pushdown.TypeOf(field), column.RemoteType)
+		d := declaration{declared: change.Types[field.Name]}
+		if column := change.Columns[field.Name]; column != nil {
+			d = column.Data.(reading).declaration
 		}
-		return binderFor(pushdown.TypeOf(field), database{}.ColumnType(field))
+		return binderFor(pushdown.TypeOf(field), d)
 	}, statement.run)
 }
 

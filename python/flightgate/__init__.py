@@ -4,10 +4,11 @@ from importlib import import_module
 from types import ModuleType
 
 from ._batches import Batch
-from ._client import Connection, Plan, connect, read_table
+from ._client import Connection, connect, read_table
 from ._errors import Error, UnavailableError
 from ._follow import Epoch
 from ._partition import Partition
+from ._plan import Plan
 from ._reader import Reader
 from ._sql import quote_name
 

@@ -2,32 +2,29 @@
 
 import time
 from collections.abc import Generator
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from ._errors import Error
+from ._plan import Plan, Planner
 from ._reader import THREADS, Reader
 from ._sql import quote_text
-
-if TYPE_CHECKING:
-    from ._client import Connection, Plan
 
 
 class Delivery:
     """Rows that come again, under the same `id`, until they are committed."""
 
-    def __init__(self, connection: "Connection", stream: str, number: int) -> None:
+    def __init__(self, planner: Planner, stream: str, number: int) -> None:
         self.stream = stream
         self.id = number
-        self._connection = connection
+        self._planner = planner
         self._read = False
         self._committed = False
 
     def commit(self) -> None:
         """Commit now, as before a `break`, or to pass over the rows."""
         if not self._committed:
-            self._connection.read_table("CALL commit_batch(?, ?)", [self.stream, self.id])
+            self._planner("CALL commit_batch(?, ?)", [self.stream, self.id]).read_table()
             self._committed = True
 
     def _leave(self) -> None:
@@ -43,16 +40,14 @@ class Delivery:
 class Batch(Delivery):
     """One micro-batch. `start` and `end` are its offsets, as text."""
 
-    def __init__(
-        self, connection: "Connection", stream: str, number: int, start: str, end: str
-    ) -> None:
-        super().__init__(connection, stream, number)
+    def __init__(self, planner: Planner, stream: str, number: int, start: str, end: str) -> None:
+        super().__init__(planner, stream, number)
         self.start = start
         self.end = end
 
-    def plan(self) -> "Plan":
+    def plan(self) -> Plan:
         """Return its partitions, to read them elsewhere."""
-        plan = self._connection.plan(f"FROM read_batch({quote_text(self.stream)}, {self.id})")
+        plan = self._planner(f"FROM read_batch({quote_text(self.stream)}, {self.id})", ())
         self._read = True
         return plan
 
@@ -66,12 +61,12 @@ class Batch(Delivery):
 
 
 def batches(
-    connection: "Connection", stream: str, wait: float, poll: float
+    planner: Planner, stream: str, wait: float, poll: float
 ) -> Generator[Batch, None, None]:
     deadline = time.monotonic() + wait
     while True:
-        if begun := connection.read_table("CALL begin_batch(?)", [stream]).to_pylist():
-            batch = Batch(connection, stream, *begun[0].values())
+        if begun := planner("CALL begin_batch(?)", [stream]).read_table().to_pylist():
+            batch = Batch(planner, stream, *begun[0].values())
             yield batch
             batch._leave()
             deadline = time.monotonic() + wait

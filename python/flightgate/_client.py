@@ -4,7 +4,6 @@ import math
 from base64 import b64encode
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Self, TypedDict, Unpack
 
 import pyarrow as pa
@@ -15,6 +14,7 @@ from ._channels import SCHEMES, Access, Channels, none_answered, parse_urls, rot
 from ._errors import UnavailableError
 from ._follow import Epoch, follow
 from ._partition import Partition
+from ._plan import Plan
 from ._prepared import bind, parameter_row
 from ._reader import THREADS, Reader
 
@@ -28,32 +28,6 @@ class ConnectOptions(TypedDict, total=False):
     tls_root_certs: bytes | None
     tls_cert: bytes | None
     tls_key: bytes | None
-
-
-@dataclass(frozen=True)
-class Plan:
-    """A planned query. Its rows are those of its partitions, one after another."""
-
-    schema: pa.Schema
-    partitions: tuple[Partition, ...]
-
-    def read_table(self, *, threads: int = THREADS, progress: bool = False) -> pa.Table:
-        """Return every row. A partition whose replica fails is read again from another."""
-        return Reader(
-            self.schema, self.partitions, threads=threads, hold="memory", progress=progress
-        ).read_all()
-
-    def reader(
-        self, *, threads: int = THREADS, progress: bool = False, spool: bool = False
-    ) -> Reader:
-        """Stream the rows in bounded memory. For `spool`, see `Partition.batches`."""
-        return Reader(
-            self.schema,
-            self.partitions,
-            threads=threads,
-            hold="spool" if spool else "nowhere",
-            progress=progress,
-        )
 
 
 class Connection:
@@ -118,7 +92,7 @@ class Connection:
         """
         if not (wait >= 0 and poll > 0):
             raise ValueError("wait must be at least 0, and poll more than 0")
-        return batches(self, stream, wait, poll)
+        return batches(self.plan, stream, wait, poll)
 
     def follow(self, stream: str, *, wait: float = math.inf) -> Generator[Epoch, None, None]:
         """Yield a stream's epochs as they open, and commit each when the loop asks for the next.
@@ -127,7 +101,7 @@ class Connection:
         """
         if not wait > 0:
             raise ValueError("wait must be more than 0")
-        return follow(self, stream, wait)
+        return follow(self.plan, stream, wait)
 
     def _live_url(self) -> str:
         if len(self._urls) == 1:

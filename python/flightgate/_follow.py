@@ -5,7 +5,6 @@ import math
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 from pyarrow import flight
@@ -13,10 +12,8 @@ from pyarrow import flight
 from ._batches import Delivery
 from ._errors import Error, translated
 from ._partition import Partition
+from ._plan import Planner
 from ._sql import quote_text
-
-if TYPE_CHECKING:
-    from ._client import Connection
 
 EPOCH = "_epoch"
 
@@ -62,9 +59,9 @@ class Epoch(Delivery):
     """An iterator of an epoch's record batches as they arrive, which ends at its close."""
 
     def __init__(
-        self, connection: "Connection", stream: str, number: int, first: pa.RecordBatch, feed: _Feed
+        self, planner: Planner, stream: str, number: int, first: pa.RecordBatch, feed: _Feed
     ) -> None:
-        super().__init__(connection, stream, number)
+        super().__init__(planner, stream, number)
         self.schema = first.schema
         self._first: pa.RecordBatch | None = first
         self._feed = feed
@@ -95,8 +92,8 @@ class Epoch(Delivery):
         super().commit()
 
 
-def follow(connection: "Connection", stream: str, wait: float) -> Generator[Epoch, None, None]:
-    [partition] = connection.plan(f"FROM follow({quote_text(stream)})").partitions
+def follow(planner: Planner, stream: str, wait: float) -> Generator[Epoch, None, None]:
+    [partition] = planner(f"FROM follow({quote_text(stream)})", ()).partitions
     with closing(_Feed(partition)) as feed:
         while True:
             try:
@@ -104,6 +101,6 @@ def follow(connection: "Connection", stream: str, wait: float) -> Generator[Epoc
             except TimeoutError:
                 return
             if first is not None:
-                epoch = Epoch(connection, stream, number, first, feed)
+                epoch = Epoch(planner, stream, number, first, feed)
                 yield epoch
                 epoch._leave()

@@ -12,7 +12,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.access.served import Served, outcome, run
+from tests.access.users import Served, outcome
+from tests.harness import run
 from tests.lake.files import save, write
 
 STEPS = 40

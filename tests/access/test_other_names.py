@@ -9,9 +9,8 @@ from contextlib import ExitStack, closing
 import pyarrow.parquet as pq
 import pytest
 
-from tests.access.served import LAKE, Served, configuration, outcome, run
-from tests.clients.database import database_server, psql
-from tests.clients.process import BINARY
+from tests.access.users import LAKE, Served, configuration, outcome
+from tests.harness import ON_FREE_PORTS, flightgate, psql, run, service
 from tests.lake.files import fails, rows, save, write
 
 POLICY = """where: "region = 'EU'", mask: {email: "'hidden'"}"""
@@ -79,9 +78,8 @@ def test_a_policy_on_no_table_stops_a_start_and_a_reload(lake, start, tmp_path):
     for name in ("lake.main.slaes", "lake.slaes", "lkae.main.sales", "lake.*.slaes"):
         misspelt = ["read: lake", f"{{read: {name}, {POLICY}}}"]
         save(tmp_path / "bad.yaml", configuration(misspelt))
-        command = [BINARY, "serve", "--config", tmp_path / "bad.yaml", "--state", tmp_path / "s"]
-        command += ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
-        ended = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
+        files = ["--config", tmp_path / "bad.yaml", "--state", tmp_path / "s"]
+        ended = flightgate("serve", *files, *ON_FREE_PORTS)
         assert ended.returncode != 0
         assert f"the policy on {name} names no table" in ended.stderr
     served = start(GUARDED)
@@ -255,7 +253,7 @@ def test_a_sqlite_view_of_guarded_rows_is_denied(start, tmp_path, grants):
 
 
 def test_a_postgres_partition_has_its_parents_policy(start):
-    with database_server("postgres") as url:
+    with service("postgres") as url:
         statements = (
             "CREATE TABLE sales (region text, email text) PARTITION BY HASH (email)",
             "CREATE TABLE part PARTITION OF sales FOR VALUES WITH (MODULUS 1, REMAINDER 0)",

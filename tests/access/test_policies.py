@@ -3,9 +3,7 @@
 Each value that `eu` must not see holds the word SECRET.
 """
 
-import signal
 import sqlite3
-import time
 from contextlib import ExitStack, closing
 
 import duckdb
@@ -13,8 +11,8 @@ import pyarrow as pa
 import pyarrow.flight as flight
 import pytest
 
-from tests.access.served import connect, outcome, run
-from tests.clients.process import running
+from tests.access.users import outcome
+from tests.harness import eventually, run, serving
 from tests.lake.files import fails, fetch, rows, save, write
 
 CONFIG = """
@@ -74,7 +72,7 @@ def write_sales(path, *sales):
 
 class Company:
     def __init__(self, folder, stack):
-        self.lake, self.config, self.stack = folder / "lake", folder / "flightgate.yaml", stack
+        self.lake, self.stack = folder / "lake", stack
         write_sales(self.lake / "sales/day=1/a.parquet", (1, "EU"), (2, "US"))
         write_sales(self.lake / "sales/day=2/a.parquet", (3, "EU"), (4, "US"))
         write(self.lake / "items.parquet", id=[1, 2, 3, 4])
@@ -91,13 +89,10 @@ class Company:
                 CREATE TABLE SECRETs (id INTEGER PRIMARY KEY);
                 CREATE TABLE orders (id INTEGER REFERENCES SECRETs, region TEXT, code TEXT);
                 INSERT INTO orders VALUES (1, 'EU', '1'), (2, 'US', 'SECRET');""")
-        self.config.write_text(CONFIG)
-        self.gateway = stack.enter_context(
-            running("serve", "--config", self.config, state=folder / "state")
-        )
+        self.gateway = stack.enter_context(serving(folder, CONFIG))
 
     def connect(self, user):
-        return self.stack.enter_context(connect(self.gateway, user))
+        return self.stack.enter_context(self.gateway.connect(f"{user}-token"))
 
     def flight(self, user):
         options = flight.FlightCallOptions(
@@ -106,10 +101,8 @@ class Company:
         return self.stack.enter_context(flight.connect(self.gateway.url)), options
 
     def reload(self, old, new, until):
-        self.config.write_text(self.config.read_text().replace(old, new))
-        self.gateway.process.send_signal(signal.SIGHUP)
-        while not until():
-            time.sleep(0.02)
+        self.gateway.reload(self.gateway.config.read_text().replace(old, new))
+        eventually(until)
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 """Measure the gateway beside its peers, and print a Markdown table.
 
+To compare two builds and no peer: --baseline OTHER --contestants flightgate.
 Exits with 1 if the gateway fails a query or gives wrong rows.
 """
 
@@ -10,7 +11,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from .contestants import GATEWAY
+from .contestants import BASELINE, GATEWAY
 from .load import L1_BESIDE, L1_CLIENTS, L1_MIXED, measure_crowd, measure_mixed
 from .measure import measure
 from .postgres import loaded
@@ -33,9 +34,10 @@ def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m tests.bench", description=__doc__)
     add = parser.add_argument
     add("--binary", type=Path, default=Path("bin/flightgate"), help="the gateway")
+    add("--baseline", type=Path, help="another gateway, which is measured beside it")
     add("--data", type=Path, default=Path(".cache/bench"), help="where data is kept")
     add("--only", type=_names, default=[], help="workloads, such as P1 or P2a,P3")
-    add("--contestants", type=_names, default=[], help=",".join(CONTESTANTS))
+    add("--contestants", type=_names, default=[], help=f"some of {','.join(CONTESTANTS)}")
     add("--runs", type=int, help="timed runs, in place of each workload's own number")
     add("--without", type=_names, default=[], help="turns to leave out, such as roapi:P1,roapi:P3")
     add("--load-seconds", type=int, default=600, help="the length of L1 mixed")
@@ -47,6 +49,8 @@ def _arguments() -> argparse.Namespace:
     for name in [*arguments.contestants, *(who for who, _ in arguments.without)]:
         if name not in CONTESTANTS:
             parser.error(f"no contestant {name}: {', '.join(CONTESTANTS)}")
+    if arguments.baseline and not arguments.baseline.is_file():
+        parser.error(f"--baseline: there is no file {arguments.baseline}")
     if arguments.runs is not None and arguments.runs < 1:
         parser.error("--runs must be at least 1")
     if arguments.load_seconds < 1:
@@ -68,9 +72,13 @@ def main() -> int:
             began = time.monotonic()
             absent = [who for who, where in arguments.without if workload.selected_by(where)]
             names = [name for name in workload.contestants if name in wanted and name not in absent]
-            if names and workload is L1_MIXED:
-                scores[workload.name, GATEWAY] = measure_mixed(binary, arguments.load_seconds)
-            elif names:
+            lineup = dict.fromkeys(names, binary)
+            if arguments.baseline and GATEWAY in lineup:
+                lineup = {GATEWAY: binary, BASELINE: arguments.baseline.resolve()} | lineup
+            if workload is L1_MIXED:
+                for name, program in lineup.items():
+                    scores[workload.name, name] = measure_mixed(program, arguments.load_seconds)
+            elif lineup:
                 dataset, runs = workload.dataset, arguments.runs or workload.runs
                 if dataset.in_postgres and dataset.name not in urls:
                     urls[dataset.name] = stack.enter_context(loaded(dataset.folder(data)))
@@ -79,7 +87,7 @@ def main() -> int:
                 run = measure_writes if workload in WRITES else run
                 run = measure_streams if workload in STREAMS else run
                 run = measure_crowd if workload in (L1_CLIENTS, L1_BESIDE) else run
-                for name, score in run(workload, names, binary, data, runs, url).items():
+                for name, score in run(workload, lineup, data, runs, url).items():
                     scores[workload.name, name] = score
             print(f"{workload.name} took {time.monotonic() - began:.0f} s", file=sys.stderr)
     return any(who == GATEWAY and isinstance(s, str) for (_, who), s in scores.items())

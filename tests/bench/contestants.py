@@ -12,9 +12,11 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from tests.harness import LOOPBACK, free_ports, running
+
 from .datasets import Table, duckdb_over, literal, stream, tool
 from .postgres import adbc_reader, connectorx_reader, two_copies
-from .servers import LOOPBACK, Running, flight_server, free_port
+from .servers import Running, flight_server, watched
 
 
 @dataclass(frozen=True)
@@ -30,23 +32,25 @@ class Stage:
     writable: str = ""  # a source that the gateway may change
 
 
-def _address(port: int) -> str:
-    return f"{LOOPBACK}:{port}"
+# The contestants of a workload, each with the gateway binary that it runs or reads from.
+Lineup = dict[str, Path]
 
 
-def _gateway(stage: Stage) -> AbstractContextManager[Running]:
-    port = free_port()
-    databases = [f"pg={stage.postgres}"] if stage.postgres else []
-    command = [str(stage.binary), "serve", *databases, f"lake={stage.lake or stage.folder}"]
-    command += ["--listen", _address(port), "--http", _address(free_port())]
-    command += ["--state", str(stage.scratch / "state")]
-    command += ["--writable", stage.writable] if stage.writable else []
-    return flight_server(command, port, stage.scratch)
+@contextmanager
+def _gateway(stage: Stage) -> Iterator[Running]:
+    args = [f"pg={stage.postgres}"] if stage.postgres else []
+    args += [f"lake={stage.lake or stage.folder}"]
+    args += ["--writable", stage.writable] if stage.writable else []
+    state, log = stage.scratch / "state", stage.scratch / "server.log"
+    with running("serve", *args, state=state, log=log, binary=stage.binary) as gateway:
+        with watched(gateway.url, gateway.process.pid) as server:
+            yield server
+        gateway.process.kill()  # as the peers are, so that no start's time includes a drain
 
 
 @contextmanager
 def _select_one(stage: Stage) -> Iterator[Running]:
-    """The gateway's cost for any query. As in other small ones, the literal varies."""
+    """The gateway's cost for any query. As in a lookup by key, the literal varies."""
     numbers = count(1)
     with _gateway(stage) as server:
         yield replace(
@@ -56,7 +60,7 @@ def _select_one(stage: Stage) -> Iterator[Running]:
 
 @contextmanager
 def _sail(stage: Stage) -> Iterator[Running]:
-    port = free_port()
+    [port] = free_ports(1)
     command = [tool("sail"), "flight", "server", "--ip", LOOPBACK, "--port", str(port)]
     with flight_server(command, port, stage.scratch, {"SAIL_MODE": "local"}) as server:
         for table in stage.tables:
@@ -77,9 +81,9 @@ def _roapi_table(table: Table) -> dict[str, object]:
 
 
 def _roapi(stage: Stage) -> AbstractContextManager[Running]:
-    ports = {name: free_port() for name in ("flight_sql", "http", "postgres")}
+    ports = dict(zip(("flight_sql", "http", "postgres"), free_ports(3), strict=True))
     settings = {
-        "addr": {name: _address(port) for name, port in ports.items()},
+        "addr": {name: f"{LOOPBACK}:{port}" for name, port in ports.items()},
         "tables": [_roapi_table(table) for table in stage.tables],
     }
     file = stage.scratch / "roapi.yaml"
@@ -89,7 +93,7 @@ def _roapi(stage: Stage) -> AbstractContextManager[Running]:
 
 
 def _flight_peer(mode: str, stage: Stage) -> AbstractContextManager[Running]:
-    port = free_port()
+    [port] = free_ports(1)
     command = [sys.executable, "-m", f"{__package__}.flight_peer"]
     command += [str(stage.folder), str(port), mode]
     return flight_server(command, port, stage.scratch)
@@ -121,6 +125,8 @@ def restarting(name: str, stage: Stage) -> Iterator[Running]:
 
 
 GATEWAY = "flightgate"
+BASELINE = "baseline"  # another build of the gateway, which does whatever the gateway does
+GATEWAYS = (GATEWAY, BASELINE)
 LOCAL = "flightgate-local"
 IN_PROCESS = "in-process"
 LIMIT = "limit"
@@ -132,6 +138,7 @@ PEERS = ("duckdb", "sail", "roapi")
 
 CONTESTANTS: dict[str, Callable[[Stage], AbstractContextManager[Running]]] = {
     GATEWAY: _gateway,
+    BASELINE: _gateway,
     LOCAL: _gateway,
     "duckdb": partial(_flight_peer, "run"),
     "sail": _sail,

@@ -18,9 +18,10 @@ from pathlib import Path
 
 from adbc_driver_flightsql import dbapi
 
-from ..clients.process import ROOT
+from tests.harness import ROOT
+
 from .checksum import Answer
-from .contestants import GATEWAY, PEERS, Stage
+from .contestants import GATEWAY, PEERS, Lineup, Stage
 from .datasets import TPCH, duckdb_over
 from .measure import Entry
 from .servers import batches
@@ -134,9 +135,9 @@ class _Crowded(Entry):
 
 
 def measure_crowd(
-    workload: Workload, names: list[str], binary: Path, data: Path, runs: int, postgres: str
+    workload: Workload, lineup: Lineup, data: Path, runs: int, postgres: str
 ) -> dict[str, Score | str]:
-    folder, entries = workload.dataset.folder(data), {name: _Crowded() for name in names}
+    folder, entries = workload.dataset.folder(data), {name: _Crowded() for name in lineup}
     numbers = count()
 
     def lookups(number: int) -> list[str]:
@@ -147,7 +148,7 @@ def measure_crowd(
     with ExitStack() as stack:
         for name, entry in entries.items():
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            stage = Stage(binary, folder, workload.dataset.tables(data), scratch, postgres)
+            stage = Stage(lineup[name], folder, workload.dataset.tables(data), scratch, postgres)
             start = partial(Entry.start, name=name, stage=stage, stack=stack, workload=workload)
             entry.attempt(start)
             clients = CLIENTS if workload is L1_CLIENTS else SCANNERS

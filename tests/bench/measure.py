@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from .checksum import Answer
-from .contestants import CONTESTANTS, GATEWAY, PEERS, Stage, restarting
+from .contestants import CONTESTANTS, GATEWAYS, PEERS, Lineup, Stage, restarting
 from .datasets import duckdb_over
 from .servers import Running
 from .targets import Score
@@ -45,7 +45,7 @@ class Entry:
             self.failure = f"{self._place}: {error}"
 
     def start(self, name: str, stage: Stage, stack: ExitStack, workload: Workload) -> None:
-        usual = workload.gateway if name == GATEWAY else CONTESTANTS[name]
+        usual = workload.gateway if name in GATEWAYS else CONTESTANTS[name]
         contestant = restarting(name, stage) if workload.cold else usual(stage)
         self.server = stack.enter_context(contestant)
 
@@ -113,15 +113,15 @@ def _steps(workload: Workload, folder: Path, runs: int) -> list[partial[None]]:
 
 
 def measure(
-    workload: Workload, names: list[str], binary: Path, data: Path, runs: int, postgres: str
+    workload: Workload, lineup: Lineup, data: Path, runs: int, postgres: str
 ) -> dict[str, Score | str]:
     folder, tables = workload.dataset.folder(data), workload.dataset.tables(data)
     steps = _steps(workload, folder, runs)
-    entries = {name: Entry() for name in names}
+    entries = {name: Entry() for name in lineup}
     with ExitStack() as stack:
         for name, entry in entries.items():
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            stage = Stage(binary, folder, tables, scratch, postgres)
+            stage = Stage(lineup[name], folder, tables, scratch, postgres)
             start = partial(Entry.start, name=name, stage=stage, stack=stack, workload=workload)
             entry.attempt(start)
         for step in steps:

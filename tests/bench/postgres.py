@@ -12,7 +12,8 @@ import connectorx
 import pyarrow as pa
 from adbc_driver_postgresql import dbapi
 
-from ..clients.database import database_server, psql
+from tests.harness import psql, service
+
 from .datasets import duckdb_over, stream
 from .servers import Running, batches
 
@@ -21,7 +22,7 @@ from .servers import Running, batches
 def loaded(folder: Path) -> Iterator[str]:
     """Yield the URL of a new server that holds a data set's lineitem."""
     print("loading PostgreSQL", file=sys.stderr)
-    with database_server("postgres") as url:
+    with service("postgres") as url:
         with duckdb_over(folder) as files, dbapi.connect(url, autocommit=True) as connection:
             described = files.sql("DESCRIBE lineitem").fetchall()
             columns = ", ".join(f"{name} {kind}" for name, kind, *_ in described)

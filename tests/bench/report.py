@@ -1,7 +1,7 @@
 """The Markdown table."""
 
-from .contestants import GATEWAY
-from .targets import Score, Scores, Target
+from .contestants import BASELINE, GATEWAY
+from .targets import Score, Scores, Target, faster
 from .workloads import Workload
 
 HEADINGS = (
@@ -17,6 +17,10 @@ HEADINGS = (
 )
 
 
+# A change may lose a tenth of the baseline's speed.
+_AGAINST_BASELINE = (faster(0.9, None, (BASELINE,)),)
+
+
 def _verdict(target: Target, ratio: float | None, bounds: tuple[float, float]) -> str:
     low, high = bounds
     if ratio is None:
@@ -30,9 +34,9 @@ def _verdict(target: Target, ratio: float | None, bounds: tuple[float, float]) -
     return f"{target.text} {ratio:.2f}{target.unit} ({wanted}): {outcome}"
 
 
-def _verdicts(workload: Workload, scores: Scores) -> list[str]:
+def _verdicts(workload: Workload, name: str, scores: Scores) -> list[str]:
     first, goal = [], []
-    for target in workload.targets:
+    for target in {GATEWAY: workload.targets, BASELINE: _AGAINST_BASELINE}.get(name, ()):
         ratio = target.ratio(scores, workload.name)
         if target.first:
             first.append(_verdict(target, ratio, target.first))
@@ -58,9 +62,9 @@ def table(workloads: list[Workload], scores: Scores) -> str:
     rows = [list(HEADINGS), ["---"] * 2 + ["---:"] * 5 + ["---"] * 2]
     for workload in workloads:
         gateway = scores.get((workload.name, GATEWAY))
-        for name in workload.contestants:
+        for name in dict.fromkeys((GATEWAY, BASELINE, *workload.contestants)):
             if (score := scores.get((workload.name, name))) is not None:
-                verdicts = _verdicts(workload, scores) if name == GATEWAY else ["", ""]
+                verdicts = _verdicts(workload, name, scores)
                 rows.append([workload.name, name, *_figures(score, gateway), *verdicts])
     remarks = [
         f"- {workload}, {name}: {score.remark}"

@@ -13,9 +13,10 @@ from urllib.parse import urlsplit
 
 import pyarrow as pa
 
-from ..clients.bucket import Bucket, empty_bucket
+from tests.harness import LOOPBACK, Bucket, empty_bucket
+
 from .contestants import CONTESTANTS, GATEWAY, Stage
-from .servers import LOOPBACK, Running
+from .servers import Running
 
 DELAY_SECONDS = 0.020
 ROUND_TRIPS, SHARE_OF_BYTES = "round trips", "% of the table's bytes"

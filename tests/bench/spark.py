@@ -12,18 +12,19 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from tests.harness import LOOPBACK, ROOT
+
 from .checksum import Answer
-from .contestants import CONTESTANTS, GATEWAY, Stage
+from .contestants import CONTESTANTS, GATEWAY, Lineup, Stage
 from .datasets import TPCH, duckdb_over
 from .measure import Entry
-from .servers import LOOPBACK, Running
+from .servers import Running
 from .targets import Score, faster, within
 from .workloads import Workload
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-ROOT = Path(__file__).resolve().parents[2]
 JDBC_DRIVER = ROOT / ".cache" / "jdbc" / "flight-sql-jdbc-driver-18.3.0.jar"
 PARQUET, JDBC = "spark-parquet", "spark-jdbc"
 
@@ -97,18 +98,21 @@ def _start(entry: Entry, name: str, spark: "SparkSession", gateway: Running, fol
 
 
 def measure_in_spark(
-    workload: Workload, names: list[str], binary: Path, data: Path, runs: int, postgres: str
+    workload: Workload, lineup: Lineup, data: Path, runs: int, postgres: str
 ) -> dict[str, Score | str]:
-    """CPU and memory are those of the one gateway that all contestants share."""
-    folder, entries = workload.dataset.folder(data), {name: Entry() for name in names}
+    """CPU and memory are the gateway's, which all contestants but the baseline share."""
+    folder, entries = workload.dataset.folder(data), {name: Entry() for name in lineup}
     with duckdb_over(folder) as database:
         answers = [(_CHECK, Answer(database, _CHECK, any_rows=False))]
     with ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        stage = Stage(binary, folder, workload.dataset.tables(data), scratch, postgres)
-        gateway = stack.enter_context(CONTESTANTS[GATEWAY](stage))
+        gateways: dict[Path, Running] = {}
+        for binary in dict.fromkeys(lineup.values()):
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            stage = Stage(binary, folder, workload.dataset.tables(data), scratch, postgres)
+            gateways[binary] = stack.enter_context(CONTESTANTS[GATEWAY](stage))
         spark = stack.enter_context(_session(scratch))
         for name, entry in entries.items():
+            gateway = gateways[lineup[name]]
             entry.attempt(partial(_start, name=name, spark=spark, gateway=gateway, folder=folder))
         steps = [partial(Entry.warm_up, queries=workload.queries(0))]
         steps += [partial(Entry.run, queries=workload.queries(n + 1)) for n in range(runs)]

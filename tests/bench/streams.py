@@ -17,10 +17,11 @@ import pyarrow as pa
 from adbc_driver_flightsql import DatabaseOptions, dbapi
 from adbc_driver_manager.dbapi import Connection
 
-from ..clients.database import database_server
+from tests.harness import service
+
 from . import kafka
 from .checksum import Answer
-from .contestants import CONTESTANTS, GATEWAY, Stage
+from .contestants import CONTESTANTS, GATEWAY, GATEWAYS, Lineup, Stage
 from .datasets import Dataset, open_duckdb
 from .measure import Entry
 from .servers import Running, batches
@@ -98,7 +99,7 @@ class _Consumer(Entry):
 
     def connect(self, name: str, stage: Stage, stack: ExitStack) -> None:
         self.broker = stage.lake
-        if name == GATEWAY:
+        if name in GATEWAYS:
             server = stack.enter_context(CONTESTANTS[GATEWAY](stage))
             client = stack.enter_context(closing(dbapi.connect(server.url, autocommit=True)))
             self.server = replace(server, query=partial(_drain, client))
@@ -143,15 +144,15 @@ def _steps(workload: Workload, broker: str, runs: int) -> list[Callable[[Entry],
 
 
 def measure_streams(
-    workload: Workload, names: list[str], binary: Path, data: Path, runs: int, postgres: str
+    workload: Workload, lineup: Lineup, data: Path, runs: int, postgres: str
 ) -> dict[str, Score | str]:
-    entries = {name: _Consumer() for name in names}
+    entries = {name: _Consumer() for name in lineup}
     with ExitStack() as stack:
-        broker = stack.enter_context(database_server("kafka"))
+        broker = stack.enter_context(service("kafka"))
         steps = _steps(workload, broker, runs)
         for name, entry in entries.items():
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            stage = Stage(binary, data, [], scratch, postgres, lake=broker)
+            stage = Stage(lineup[name], data, [], scratch, postgres, lake=broker)
             entry.attempt(partial(_Consumer.connect, name=name, stage=stage, stack=stack))
         for step in steps:
             for entry in entries.values():

@@ -60,16 +60,16 @@ class Workload:
 
 
 def _sql(template: str, orders: int = 1_500_000) -> Callable[[int], list[str]]:
-    """Fill in {n}, the run's number, and {key}, an order that differs with it."""
+    """Fill in {key}, an order that differs from run to run."""
     # TPC-H uses 8 of every 32 order keys.
-    return lambda n: [template.format(n=n, key=(n * 4567 + 1000) % (orders // 8) * 32 + 1)]
+    return lambda n: [template.format(key=(n * 4567 + 1000) % (orders // 8) * 32 + 1)]
 
 
 def _events(template: str) -> Callable[[int], list[str]]:
-    """Fill in {n}, the run's number, and a {day} and an {id} that differ with it."""
+    """Fill in a {day} and an {id} that differ from run to run."""
     rows = EVENT_DAYS * FILES_A_DAY * ROWS_A_FILE
     return lambda n: [
-        template.format(n=n, day=event_day((n * 37 + 500) % EVENT_DAYS), id=(n + 1) * 24_593 % rows)
+        template.format(day=event_day((n * 37 + 500) % EVENT_DAYS), id=(n + 1) * 24_593 % rows)
     ]
 
 
@@ -88,7 +88,7 @@ _FULL_SCAN = (
     within("sail", 1.0, 0.5, memory=True),
 )
 
-# Where a small query has no literal of its own, {n} = {n} gives it one.
+# A query with no literal of its own repeats its text, for every contestant.
 WORKLOADS = (
     Workload(
         "P1a lineitem",
@@ -141,24 +141,21 @@ WORKLOADS = (
     Workload(
         "P2b",
         TPCH,
-        _sql("SELECT count(*), min(l_shipdate), max(l_shipdate) FROM lineitem WHERE {n} = {n}"),
+        _sql("SELECT count(*), min(l_shipdate), max(l_shipdate) FROM lineitem"),
         (faster(0.7, 1.2),),
         runs=SMALL_RUNS,
     ),
     Workload(
         "P2c",
         BY_YEAR,
-        _sql(
-            "SELECT ship_year, count(*), max(l_orderkey)"
-            " FROM by_year WHERE {n} = {n} GROUP BY ship_year"
-        ),
+        _sql("SELECT ship_year, count(*), max(l_orderkey) FROM by_year GROUP BY ship_year"),
         (faster(3.0, 6.0),),
         runs=SMALL_RUNS,
     ),
     Workload(
         "P2d",
         TPCH,
-        _sql("SELECT * FROM lineitem WHERE {n} = {n} LIMIT 100"),
+        _sql("SELECT * FROM lineitem LIMIT 100"),
         (faster(1.0, 2.0),),
         runs=SMALL_RUNS,
         any_rows=True,
@@ -174,7 +171,7 @@ WORKLOADS = (
     Workload(
         "P4b count",
         EVENTS,
-        _events("SELECT count(*) FROM events WHERE {n} = {n}"),
+        _events("SELECT count(*) FROM events"),
         (faster(3.0, 10.0),),
         runs=SMALL_RUNS,
     ),
@@ -244,7 +241,7 @@ WORKLOADS = (
     Workload(
         "D3 join",
         PG,
-        _sql("SELECT l.* FROM lineitem l JOIN lake.wanted ON l_orderkey = k WHERE {n} = {n}"),
+        _sql("SELECT l.* FROM lineitem l JOIN lake.wanted ON l_orderkey = k"),
         (within(SELECT_ONE, 6.0, 3.0),),
         (GATEWAY, SELECT_ONE),
         runs=SMALL_RUNS,

@@ -17,7 +17,7 @@ from adbc_driver_manager.dbapi import Connection
 from adbc_driver_postgresql import dbapi as postgresql
 
 from .checksum import Answer
-from .contestants import CONTESTANTS, DIRECT, GATEWAY, IN_PROCESS, Stage
+from .contestants import CONTESTANTS, DIRECT, GATEWAY, GATEWAYS, IN_PROCESS, Lineup, Stage
 from .datasets import BY_YEAR, PG, TPCH, duckdb_over, literal, open_duckdb, stream
 from .measure import Entry
 from .servers import Running, batches
@@ -133,7 +133,7 @@ def _gateway(stage: Stage, rows: pa.Table) -> Iterator[tuple[Running, Connection
 def _start_files(entry: _Writer, name: str, stage: Stage, rows: pa.Table, stack: ExitStack) -> None:
     files = _Files(stage)
     entry.clear, entry.read = files.clear, files.read
-    if name == GATEWAY:
+    if name in GATEWAYS:
         server, client = stack.enter_context(_gateway(replace(stage, folder=files.lake), rows))
         create = f"CREATE TABLE {TABLE} ({_columns(rows)}) PARTITIONED BY ({YEAR})"
         entry.clear = partial(_recreate, client, create)
@@ -171,26 +171,26 @@ def _start_database(
     direct = stack.enter_context(closing(postgresql.connect(stage.postgres, autocommit=True)))
     entry.clear = partial(_recreate, direct, f"CREATE TABLE {TABLE} (LIKE lineitem)", "CHECKPOINT")
     entry.read = lambda: batches(direct, f"SELECT * FROM {TABLE}")
-    if name == GATEWAY:
+    if name in GATEWAYS:
         entry.server, _ = stack.enter_context(_gateway(stage, rows))
     else:
         entry.server = _running(partial(_ingest, direct, rows))
 
 
 def measure_writes(
-    workload: Workload, names: list[str], binary: Path, data: Path, runs: int, postgres: str
+    workload: Workload, lineup: Lineup, data: Path, runs: int, postgres: str
 ) -> dict[str, Score | str]:
     """Only the write is timed. The first run is the warm-up, and its rows are checked."""
     folder, queries = workload.dataset.folder(data), workload.queries(0)
     with duckdb_over(folder) as database:
         answer = Answer(database, queries[0], any_rows=False)
         rows = stream(database, queries[0]).read_all()
-    entries = {name: _Writer() for name in names}
+    entries = {name: _Writer() for name in lineup}
     start = _start_database if postgres else _start_files
     with ExitStack() as stack:
         for name, entry in entries.items():
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            stage = Stage(binary, folder, [], scratch, postgres)
+            stage = Stage(lineup[name], folder, [], scratch, postgres)
             entry.attempt(partial(start, name=name, stage=stage, rows=rows, stack=stack))
             entry.attempt(partial(_Writer.rehearse, queries=queries, answer=answer))
         for _ in range(runs):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from .process import Gateway
+from tests.harness import Gateway
 
 
 def _ticks(gateway: Gateway) -> int:

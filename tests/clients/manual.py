@@ -1,10 +1,10 @@
-"""Runs the recipes of docs/clients.md."""
+"""Runs the recipes of docs/guides/clients.md."""
 
 from typing import Any
 
-from .process import ROOT
+from tests.harness import ROOT
 
-PAGE = ROOT / "docs" / "clients.md"
+PAGE = ROOT / "docs" / "guides" / "clients.md"
 JDBC_DRIVER = ROOT / ".cache" / "jdbc" / "flight-sql-jdbc-driver-18.3.0.jar"
 
 

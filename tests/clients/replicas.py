@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from .process import Gateway, running
+from tests.harness import Gateway, running
 
 FATAL_BYTES = 3 << 20
 

@@ -15,8 +15,9 @@ import pyarrow.parquet as pq
 import pytest
 from pyarrow import flight
 
+from tests.harness import BINARY, running
+
 from .lake import EVENTS
-from .process import BINARY, running
 
 ENDLESS_ROWS = "SELECT * FROM range(1000000000000)"
 

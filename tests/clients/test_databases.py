@@ -11,8 +11,7 @@ import pyarrow as pa
 import pytest
 from adbc_driver_flightsql import dbapi
 
-from .database import database_server, psql
-from .process import BINARY, running
+from tests.harness import flightgate, psql, running, service
 
 ORDERS = 200_000
 PASSWORD = "s3cr3t: \\ @/#?&%41 'x'"
@@ -33,7 +32,7 @@ GRANT SELECT ON orders TO reader, rationed;
 
 @pytest.fixture(scope="module")
 def postgres():
-    with database_server("postgres") as url:
+    with service("postgres") as url:
         subprocess.run(psql(url, SETUP), check=True)
         yield url
 
@@ -70,13 +69,9 @@ def tickets(connection, sql):
 def connected(tmp_path, *args):
     with (
         running("serve", *args, state=tmp_path / "state") as gateway,
-        dbapi.connect(gateway.url, autocommit=True) as connection,
+        gateway.connect() as connection,
     ):
         yield gateway, connection
-
-
-def check(*args):
-    return subprocess.run([BINARY, "check", *args], capture_output=True, text=True, check=False)
 
 
 def test_a_files_keys_narrow_the_remote_scan(postgres, sources, tmp_path):
@@ -102,7 +97,7 @@ def test_eight_clients_share_two_connections(postgres, tmp_path):
     together = threading.Barrier(8)
 
     def read_all(gateway):
-        with dbapi.connect(gateway.url, autocommit=True) as own, own.cursor() as cursor:
+        with gateway.connect() as own, own.cursor() as cursor:
             together.wait(timeout=30)
             cursor.execute("SELECT * FROM orders")
             return cursor.fetch_arrow_table()["id"].sort()
@@ -170,16 +165,16 @@ def test_a_password_works_and_is_never_shown(login, tmp_path, capfd):
         shown += [fetch(connection, f"{verb} {sql}") for verb in ("EXPLAIN", "EXPLAIN ANALYZE")]
     assert TELLTALE not in str(shown) + capfd.readouterr().err
 
-    refused = check(*login(PASSWORD + "wrong"), "--log-level=debug")
+    refused = flightgate("check", *login(PASSWORD + "wrong"), "--log-level=debug")
     assert refused.returncode == 1
     assert "password authentication failed" in refused.stdout
     assert TELLTALE not in refused.stdout + refused.stderr
 
 
 def test_check_reaches_mariadb():
-    with database_server("mariadb") as url:
-        reached = check(url, "again=mariadb:" + url.partition(":")[2])
-        refused = check(as_user(url, f"{urlsplit(url).username}:{TELLTALE}"))
+    with service("mariadb") as url:
+        reached = flightgate("check", url, "again=mariadb:" + url.partition(":")[2])
+        refused = flightgate("check", as_user(url, f"{urlsplit(url).username}:{TELLTALE}"))
     assert reached.returncode == 0, reached.stdout
     assert [line.split()[1] for line in reached.stdout.splitlines()] == ["test", "again"]
     assert unquote(urlsplit(url).password) not in reached.stdout

@@ -14,7 +14,7 @@ from .manual import run_recipe
 
 @pytest.fixture
 def adbc(replica):
-    with dbapi.connect(replica.url, autocommit=True) as opened:
+    with replica.connect() as opened:
         yield opened
 
 

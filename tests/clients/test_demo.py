@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from .process import running
+from tests.harness import running
 
 
 def test_the_demo_prunes_and_its_python_lines_run(tmp_path):

@@ -2,10 +2,7 @@
 
 import json
 import math
-import socket
-import subprocess
 import sys
-import time
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
@@ -14,6 +11,8 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
+from tests.harness import free_ports, other_server
 
 NAN, MOST = math.nan, 2**63 - 1
 LONG = "z" * 100
@@ -85,23 +84,6 @@ CASES = {
 }
 
 
-def free_ports(count):
-    probes = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [probe.getsockname()[1] for probe in probes]
-    for probe in probes:
-        probe.close()
-    return ports
-
-
-def await_port(process, port):
-    while process.poll() is None:
-        with socket.socket() as probe:
-            if probe.connect_ex(("127.0.0.1", port)) == 0:
-                return
-        time.sleep(0.02)
-    pytest.fail(f"ROAPI exited with {process.returncode}")
-
-
 @pytest.fixture(scope="module")
 def roapi(tmp_path_factory):
     folder = tmp_path_factory.mktemp("roapi")
@@ -115,12 +97,8 @@ def roapi(tmp_path_factory):
     }
     config.write_text(json.dumps(settings))
     command = [Path(sys.executable).with_name("roapi"), "-c", config]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-        try:
-            await_port(process, ports["flight_sql"])
-            yield f"grpc://127.0.0.1:{ports['flight_sql']}"
-        finally:
-            process.kill()
+    with other_server(command, ports["flight_sql"], folder / "log"):
+        yield f"grpc://127.0.0.1:{ports['flight_sql']}"
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from .process import ROOT
+from tests.harness import ROOT
 
 
 @pytest.mark.parametrize("recipe", ["arrow_go", "database_sql"])

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import duckdb
 import pytest
-from adbc_driver_flightsql import dbapi
 
-from .process import ROOT, running
+from tests.harness import ROOT, running
 
 pytestmark = pytest.mark.jdbc
 
@@ -42,7 +41,7 @@ def address(sources, tmp_path_factory):
     more = [f"shop=sqlite:{folder / 'shop.db'}", folder / "types"]
     with running("serve", *sources, *more, state=folder / "state") as served:
         with (
-            dbapi.connect(served.url, autocommit=True) as connection,
+            served.connect() as connection,
             connection.cursor() as cursor,
         ):
             cursor.execute(f"CREATE VIEW every_type AS {EVERY_TYPE}")

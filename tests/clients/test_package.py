@@ -1,8 +1,10 @@
 """The `flightgate` package's own client."""
 
+import ast
 import pickle
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 
 import polars as pl
 import pyarrow as pa
@@ -10,12 +12,12 @@ import pytest
 from pyarrow import flight
 
 import flightgate
+from tests.harness import ROOT
 
 from .cancelling import await_load, cancelled
 from .depot import COMPUTED, COMPUTED_SQL, ENDLESS, EVERY_TYPE, FAILS_LATE, LARGE, TABLES
 from .lake import EVENTS
 from .manual import run_recipe
-from .process import ROOT
 
 IN_ORDER = LARGE.sort_by([("region", "ascending"), ("id", "ascending")])
 
@@ -181,3 +183,17 @@ def test_recipe(replica):
     found = run_recipe("The flightgate package", replica.url)
     assert found["table"]["id"].to_pylist() == list(range(0, 80_000, 4))
     assert found["rows"] == 80_000
+
+
+def test_the_modules_import_one_way():
+    """Counts the imports that only a type checker runs, too."""
+    imports = {
+        file.stem: [
+            node.module
+            for node in ast.walk(ast.parse(file.read_text()))
+            if isinstance(node, ast.ImportFrom) and node.level == 1
+        ]
+        for file in (ROOT / "python" / "flightgate").glob("*.py")
+    }
+    order = list(TopologicalSorter(imports).static_order())  # which fails on a cycle
+    assert order.index("_batches") < order.index("_client")

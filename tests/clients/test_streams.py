@@ -11,9 +11,9 @@ import pytest
 from adbc_driver_flightsql import dbapi
 
 import flightgate
+from tests.harness import running
 
 from .manual import run_recipe
-from .process import running
 from .test_jdbc import java
 
 SCHEMA = pa.schema([("id", pa.int64()), ("total", pa.float64())])

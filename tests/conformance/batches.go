@@ -11,6 +11,7 @@ import (
 
 	"flightgate/fileformat"
 	"flightgate/pushdown"
+	"flightgate/tests/harness"
 )
 
 // Batches returns a native table's rows in the Arrow types that sources give, for
@@ -20,20 +21,20 @@ func (n *Native) Batches(t testing.TB, table string) (*arrow.Schema, []arrow.Rec
 	dir := t.TempDir()
 	n.Exec(t, "COPY "+Quote(table)+" TO "+Literal(filepath.Join(dir, "t.parquet")))
 	source, err := fileformat.Open(dir, fileformat.Options{})
-	Must(t, err)
-	defer func() { Must(t, source.Close()) }()
+	harness.Must(t, err)
+	defer func() { harness.Must(t, source.Close()) }()
 	file, err := source.Table(t.Context(), pushdown.TableName{Table: "t"})
-	Must(t, err)
+	harness.Must(t, err)
 	var batches []arrow.RecordBatch
 	for split, err := range file.Scan().Splits(t.Context(), pushdown.PlanOptions{}) {
-		Must(t, err)
+		harness.Must(t, err)
 		reader, err := file.Scan().Open(t.Context(), split, pushdown.ReadOptions{Allocator: memory.DefaultAllocator})
-		Must(t, err)
+		harness.Must(t, err)
 		for batch, err := reader.Next(); !errors.Is(err, io.EOF); batch, err = reader.Next() {
-			Must(t, err)
+			harness.Must(t, err)
 			batches = append(batches, batch)
 		}
-		Must(t, reader.Close())
+		harness.Must(t, reader.Close())
 	}
 	return file.Schema(), batches
 }

@@ -3,15 +3,15 @@ package conformance
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/flight"
-	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
-	"google.golang.org/grpc/metadata"
+
+	"flightgate/catalog"
+	"flightgate/pushdown"
+	"flightgate/tests/harness"
 )
 
 // Settings are the gateway's settings by name. They go out as headers.
@@ -20,39 +20,47 @@ type Settings map[string]string
 // Gateway is a client of a running gateway, with the database to compare it to.
 type Gateway struct {
 	native  *Native
-	client  *flightsql.Client
+	client  harness.Client
 	oneMode bool
 }
 
-// Client serves tests that plan and read in steps of their own.
-func (g *Gateway) Client() *flightsql.Client { return g.client }
+// Serve mounts a source that holds native's rows in a gateway on loopback,
+// until the test ends.
+func Serve(t testing.TB, native *Native, source pushdown.Source, adjustments ...func(*harness.Options)) *Gateway {
+	t.Helper()
+	options := harness.Options{Mounts: []catalog.Mount{{Name: CatalogName, Source: source}}, StateDir: t.TempDir()}
+	for _, adjust := range adjustments {
+		adjust(&options)
+	}
+	return &Gateway{native: native, client: harness.Serve(t, options).Dial(t)}
+}
 
-// hangLimit turns a deadlock into a failure that names its query.
-const hangLimit = time.Minute
+// Client serves tests that plan and read in steps of their own.
+func (g *Gateway) Client() harness.Client { return g.client }
 
 // Query reads all of a case's endpoints in order, and counts them.
 func (g *Gateway) Query(c Case) (result Result, endpoints int, err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), hangLimit)
-	defer cancel()
+	client := g.client
 	for name, value := range c.Settings {
-		ctx = metadata.AppendToOutgoingContext(ctx, "flightgate-"+name, value)
+		client = client.WithHeader("flightgate-"+name, value)
 	}
-	info, err := g.plan(ctx, c)
+	info, err := g.plan(client.Ctx, c)
 	if err != nil {
 		return result, 0, err
 	}
-	schema, err := flight.DeserializeSchema(info.Schema, g.client.Alloc)
+	schema, err := client.Visit(info, func(batch arrow.RecordBatch) {
+		for row := range int(batch.NumRows()) {
+			result.Rows = append(result.Rows, listOf(int(batch.NumCols()), func(i int) any {
+				return arrowValue(batch.Column(i), row)
+			}))
+		}
+	})
 	if err != nil {
 		return result, 0, err
 	}
 	for _, field := range schema.Fields() {
 		result.Names = append(result.Names, field.Name)
 		result.Types = append(result.Types, arrowType(field.Type).String())
-	}
-	for _, endpoint := range info.Endpoint {
-		if err := g.read(ctx, endpoint.Ticket, schema, &result); err != nil {
-			return result, 0, err
-		}
 	}
 	return result, len(info.Endpoint), nil
 }
@@ -68,26 +76,6 @@ func (g *Gateway) plan(ctx context.Context, c Case) (*flight.FlightInfo, error) 
 	statement.SetParameters(c.Parameters)
 	info, err := statement.Execute(ctx)
 	return info, errors.Join(err, statement.Close(ctx))
-}
-
-func (g *Gateway) read(ctx context.Context, ticket *flight.Ticket, schema *arrow.Schema, into *Result) error {
-	reader, err := g.client.DoGet(ctx, ticket)
-	if err != nil {
-		return err
-	}
-	defer reader.Release()
-	if !reader.Schema().Equal(schema) {
-		return fmt.Errorf("the stream has %v, but the plan promised %v", reader.Schema(), schema)
-	}
-	for reader.Next() {
-		batch := reader.RecordBatch()
-		for row := range int(batch.NumRows()) {
-			into.Rows = append(into.Rows, listOf(schema.NumFields(), func(i int) any {
-				return arrowValue(batch.Column(i), row)
-			}))
-		}
-	}
-	return reader.Err()
 }
 
 // Rows returns the rows of a query that must succeed.

@@ -13,6 +13,7 @@ import (
 
 	"flightgate/pushdown"
 	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 )
 
 type object = map[string]any
@@ -42,7 +43,7 @@ func writeDelta(t testing.TB, native *conformance.Native, dir string, table conf
 	root, features := filepath.Join(dir, table.Name), []string{"timestampNtz"}
 	var log bytes.Buffer
 	record := func(action string, fields object) {
-		conformance.Must(t, json.NewEncoder(&log).Encode(object{action: fields}))
+		harness.Must(t, json.NewEncoder(&log).Encode(object{action: fields}))
 	}
 	record("protocol", object{"minReaderVersion": 3, "minWriterVersion": 7, "readerFeatures": features, "writerFeatures": features})
 	record("metaData", object{
@@ -53,7 +54,7 @@ func writeDelta(t testing.TB, native *conformance.Native, dir string, table conf
 		name := fmt.Sprint(log.Len(), ".parquet")
 		writeFile(t, native, query, filepath.Join(root, name), asWritten)
 		info, err := os.Stat(filepath.Join(root, name))
-		conformance.Must(t, err)
+		harness.Must(t, err)
 		record("add", object{
 			"path": name, "partitionValues": partition, "size": info.Size(), "modificationTime": 0, "dataChange": true,
 			"stats": native.Strings(t, "SELECT "+statistics+" FROM ("+query+")")[0],
@@ -68,8 +69,8 @@ func writeDelta(t testing.TB, native *conformance.Native, dir string, table conf
 			add(query+" WHERE "+ids, object{})
 		}
 	})
-	conformance.Must(t, os.MkdirAll(filepath.Join(root, "_delta_log"), 0o750))
-	conformance.Must(t, os.WriteFile(filepath.Join(root, "_delta_log", fmt.Sprintf("%020d.json", 0)), log.Bytes(), 0o600))
+	harness.Must(t, os.MkdirAll(filepath.Join(root, "_delta_log"), 0o750))
+	harness.Must(t, os.WriteFile(filepath.Join(root, "_delta_log", fmt.Sprintf("%020d.json", 0)), log.Bytes(), 0o600))
 }
 
 func partitionValues(t testing.TB, hivePath string) object {
@@ -77,7 +78,7 @@ func partitionValues(t testing.TB, hivePath string) object {
 	for folder := range strings.SplitSeq(hivePath, "/") {
 		if key, escaped, ok := strings.Cut(folder, "="); ok {
 			value, err := url.PathUnescape(escaped)
-			conformance.Must(t, err)
+			harness.Must(t, err)
 			if values[key] = value; value == "__HIVE_DEFAULT_PARTITION__" {
 				values[key] = nil
 			}
@@ -89,7 +90,7 @@ func partitionValues(t testing.TB, hivePath string) object {
 // describeForDelta returns a table's schema, and the SQL for a file's statistics.
 func describeForDelta(t testing.TB, native *conformance.Native, table conformance.Table) (schema, statistics string) {
 	rows, err := native.Rows("DESCRIBE " + table.Name)
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	var fields []object
 	var bounds, nulls []string
 	for _, row := range rows {
@@ -109,7 +110,7 @@ func describeForDelta(t testing.TB, native *conformance.Native, table conformanc
 		bounds, nulls = append(bounds, name+": "+bound), append(nulls, name+": count(*) - count("+name+")")
 	}
 	encoded, err := json.Marshal(object{"type": "struct", "fields": fields})
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	all := strings.Join(bounds, ", ")
 	return string(encoded), fmt.Sprintf("to_json({numRecords: count(*), minValues: {%s}, maxValues: {%s}, nullCount: {%s}})::VARCHAR",
 		strings.ReplaceAll(all, "@", "min"), strings.ReplaceAll(all, "@", "max"), strings.Join(nulls, ", "))

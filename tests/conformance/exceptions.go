@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"flightgate/pushdown"
+	"flightgate/tests/harness"
 )
 
 // checkBinder covers the queries that do not survive a plain round trip through
@@ -95,7 +96,7 @@ func parameterCase(t *testing.T, query string, values []parameter) Case {
 	var columns []arrow.Array
 	for i, value := range values {
 		column, _, err := array.FromJSON(memory.DefaultAllocator, value.dataType, strings.NewReader("["+value.json+"]"))
-		Must(t, err)
+		harness.Must(t, err)
 		columns = append(columns, column)
 		fields = append(fields, arrow.Field{Name: strconv.Itoa(i), Type: value.dataType, Nullable: true})
 		c.Native = strings.Replace(c.Native, "?", value.constant, 1)
@@ -108,7 +109,7 @@ func parameterCase(t *testing.T, query string, values []parameter) Case {
 // count that chance cannot miss.
 func (g *Gateway) checkSamples(t *testing.T) {
 	all, err := g.native.answer("FROM sales", nil)
-	Must(t, err)
+	harness.Must(t, err)
 	for _, c := range []struct {
 		query       string
 		least, most int

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"flightgate/tests/harness"
 )
 
 // Native is a DuckDB database that gives the right answers. Its catalog has the
@@ -23,20 +25,12 @@ func NewNative(t testing.TB) *Native {
 	t.Helper()
 	// One thread adds floats in the same order each time.
 	db, err := sql.Open("duckdb", "?threads=1&autoinstall_known_extensions=false&autoload_known_extensions=false")
-	Must(t, err)
+	harness.Must(t, err)
 	db.SetMaxOpenConns(1)
-	t.Cleanup(func() { Must(t, db.Close()) })
+	t.Cleanup(func() { harness.Must(t, db.Close()) })
 	native := &Native{db: db}
 	native.Exec(t, "ATTACH ':memory:' AS "+CatalogName+"; USE "+CatalogName+"; SET TimeZone = 'UTC'")
 	return native
-}
-
-// Must ends the test on an error.
-func Must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // Exec runs statements that must succeed.
@@ -52,7 +46,7 @@ func (n *Native) Exec(t testing.TB, statements string) {
 func (n *Native) Strings(t testing.TB, query string) []string {
 	t.Helper()
 	rows, err := n.Rows(query)
-	Must(t, err)
+	harness.Must(t, err)
 	return firstColumn(rows)
 }
 

@@ -8,6 +8,7 @@ import (
 	"flightgate/fileformat"
 	"flightgate/pushdown"
 	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 )
 
 // meter counts what sources read from storage.
@@ -24,7 +25,7 @@ func (m *meter) open(t testing.TB, dir string) pushdown.Source {
 		defer m.mu.Unlock()
 		m.bytes, m.paths = m.bytes+int64(bytes), append(m.paths, path)
 	}})
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	return source
 }
 

@@ -4,9 +4,8 @@ import (
 	"hash/crc32"
 	"testing"
 
-	"flightgate/catalog"
-	"flightgate/gateway"
 	"flightgate/internal/auth"
+	"flightgate/tests/harness"
 )
 
 // policies each pair a role's grants with the statements that leave, in a native
@@ -43,9 +42,7 @@ func RunGuarded(t *testing.T, f Fixture) {
 			native.Exec(t, createRandomTables(columns, sampleRows, seed))
 			source := f.Store(t, native, randomTables)
 			native.Exec(t, policy.native("flat")+";"+policy.native("parted")+";"+policy.native("few"))
-			g := Serve(t, native, source, func(options *gateway.Options) {
-				Must(t, options.Catalog.Replace(anonymousReader(policy.roles), catalog.Mount{Name: CatalogName, Source: source}))
-			})
+			g := Serve(t, native, source, func(options *harness.Options) { options.Policy = anonymousReader(policy.roles) })
 			g.CheckAll(t, "FROM flat", "FROM parted", "SELECT count(*) FROM parted", "SELECT 1 FROM flat")
 			g.checkSample(t, round{columns, sampleRows, seed}, sampleQueries/2)
 		})

@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"flightgate/tests/harness"
 )
 
 const (
@@ -43,7 +45,7 @@ func seedOf(parts ...any) int { return int(crc32.ChecksumIEEE(fmt.Appendln(nil, 
 // setting returns a number from the environment, or zero.
 func setting(t *testing.T, name string) int {
 	number, err := strconv.Atoi(cmp.Or(os.Getenv("FLIGHTGATE_"+name), "0"))
-	Must(t, err)
+	harness.Must(t, err)
 	return number
 }
 

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"flightgate/fileformat"
+	"flightgate/tests/harness"
 )
 
 func TestRandomQueriesNoticeOneWrongRow(t *testing.T) {
@@ -15,7 +16,7 @@ func TestRandomQueriesNoticeOneWrongRow(t *testing.T) {
 		native.Exec(t, "COPY (FROM "+table.Name+" WHERE id <> 7) TO "+Literal(filepath.Join(dir, table.Name+".parquet")))
 	}
 	source, err := fileformat.Open(dir, fileformat.Options{})
-	Must(t, err)
+	harness.Must(t, err)
 	g := Serve(t, native, source)
 	var count tally
 	for shape := 1; count.mismatched < 3; shape++ {

@@ -13,6 +13,7 @@ import (
 	"flightgate/fileformat"
 	"flightgate/pushdown"
 	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 	"flightgate/tests/services"
 )
 
@@ -43,7 +44,7 @@ func (r *remote) fixture(write writer) conformance.Fixture {
 		source, err := fileformat.Open("s3://"+r.Name+"/"+prefix, fileformat.Options{S3: fileformat.S3Options{
 			Endpoint: r.proxy.Endpoint, Region: r.Region, AccessKeyID: r.AccessKey, SecretAccessKey: r.SecretKey,
 		}})
-		conformance.Must(t, err)
+		harness.Must(t, err)
 		return source
 	}
 	return f
@@ -110,7 +111,7 @@ func TestS3ObjectChangesAfterPlanning(t *testing.T) {
 	other := filepath.Join(t.TempDir(), "other.parquet")
 	writeFile(t, conformance.NewNative(t), "SELECT 2 AS x", other, asWritten)
 	content, err := os.ReadFile(other)
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	for how, change := range map[string]func(*remote){
 		"changed":     func(r *remote) { r.Put(map[string]string{key: string(content)}) },
 		"was removed": func(r *remote) { r.Delete(key) },
@@ -118,7 +119,7 @@ func TestS3ObjectChangesAfterPlanning(t *testing.T) {
 		r := newRemote(t)
 		g := r.serve(t, "CREATE TABLE t AS SELECT 1 AS x", conformance.Table{Name: "t"}, asWritten)
 		info, err := g.Client().Execute(t.Context(), "FROM t")
-		conformance.Must(t, err)
+		harness.Must(t, err)
 		change(r)
 		rows, err := g.Client().DoGet(t.Context(), info.Endpoint[0].Ticket)
 		if err == nil {

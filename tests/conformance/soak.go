@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"flightgate/tests/harness"
 )
 
 // shares gives each source its percentage of a soak. Slow ones get less.
@@ -77,15 +79,15 @@ func newSoak(t *testing.T, source string, fixtures []Fixture) *soak {
 	s := &soak{source: source, fixtures: fixtures, seed: setting(t, "SEED"), queries: (queries*share + total - 1) / total}
 	if path := os.Getenv("FLIGHTGATE_LOG"); path != "" {
 		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-		Must(t, err)
-		t.Cleanup(func() { Must(t, file.Close()) })
+		harness.Must(t, err)
+		t.Cleanup(func() { harness.Must(t, file.Close()) })
 		s.count.log = log.New(file, source+"\t", 0)
 	}
 	if period == "" { // a period is shared out one source at a time
 		t.Parallel()
 	} else {
 		duration, err := time.ParseDuration(period)
-		Must(t, err)
+		harness.Must(t, err)
 		s.deadline = time.Now().Add(duration / time.Duration(total) * time.Duration(share))
 	}
 	return s

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"flightgate/pushdown"
+	"flightgate/tests/harness"
 )
 
 // Table is a native table for a fixture to store.
@@ -92,7 +93,7 @@ var caseFiles embed.FS
 // must fail, and "--" starts a comment.
 func readCases(t *testing.T, name string) []Case {
 	text, err := caseFiles.ReadFile("cases/" + name + ".sql")
-	Must(t, err)
+	harness.Must(t, err)
 	var cases []Case
 	for line := range strings.Lines(string(text)) {
 		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "--") {
@@ -114,7 +115,7 @@ func (g *Gateway) checkFile(t *testing.T, name string) {
 func (f Fixture) checkShapes(t *testing.T) {
 	native := NewNative(t)
 	setup, err := caseFiles.ReadFile("cases/tables.sql")
-	Must(t, err)
+	harness.Must(t, err)
 	native.Exec(t, string(setup))
 	tables := []Table{{"sales", []string{"yr", "region"}}, {Name: "items"}, {Name: "nothing"}, {Name: "odd names"}}
 	files := []string{"select", "constants", "errors"}

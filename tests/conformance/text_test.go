@@ -12,6 +12,7 @@ import (
 	"flightgate/fileformat"
 	"flightgate/pushdown"
 	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 )
 
 // textFixture has DuckDB write each table with the options of COPY, and declares
@@ -28,12 +29,12 @@ func textFixture(extension, copyOptions string, options map[string]string) confo
 					configured[table.Name][name] = value
 				}
 				eachPartition(t, native, dir, table, func(query, path string) {
-					conformance.Must(t, os.MkdirAll(filepath.Dir(path), 0o750))
+					harness.Must(t, os.MkdirAll(filepath.Dir(path), 0o750))
 					native.Exec(t, fmt.Sprintf("COPY (SELECT %s FROM (%s)) TO %s (%s)", selected, query, conformance.Literal(path+extension), copyOptions))
 				})
 			}
 			source, err := fileformat.Open(dir, fileformat.Options{Tables: configured, OnRead: func(_ string, bytes int) { read.Add(int64(bytes)) }})
-			conformance.Must(t, err)
+			harness.Must(t, err)
 			return source
 		},
 		Cost:   read.Load,
@@ -46,7 +47,7 @@ func textFixture(extension, copyOptions string, options map[string]string) confo
 // ones as JSON.
 func textColumns(t testing.TB, native *conformance.Native, table conformance.Table) (schema, selected string) {
 	rows, err := native.Rows("DESCRIBE " + conformance.Quote(table.Name))
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	var declared, stored []string
 	for _, row := range rows {
 		name, sqlType := conformance.Quote(fmt.Sprint(row[0])), fmt.Sprint(row[1])

@@ -15,6 +15,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 )
 
 var (
@@ -38,7 +39,7 @@ func (f *footer) setBounds(group int, low, high []byte) {
 // attach adds an index to the file, and returns its place.
 func (f *footer) attach(t testing.TB, index any) (*int64, *int32) {
 	encoded, err := thrift.Marshal(new(thrift.CompactProtocol), index)
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	offset := int64(len(f.body))
 	f.body = append(f.body, encoded...)
 	return &offset, new(int32(len(encoded)))
@@ -50,12 +51,12 @@ func patched(groups []int64, patch func(testing.TB, *footer), options ...arrowpa
 		end := len(file) - 8
 		start := end - int(binary.LittleEndian.Uint32(file[end:]))
 		parsed, err := metadata.NewFileMetaData(file[start:end], nil)
-		conformance.Must(t, err)
+		harness.Must(t, err)
 		f := &footer{parsed, slices.Clone(file[:start])}
 		patch(t, f)
 		var encoded bytes.Buffer
 		_, err = f.WriteTo(&encoded, nil)
-		conformance.Must(t, err)
+		harness.Must(t, err)
 		return slices.Concat(f.body, encoded.Bytes(), littleEndian(uint32(encoded.Len())), []byte("PAR1"))
 	}}
 }
@@ -170,9 +171,9 @@ func TestPagesThatBeginMidRow(t *testing.T) {
 		file = arrowGroups(t, file, nil, noIndex, arrowparquet.WithDictionaryDefault(false),
 			arrowparquet.WithDataPageVersion(arrowparquet.DataPageV1))
 		reader, err := arrowfile.NewParquetReader(bytes.NewReader(file))
-		conformance.Must(t, err)
+		harness.Must(t, err)
 		pages, err := reader.RowGroup(0).GetColumnPageReader(1)
-		conformance.Must(t, err)
+		harness.Must(t, err)
 		if !pages.Next() || pages.Page().NumValues()%45 == 0 {
 			t.Fatal("the first page does not end within a row")
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 )
 
 // A writer turns a Parquet file from DuckDB into one of its own making.
@@ -36,7 +37,7 @@ func withArrow(t testing.TB, file []byte) []byte { return arrowGroups(t, file, n
 func arrowGroups(t testing.TB, file []byte, sizes []int64, options ...arrowparquet.WriterProperty) []byte {
 	table, err := pqarrow.ReadTable(context.Background(), bytes.NewReader(file), nil,
 		pqarrow.ArrowReadProperties{}, memory.DefaultAllocator)
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	defer table.Release()
 	properties := arrowparquet.NewWriterProperties(append([]arrowparquet.WriterProperty{
 		arrowparquet.WithBatchSize(32), arrowparquet.WithDataPageSize(16), arrowparquet.WithPageIndexEnabled(true),
@@ -45,7 +46,7 @@ func arrowGroups(t testing.TB, file []byte, sizes []int64, options ...arrowparqu
 	}, options...)...)
 	var out bytes.Buffer
 	w, err := pqarrow.NewFileWriter(table.Schema(), &out, properties, pqarrow.DefaultWriterProps())
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	for start := int64(0); start < table.NumRows() || len(sizes) > 0; {
 		size := min(smallGroup, table.NumRows()-start)
 		if len(sizes) > 0 {
@@ -55,10 +56,10 @@ func arrowGroups(t testing.TB, file []byte, sizes []int64, options ...arrowparqu
 		for i := range columns {
 			columns[i] = array.NewSlice(table.Column(i).Data().Chunk(0), start, start+size)
 		}
-		conformance.Must(t, w.Write(array.NewRecordBatch(table.Schema(), columns, size)))
+		harness.Must(t, w.Write(array.NewRecordBatch(table.Schema(), columns, size)))
 		start += size
 	}
-	conformance.Must(t, w.Close())
+	harness.Must(t, w.Close())
 	return out.Bytes()
 }
 
@@ -75,21 +76,21 @@ func withParquetGo(t testing.TB, file []byte) []byte {
 		rows := group.Rows()
 		// Hiding the reader's other methods stops whole pages being copied.
 		_, err := parquet.CopyRows(w, struct{ parquet.RowReader }{rows})
-		conformance.Must(t, err)
-		conformance.Must(t, rows.Close())
+		harness.Must(t, err)
+		harness.Must(t, rows.Close())
 	}
-	conformance.Must(t, w.Close())
+	harness.Must(t, w.Close())
 	return out.Bytes()
 }
 
 // writeFile stores a query's rows at path.
 func writeFile(t testing.TB, native *conformance.Native, query, path string, write writer) {
 	t.Helper()
-	conformance.Must(t, os.MkdirAll(filepath.Dir(path), 0o750))
+	harness.Must(t, os.MkdirAll(filepath.Dir(path), 0o750))
 	native.Exec(t, fmt.Sprintf("COPY (%s) TO %s (FORMAT parquet, ROW_GROUP_SIZE 2048)", query, conformance.Literal(path)))
 	file, err := os.ReadFile(path)
-	conformance.Must(t, err)
-	conformance.Must(t, os.WriteFile(path, write(t, file), 0o600))
+	harness.Must(t, err)
+	harness.Must(t, os.WriteFile(path, write(t, file), 0o600))
 }
 
 // writeTable stores a table under dir, in Hive's layout if it has partitions.
@@ -107,7 +108,7 @@ func eachPartition(t testing.TB, native *conformance.Native, dir string, table c
 		return
 	}
 	partitions, err := native.Rows("SELECT DISTINCT COLUMNS(*)::VARCHAR FROM (SELECT " + keys + " FROM " + name + ")")
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	for _, values := range partitions {
 		path, query := filepath.Join(dir, table.Name), "SELECT * EXCLUDE ("+keys+") FROM "+name+" WHERE true"
 		for i, key := range table.PartitionBy {
@@ -128,7 +129,7 @@ func TestWritersLeaveIndexes(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "t.parquet")
 		writeFile(t, native, "SELECT i // 16 AS x FROM range(4400) r(i)", path, write)
 		content, err := os.ReadFile(path)
-		conformance.Must(t, err)
+		harness.Must(t, err)
 		groups := parse(t, content).RowGroups()
 		chunk := groups[0].ColumnChunks()[0]
 		if len(groups) < 2 || chunk.BloomFilter() == nil {
@@ -142,6 +143,6 @@ func TestWritersLeaveIndexes(t *testing.T) {
 
 func parse(t testing.TB, file []byte) *parquet.File {
 	parsed, err := parquet.OpenFile(bytes.NewReader(file), int64(len(file)))
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	return parsed
 }

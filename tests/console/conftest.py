@@ -1,14 +1,13 @@
 import json
 import shutil
-import subprocess
 from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.clients.process import BINARY, ROOT, running
+from tests.harness import ROOT, flightgate, running, serving
 
-from .served import ANA_TOKEN, OPS_TOKEN, PASSWORD, Site, write_lake
+from .site import ANA_TOKEN, OPS_TOKEN, PASSWORD, Site, write_lake
 
 QUIET = [
     "--disable-gpu",
@@ -37,7 +36,7 @@ def site(lake, tmp_path_factory):
 @pytest.fixture(scope="package")
 def guarded(lake, tmp_path_factory):
     """A server where ana reads part of `sales`, and ops is an admin."""
-    hashed = subprocess.check_output([BINARY, "hash-password"], input=PASSWORD, text=True).strip()
+    hashed = flightgate("hash-password", stdin=PASSWORD).stdout.strip()
     grant = {"read": "lake.main.sales", "where": "id < 2", "mask": {"card": "'hidden'"}}
     settings = {
         "server": {"http_hosts": ["gateway.example"]},
@@ -48,10 +47,7 @@ def guarded(lake, tmp_path_factory):
         },
         "roles": {"analyst": [grant], "operator": [{"admin": "*"}]},
     }
-    folder = tmp_path_factory.mktemp("guarded")
-    config = folder / "flightgate.yaml"
-    config.write_text(json.dumps(settings))
-    with running("serve", "--config", config, state=folder / "state") as served:
+    with serving(tmp_path_factory.mktemp("guarded"), json.dumps(settings)) as served:
         yield Site(served)
 
 

@@ -1,12 +1,11 @@
 import base64
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.clients.process import running
+from tests.harness import eventually, serving
 
-from .served import ANA_TOKEN, ENDLESS, OPS_TOKEN, PASSWORD, Site
+from .site import ANA_TOKEN, ENDLESS, OPS_TOKEN, PASSWORD, Site
 
 PAGES = ["/", "/assets/main.js", "/api/server", "/metrics"]
 ANA = {"Authorization": f"Bearer {ANA_TOKEN}"}
@@ -18,7 +17,7 @@ def basic(user, password):
 
 
 def statuses(site, headers):
-    answers = [site.ask(path, headers) for path in PAGES] + [site.sql("SELECT 1", headers)]
+    answers = [site.gateway.ask(path, headers) for path in PAGES] + [site.sql("SELECT 1", headers)]
     return {answer.status for answer in answers}
 
 
@@ -30,7 +29,7 @@ def test_localhost_and_addresses_are_served(site, host):
 @pytest.mark.parametrize("host", ["other.example", "localhost.example:80", "127.0.0.1.example"])
 def test_other_hosts_get_only_the_health_check(site, host):
     assert statuses(site, {"Host": host}) == {403}
-    assert site.ask("/healthz", {"Host": host}).text == "ok\n"
+    assert site.gateway.ask("/healthz", {"Host": host}).text == "ok\n"
 
 
 def test_a_configured_host_is_served(guarded):
@@ -55,13 +54,17 @@ def test_other_origins_are_refused_before_any_login(site, guarded, headers):
 
 def test_a_link_may_lead_to_the_page_only(site):
     link = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}
-    assert site.ask("/", link).status == 200
-    assert site.ask("/api/server", link).status == site.sql("SELECT 1", link).status == 403
+    assert site.gateway.ask("/", link).status == 200
+    assert site.gateway.ask("/api/server", link).status == site.sql("SELECT 1", link).status == 403
     assert statuses(site, {"Origin": site.url.rstrip("/")}) == {200}
 
 
 def test_answers_cannot_be_framed_cached_or_shared(site):
-    for answer in [site.ask("/"), site.sql("SELECT 1"), site.ask("/assets/missing.js")]:
+    for answer in [
+        site.gateway.ask("/"),
+        site.sql("SELECT 1"),
+        site.gateway.ask("/assets/missing.js"),
+    ]:
         policy = answer.headers["Content-Security-Policy"]
         assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy
         assert answer.headers["Cache-Control"] == "no-store"
@@ -71,12 +74,12 @@ def test_answers_cannot_be_framed_cached_or_shared(site):
 
 def test_all_but_the_health_check_needs_credentials(guarded):
     assert statuses(guarded, {}) == {401}
-    assert guarded.ask("/").headers["WWW-Authenticate"].startswith("Basic ")
-    assert guarded.ask("/healthz").status == 200
+    assert guarded.gateway.ask("/").headers["WWW-Authenticate"].startswith("Basic ")
+    assert guarded.gateway.ask("/healthz").status == 200
     for headers in [ANA, basic("ana", PASSWORD), basic("", ANA_TOKEN)]:
         assert statuses(guarded, headers) == {200}
-    assert guarded.ask("/", basic("ops", PASSWORD)).status == 401
-    assert guarded.ask("/", basic("", PASSWORD)).status == 401
+    assert guarded.gateway.ask("/", basic("ops", PASSWORD)).status == 401
+    assert guarded.gateway.ask("/", basic("", PASSWORD)).status == 401
 
 
 def test_a_session_serves_only_its_user(guarded):
@@ -89,8 +92,8 @@ def test_bad_requests_name_their_fault(site):
     as_json = {"Content-Type": "application/json"}
     for answer, fault in [
         (site.sql("SELECT 1", {"Content-Type": "text/plain"}), "Content-Type"),
-        (site.ask("/api/sql", as_json, "SELECT 1"), "must be JSON"),
-        (site.ask("/api/sql", as_json, " " * (2**21 + 1)), "larger than 2 MiB"),
+        (site.gateway.ask("/api/sql", as_json, "SELECT 1"), "must be JSON"),
+        (site.gateway.ask("/api/sql", as_json, " " * (2**21 + 1)), "larger than 2 MiB"),
         (site.sql("SELECT 1", max_rows=10_001), "max_rows"),
     ]:
         assert answer.status == 400
@@ -113,13 +116,12 @@ def test_a_result_says_whether_it_is_cut(site, sql, rows, cut):
 
 
 def test_shutdown_ends_a_statement_that_outlasts_the_drain(lake, tmp_path):
-    config = tmp_path / "flightgate.yaml"
-    config.write_text(f"server: {{drain_timeout: 100ms}}\nsources: {{lake: {{url: '{lake}'}}}}")
+    config = f"server: {{drain_timeout: 100ms}}\nsources: {{lake: {{url: '{lake}'}}}}"
     with ThreadPoolExecutor() as pool:
-        with running("serve", "--config", config, state=tmp_path / "state") as served:
+        with serving(tmp_path, config) as served:
             site = Site(served)
             answer = pool.submit(site.sql, ENDLESS)
-            while [ENDLESS] not in site.sql("SELECT sql FROM system.queries").json()["rows"]:
-                time.sleep(0.05)
+            listing = "SELECT sql FROM system.queries"
+            eventually(lambda: [ENDLESS] in site.sql(listing).json()["rows"])
         assert served.process.returncode == 0
         assert answer.exception() or answer.result().status != 200

@@ -2,10 +2,9 @@ import re
 import subprocess
 import sys
 
-from adbc_driver_flightsql import dbapi
 from playwright.sync_api import expect
 
-from .served import ENDLESS, MARKUP, ODD_CELL, ODD_COLUMN, ODD_TABLE, PASSWORD
+from .site import ENDLESS, MARKUP, ODD_CELL, ODD_COLUMN, ODD_TABLE, PASSWORD
 
 
 def button(within, name):
@@ -173,7 +172,7 @@ def test_activity_cancels_a_flight_query(site, page):
 def test_streams_are_listed_as_they_appear(site, page):
     page.get_by_role("link", name="Streams").click()
     expect(page.get_by_text("No streams")).to_be_visible()
-    with dbapi.connect(site.gateway.url, autocommit=True) as flight, flight.cursor() as cursor:
+    with site.gateway.connect() as flight, flight.cursor() as cursor:
         cursor.execute("CREATE STREAM billing AS SELECT id FROM sales")
     expect(page.locator("#streams td")).to_contain_text(["billing", "idle", "sales", "SELECT id"])
 

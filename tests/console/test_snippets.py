@@ -8,10 +8,10 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from tests.clients.process import BINARY, running
+from tests.harness import BINARY, serving
 from tests.login.certificates import issue
 
-from .served import ANA_TOKEN, PASSWORD, Site
+from .site import ANA_TOKEN, PASSWORD, Site
 
 PYTHON = [sys.executable, "-c"]
 PROGRAMS = {"ADBC": PYTHON, "pyarrow": PYTHON, "Command line": ["sh", "-c"]}
@@ -63,9 +63,7 @@ def test_with_mutual_tls(visit, lake, tmp_path):
         "users": {"ana": {"certificate": "ana", "roles": ["reader"]}},
         "roles": {"reader": [{"read": "lake"}]},
     }
-    config = tmp_path / "flightgate.yaml"
-    config.write_text(json.dumps(settings, default=str))
-    with running("serve", "--config", config, state=tmp_path / "state") as served:
+    with serving(tmp_path, json.dumps(settings, default=str)) as served:
         shown = {"origin": served.http_url, "certPath": client.cert, "keyPath": client.key}
         page = visit(Site(served), client_certificates=[shown], ignore_https_errors=True)
         page.get_by_role("link", name="Connect").click()

@@ -11,7 +11,7 @@ import (
 
 	"flightgate/jdbc"
 	"flightgate/pushdown"
-	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 )
 
 var sinkTable = pushdown.TableName{Table: "t"}
@@ -55,14 +55,14 @@ func TestBatchesOfStreams(t *testing.T) {
 		w.hasLastBatch("a", "-1 of 0 rows")
 		w.hasTables("t")
 
-		conformance.Must(t, w.putBatch("a", 0, `[{"id": 1}, {"id": 2}]`))
+		harness.Must(t, w.putBatch("a", 0, `[{"id": 1}, {"id": 2}]`))
 		refused(w.putBatch("a", 0, `[{"id": 9}]`), pushdown.Aborted)
 		refused(w.putBatch("a", 1, `[{"id": 9}, {"id": 1}]`), pushdown.InvalidArgument)
 		w.hasLastBatch("a", "0 of 2 rows")
 		w.hasLastBatch("A", "-1 of 0 rows")
-		conformance.Must(t, w.putBatch("a", 2, `[]`))
+		harness.Must(t, w.putBatch("a", 2, `[]`))
 		refused(w.putBatch("a", 1, `[{"id": 9}]`), pushdown.Aborted)
-		conformance.Must(t, w.putBatch("A", 0, `[{"id": 3}]`))
+		harness.Must(t, w.putBatch("A", 0, `[{"id": 3}]`))
 		w.holds("SELECT id FROM t ORDER BY id", "1;2;3")
 
 		w.write("INSERT OVERWRITE t VALUES (4, 'x')", 1)
@@ -77,7 +77,7 @@ func TestBatchesOfStreams(t *testing.T) {
 	})
 }
 
-// Each source stands for a process, and none finds a ledger at first.
+// Each source stands for a process, and none finds the table of batches at first.
 func TestRacingBatchesLandOnce(t *testing.T) {
 	w := newWritable(t, "postgres")
 	w.direct("CREATE TABLE t (id bigint, label text)")
@@ -92,7 +92,7 @@ func TestRacingBatchesLandOnce(t *testing.T) {
 			return nil
 		})
 	}
-	conformance.Must(t, racers.Wait())
+	harness.Must(t, racers.Wait())
 	w.holds("SELECT id FROM t ORDER BY id", "0;1;2")
 }
 
@@ -110,5 +110,5 @@ func TestLastBatchAwaitsACommitUnderWay(t *testing.T) {
 		}
 	}
 	w.hasLastBatch("a", "0 of 1 rows")
-	conformance.Must(t, <-done)
+	harness.Must(t, <-done)
 }

@@ -2,7 +2,6 @@ package databases_test
 
 import (
 	"bufio"
-	"context"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -12,11 +11,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/apache/arrow-go/v18/arrow/flight"
-
 	"flightgate/jdbc"
 	"flightgate/pushdown"
 	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 	"flightgate/tests/services"
 )
 
@@ -84,13 +82,13 @@ for line in sys.stdin:
     print(flush=True)
     time.sleep(0.002)`, path)
 	in, err := writer.StdinPipe()
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	out, err := writer.StdoutPipe()
-	conformance.Must(t, err)
-	conformance.Must(t, writer.Start())
+	harness.Must(t, err)
+	harness.Must(t, writer.Start())
 	t.Cleanup(func() {
-		conformance.Must(t, in.Close())
-		conformance.Must(t, writer.Wait())
+		harness.Must(t, in.Close())
+		harness.Must(t, writer.Wait())
 	})
 	done := bufio.NewScanner(out)
 	return bank{func(options jdbc.Options) pushdown.Source { return sqliteOpen(t, path, options) }, func() {
@@ -165,8 +163,8 @@ func TestQueryReadsOneInstant(t *testing.T) {
 // readSplit returns the rows of a split, as text.
 func readSplit(t *testing.T, scan pushdown.Scan, split pushdown.Split, snapshot *pushdown.Snapshot) (rows []string) {
 	reader, err := scan.Open(t.Context(), split, pushdown.ReadOptions{Snapshot: snapshot})
-	conformance.Must(t, err)
-	defer func() { conformance.Must(t, reader.Close()) }()
+	harness.Must(t, err)
+	defer func() { harness.Must(t, reader.Close()) }()
 	for batch, err := reader.Next(); err == nil; batch, err = reader.Next() {
 		for row := range int(batch.NumRows()) {
 			rows = append(rows, batch.Column(0).ValueStr(row))
@@ -180,15 +178,15 @@ func TestMySQLRangesShareAnInstantAcrossConnections(t *testing.T) {
 	db := services.PrivateMariaDB(t)
 	b := serverBank(t, db, "ANALYZE TABLE many", mysqlOpen)
 	source := b.open(jdbc.Options{Tables: map[string]jdbc.TableOptions{"many": {PartitionColumn: "k", Partitions: 4}}})
-	defer func() { conformance.Must(t, source.Close()) }()
+	defer func() { harness.Must(t, source.Close()) }()
 	table, err := source.Table(t.Context(), pushdown.TableName{Table: "many"})
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	// read commits a change after each range, and counts the connections that began.
 	read := func(change func()) int {
 		snapshot, mark, ids := &pushdown.Snapshot{}, db.Mark(), map[string]int{}
 		defer snapshot.Release()
 		for split, err := range table.Scan().Splits(t.Context(), pushdown.PlanOptions{}) {
-			conformance.Must(t, err)
+			harness.Must(t, err)
 			for _, id := range readSplit(t, table.Scan(), split, snapshot) {
 				if ids[id]++; ids[id] > 1 {
 					t.Errorf("row %s came twice", id)
@@ -205,10 +203,10 @@ func TestMySQLRangesShareAnInstantAcrossConnections(t *testing.T) {
 		t.Errorf("%d connections read the ranges", begun)
 	}
 	writer, err := db.DB.Begin()
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	_, err = writer.Exec("UPDATE many SET k = 9 - k WHERE id < 100")
-	conformance.Must(t, err)
-	if begun := read(sync.OnceFunc(func() { conformance.Must(t, writer.Commit()) })); begun != 1 {
+	harness.Must(t, err)
+	if begun := read(sync.OnceFunc(func() { harness.Must(t, writer.Commit()) })); begun != 1 {
 		t.Errorf("%d connections began beside an open writer", begun)
 	}
 }
@@ -218,18 +216,18 @@ func TestMySQLTablesCannotBeSwappedDuringAQuery(t *testing.T) {
 	g := serverBank(t, db, "ANALYZE TABLE few, many", mysqlOpen).serve(t, jdbc.Options{})
 	// Whichever view is read first waits at the gate.
 	gate, err := db.DB.Conn(t.Context())
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	for _, table := range []string{"few", "many"} {
 		db.Exec(fmt.Sprintf("CREATE VIEW gated_%s AS SELECT balance FROM %[1]s WHERE id < 10 AND GET_LOCK('%s', 60)", table, db.Name))
 	}
 	_, err = gate.ExecContext(t.Context(), "DO GET_LOCK(DATABASE(), 0)")
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	var client sync.WaitGroup
 	client.Go(func() {
 		pgExpectSum(t, g, pgPlan(t, g, "FROM gated_few UNION ALL FROM gated_many"), 2000)
 	})
 	for waiting := 0; waiting == 0 && !t.Failed(); time.Sleep(10 * time.Millisecond) {
-		conformance.Must(t, db.DB.QueryRow("SELECT count(*) FROM information_schema.processlist WHERE db = DATABASE() AND state = 'User lock'").Scan(&waiting))
+		harness.Must(t, db.DB.QueryRow("SELECT count(*) FROM information_schema.processlist WHERE db = DATABASE() AND state = 'User lock'").Scan(&waiting))
 	}
 	for _, table := range []string{"few", "many"} {
 		if _, err := db.DB.Exec("RENAME TABLE " + table + " NOWAIT TO old"); err == nil || !strings.Contains(err.Error(), "Lock wait timeout") {
@@ -237,7 +235,7 @@ func TestMySQLTablesCannotBeSwappedDuringAQuery(t *testing.T) {
 		}
 	}
 	_, err = gate.ExecContext(t.Context(), "DO RELEASE_LOCK(DATABASE())")
-	conformance.Must(t, errors.Join(err, gate.Close()))
+	harness.Must(t, errors.Join(err, gate.Close()))
 	client.Wait()
 }
 
@@ -259,17 +257,9 @@ func TestStalledJoinStarvesNobody(t *testing.T) {
 	const wide = "SELECT balance, repeat('x', 4000) FROM (SELECT balance FROM many UNION ALL SELECT balance FROM few)"
 	eachBank(t, func(t *testing.T, b bank) {
 		g := b.serve(t, jdbc.Options{MaxConnections: 1})
-		ctx, cancel := context.WithCancel(t.Context())
-		defer cancel()
-		stalled, err := g.Client().DoGet(ctx, pgPlan(t, g, wide)[0].Ticket)
-		conformance.Must(t, err)
-		defer stalled.Release()
-		if !stalled.Next() {
-			t.Fatal(stalled.Err())
-		}
-		rows := stalled.RecordBatch().NumRows()
+		finish := pause(t, g, wide)
 		pgExpect(t, g, "SELECT count(*) FROM few JOIN many USING (id)", "[[10]]")
-		if rows += countRows(t, stalled); rows != bankRows+10 {
+		if rows := finish(); rows != bankRows+10 {
 			t.Errorf("the stalled query gave %d rows", rows)
 		}
 		b.transfer() // which an open transaction would block in SQLite
@@ -278,13 +268,13 @@ func TestStalledJoinStarvesNobody(t *testing.T) {
 
 // pause reads a query's first batch. finish reads on, and counts all the rows.
 func pause(t *testing.T, g *conformance.Gateway, query string) (finish func() int64) {
-	reader, err := g.Client().DoGet(t.Context(), pgPlan(t, g, query)[0].Ticket)
-	conformance.Must(t, err)
-	t.Cleanup(reader.Release)
-	if !reader.Next() {
-		t.Fatal(reader.Err())
+	reader := g.Client().WithHeader("flightgate-endpoints", "auto").Begin(query)
+	return func() int64 {
+		first := reader.RecordBatch().NumRows()
+		rest, err := harness.Drain(reader)
+		harness.Must(t, err)
+		return first + rest
 	}
-	return func() int64 { return reader.RecordBatch().NumRows() + countRows(t, reader) }
 }
 
 func TestPausedQueryEndsItsTransactionWithItsScans(t *testing.T) {
@@ -319,30 +309,22 @@ func TestPausedQueryEndsItsTransactionWithItsScans(t *testing.T) {
 func TestScanAfterTheLastExpectedFails(t *testing.T) {
 	eachBank(t, func(t *testing.T, b bank) {
 		source := b.open(jdbc.Options{})
-		defer func() { conformance.Must(t, source.Close()) }()
+		defer func() { harness.Must(t, source.Close()) }()
 		table, err := source.Table(t.Context(), pushdown.TableName{Table: "few"})
-		conformance.Must(t, err)
+		harness.Must(t, err)
 		for split, err := range table.Scan().Splits(t.Context(), pushdown.PlanOptions{}) {
-			conformance.Must(t, err)
+			harness.Must(t, err)
 			for reads := range 3 {
 				snapshot := &pushdown.Snapshot{}
 				snapshot.Expect(reads)
 				for range reads {
 					readSplit(t, table.Scan(), split, snapshot)
 				}
-				conformance.Must(t, b.lock())
+				harness.Must(t, b.lock())
 				if _, err := table.Scan().Open(t.Context(), split, pushdown.ReadOptions{Snapshot: snapshot}); !errors.Is(err, pushdown.ErrSnapshotEnded) {
 					t.Errorf("after %d reads: %v", reads, err)
 				}
 			}
 		}
 	})
-}
-
-func countRows(t *testing.T, reader *flight.Reader) (rows int64) {
-	for reader.Next() {
-		rows += reader.RecordBatch().NumRows()
-	}
-	conformance.Must(t, reader.Err())
-	return rows
 }

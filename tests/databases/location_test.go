@@ -11,7 +11,7 @@ import (
 	"flightgate/jdbc/mysql"
 	"flightgate/jdbc/postgres"
 	"flightgate/pushdown"
-	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 	"flightgate/tests/services"
 )
 
@@ -21,8 +21,8 @@ func underPolicy(t *testing.T, open func(string, jdbc.Options) (pushdown.Source,
 	var mounts []catalog.Mount
 	for _, name := range []string{"db", "twin"} {
 		source, err := open(address, jdbc.Options{})
-		conformance.Must(t, err)
-		t.Cleanup(func() { conformance.Must(t, source.Close()) })
+		harness.Must(t, err)
+		t.Cleanup(func() { harness.Must(t, source.Close()) })
 		mounts = append(mounts, catalog.Mount{Name: name, Source: source, Writable: true})
 	}
 	grants := []auth.Grant{{Privilege: auth.Read}, {Privilege: auth.Write}, {Privilege: auth.Read, On: []string{"db", "published"}}}
@@ -30,8 +30,8 @@ func underPolicy(t *testing.T, open func(string, jdbc.Options) (pushdown.Source,
 		grants = append(grants, auth.Grant{Privilege: auth.Read, On: []string{"db", table}, Where: "id = 1"})
 	}
 	tables, err := catalog.New()
-	conformance.Must(t, err)
-	conformance.Must(t, tables.Replace(&auth.Policy{
+	harness.Must(t, err)
+	harness.Must(t, tables.Replace(&auth.Policy{
 		Members: map[string]auth.Member{"ana": {Roles: []string{"some"}}}, Roles: map[string][]auth.Grant{"some": grants},
 	}, mounts...))
 	return tables
@@ -57,7 +57,7 @@ func wantAccess(t *testing.T, tables *catalog.Catalog, want map[string]string) {
 			t.Errorf("%s: got %s, want %s", name, got, wanted)
 		}
 		target, err := tables.Target(ana, catalog.Place{}, strings.Split(name, ".")...)
-		conformance.Must(t, err)
+		harness.Must(t, err)
 		if err := target.MayRemoveRows(t.Context()); (err == nil) != (wanted == "open") {
 			t.Errorf("%s is %s, and an overwrite gives %v", name, wanted, err)
 		}
@@ -114,7 +114,7 @@ func TestMySQLPolicyFollowsTheRows(t *testing.T) {
 		"CREATE VIEW dated AS SELECT extract(year FROM i.id) AS y FROM items i;" +
 		"CREATE USER partial@'127.0.0.1' IDENTIFIED BY 'secret'; GRANT SELECT, SHOW VIEW ON * TO partial@'127.0.0.1'")
 	partial, err := url.Parse(db.URL)
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	partial.User = url.UserPassword("partial", "secret")
 	wantAccess(t, underPolicy(t, mysql.Open, partial.String(), "sales"), map[string]string{"db.around": "denied", "db.dated": "open"})
 }

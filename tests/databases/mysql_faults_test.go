@@ -16,6 +16,7 @@ import (
 	"flightgate/jdbc"
 	"flightgate/pushdown"
 	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 	"flightgate/tests/services"
 )
 
@@ -26,15 +27,6 @@ func mysqlFails(t *testing.T, g *conformance.Gateway, db *services.Database, que
 	_, _, err := g.Query(conformance.Case{SQL: query})
 	if status.Code(err) != code || strings.Contains(err.Error(), db.Password) {
 		t.Errorf("%s: want %v without the password, got %v", query, code, err)
-	}
-}
-
-func mysqlEventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(20 * time.Second); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("still waiting until " + what)
-		}
 	}
 }
 
@@ -51,7 +43,9 @@ func TestMySQLPartitionColumn(t *testing.T) {
 		options.Partitions = 4
 		g := mysqlServe(t, db.URL, jdbc.Options{Tables: map[string]jdbc.TableOptions{"t": options}},
 			"CREATE TABLE t AS SELECT i::INTEGER AS id FROM range(1, 203) r(i)")
-		g.CheckAll(t, "SELECT id FROM t", "SELECT count(*), avg(id) FROM t", "SELECT id FROM t ORDER BY id DESC LIMIT 3")
+		for _, query := range []string{"SELECT id FROM t", "SELECT count(*), avg(id) FROM t", "SELECT id FROM t ORDER BY id DESC LIMIT 3"} {
+			g.CheckOnce(t, query)
+		}
 		if plan := g.Explain(t, "FROM t"); plan.Get("endpoints") != "1" || !strings.HasPrefix(plan.Get("remote statements"), "4,") {
 			t.Errorf("%+v: want 4 statements in one endpoint:\n%v", options, plan)
 		}
@@ -126,7 +120,7 @@ func TestMySQLChangedSchema(t *testing.T) {
 		{"ALTER TABLE t ADD z INT DEFAULT 3", "[[one 3]]"},
 	} {
 		db.Exec(step[0])
-		mysqlEventually(t, "the gateway sees "+step[0], func() bool {
+		harness.Eventually(t, "the gateway sees "+step[0], func() bool {
 			result, _, err := g.Query(conformance.Case{SQL: "FROM t"})
 			got := fmt.Sprint(result.Rows)
 			if err == nil && got != last && got != step[1] || err != nil && status.Code(err) != codes.FailedPrecondition {
@@ -141,16 +135,16 @@ func TestMySQLChangedSchema(t *testing.T) {
 // mysqlRead starts reading a whole table.
 func mysqlRead(ctx context.Context, t *testing.T, db *services.Database, name string) pushdown.Reader {
 	source := mysqlOpen(t, db.URL, jdbc.Options{})
-	t.Cleanup(func() { conformance.Must(t, source.Close()) })
+	t.Cleanup(func() { harness.Must(t, source.Close()) })
 	table, err := source.Table(ctx, pushdown.TableName{Table: name})
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	var reader pushdown.Reader
 	for split, err := range table.Scan().Splits(ctx, pushdown.PlanOptions{}) {
-		conformance.Must(t, err)
+		harness.Must(t, err)
 		reader, err = table.Scan().Open(ctx, split, pushdown.ReadOptions{})
-		conformance.Must(t, err)
+		harness.Must(t, err)
 	}
-	t.Cleanup(func() { conformance.Must(t, reader.Close()) })
+	t.Cleanup(func() { harness.Must(t, reader.Close()) })
 	return reader
 }
 
@@ -159,7 +153,7 @@ func TestMySQLStoppedQuery(t *testing.T) {
 	db.Exec("CREATE TABLE t (x INT); INSERT INTO t VALUES (0)" + strings.Repeat(", (1)", 999) +
 		"; CREATE VIEW endless AS SELECT sum(a.x ^ b.x ^ c.x ^ d.x) AS n FROM t a, t b, t c, t d")
 	running := func() (id int64) {
-		conformance.Must(t, db.DB.QueryRow("SELECT coalesce(max(id), 0) FROM information_schema.processlist"+
+		harness.Must(t, db.DB.QueryRow("SELECT coalesce(max(id), 0) FROM information_schema.processlist"+
 			" WHERE info LIKE '%`endless`' AND command = 'Execute'").Scan(&id))
 		return id
 	}
@@ -170,12 +164,12 @@ func TestMySQLStoppedQuery(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		reader, ended := mysqlRead(ctx, t, db, "endless"), make(chan error, 1)
 		go func() { _, err := reader.Next(); ended <- err }()
-		mysqlEventually(t, "the query runs", func() bool { return running() != 0 })
+		harness.Eventually(t, "the query runs", func() bool { return running() != 0 })
 		stop(cancel)
 		if err := <-ended; pushdown.CodeOf(err) != want {
 			t.Errorf("want code %d, got %v", want, err)
 		}
-		mysqlEventually(t, "the query has left the process list", func() bool { return running() == 0 })
+		harness.Eventually(t, "the query has left the process list", func() bool { return running() == 0 })
 		cancel()
 	}
 }
@@ -189,7 +183,7 @@ func TestMySQLWaitsForASlowClient(t *testing.T) {
 		if errors.Is(err, io.EOF) && rows == 200000 {
 			return
 		}
-		conformance.Must(t, err)
+		harness.Must(t, err)
 		if rows == 0 {
 			time.Sleep(2500 * time.Millisecond) // longer than the server would wait
 		}

@@ -7,6 +7,7 @@ import (
 
 	"flightgate/jdbc"
 	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 	"flightgate/tests/services"
 )
 
@@ -131,7 +132,7 @@ func TestMySQLUsesIndexesAndStatistics(t *testing.T) {
 	} {
 		var plan string
 		remote := g.Explain(t, "FROM t WHERE "+filter).Get("remote SQL")
-		conformance.Must(t, db.DB.QueryRow("EXPLAIN FORMAT=JSON "+remote).Scan(&plan))
+		harness.Must(t, db.DB.QueryRow("EXPLAIN FORMAT=JSON "+remote).Scan(&plan))
 		if !strings.Contains(plan, `"key": "`+index+`"`) || strings.Contains(plan, `"access_type": "index"`) {
 			t.Errorf("%s does not seek in its index:\n%s", remote, plan)
 		}

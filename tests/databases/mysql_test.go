@@ -10,6 +10,7 @@ import (
 	"flightgate/jdbc/mysql"
 	"flightgate/pushdown"
 	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 	"flightgate/tests/services"
 )
 
@@ -35,7 +36,7 @@ func mysqlLiteral(name, duckType string) string {
 // mysqlCopy copies a native table, with its text in columns of the given type.
 func mysqlCopy(t testing.TB, native *conformance.Native, db *services.Database, table, text string) {
 	columns, err := native.Rows("DESCRIBE " + conformance.Quote(table))
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	var declarations, literals []string
 	for _, column := range columns {
 		name, duckType := column[0].(string), column[1].(string)
@@ -56,7 +57,7 @@ func mysqlCopy(t testing.TB, native *conformance.Native, db *services.Database, 
 
 func mysqlOpen(t testing.TB, url string, options jdbc.Options) pushdown.Source {
 	source, err := mysql.Open(url, options)
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	return source
 }
 

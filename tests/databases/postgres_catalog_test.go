@@ -8,13 +8,14 @@ import (
 
 	"flightgate/jdbc"
 	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 	"flightgate/tests/services"
 )
 
 // pgLoopback defines a foreign server that is the database itself.
 func pgLoopback(t *testing.T, db *services.Database) string {
 	address, err := url.Parse(db.URL)
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	return fmt.Sprintf(`CREATE EXTENSION postgres_fdw;
 		CREATE SERVER self FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '127.0.0.1', port '%s', dbname '%s');
 		CREATE USER MAPPING FOR CURRENT_USER SERVER self OPTIONS (user '%s', password '%s');`,

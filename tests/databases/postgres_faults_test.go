@@ -15,6 +15,7 @@ import (
 	"flightgate/jdbc"
 	"flightgate/jdbc/postgres"
 	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 	"flightgate/tests/services"
 )
 
@@ -113,7 +114,7 @@ func TestPostgresPasswords(t *testing.T) {
 	db := services.Postgres(t)
 	db.Exec("CREATE TABLE t AS SELECT 1 AS n")
 	bare, file := strings.Replace(db.URL, ":"+db.Password, "", 1), filepath.Join(t.TempDir(), "pgpass")
-	conformance.Must(t, os.WriteFile(file, []byte("*:*:*:*:"+db.Password+"\n"), 0o600))
+	harness.Must(t, os.WriteFile(file, []byte("*:*:*:*:"+db.Password+"\n"), 0o600))
 	works := func(url, password string) {
 		t.Helper()
 		g := pgServe(t, url, jdbc.Options{Password: password}, "")

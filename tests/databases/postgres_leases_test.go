@@ -9,9 +9,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	"google.golang.org/grpc/metadata"
 
-	"flightgate/gateway"
 	"flightgate/jdbc"
 	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 	"flightgate/tests/services"
 )
 
@@ -20,7 +20,7 @@ const pgInTransaction = "xact_start IS NOT NULL"
 // pgPlanLeased plans the balances, with a lease of the given length.
 func pgPlanLeased(t *testing.T, g *conformance.Gateway, lease string) *flight.FlightInfo {
 	info, err := g.Client().Execute(metadata.AppendToOutgoingContext(t.Context(), "flightgate-endpoints", "auto", "flightgate-lease", lease), pgBalances)
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	if len(info.Endpoint) < 2 {
 		t.Fatal("the table is not split")
 	}
@@ -29,7 +29,7 @@ func pgPlanLeased(t *testing.T, g *conformance.Gateway, lease string) *flight.Fl
 
 func pgCancel(t *testing.T, g *conformance.Gateway, info *flight.FlightInfo) {
 	_, err := g.Client().CancelFlightInfo(t.Context(), &flight.CancelFlightInfoRequest{Info: info})
-	conformance.Must(t, err)
+	harness.Must(t, err)
 }
 
 // Each wait here is shorter than the minute after which any lease would end.
@@ -41,7 +41,7 @@ func TestPostgresQueryLeavesNoTransaction(t *testing.T) {
 		"read on two replicas": func(t *testing.T, g, replica *conformance.Gateway) {
 			endpoints := pgPlanLeased(t, g, "auto").Endpoint
 			first, err := pgSum(t.Context(), g, endpoints[:1])
-			conformance.Must(t, err)
+			harness.Must(t, err)
 			pgExpectSum(t, replica, endpoints[1:], pgTotal-first)
 		},
 		"never read": func(t *testing.T, g, _ *conformance.Gateway) { pgPlanLeased(t, g, "1s") },
@@ -58,7 +58,7 @@ func TestPostgresQueryLeavesNoTransaction(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			reader, err := g.Client().DoGet(ctx, pgPlan(t, g, "SELECT repeat(filler, 50) FROM accounts")[0].Ticket)
-			conformance.Must(t, err)
+			harness.Must(t, err)
 			reader.Release()
 		},
 		"failed": func(t *testing.T, g, _ *conformance.Gateway) {
@@ -75,7 +75,7 @@ func TestPostgresQueryLeavesNoTransaction(t *testing.T) {
 			t.Parallel()
 			db, folder := services.Postgres(t), t.TempDir()
 			db.Exec(pgAccounts)
-			shared := func(o *gateway.Options) { o.StateDir = folder }
+			shared := func(o *harness.Options) { o.StateDir = folder }
 			client(t, pgServe(t, db.URL, jdbc.Options{}, "", shared), pgServe(t, db.URL, jdbc.Options{}, "", shared))
 			pgAwaitBackends(t, db, pgInTransaction, 0)
 		})
@@ -130,8 +130,8 @@ func TestPostgresReadThatWaitsForAReload(t *testing.T) {
 
 func TestPostgresCarefulSumWithinATransaction(t *testing.T) {
 	db := services.Postgres(t)
-	db.Exec("CREATE TABLE t (n numeric(9,2)); INSERT INTO t VALUES (1.5), ('NaN'); CREATE TABLE u AS SELECT 2.5::numeric(9,2) AS n")
-	pgExpect(t, pgServe(t, db.URL, jdbc.Options{}, ""), "SELECT ((SELECT sum(n) FROM t) + (SELECT sum(n) FROM u))::INT", "[[4]]")
+	db.Exec("CREATE TABLE t (n float8); INSERT INTO t VALUES (1.7e308), (1.7e308); CREATE TABLE u AS SELECT 2.5::float8 AS n")
+	pgExpect(t, pgServe(t, db.URL, jdbc.Options{}, ""), "SELECT isinf((SELECT sum(n) FROM t) + (SELECT sum(n) FROM u))", "[[true]]")
 }
 
 func TestPostgresWriteEndsItsLease(t *testing.T) {

@@ -6,13 +6,14 @@ import (
 
 	"flightgate/jdbc"
 	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 	"flightgate/tests/services"
 )
 
 const pgSample = `CREATE TABLE t (id int, n int8, s text, c char(10), d numeric(10,2), f float8, dt date, ts timestamp, tz timestamptz);
 INSERT INTO t VALUES
 	(1, 47, 'a', 'BUILDING', 3.14, 1.7, '2020-01-01', '2020-01-01 10:20:30.9', '2026-05-22 14:00:00+00'),
-	(2, 48, 'B', 'building', {NaN}, 1.7e308, 'infinity', 'infinity', '2026-05-22 16:00:00+00'),
+	(2, 48, 'B', 'building', NULL, 1.7e308, 'infinity', 'infinity', '2026-05-22 16:00:00+00'),
 	(3, NULL, 'a\', 'B', -2.5, 1.7e308, '-infinity', '1969-12-31 23:59:59.5', 'infinity'),
 	(4, -7, 'a_b', '', 100, -1, '0044-03-15 {BC}', '0001-06-01 {BC}', '2025-11-02 08:30:00+00'),
 	(5, 0, 'axb', NULL, 0, 0, '2021-01-03', '2021-01-03', '2025-11-02 09:30:00+00'),
@@ -59,8 +60,8 @@ var pgPushed = map[string]string{
 
 func pgSampleGateway(t *testing.T) (*services.Database, *conformance.Gateway) {
 	db := services.Postgres(t)
-	db.Exec(strings.NewReplacer("{NaN}", "'NaN'", "{BC}", "BC").Replace(pgSample))
-	return db, pgServe(t, db.URL, jdbc.Options{}, strings.NewReplacer("{NaN}", "NULL", "{BC}", "(BC)").Replace(pgSample))
+	db.Exec(strings.ReplaceAll(pgSample, "{BC}", "BC"))
+	return db, pgServe(t, db.URL, jdbc.Options{}, strings.ReplaceAll(pgSample, "{BC}", "(BC)"))
 }
 
 func pgCheckPushed(t *testing.T, db *services.Database, g *conformance.Gateway, query, zone, logged string) {
@@ -109,7 +110,7 @@ func TestPostgresUsesIndexesAndStatistics(t *testing.T) {
 		('k' || i)::char(9) AS c, ('k' || i)::citext AS ci, ('k' || i) COLLATE blind AS b, md5(i::text)::uuid AS u, i::numeric(9,2) AS d,
 		i % 4 AS kind FROM generate_series(1, 20000) i`)
 	filters := map[string]string{
-		"id": "= 1::BIGINT", "s": "= 'k1'", "v": "IN ('k1', 'K2')", "c": "= 'k1'", "ci": "IN ('k1', 'K2')", "b": "IN ('k1', 'K2')",
+		"id": "= 1::BIGINT", "s": "= 'k1'", "v": "IN ('k1', 'K2')", "c": "= 'k1'", "ci": "IN ('K1', 'x')", "b": "IN ('k1', 'K2')",
 		"u": "= 'c4ca4238-a0b9-2382-0dcc-509a6f75849b'", "d": "< 2",
 	}
 	for column := range filters {
@@ -121,7 +122,7 @@ func TestPostgresUsesIndexesAndStatistics(t *testing.T) {
 		query := "SELECT id FROM t WHERE " + column + " " + filter
 		pgExpect(t, g, query, "[[1]]")
 		var plan string
-		conformance.Must(t, db.DB.QueryRow("EXPLAIN (FORMAT JSON) "+g.Explain(t, query).Get("remote SQL")).Scan(&plan))
+		harness.Must(t, db.DB.QueryRow("EXPLAIN (FORMAT JSON) "+g.Explain(t, query).Get("remote SQL")).Scan(&plan))
 		if !strings.Contains(plan, "Index Cond") {
 			t.Errorf("%s uses no index:\n%s", query, plan)
 		}

@@ -13,11 +13,10 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
-	"google.golang.org/grpc/status"
 
-	"flightgate/gateway"
 	"flightgate/jdbc"
 	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 	"flightgate/tests/services"
 )
 
@@ -36,8 +35,8 @@ const (
 // pgSession returns a function that runs statements on one connection.
 func pgSession(t *testing.T, url string) func(sql string) {
 	conn, err := pgconn.Connect(t.Context(), url)
-	conformance.Must(t, err)
-	t.Cleanup(func() { conformance.Must(t, conn.Close(context.Background())) })
+	harness.Must(t, err)
+	t.Cleanup(func() { harness.Must(t, conn.Close(context.Background())) })
 	return func(sql string) {
 		if err := conn.Exec(context.Background(), sql).Close(); err != nil {
 			t.Errorf("%s: %v", sql, err)
@@ -57,12 +56,9 @@ func pgPlan(t *testing.T, g *conformance.Gateway, query string) []*flight.Flight
 // pgSum opens every endpoint and then drains them in order, as ADBC does. It
 // adds up the first column.
 func pgSum(ctx context.Context, g *conformance.Gateway, endpoints []*flight.FlightEndpoint) (sum int64, err error) {
-	readers := make([]*flight.Reader, len(endpoints))
-	for i, endpoint := range endpoints {
-		if readers[i], err = g.Client().DoGet(ctx, endpoint.Ticket); err != nil {
-			return 0, err
-		}
-		defer readers[i].Release()
+	readers, err := g.Client().WithContext(ctx).Open(&flight.FlightInfo{Endpoint: endpoints}, nil)
+	if err != nil {
+		return 0, err
 	}
 	for _, reader := range readers {
 		for reader.Next() {
@@ -86,14 +82,13 @@ func pgExpectSum(t *testing.T, g *conformance.Gateway, endpoints []*flight.Fligh
 
 func pgExpectStale(t *testing.T, g *conformance.Gateway, endpoints []*flight.FlightEndpoint, text string) {
 	t.Helper()
-	if _, err := pgSum(t.Context(), g, endpoints); status.Code(err) != codes.FailedPrecondition || !strings.Contains(err.Error(), text) {
-		t.Errorf("want FailedPrecondition with %q, got %v", text, err)
-	}
+	_, err := pgSum(t.Context(), g, endpoints)
+	harness.WantStatus(t, err, codes.FailedPrecondition, text)
 }
 
 // pgBackends counts the gateway's connections that meet a condition.
 func pgBackends(t *testing.T, db *services.Database, condition string) (count int) {
-	conformance.Must(t, db.DB.QueryRow(`SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()
+	harness.Must(t, db.DB.QueryRow(`SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()
 		AND application_name = 'flightgate' AND backend_type = 'client backend' AND `+condition).Scan(&count))
 	return count
 }
@@ -102,11 +97,7 @@ const pgLeased = "state = 'idle in transaction' AND query LIKE '%pg_export_snaps
 
 func pgAwaitBackends(t *testing.T, db *services.Database, condition string, want int) {
 	t.Helper()
-	for deadline := time.Now().Add(20 * time.Second); pgBackends(t, db, condition) != want; time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("still not %d connections with %s", want, condition)
-		}
-	}
+	harness.Eventually(t, fmt.Sprint(want, " connections have ", condition), func() bool { return pgBackends(t, db, condition) == want })
 }
 
 func TestPostgresReadsOneInstant(t *testing.T) {
@@ -159,7 +150,7 @@ func TestPostgresLeases(t *testing.T) {
 	first := pgPlan(t, g, pgBalances)
 	pgAwaitBackends(t, db, pgLeased+" AND now() - state_change > '400 ms'", 1)
 	_, err := pgSum(t.Context(), g, first[1:])
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	second := pgPlan(t, g, pgBalances)
 	if len(first) < 2 || len(second) != 1 {
 		t.Errorf("%d endpoints with a lease, and %d with none free", len(first), len(second))
@@ -193,7 +184,7 @@ func TestPostgresLostLeaseGivesWay(t *testing.T) {
 func TestPostgresLeaseExpires(t *testing.T) {
 	db := services.Postgres(t)
 	db.Exec(pgAccounts)
-	g := pgServe(t, db.URL, jdbc.Options{}, "", func(o *gateway.Options) { o.TicketLifetime = time.Second })
+	g := pgServe(t, db.URL, jdbc.Options{}, "", func(o *harness.Options) { o.TicketLifetime = time.Second })
 	endpoints := pgPlan(t, g, pgBalances)
 	pgAwaitBackends(t, db, pgLeased, 0)
 	if _, err := pgSum(t.Context(), g, endpoints); len(endpoints) < 2 || err == nil || !strings.Contains(err.Error(), "expired") {

@@ -8,11 +8,11 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"flightgate/gateway"
 	"flightgate/jdbc"
 	"flightgate/jdbc/postgres"
 	"flightgate/pushdown"
 	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 	"flightgate/tests/services"
 )
 
@@ -29,7 +29,7 @@ func pgField(name, duckType string) string {
 func pgCopy(t testing.TB, native *conformance.Native, db *services.Database, table conformance.Table, text string) {
 	name := conformance.Quote(table.Name)
 	columns, err := native.Rows("DESCRIBE " + name)
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	declare := strings.NewReplacer("VARCHAR", text, "DOUBLE", "float8", "FLOAT", "float4", "BLOB", "bytea")
 	var declarations, fields []string
 	for _, column := range columns {
@@ -45,20 +45,20 @@ func pgCopy(t testing.TB, native *conformance.Native, db *services.Database, tab
 	db.Exec(create)
 	rows := native.Strings(t, "SELECT concat_ws(',', "+strings.Join(fields, ", ")+") || chr(10) FROM "+name)
 	conn, err := pgconn.Connect(t.Context(), db.URL)
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	_, err = conn.CopyFrom(t.Context(), strings.NewReader(strings.Join(rows, "")), "COPY "+name+" FROM STDIN (FORMAT csv)")
-	conformance.Must(t, err)
-	conformance.Must(t, conn.Close(context.Background()))
+	harness.Must(t, err)
+	harness.Must(t, conn.Close(context.Background()))
 }
 
 func pgOpen(t testing.TB, url string, options jdbc.Options) pushdown.Source {
 	source, err := postgres.Open(url, options)
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	return source
 }
 
 // pgServe serves a database beside native tables that hold, by hand, what clients should see.
-func pgServe(t *testing.T, url string, options jdbc.Options, nativeTables string, adjustments ...func(*gateway.Options)) *conformance.Gateway {
+func pgServe(t *testing.T, url string, options jdbc.Options, nativeTables string, adjustments ...func(*harness.Options)) *conformance.Gateway {
 	native := conformance.NewNative(t)
 	if nativeTables != "" {
 		native.Exec(t, nativeTables)

@@ -1,6 +1,7 @@
 package databases_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -9,15 +10,15 @@ import (
 
 	"flightgate/jdbc"
 	"flightgate/pushdown"
-	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 )
 
 func TestRewriteDeletesNoRowForAValueThatItMisreads(t *testing.T) {
 	eachWritable(t, func(_ *testing.T, w *writable) {
 		for _, c := range map[string][]struct{ declared, plain, lossy, keeps string }{
-			"postgres": {{"numeric", "1", "9007199254740993", "v <> 9007199254740992"}, {"numeric(9,2)", "1", "'NaN'", "v IS NOT NULL"}},
-			"mysql":    {{"tinyint(1)", "0", "5", "v <> true"}, {"date", "'2000-01-01'", "'1990-05-00'", "v IS NOT NULL"}},
-			"sqlite":   {{"decimal(9,2)", "1", "2.999", "v < 3"}},
+			"postgres": {{"bpchar", "'a'", "'b '", "v <> 'b'"}},
+			"mysql":    {{"date", "'2000-01-01'", "'0000-00-00'", "v IS NOT NULL"}},
+			"sqlite":   {{"integer", "1", "''", "v IS NOT NULL"}},
 		}[w.kind] {
 			w.direct("DROP VIEW IF EXISTS seen; DROP TABLE IF EXISTS t; CREATE TABLE t (k int, v " + c.declared + ");" +
 				"INSERT INTO t VALUES (1, " + c.plain + "), (2, " + c.lossy + "); CREATE VIEW seen AS SELECT * FROM t")
@@ -83,26 +84,26 @@ func TestRewriteOutlastsAWaitForAnotherTable(t *testing.T) {
 	w.direct("CREATE TABLE t (id int); CREATE TABLE other (id int); INSERT INTO other VALUES (1)")
 	w = w.through(w.server.URL, jdbc.Options{})
 	writer, err := w.begin(true)
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	locker, err := w.server.DB.Conn(t.Context())
-	conformance.Must(t, err)
-	defer func() { conformance.Must(t, locker.Close()) }()
+	harness.Must(t, err)
+	defer func() { harness.Must(t, locker.Close()) }()
 	pgExpect(t, w.Gateway, "SELECT id FROM other", "[[1]]")
 	_, err = locker.ExecContext(t.Context(), "LOCK TABLES other WRITE")
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	unlocked := make(chan error, 1)
 	time.AfterFunc(2500*time.Millisecond, func() { // by when the write has looked twice
 		_, err := locker.ExecContext(t.Context(), "UNLOCK TABLES")
 		unlocked <- err
 	})
 	pgExpect(t, w.Gateway, "SELECT id FROM other", "[[1]]")
-	conformance.Must(t, <-unlocked)
-	conformance.Must(t, writer.Commit())
+	harness.Must(t, <-unlocked)
+	harness.Must(t, writer.Commit())
 }
 
 func TestOverwriteFromAViewOfOtherTablesIsNoRewrite(t *testing.T) {
 	eachWritable(t, func(_ *testing.T, w *writable) {
-		lossy := map[string][2]string{"postgres": {"numeric", "1::numeric / 3"}, "mysql": {"tinyint(1)", "5"}, "sqlite": {"decimal(9,2)", "2.999"}}[w.kind]
+		lossy := map[string][2]string{"postgres": {"bpchar", "'a '"}, "mysql": {"date", "'0000-00-00'"}, "sqlite": {"integer", "''"}}[w.kind]
 		w.direct("CREATE TABLE t (v " + lossy[0] + "); CREATE TABLE src (v " + lossy[0] + "); CREATE VIEW other AS SELECT * FROM src;" +
 			"INSERT INTO src VALUES (" + lossy[1] + "); INSERT INTO t SELECT * FROM src")
 		w.write("INSERT OVERWRITE t FROM other", 1)
@@ -112,7 +113,7 @@ func TestOverwriteFromAViewOfOtherTablesIsNoRewrite(t *testing.T) {
 func TestOverwriteFromANamesakeInAnotherDatabaseIsNoRewrite(t *testing.T) {
 	eachOf(t, func(t *testing.T, w *writable) {
 		other := newWritable(t, w.kind)
-		lossy := map[string][2]string{"postgres": {"numeric", "1::numeric / 3"}, "sqlite": {"datetime", "'2024-01-02T10:00:00'"}}[w.kind]
+		lossy := map[string][2]string{"postgres": {"bpchar", "'a '"}, "sqlite": {"datetime", "'2024-01-02T10:00:00'"}}[w.kind]
 		for _, each := range []*writable{w, other} {
 			each.direct("CREATE TABLE t (v " + lossy[0] + "); INSERT INTO t VALUES (" + lossy[1] + ")")
 		}
@@ -122,13 +123,13 @@ func TestOverwriteFromANamesakeInAnotherDatabaseIsNoRewrite(t *testing.T) {
 		}
 		for source, isRefused := range map[pushdown.Source]bool{other.source: false, w.through(url, jdbc.Options{}).source: true} {
 			read, err := source.Table(t.Context(), sinkTable)
-			conformance.Must(t, err)
+			harness.Must(t, err)
 			writer, err := w.begin(false)
-			conformance.Must(t, err)
+			harness.Must(t, err)
 			if err := writer.(pushdown.Rewriter).BeforeRead([]pushdown.Scan{read.Scan()}); (err != nil) != isRefused {
 				t.Errorf("got %v, want a refusal: %v", err, isRefused)
 			}
-			conformance.Must(t, writer.Close())
+			harness.Must(t, writer.Close())
 		}
 	}, "postgres", "sqlite")
 }
@@ -155,4 +156,55 @@ func TestOverwriteTellsAHiddenKeyFromTheTablesOwn(t *testing.T) {
 	w.direct(childOf + " ON DELETE CASCADE" + childRows)
 	clerk.refuses("INSERT OVERWRITE t FROM t WHERE id = 1", codes.FailedPrecondition, "not shown")
 	w.holds("SELECT id FROM t JOIN child USING (id) ORDER BY id", "1;2")
+}
+
+func TestYearAsTextKeepsItsValue(t *testing.T) {
+	w := newWritable(t, "mysql")
+	w.direct("CREATE TABLE t (v year); INSERT INTO t VALUES (0), (2000)")
+	typed := w.withTypes("v VARCHAR")
+	typed.reads("SELECT v FROM t ORDER BY v", "0000;2000")
+	typed.write("INSERT OVERWRITE t FROM t", 2)
+	for _, short := range []string{"0", "24", "0024"} {
+		typed.refuses("INSERT INTO t VALUES ('"+short+"')", codes.OutOfRange, "four digits")
+	}
+	w.holds("SELECT v + 0 FROM t ORDER BY v", "0;2000")
+}
+
+func TestReplaceFromItselfKeepsItsColumns(t *testing.T) {
+	eachWritable(t, func(_ *testing.T, w *writable) {
+		c := map[string]struct{ columns, row, asText, definition, values string }{
+			"postgres": {
+				`a int, "A" int, n numeric, e citext, l level, m money, at timestamp(0), b bytea, list int[], price money, o oid, c char(3), x xml`,
+				`1, 2, 'NaN', 'Ann', 'high', 9.5, '2020-01-01 10:00', '\x00ff', '[0:1]={1,2}', 10.25, 7, 'a', '<a/>'`,
+				"n e l m at b list",
+				"SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute WHERE attrelid = 't'::regclass AND attnum > 0 ORDER BY attnum",
+				"SELECT t::text FROM t",
+			},
+			"mysql": {
+				"y year, day date, n decimal(65,30), l enum('2','1'), plain year, bits bit(8), flag bit(1), m mediumint, at datetime, s timestamp NULL, c char(3) CHARACTER SET latin1",
+				"0, '2020-01-02', 1.5, '1', 0, 49, 1, 7, '2020-01-01 10:00:00', '2020-01-01 10:00:00', 'é'",
+				"y day n l",
+				"SELECT column_name, column_type, collation_name FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = 't' ORDER BY ordinal_position",
+				"SELECT *, hex(c) FROM t",
+			},
+			"sqlite": {
+				"r REAL, n INTEGER, anything, at DATETIME, c NCHAR(3)", "0.5, 7, 9, '2020-01-01 10:00:00', 'a'", "r n",
+				"SELECT name, type FROM pragma_table_info('t')", "SELECT *, typeof(r), typeof(n), typeof(anything) FROM t",
+			},
+		}[w.kind]
+		if w.kind == "postgres" {
+			w.direct(postgresTypes)
+		}
+		w.direct("CREATE TABLE t (" + c.columns + ", short varchar(3)); INSERT INTO t VALUES (" + c.row + ", 'abc')")
+		definition, values := w.stored(c.definition), w.stored(c.values)
+		typed := w.withTypes(strings.ReplaceAll(`"`+c.asText, " ", `" VARCHAR, "`) + `" VARCHAR`)
+		typed.write("CREATE OR REPLACE TABLE t AS FROM t", 1)
+		if w.kind != "sqlite" { // which enforces no length
+			if _, err := typed.try("CREATE OR REPLACE TABLE t AS SELECT short || 'd' AS short FROM t"); !strings.Contains(fmt.Sprint(err), "keeps its columns' types") {
+				w.t.Errorf("longer text: got %v", err)
+			}
+		}
+		w.holds(c.definition, definition)
+		w.holds(c.values, values)
+	})
 }

@@ -15,7 +15,7 @@ import (
 
 	"flightgate/jdbc"
 	"flightgate/pushdown"
-	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 )
 
 const (
@@ -31,7 +31,7 @@ func sqliteSource(t *testing.T, options jdbc.Options) (pushdown.Source, pushdown
 	sqliteExec(t, path, sqliteWide)
 	before, source := goleak.IgnoreCurrent(), sqliteOpen(t, path, options)
 	t.Cleanup(func() {
-		conformance.Must(t, source.Close())
+		harness.Must(t, source.Close())
 		allocator.AssertSize(t, 0)
 		goleak.VerifyNone(t, before)
 	})
@@ -40,12 +40,12 @@ func sqliteSource(t *testing.T, options jdbc.Options) (pushdown.Source, pushdown
 
 func sqliteReaders(ctx context.Context, t *testing.T, source pushdown.Source, name string, options pushdown.ReadOptions) (readers []pushdown.Reader) {
 	table, err := source.Table(ctx, pushdown.TableName{Table: name})
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	for split, err := range table.Scan().Splits(ctx, pushdown.PlanOptions{}) {
-		conformance.Must(t, err)
+		harness.Must(t, err)
 		reader, err := table.Scan().Open(ctx, split, options)
-		conformance.Must(t, err)
-		t.Cleanup(func() { conformance.Must(t, reader.Close()) })
+		harness.Must(t, err)
+		t.Cleanup(func() { harness.Must(t, reader.Close()) })
 		readers = append(readers, reader)
 	}
 	return readers
@@ -76,7 +76,7 @@ func sqliteDrain(first int64, readers ...pushdown.Reader) error {
 
 func sqliteFirstBatch(t *testing.T, reader pushdown.Reader) int64 {
 	batch, err := reader.Next()
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	defer batch.Release()
 	return batch.NumRows()
 }
@@ -102,20 +102,20 @@ func TestSQLiteStalledReaderGivesWay(t *testing.T) {
 	source, options := sqliteSource(t, jdbc.Options{MaxConnections: 1})
 	stalled := sqliteReaders(t.Context(), t, source, "wide", options)[0]
 	read := sqliteFirstBatch(t, stalled)
-	conformance.Must(t, sqliteDrain(0, sqliteReaders(t.Context(), t, source, "wide", options)...))
+	harness.Must(t, sqliteDrain(0, sqliteReaders(t.Context(), t, source, "wide", options)...))
 	if held := options.Allocator.(*memory.CheckedAllocator).CurrentAlloc(); held > 12<<20 {
 		t.Errorf("the stalled reader holds %d bytes of memory", held)
 	}
 	if files, err := os.ReadDir(options.SpillDir); err != nil || len(files) > 0 {
 		t.Errorf("the spill folder holds %v, %v", files, err)
 	}
-	conformance.Must(t, sqliteDrain(read, stalled))
+	harness.Must(t, sqliteDrain(read, stalled))
 
 	options.SpillDir = filepath.Join(options.SpillDir, "missing")
 	stalled = sqliteReaders(t.Context(), t, source, "wide", options)[0]
 	read = sqliteFirstBatch(t, stalled)
 	_, err := source.Tables(t.Context())
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	if err := sqliteDrain(read, stalled); pushdown.CodeOf(err) != pushdown.ResourceExhausted {
 		t.Errorf("with nowhere to spill, got %v", err)
 	}
@@ -133,5 +133,5 @@ func TestSQLiteCancelInterruptsBetweenRows(t *testing.T) {
 			t.Errorf("got %v, want a cancellation", err)
 		}
 	}
-	conformance.Must(t, sqliteDrain(0, sqliteReaders(t.Context(), t, source, "wide", options)...))
+	harness.Must(t, sqliteDrain(0, sqliteReaders(t.Context(), t, source, "wide", options)...))
 }

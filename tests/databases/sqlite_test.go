@@ -16,6 +16,7 @@ import (
 	"flightgate/jdbc/sqlite"
 	"flightgate/pushdown"
 	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 )
 
 // sqlitePython runs a program on Python's own SQLite, with the file open as db.
@@ -77,7 +78,7 @@ func sqliteCopy(t testing.TB, native *conformance.Native, tables []conformance.T
 	for i, table := range tables {
 		name, rows := pushdown.QuoteName(table.Name), filepath.Join(folder, fmt.Sprint(i, ".json"))
 		columns, err := native.Rows("DESCRIBE " + name)
-		conformance.Must(t, err)
+		harness.Must(t, err)
 		var declarations, exports []string
 		for j, described := range columns {
 			column := pushdown.QuoteName(fmt.Sprint(described[0]))
@@ -96,7 +97,7 @@ func sqliteCopy(t testing.TB, native *conformance.Native, tables []conformance.T
 		})
 	}
 	input, err := json.Marshal(jobs)
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	path := filepath.Join(folder, "data.db")
 	sqlitePython(t, path, sqliteLoader, string(input))
 	sqliteExec(t, path, "BEGIN;"+indexes.String()+"COMMIT")
@@ -106,7 +107,7 @@ func sqliteCopy(t testing.TB, native *conformance.Native, tables []conformance.T
 func sqliteOpen(t testing.TB, path string, options jdbc.Options) pushdown.Source {
 	t.Helper()
 	source, err := sqlite.Open("sqlite:"+path, options)
-	conformance.Must(t, err)
+	harness.Must(t, err)
 	return source
 }
 
@@ -149,8 +150,8 @@ func sqliteIndexed() conformance.Fixture {
 func TestSQLiteMissingFileIsNeverCreated(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "a b?.db")
 	source, err := sqlite.Open("sqlite://"+strings.NewReplacer(" ", "%20", "?", "%3F").Replace(path), jdbc.Options{})
-	conformance.Must(t, err)
-	defer func() { conformance.Must(t, source.Close()) }()
+	harness.Must(t, err)
+	defer func() { harness.Must(t, source.Close()) }()
 	if _, err := source.Tables(t.Context()); pushdown.CodeOf(err) != pushdown.Unavailable || !strings.Contains(err.Error(), path) {
 		t.Errorf("got %v, want an error that names the file", err)
 	}

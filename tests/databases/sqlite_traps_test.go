@@ -9,6 +9,7 @@ import (
 
 	"flightgate/jdbc"
 	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 )
 
 // sqliteServe serves a file made by script, beside native tables made by another.
@@ -23,7 +24,7 @@ func sqliteServe(t *testing.T, script, nativeScript string, options jdbc.Options
 
 const sqliteTrapRows = `INSERT INTO t VALUES
 	(1, 9000000000000000000, 'a', 0.1, 1.7, '2024-01-01T01:00:00', '2024-01-01', '2026-05-22 14:00:00Z', 'k-1'),
-	(2, 9000000000000000000, 'A', 0.2, 0.1, '2024-01-01 13:00:00.1234567', '2024-02-29 00:00:00', '2026-05-23T01:00:00+09:00', '7'),
+	(2, 9000000000000000000, 'A', 0.2, 0.1, '2024-01-01 13:00:00.1234560', '2024-02-29 00:00:00', '2026-05-23T01:00:00+09:00', '7x'),
 	(3, -47, 'a\', 19.99, 1e300, '2024-01-02', '1969-12-31', NULL, NULL),
 	(4, 48, 'a_b', 3, -2, '2023-12-31 23:59:59.999999', NULL, '2026-05-22 10:00:00-05:00', 'K-1'),
 	(5, NULL, 'axb', NULL, NULL, NULL, NULL, NULL, NULL),
@@ -45,7 +46,7 @@ func TestSQLitePushdown(t *testing.T) {
 		"FROM t WHERE id > 2 AND n + n > id": "abs(", "FROM t WHERE f::BIGINT = 2 AND id = 1": "", "FROM t WHERE f IN (0.1, 1e300)": "pow(",
 		"FROM t WHERE (id = 1 AND md5(s) = 'x') OR id = 2": " OR ", "FROM t WHERE NOT (id = 1 AND md5(s) = 'x')": "",
 		"FROM t WHERE ts < '2024-01-01 12:00:00'": "datetime(", "FROM t WHERE ts = '2024-01-01 13:00:00.123456'": "datetime(",
-		"FROM t WHERE tz >= '2026-05-22 15:00:00+00'": "datetime(", "FROM t WHERE uid IN ('7', 'k-1')": "IN (",
+		"FROM t WHERE tz >= '2026-05-22 15:00:00+00'": "datetime(", "FROM t WHERE uid IN ('7', '7x', 'k-1')": "IN (",
 		"FROM t WHERE CASE WHEN n > 0 THEN s ELSE 'A' END = 'A'": "CASE", "FROM t WHERE d < '10000-01-01'": "",
 		"SELECT count(DISTINCT s), min(s), max(ts), sum(price), avg(price), sum(n), avg(id) FROM t": "count(DISTINCT",
 		"SELECT date_trunc('month', ts), year(d), count(*) FROM t GROUP BY ALL":                     "GROUP BY",
@@ -77,14 +78,14 @@ func TestSQLiteWrongStorageClass(t *testing.T) {
 		CREATE TABLE days (x DATE); INSERT INTO days VALUES ('2024-01-01'), ('2023-02-29');
 		CREATE TABLE loose (x); INSERT INTO loose VALUES (1), (2.5), ('c'), (x'FF')`,
 		`CREATE TABLE loose AS FROM (VALUES ('1'), ('2.5'), ('c'), ('\xFF')) v(x); CREATE TABLE odd AS SELECT 1::BIGINT AS x`, jdbc.Options{})
-	g.CheckAll(t, "FROM loose", "FROM loose WHERE x > '2'", "FROM odd WHERE x < 5")
+	g.CheckAll(t, "FROM loose", "FROM odd WHERE x < 5")
 	sqliteExec(t, path, "INSERT INTO odd VALUES ('abc')")
 	for _, table := range []string{"odd", "keyed"} {
 		for _, query := range []string{"FROM @", "FROM @ WHERE x > 5", "FROM @ WHERE x < 5", "FROM @ WHERE x = 1", "SELECT sum(x) FROM @", "FROM @ ORDER BY x LIMIT 1"} {
-			g.CheckRefused(t, strings.Replace(query, "@", table, 1), table+`: type error: column "x"`)
+			g.CheckRefused(t, strings.Replace(query, "@", table, 1), table+`: column "x" holds a text value`)
 		}
 	}
-	g.CheckRefused(t, "FROM days WHERE x = '2024-01-01'", `days: type error: column "x"`)
+	g.CheckRefused(t, "FROM days WHERE x = '2024-01-01'", `days: column "x" holds a text value`)
 }
 
 func TestSQLiteUTF16SortsAsUTF8(t *testing.T) {
@@ -97,7 +98,7 @@ func TestSQLiteFollowsAReplacedFile(t *testing.T) {
 	g, path := sqliteServe(t, "CREATE TABLE t (x DECIMAL(9,0)); INSERT INTO t VALUES (1)", "CREATE TABLE t AS SELECT 2.25::DECIMAL(9,2) AS x", jdbc.Options{})
 	g.Rows(t, "FROM t", nil)
 	sqliteExec(t, path+".new", "CREATE TABLE t (x DECIMAL(9,2)); INSERT INTO t VALUES (2.25)")
-	conformance.Must(t, os.Rename(path+".new", path))
+	harness.Must(t, os.Rename(path+".new", path))
 	if _, _, err := g.Query(conformance.Case{SQL: "FROM t"}); err != nil && !strings.Contains(err.Error(), "run the query again") {
 		t.Error(err)
 	}
@@ -136,7 +137,7 @@ func TestSQLiteTakesJoinKeys(t *testing.T) {
 	for _, row := range g.Rows(t, "EXPLAIN ANALYZE FROM big JOIN few USING (s)", nil) {
 		if fmt.Sprint(row[1]) == "rows_from_source" && strings.Contains(fmt.Sprint(row[0]), "big") {
 			_, err := fmt.Sscan(fmt.Sprint(row[2]), &read)
-			conformance.Must(t, err)
+			harness.Must(t, err)
 		}
 	}
 	if read != 1 {

@@ -14,7 +14,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 )
 
 // verb is what a statement does to its table. The verbs can be combined as a set.
@@ -132,7 +132,7 @@ func (r *trial) build(types []storedType, attached tie) {
 	r.exec(strings.TrimSuffix(r.script, ";"))
 	// The gateway would otherwise take the last trial's tables for these, for two seconds.
 	_, err := r.try("REFRESH TABLE audit")
-	conformance.Must(r.t, err)
+	harness.Must(r.t, err)
 }
 
 func (r *trial) someTypes() []storedType {

@@ -15,6 +15,7 @@ import (
 	"flightgate/jdbc"
 	"flightgate/pushdown"
 	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 	"flightgate/tests/services"
 )
 
@@ -27,7 +28,7 @@ func (w *writable) as(grants string) *writable {
 	}
 	w.direct(strings.ReplaceAll(create+grants, "@", account))
 	address, err := url.Parse(w.server.URL)
-	conformance.Must(w.t, err)
+	harness.Must(w.t, err)
 	address.User = url.UserPassword(name, "secret")
 	return w.through(address.String(), jdbc.Options{})
 }
@@ -35,11 +36,11 @@ func (w *writable) as(grants string) *writable {
 // begin starts an overwrite, and has it lock the table t as if its query read that.
 func (w *writable) begin(rereads bool) (pushdown.Writer, error) {
 	table, err := w.source.Table(w.t.Context(), sinkTable)
-	conformance.Must(w.t, err)
+	harness.Must(w.t, err)
 	write := pushdown.Write{Table: sinkTable, Mode: pushdown.Overwrite, Schema: table.Schema(), Seen: table}
 	writer, err := w.source.(pushdown.Writable).BeginWrite(w.t.Context(), write, pushdown.ReadOptions{})
-	conformance.Must(w.t, err)
-	w.t.Cleanup(func() { conformance.Must(w.t, writer.Close()) })
+	harness.Must(w.t, err)
+	w.t.Cleanup(func() { harness.Must(w.t, writer.Close()) })
 	if rereads {
 		err = writer.(pushdown.Rewriter).BeforeRead([]pushdown.Scan{table.Scan()})
 	}
@@ -71,7 +72,7 @@ func TestWriteChecksItsTableUnderTheLock(t *testing.T) {
 			{childOf + " ON DELETE CASCADE); INSERT INTO child VALUES (1, 2)", pushdown.FailedPrecondition},
 		} {
 			writer, err := w.begin(false)
-			conformance.Must(t, err)
+			harness.Must(t, err)
 			w.direct(c.meanwhile)
 			if err := writer.Commit(); err == nil || pushdown.CodeOf(err) != c.code {
 				t.Errorf("after %s: got %v, want %v", c.meanwhile, err, c.code)
@@ -86,7 +87,7 @@ func TestRewriteGivesWayToAnAlter(t *testing.T) {
 	eachOf(t, func(t *testing.T, w *writable) {
 		w.direct("CREATE TABLE t (id int); INSERT INTO t VALUES (1)")
 		writer, err := w.begin(true)
-		conformance.Must(t, err)
+		harness.Must(t, err)
 		altered := make(chan error, 1)
 		go func() {
 			_, err := w.server.DB.Exec("ALTER TABLE t ADD w int DEFAULT 7")
@@ -99,7 +100,7 @@ func TestRewriteGivesWayToAnAlter(t *testing.T) {
 			time.Sleep(5 * time.Millisecond)
 		}
 		pgExpect(t, w.Gateway, "SELECT id FROM t", "[[1]]")
-		conformance.Must(t, <-altered)
+		harness.Must(t, <-altered)
 		if err := writer.Commit(); err == nil || pushdown.CodeOf(err) != pushdown.Aborted {
 			t.Errorf("got %v", err)
 		}
@@ -109,7 +110,7 @@ func TestRewriteGivesWayToAnAlter(t *testing.T) {
 
 func TestRewriteKnowsItsTableByOtherNames(t *testing.T) {
 	eachWritable(t, func(_ *testing.T, w *writable) {
-		lossy := map[string][2]string{"postgres": {"numeric(9,2)", "'NaN'"}, "mysql": {"tinyint(1)", "5"}, "sqlite": {"decimal(9,2)", "2.999"}}[w.kind]
+		lossy := map[string][2]string{"postgres": {"bpchar", "'a '"}, "mysql": {"date", "'0000-00-00'"}, "sqlite": {"integer", "''"}}[w.kind]
 		w.direct("CREATE TABLE t (id int, odd " + lossy[0] + "); INSERT INTO t VALUES (1, " + lossy[1] + "); CREATE VIEW v AS SELECT * FROM t")
 		for _, statement := range []string{
 			"INSERT OVERWRITE t SELECT * FROM v", "INSERT OVERWRITE t SELECT id, max(odd) FROM t GROUP BY id", "CREATE OR REPLACE TABLE t AS FROM T",
@@ -138,11 +139,14 @@ func TestOverwriteChoosesPartitionsByStoredValues(t *testing.T) {
 			"sqlite":   {"date", "'2024-01-02 10:30:00'", "'2024-01-02'"},
 		}[w.kind]
 		w.direct("CREATE TABLE t (id int, k " + c.declared + ", code char(3)); INSERT INTO t VALUES (1, " + c.stored + ", 'a')")
-		w.refuses("INSERT OVERWRITE t PARTITION (k = "+c.named+") VALUES (2, 'b')", codes.FailedPrecondition, `"k"`)
-		if w.server != nil { // which would file the row under 'a'
+		if overwrite := "INSERT OVERWRITE t PARTITION (k = " + c.named + ") VALUES (2, 'b')"; w.server == nil {
+			w.refuses(overwrite, codes.FailedPrecondition, `"k"`)
+		} else {
+			w.write(overwrite, 1)
+			// The database would file this row under 'a'.
 			w.refuses("INSERT OVERWRITE t PARTITION (code = 'a ') VALUES (2, NULL)", codes.InvalidArgument, "code")
 		}
-		w.holds("SELECT id FROM t", "1")
+		w.holds("SELECT id FROM t WHERE code = 'a'", "1")
 	})
 }
 
@@ -205,7 +209,7 @@ func TestOverwriteKeepsColumnsThatItMayNotRead(t *testing.T) {
 	}, "postgres", "mysql")
 }
 
-// MySQL shows an account neither the keys nor the triggers that it has no privilege for.
+// MariaDB does not list the keys of a table that the account has no privilege for.
 func TestOverwriteReachesNoTableHiddenFromMySQLsAccount(t *testing.T) {
 	w := newWritable(t, "mysql")
 	w.direct(`CREATE TABLE t (id int PRIMARY KEY, k int); INSERT INTO t VALUES (1, 1), (2, 2); CREATE TABLE audit (id int, k int);` +
@@ -220,7 +224,7 @@ func TestOverwriteReachesNoTableHiddenFromMySQLsAccount(t *testing.T) {
 		CREATE TABLE strict (id int, FOREIGN KEY (id) REFERENCES plain (id) ON UPDATE CASCADE);
 		GRANT SELECT, INSERT, DELETE ON plain TO clerk_` + w.server.Name + "@'127.0.0.1'")
 	clerk.write("INSERT OVERWRITE plain SELECT id + 1, k FROM plain", 1)
-	clerk.refuses("INSERT OVERWRITE watched SELECT * FROM watched", codes.FailedPrecondition, "trigger")
+	clerk.refuses("INSERT OVERWRITE watched SELECT * FROM watched", codes.FailedPrecondition, `trigger "noted"`)
 	w.direct("DROP TABLE strict, plain; GRANT REFERENCES ON *.* TO clerk_" + w.server.Name + "@'127.0.0.1'")
 	clerk.refuses("INSERT OVERWRITE t SELECT * FROM t", codes.FailedPrecondition, "child")
 	w.holds("SELECT t.*, child.k FROM t JOIN child USING (id) ORDER BY id", "1,1,1;2,2,2")
@@ -241,20 +245,20 @@ func TestInsertTakesDefaultsFromTheServersClock(t *testing.T) {
 func TestSinkStoresNoValueThatTheDatabaseWouldChange(t *testing.T) {
 	for kind, cases := range map[string][]struct{ declared, fits, changed string }{
 		"postgres": {
-			{"numeric(50,1)", "2.5", "2.75"}, {"numeric(3,-1)", "20", "25"}, {"money", `"2.75"`, `"2.755"`}, {"varchar(2)", `"a "`, `"a  "`},
+			{"numeric(50,1)", `"2.5"`, `"2.75"`}, {"numeric(3,-1)", "20", "25"}, {"varchar(2)", `"a "`, `"a  "`},
 			{"name", `"n"`, `"` + strings.Repeat("n", 64) + `"`}, {`"char"`, `"a"`, `"ab"`},
 			{"timetz(0)", `"10:00:00.0+00"`, `"10:00:00.5+00"`}, {"timetz", `"10:00:00.000001+00"`, `"10:00:00.0000001+00"`},
 			{"interval day", `{"months": 0, "days": 1, "nanoseconds": 0}`, `{"months": 0, "days": 1, "nanoseconds": 1000}`},
 		},
 		"mysql": {
-			{"decimal(50,1)", "2.5", "2.75"}, {"double(5,1)", "2.5", "2.75"}, {"binary(2)", `"YWI="`, `"YQ=="`},
+			{"decimal(50,1)", `"2.5"`, `"2.75"`}, {"double(5,1)", "2.5", "2.75"}, {"binary(2)", `"YWI="`, `"YQ=="`},
 			{"enum('a', 'b')", `"b"`, `"2"`}, {"enum('a', 'b')", `"a"`, `"A"`}, {"set('a', 'b')", `"a,b"`, `"3"`},
 		},
 	} {
 		w := newWritable(t, kind)
 		for i, c := range cases {
 			w.direct("DROP TABLE IF EXISTS t; CREATE TABLE t (v " + c.declared + ")")
-			conformance.Must(t, w.putValue(int64(i), c.fits))
+			harness.Must(t, w.putValue(int64(i), c.fits))
 			if err := w.putValue(int64(i+1), c.changed); err == nil || pushdown.CodeOf(err) != pushdown.OutOfRange {
 				t.Errorf("%s in %s: got %v", c.changed, c.declared, err)
 			}
@@ -266,10 +270,11 @@ func TestSinkStoresNoValueThatTheDatabaseWouldChange(t *testing.T) {
 // putValue writes a stream's batch of one value, given in JSON, to the table t.
 func (w *writable) putValue(id int64, value string) error {
 	_, err := w.try("REFRESH TABLE t")
-	conformance.Must(w.t, err)
+	harness.Must(w.t, err)
 	table, err := w.source.Table(w.t.Context(), sinkTable)
-	conformance.Must(w.t, err)
-	column, _, err := array.FromJSON(memory.DefaultAllocator, table.Schema().Field(0).Type, strings.NewReader("["+value+"]"))
-	conformance.Must(w.t, err)
-	return w.put(array.NewRecordBatch(table.Schema(), []arrow.Array{column}, 1), "stream", id)
+	harness.Must(w.t, err)
+	field := table.(pushdown.Inferred).WriteField(table.Schema().Field(0), pushdown.Type{Kind: pushdown.Varchar}.Field("v"))
+	column, _, err := array.FromJSON(memory.DefaultAllocator, field.Type, strings.NewReader("["+value+"]"))
+	harness.Must(w.t, err)
+	return w.put(array.NewRecordBatch(arrow.NewSchema([]arrow.Field{field}, nil), []arrow.Array{column}, 1), "stream", id)
 }

@@ -12,7 +12,9 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"flightgate/jdbc"
 	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 )
 
 func TestWriteStatements(t *testing.T) {
@@ -82,7 +84,7 @@ func TestWriteIngestAndBatches(t *testing.T) {
 		w.direct("CREATE UNIQUE INDEX once ON t (id)")
 		for rows, code := range map[string]codes.Code{`[{"id": 6}, {"id": 7}]`: codes.OK, `[{"id": 8}, {"id": 4}]`: codes.InvalidArgument} {
 			statement, err := w.Client().Prepare(t.Context(), "INSERT INTO t VALUES (?, ?)")
-			conformance.Must(t, err)
+			harness.Must(t, err)
 			statement.SetParameters(writeRows(t, rows))
 			if _, err := statement.ExecuteUpdate(t.Context()); status.Code(err) != code {
 				t.Errorf("%s: got %v, want %v", rows, err, code)
@@ -137,40 +139,38 @@ var lockWide = map[string]string{
 	"sqlite":   "PRAGMA busy_timeout = 0; BEGIN EXCLUSIVE; COMMIT",
 }
 
+// eachPoolSize tries both ways in which a stalled read comes to let go. With one
+// connection, the write's wait for it does that. With more, the write must ask.
+func eachPoolSize(t *testing.T, test func(*testing.T, *writable)) {
+	t.Run("one connection", func(t *testing.T) { eachWritable(t, test) })
+	t.Run("spare connections", func(t *testing.T) {
+		eachWritable(t, func(t *testing.T, w *writable) { test(t, w.through(w.url, jdbc.Options{})) })
+	})
+}
+
 func TestWriteIsNotHeldUpByAStalledRead(t *testing.T) {
 	const total = 48000 // rows of 1 kB, which is more than all buffers on the way hold
-	eachWritable(t, func(t *testing.T, w *writable) {
+	eachPoolSize(t, func(t *testing.T, w *writable) {
 		w.write("CREATE TABLE t AS SELECT 1 AS id", 1)
 		w.write(fmt.Sprintf("CREATE TABLE wide AS SELECT repeat('x', 1000) AS pad FROM range(%d)", total), total)
 		own := w.own()
 		_, err := own.Exec(lockWide[w.kind])
-		conformance.Must(t, err)
-		info, err := w.Client().Execute(t.Context(), "SELECT pad FROM wide LIMIT 1000000") // which is not split
-		conformance.Must(t, err)
-		reader, err := w.Client().DoGet(t.Context(), info.Endpoint[0].Ticket)
-		conformance.Must(t, err)
-		defer reader.Release()
-		if !reader.Next() {
-			t.Fatalf("the read gave no rows: %v", reader.Err())
-		}
+		harness.Must(t, err)
+		finish := pause(t, w.Gateway, "SELECT pad FROM wide LIMIT 1000000") // which is not split
 		if _, err := own.Exec(lockWide[w.kind]); err == nil {
 			t.Fatal("the read holds no lock, so it could not have held up a write")
 		}
 		w.write("DROP TABLE wide", 0)
 		w.hasTables("t")
-		rows := reader.RecordBatch().NumRows()
-		for reader.Next() {
-			rows += reader.RecordBatch().NumRows()
-		}
-		if rows != total || reader.Err() != nil {
-			t.Errorf("the read went on to %d rows and %v", rows, reader.Err())
+		if rows := finish(); rows != total {
+			t.Errorf("the read went on to %d rows", rows)
 		}
 	})
 }
 
 func TestWriteIsNotHeldUpByAStalledJoin(t *testing.T) {
 	const total = 6000 // rows of 1 kB: too few for PostgreSQL's scan to be split
-	eachWritable(t, func(t *testing.T, w *writable) {
+	eachPoolSize(t, func(t *testing.T, w *writable) {
 		w.write("CREATE TABLE t AS SELECT range % 2 AS id FROM range(20)", 20)
 		w.write(fmt.Sprintf("CREATE TABLE wide AS SELECT range %% 2 AS id, repeat('x', 1000) AS pad FROM range(%d)", total), total)
 		finish := pause(t, w.Gateway, "FROM wide JOIN t USING (id)")

@@ -5,8 +5,7 @@ import subprocess
 import pytest
 
 import flightgate
-from tests.clients.database import database_server, psql
-from tests.clients.process import running
+from tests.harness import psql, running, service
 
 ROWS = 12_000
 TABLE = f"""CREATE TABLE wide AS SELECT id, repeat('x', 1000) FROM generate_series(1, {ROWS}) id;
@@ -15,7 +14,7 @@ TABLE = f"""CREATE TABLE wide AS SELECT id, repeat('x', 1000) FROM generate_seri
 
 @pytest.fixture(scope="module")
 def postgres():
-    with database_server("postgres") as url:
+    with service("postgres") as url:
         subprocess.run(psql(url, TABLE), check=True)
         yield url
 

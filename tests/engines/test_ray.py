@@ -47,6 +47,13 @@ def test_every_type(replica):
     assert collect(flightgate.ray.read(replica.url, table="every_type")).equals(EVERY_TYPE)
 
 
+def test_zoned_nanoseconds_are_exact(replica):
+    query = "SELECT TIMESTAMPTZ_NS '1970-01-01 00:00:01.000000001+00' AS z"
+    column = collect(flightgate.ray.read(replica.url, query=query))["z"]
+    assert column.type == pa.timestamp("ns", "UTC")
+    assert column.cast(pa.int64()).to_pylist() == [1_000_000_001]
+
+
 def test_one_task_per_endpoint(replica):
     source = flightgate.ray.FlightgateDatasource(replica.url, table="events")
     assert len(source.get_read_tasks(100)) == 4

@@ -73,6 +73,13 @@ def test_what_spark_cannot_hold_is_refused(load):
         load(query="SELECT TIMESTAMP_NS '2024-01-01 00:00:00.000000001' AS t").collect()
 
 
+def test_zoned_nanoseconds_are_exact_or_refused(load):
+    query = "SELECT TIMESTAMPTZ_NS '1970-01-01 00:00:01.00000{}+00' AS z"
+    assert load(query=query.format("1000")).selectExpr("unix_micros(z)").collect() == [(1000001,)]
+    with pytest.raises(Exception, match="column 'z' does not fit"):
+        load(query=query.format("1001")).collect()
+
+
 def test_filters_on_every_type(load):
     expected = {
         "uint64 = 18446744073709551615 AND uint8 > 254 AND boolean": [2],

@@ -9,10 +9,10 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"flightgate/catalog"
-	"flightgate/gateway"
 	"flightgate/pushdown"
 	"flightgate/remote"
 	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 )
 
 func TestGatewayBehindGateway(t *testing.T) { conformance.Run(t, behindGateway()) }
@@ -25,8 +25,8 @@ func behindGateway() conformance.Fixture {
 	return conformance.Fixture{
 		Store: func(t testing.TB, native *conformance.Native, tables []conformance.Table) pushdown.Source {
 			up := reserve(t)
-			up.sent = &sent
-			return open(t, up.start(lake(t, native, tables...)).url(), remote.Options{})
+			up.Sent = &sent
+			return open(t, up.start(lake(t, native, tables...)).URL(), remote.Options{})
 		},
 		Cost: sent.Load, SlowScans: true,
 		Claims: conformance.Claims{
@@ -38,14 +38,7 @@ func behindGateway() conformance.Fixture {
 
 // inFrontOf serves remote sources, and closes them when the test ends.
 func inFrontOf(t *testing.T, native *conformance.Native, mounts ...catalog.Mount) *conformance.Gateway {
-	for _, other := range mounts[1:] {
-		t.Cleanup(func() { must(t, other.Source.Close()) })
-	}
-	return conformance.Serve(t, native, mounts[0].Source, func(options *gateway.Options) {
-		var err error
-		options.Catalog, err = catalog.New(mounts...)
-		must(t, err)
-	})
+	return conformance.Serve(t, native, nil, func(options *harness.Options) { options.Mounts = mounts })
 }
 
 const orders = `CREATE TABLE orders AS SELECT i AS id, i % 5000 AS person, md5(i::VARCHAR) AS note, (i % 8)::INTEGER AS shard FROM range(80000) r(i)`
@@ -59,11 +52,11 @@ func TestGatewayInFrontOfTwo(t *testing.T) {
 		CREATE SCHEMA west; CREATE VIEW west.people AS FROM main.people`)
 	east := reserve(t).start(lake(t, native, sharded))
 	west := reserve(t).start(lake(t, native, conformance.Table{Name: "people"}))
-	g := inFrontOf(t, native, mount(t, "east", east.url()), mount(t, "west", west.url()))
+	g := inFrontOf(t, native, mount(t, "east", east.URL()), mount(t, "west", west.URL()))
 
-	before := east.sent.Load()
+	before := east.Sent.Load()
 	_, endpoints, err := g.Query(conformance.Case{SQL: "FROM east.orders", Settings: conformance.Settings{"endpoints": "auto"}})
-	whole := east.sent.Load() - before
+	whole := east.Sent.Load() - before
 	if err != nil || endpoints != 8 {
 		t.Fatalf("%d endpoints for the upstream's 8: %v", endpoints, err)
 	}
@@ -76,16 +69,16 @@ func TestGatewayInFrontOfTwo(t *testing.T) {
 	} {
 		g.CheckAll(t, query)
 		east.logged()
-		before := east.sent.Load()
+		before := east.Sent.Load()
 		g.Rows(t, query, nil)
-		wantText(t, east.logged(), pushed)
-		if spent := east.sent.Load() - before; spent > whole/50 {
+		harness.WantText(t, east.logged(), pushed)
+		if spent := east.Sent.Load() - before; spent > whole/50 {
 			t.Errorf("%s took %d bytes, and the whole table %d", query, spent, whole)
 		}
 	}
 
 	west.logged()
-	wantText(t, g.Explain(t, "SELECT name FROM west.people WHERE id = 7").Get("remote SQL"), `SELECT t."name" FROM "lake"."main"."people"`, "WHERE")
+	harness.WantText(t, g.Explain(t, "SELECT name FROM west.people WHERE id = 7").Get("remote SQL"), `SELECT t."name" FROM "lake"."main"."people"`, "WHERE")
 	if log := west.logged(); strings.Contains(log, `"sql":"SELECT`) {
 		t.Errorf("EXPLAIN ran the query upstream: %s", log)
 	}
@@ -101,12 +94,12 @@ func TestNames(t *testing.T) {
 		return folder(t, name, dir)
 	}
 	up := reserve(t).start(twoSchemas("lake"), twoSchemas("archive"))
-	g := inFrontOf(t, native, mount(t, "up", up.url()), mount(t, "one", up.url()+"/archive"))
+	g := inFrontOf(t, native, mount(t, "up", up.URL()), mount(t, "one", up.URL()+"/archive"))
 	wantRows(t, g, `SELECT string_agg(concat_ws('.', table_catalog, table_schema, table_name), ' ' ORDER BY table_catalog, table_schema)
 		= 'one.main.a one.sales.b up.archive.a up.archive_sales.b up.main.a up.sales.b'
 		FROM information_schema.tables WHERE table_schema <> 'information_schema'`, "[[true]]")
 	wantRows(t, g, "SELECT count(*) FROM a, up.lake.A x, up.archive_sales.b y, one.sales.b z", "[[1]]")
-	wantError(t, failure(g, "FROM up.nothing"), codes.NotFound, "nothing")
+	harness.WantStatus(t, failure(g, "FROM up.nothing"), codes.NotFound, "nothing")
 }
 
 func TestUpstreamViews(t *testing.T) {
@@ -114,9 +107,9 @@ func TestUpstreamViews(t *testing.T) {
 	const view = `CREATE VIEW v AS SELECT (['b', 'a'][i + 1])::ENUM('b', 'a') AS e, (i + 1)::HUGEINT << 100 AS h,
 		[{u: md5(i::VARCHAR)::UUID, "j, k": '1'::JSON}] AS l, [i, i]::BIGINT[2] AS pair FROM range(2) r(i)`
 	up := reserve(t).start(folder(t, "lake", t.TempDir()))
-	direct := inFrontOf(t, native, mount(t, "up", up.url()))
+	direct := inFrontOf(t, native, mount(t, "up", up.URL()))
 	_, err := clientOf(t, up).ExecuteUpdate(t.Context(), view)
-	must(t, err)
+	harness.Must(t, err)
 	wantRows(t, direct, `SELECT DISTINCT typeof(h) = 'HUGEINT' AND typeof(l) = 'STRUCT(u UUID, "j, k" JSON)[]' AND typeof(pair) = 'BIGINT[]' FROM v`, "[[true]]")
 	wantRows(t, direct, "SELECT min(e) = 'a' AND sum(h) = 3::HUGEINT << 100 FROM v", "[[true]]")
 }
@@ -126,15 +119,15 @@ func TestCycles(t *testing.T) {
 	native.Exec(t, "CREATE TABLE a AS SELECT 1 AS n")
 	a := conformance.Table{Name: "a"}
 	self, left, right := reserve(t), reserve(t), reserve(t)
-	self.start(mount(t, "me", self.url()))
-	left.start(lake(t, native, a), mount(t, "other", right.url()), mount(t, "theirs", right.url()+"/lake"))
-	right.start(lake(t, native, a), mount(t, "other", left.url()))
+	self.start(mount(t, "me", self.URL()))
+	left.start(lake(t, native, a), mount(t, "other", right.URL()), mount(t, "theirs", right.URL()+"/lake"))
+	right.start(lake(t, native, a), mount(t, "other", left.URL()))
 	for range 2 {
 		_, err := clientOf(t, self).Execute(t.Context(), "FROM a")
-		wantError(t, err, codes.FailedPrecondition, "source me", "cycle")
+		harness.WantStatus(t, err, codes.FailedPrecondition, "source me", "cycle")
 		_, err = clientOf(t, left).Execute(t.Context(), "FROM other.a")
-		wantError(t, err, codes.FailedPrecondition, "source other", "cycle")
+		harness.WantStatus(t, err, codes.FailedPrecondition, "source other", "cycle")
 	}
 	_, err := clientOf(t, left).Execute(t.Context(), "FROM theirs.a")
-	must(t, err)
+	harness.Must(t, err)
 }

@@ -28,6 +28,7 @@ import (
 	"flightgate/catalog"
 	"flightgate/remote"
 	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 )
 
 // stranger is a Flight SQL server that says nothing of itself, and has one
@@ -43,7 +44,7 @@ type stranger struct {
 
 func batchOf(t *testing.T, rows string, fields ...arrow.Field) arrow.RecordBatch {
 	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, arrow.NewSchema(fields, nil), strings.NewReader(rows))
-	must(t, err)
+	harness.Must(t, err)
 	return batch
 }
 
@@ -60,7 +61,7 @@ func (s *stranger) serve(t *testing.T, middleware []flight.ServerMiddleware, opt
 func serveFlightSQL(t *testing.T, s flightsql.Server, middleware []flight.ServerMiddleware, options ...grpc.ServerOption) string {
 	server := flight.NewServerWithMiddleware(middleware, options...)
 	server.RegisterFlightService(flightsql.NewFlightServer(s))
-	must(t, server.Init("127.0.0.1:0"))
+	harness.Must(t, server.Init("127.0.0.1:0"))
 	go func() { _ = server.Serve() }()
 	t.Cleanup(server.Shutdown)
 	return server.Addr().String()
@@ -131,7 +132,7 @@ func TestLocationsMustBeAllowed(t *testing.T) {
 	up, worker := newStranger(t), newStranger(t)
 	up.location = "grpc+tcp://" + worker.serve(t, nil)
 	url := "grpc://" + up.serve(t, nil)
-	wantError(t, failure(front(t, url, remote.Options{}), "FROM t"), codes.PermissionDenied, up.location, "allow_locations")
+	harness.WantStatus(t, failure(front(t, url, remote.Options{}), "FROM t"), codes.PermissionDenied, up.location, "allow_locations")
 	wantRows(t, front(t, url, remote.Options{AllowLocations: []string{up.location}}), "SELECT sum(n) FROM t", "[[3]]")
 	if up.reads.Load() != 0 || worker.reads.Load() != 1 {
 		t.Errorf("%d reads upstream and %d at its location, want 0 and 1", up.reads.Load(), worker.reads.Load())
@@ -145,7 +146,7 @@ func TestExpiredEndpoint(t *testing.T) {
 	if err == nil {
 		t.Fatal("an expired endpoint was read")
 	}
-	wantText(t, err.Error(), "FailedPrecondition", "no such ticket", "expired")
+	harness.WantText(t, err.Error(), "FailedPrecondition", "no such ticket", "expired")
 }
 
 // doorman accepts one password, and the token that it last issued.
@@ -169,7 +170,7 @@ func TestCredentialsOverTLS(t *testing.T) {
 	issuer := httptest.NewTLSServer(nil) // for its certificate, which names 127.0.0.1
 	defer issuer.Close()
 	ca := filepath.Join(t.TempDir(), "ca.pem")
-	must(t, os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: issuer.Certificate().Raw}), 0o600))
+	harness.Must(t, os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: issuer.Certificate().Raw}), 0o600))
 	door := new(doorman)
 	door.token.Store("first")
 	url := "grpc+tls://" + newStranger(t).serve(t, []flight.ServerMiddleware{flight.CreateServerBasicAuthMiddleware(door)},
@@ -181,10 +182,10 @@ func TestCredentialsOverTLS(t *testing.T) {
 	door.token.Store("second")
 	wantRows(t, withPassword, query, "[[3]]")
 	wantRows(t, front(t, url, remote.Options{CA: ca, Token: "second"}), query, "[[3]]")
-	wantError(t, failure(front(t, url, remote.Options{Token: "second"}), query), codes.Unavailable, "certificate")
+	harness.WantStatus(t, failure(front(t, url, remote.Options{Token: "second"}), query), codes.Unavailable, "certificate")
 	for _, options := range []remote.Options{{CA: ca, Token: "s3cr3t"}, {CA: ca, User: "me", Password: "s3cr3t"}} {
 		err := failure(front(t, url, options), query)
-		if wantError(t, err, codes.Unauthenticated, "source up"); strings.Contains(err.Error(), "s3cr3t") {
+		if harness.WantStatus(t, err, codes.Unauthenticated, "source up"); strings.Contains(err.Error(), "s3cr3t") {
 			t.Errorf("the secret is in %v", err)
 		}
 	}

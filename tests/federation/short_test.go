@@ -13,10 +13,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"flightgate/remote"
+	"flightgate/tests/harness"
 )
 
 // cursors is a stranger whose every endpoint has the table's two rows. Unless
@@ -61,20 +61,11 @@ func TestEveryReadOfATicketIsWhole(t *testing.T) {
 		up := &cursors{stranger: newStranger(t), endpoints: 3, expiry: c.expiry}
 		url := "grpc://" + serveFlightSQL(t, up, nil)
 		planner, replica := reserve(t).start(mount(t, "up", url)), reserve(t)
-		replica.state = planner.state
+		replica.StateDir = planner.StateDir
 		replica.start(mount(t, "up", url))
-		info, err := clientOf(t, planner).Execute(metadata.AppendToOutgoingContext(t.Context(), "flightgate-endpoints", "auto"), "FROM t")
-		must(t, err)
+		info := clientOf(t, planner).WithHeader("flightgate-endpoints", "auto").Plan("FROM t")
 		for i, server := range []*server{planner, planner, replica} {
-			var total int64
-			for _, endpoint := range info.Endpoint {
-				reader, err := clientOf(t, server).DoGet(t.Context(), endpoint.Ticket)
-				must(t, err)
-				rows, err := drain(reader)
-				must(t, err)
-				total += rows
-			}
-			if total != 6 {
+			if total := len(clientOf(t, server).All(info, nil).Rows()); total != 6 {
 				t.Errorf("%s: read %d gave %d rows of 6", name, i+1, total)
 			}
 		}
@@ -89,8 +80,8 @@ func TestFewerRowsThanAnnounced(t *testing.T) {
 		return "grpc://" + serveFlightSQL(t, &cursors{stranger: newStranger(t), endpoints: endpoints, announced: rows}, nil)
 	}
 	const query = "SELECT count(*) FROM t"
-	wantError(t, failure(front(t, announcing(5, 2), remote.Options{}), query), codes.DataLoss, "source up", "4 of the 5 rows")
-	wantError(t, failure(front(t, announcing(5, 0), remote.Options{}), query), codes.DataLoss, "0 of the 5 rows")
+	harness.WantStatus(t, failure(front(t, announcing(5, 2), remote.Options{}), query), codes.DataLoss, "source up", "4 of the 5 rows")
+	harness.WantStatus(t, failure(front(t, announcing(5, 0), remote.Options{}), query), codes.DataLoss, "0 of the 5 rows")
 	wantRows(t, front(t, announcing(4, 2), remote.Options{}), query, "[[4]]")
 	wantRows(t, front(t, announcing(1, 0), remote.Options{}), query, "[[0]]")
 }
@@ -117,5 +108,5 @@ func TestRowsWithoutAHeaderAreNotPassedOver(t *testing.T) {
 	}}), remote.Options{})
 	wantRows(t, g, "SELECT count(*) FROM t", "[[2]]")
 	armed.Store(true)
-	wantError(t, failure(g, "SELECT count(*) FROM t"), codes.DataLoss, "no header")
+	harness.WantStatus(t, failure(g, "SELECT count(*) FROM t"), codes.DataLoss, "no header")
 }

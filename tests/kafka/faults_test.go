@@ -6,12 +6,14 @@ import (
 	"net"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"go.uber.org/goleak"
 
 	"flightgate/kafka"
 	"flightgate/pushdown"
+	"flightgate/tests/harness"
 	"flightgate/tests/services"
 )
 
@@ -25,25 +27,25 @@ func expectCode(t *testing.T, err error, code pushdown.Code, text string) {
 func listTables(t *testing.T, url string, options kafka.Options) error {
 	source := open(t, url, options)
 	_, err := source.Tables(t.Context())
-	must(t, source.Close())
+	harness.Must(t, source.Close())
 	return err
 }
 
 func TestABrokerThatIsDown(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	must(t, listener.Close())
+	harness.Must(t, err)
+	harness.Must(t, listener.Close())
 	down := "kafka://" + listener.Addr().String()
 	expectCode(t, listTables(t, down, kafka.Options{Name: "bus"}), pushdown.Unavailable, "Kafka source bus")
 	for range 5 {
-		must(t, listTables(t, down+","+services.Kafka(t).Address, kafka.Options{}))
+		harness.Must(t, listTables(t, down+","+services.Kafka(t).Address, kafka.Options{}))
 	}
 }
 
 func TestABrokerThatNeverAnswers(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer func() { must(t, listener.Close()) }()
+	harness.Must(t, err)
+	defer func() { harness.Must(t, listener.Close()) }()
 	expectCode(t, listTables(t, "kafka://"+listener.Addr().String(), kafka.Options{}), pushdown.Unavailable, "does not answer")
 }
 
@@ -64,17 +66,17 @@ func TestTLSAndSASL(t *testing.T) {
 // plan returns what opens a topic's first split.
 func (o *topic) plan(source pushdown.Source) func() pushdown.Reader {
 	table, err := source.Table(o.t.Context(), pushdown.TableName{Schema: "main", Table: o.name})
-	must(o.t, err)
+	harness.Must(o.t, err)
 	var only pushdown.Split
 	for only, err = range table.Scan().Splits(o.t.Context(), pushdown.PlanOptions{}) {
-		must(o.t, err)
+		harness.Must(o.t, err)
 		break
 	}
 	allocator := memory.NewCheckedAllocator(memory.DefaultAllocator)
 	o.t.Cleanup(func() { allocator.AssertSize(o.t, 0) })
 	return func() pushdown.Reader {
 		reader, err := table.Scan().Open(o.t.Context(), only, pushdown.ReadOptions{Allocator: allocator})
-		must(o.t, err)
+		harness.Must(o.t, err)
 		return reader
 	}
 }
@@ -103,7 +105,7 @@ func TestASplitRepeatsOrFails(t *testing.T) {
 	o := newTopic(t, 1)
 	o.send(0, "a", "b", "c")
 	source := open(t, o.broker.URL, kafka.Options{})
-	defer func() { must(t, source.Close()) }()
+	defer func() { harness.Must(t, source.Close()) }()
 	read := o.plan(source)
 	o.send(0, "later")
 	expectRows(t, read(), 3)
@@ -128,7 +130,7 @@ func TestStalledAndCutReaders(t *testing.T) {
 	if sent := proxy.Bytes(); sent > 25e6 {
 		t.Errorf("the broker sent %d bytes, so the stalled reader did not wait", sent)
 	}
-	must(t, stalled.Close())
+	harness.Must(t, stalled.Close())
 
 	limit := proxy.Bytes() + 3e6
 	proxy.CutAfter(3e6)
@@ -137,10 +139,10 @@ func TestStalledAndCutReaders(t *testing.T) {
 		defer close(counted)
 		expectRows(t, read(), 20_000)
 	}()
-	eventually(t, "the connection is cut", func() bool { return proxy.Bytes() > limit })
+	harness.Within(t, time.Minute, "the connection is cut", func() bool { return proxy.Bytes() > limit })
 	proxy.Heal()
 	<-counted
-	must(t, source.Close())
+	harness.Must(t, source.Close())
 }
 
 func TestClosingFreesEveryGoroutine(t *testing.T) {
@@ -150,7 +152,7 @@ func TestClosingFreesEveryGoroutine(t *testing.T) {
 	source := open(t, o.broker.URL, kafka.Options{})
 	reader := o.plan(source)()
 	batch, err := reader.Next()
-	must(t, err)
+	harness.Must(t, err)
 	batch.Release()
-	must(t, errors.Join(reader.Close(), source.Close()))
+	harness.Must(t, errors.Join(reader.Close(), source.Close()))
 }

@@ -2,11 +2,14 @@ package kafka_test
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"google.golang.org/grpc/codes"
 
+	"flightgate/internal/inference"
 	"flightgate/kafka"
 )
 
@@ -43,12 +46,56 @@ func TestInferredColumns(t *testing.T) {
 	c.expect("SELECT count(*) FROM $t", "0")
 	o.send(0, `{"id": 1, "x": 1, "timestamp": "t", "mixed": 1, "who": {"a": true}, "list": []}`)
 	o.send(1, `{"id": 2, "x": 1.5, "mixed": "s", "who": {"b": "c"}, "list": [3], "wide": 18446744073709551616}`)
-	o.nativeJSON("id BIGINT, x DOUBLE, value_timestamp VARCHAR, mixed JSON, who STRUCT(a BOOLEAN, b VARCHAR), list BIGINT[], wide DECIMAL(38, 0)",
-		`(1, 1, 't', '1', {a: true, b: NULL}, [], NULL), (2, 1.5, NULL, '"s"', {a: NULL, b: 'c'}, [3], 18446744073709551616)`)
+	o.nativeJSON("id BIGINT, x DOUBLE, value_timestamp VARCHAR, mixed VARCHAR, who STRUCT(a BOOLEAN, b VARCHAR), list BIGINT[], wide DECIMAL(38, 0)",
+		`(1, 1, 't', '1', {a: true, b: NULL}, [], NULL), (2, 1.5, NULL, 's', {a: NULL, b: 'c'}, [3], 18446744073709551616)`)
 	c.checkAll(withoutPlace)
 	o.send(0, `{"late": 7}`)
 	c.rows("REFRESH TABLE $t")
 	c.expect("SELECT sum(late)::INTEGER FROM $t", "7")
+}
+
+func TestTopicsWidenAfterOneFailure(t *testing.T) {
+	o := newTopic(t, 2)
+	o.send(0, `{"id": 1, "n": 1, "qty": 5}`)
+	options := kafka.Options{Format: "json", Findings: inference.NewFindings(t.TempDir())}
+	c := o.serve(options)
+	c.expect("SELECT id FROM $t", "1")
+	o.send(0, slices.Repeat([]string{"{}"}, 1000)...)
+	o.send(1, slices.Repeat([]string{"{}"}, 1000)...)
+
+	o.send(0, `{"id": 2, "n": 1.5, "qty": "n/a"}`)
+	o.send(1, `{"id": 3, "n": 9007199254740993}`)
+	c.expect("SELECT sum(id + qty)::INTEGER FROM $t", "6")
+	c.expectError("SELECT sum(n) FROM $t", codes.FailedPrecondition, `column "n"`)
+	c.expect("SELECT sum(n)::VARCHAR FROM $t", "9007199254740995.5")
+
+	o.send(0, `{"id": 4, "e": "trade", "E": 17}`)
+	c.expectError(withoutPlace, codes.FailedPrecondition, `column "e"`)
+	c.rows(withoutPlace)
+	o.send(1, `{"id": 5, "qty": "oops", "late": true}`)
+	c.expectError("SELECT qty FROM $t", codes.OutOfRange, "the option types")
+	c.expect("SELECT max(id) FROM $t", "5")
+
+	replica := o.serve(options)
+	replica.expect("SELECT e || E_1 || late::VARCHAR FROM (SELECT max(e) e, max(E_1) E_1, max(late) late FROM $t)", "trade17true")
+	options.Topics = map[string]kafka.TopicOptions{o.name: {Types: "qty VARCHAR, n DOUBLE"}}
+	o.serve(options).expect("SELECT max(qty) || max(n)::BIGINT FROM $t", "oops9007199254740992")
+}
+
+// DuckDB writes each value as JSON, and says how it compares.
+func TestTypeMatrix(t *testing.T) {
+	o := newTopic(t, 1)
+	const columns = `b BOOLEAN, i8 TINYINT, i BIGINT, u UBIGINT, d DECIMAL(38,10), r FLOAT, f DOUBLE, s VARCHAR, day DATE, clock TIME,
+		ts TIMESTAMP, ns TIMESTAMP_NS, tz TIMESTAMPTZ, id UUID, bytes BLOB`
+	o.nativeJSON(columns, `(false, -128, -9223372036854775808, 0, '-9999999999999999999999999999.9999999999', -3.4028235e38, 5e-324, '', '0001-01-01',
+		'00:00:00', '0001-01-01 00:00:00', '1700-01-01 00:00:00.000000001', '1969-12-31 23:59:59.999999+00', '00000000-0000-0000-0000-000000000001', '\x00'),
+		(true, 127, 9223372036854775807, 18446744073709551615, '0.0000000001', 0.1, 1.7976931348623157e308, 'NULL', '9999-12-31',
+		'23:59:59.999999', '9999-12-31 23:59:59.999999', '2200-01-01 00:00:00.999999999', '2024-06-01 12:00:00+05:30', 'ffffffff-ffff-ffff-ffff-ffffffffffff', 'a\xFF')`)
+	o.send(0, o.native.Strings(t, fmt.Sprintf("SELECT to_json(written)::VARCHAR FROM (SELECT * REPLACE (d::VARCHAR AS d) FROM %s_fields) written", o.name))...)
+	c := o.serveJSON(columns)
+	for _, name := range strings.Fields("b i8 i u d r f s day clock ts ns tz id bytes") {
+		c.checkAll(strings.ReplaceAll("SELECT $c, $c = min($c) OVER (), $c < max($c) OVER (), rank() OVER (ORDER BY $c) FROM $t", "$c", name))
+	}
 }
 
 func TestBadValuesNameTheirRecord(t *testing.T) {
@@ -57,7 +104,7 @@ func TestBadValuesNameTheirRecord(t *testing.T) {
 	malformed := []string{`{"n": 1`, ``, `[1]`, `{} {}`, "{\"x\": \"\xff\"}"}
 	misfits := []string{
 		`{"n": 128}`, `{"n": 1.5}`, `{"n": "x"}`, `{"n": true}`, `{"n": 1, "n": 2}`, `{"u": -1}`, `{"d": 0.001}`, `{"d": 100}`, `{"f": 1e999}`,
-		`{"f": 9007199254740993}`, `{"b": 1}`, `{"ts": "2024-01-01T00:00:00.0000001Z"}`, `{"ts": 5}`, `{"day": "2024-02-30"}`, `{"l": 1}`, `{"l": [0.5]}`, `{"s": 1}`,
+		`{"b": 2}`, `{"ts": "2024-01-01T00:00:00.0000001Z"}`, `{"ts": 5}`, `{"day": "2024-02-30"}`, `{"l": 1}`, `{"l": [0.5]}`, `{"s": 1}`,
 	}
 	o.send(1, append(malformed, misfits...)...)
 	for offset := range len(malformed) + len(misfits) {

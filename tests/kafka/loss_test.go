@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/google/uuid"
@@ -20,6 +21,7 @@ import (
 	"flightgate/kafka"
 	"flightgate/pushdown"
 	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 	"flightgate/tests/services"
 )
 
@@ -33,7 +35,7 @@ func topicOn(t *testing.T, broker *services.Broker, partitions int32) *topic {
 // fakeTopic is on three of franz-go's brokers, which hand partitions to each other.
 func fakeTopic(t *testing.T, partitions int32) (*topic, *kfake.Cluster) {
 	cluster, err := kfake.NewCluster()
-	must(t, err)
+	harness.Must(t, err)
 	t.Cleanup(cluster.Close)
 	address := cluster.ListenAddrs()[0]
 	return topicOn(t, &services.Broker{Address: address, URL: "kafka://" + address}, partitions), cluster
@@ -61,7 +63,7 @@ func (f follower) expectEnd(code codes.Code, text string) {
 			f.t.Fatal("rows came after a loss")
 		}
 	}
-	expectError(f.t, f.reader.Err(), code, text)
+	harness.WantStatus(f.t, f.reader.Err(), code, text)
 }
 
 func TestALogCutBackAndGrownAgain(t *testing.T) {
@@ -82,7 +84,7 @@ func TestALogCutBackAndGrownAgain(t *testing.T) {
 	c.createStream("open", "")
 	_, batch := c.begin("open")
 	source := open(t, o.broker.URL, kafka.Options{})
-	defer func() { must(t, source.Close()) }()
+	defer func() { harness.Must(t, source.Close()) }()
 	read := o.plan(source)
 
 	o.broker.CrashLosing(o.name, kept)
@@ -117,7 +119,7 @@ func TestANewLeaderWithEveryRecord(t *testing.T) {
 	c.createStream("followed", "")
 	following := c.follow("followed")
 	source := open(t, o.broker.URL, kafka.Options{})
-	defer func() { must(t, source.Close()) }()
+	defer func() { harness.Must(t, source.Close()) }()
 	// Unlike Kafka's, these brokers know where an epoch ended only once a later one has a record.
 	var electing sync.Mutex
 	cluster.ControlKey(int16(kmsg.OffsetForLeaderEpoch), func(kmsg.Request) (kmsg.Response, error, bool) {
@@ -162,24 +164,24 @@ func TestALogWithoutLeaderEpochsOpens(t *testing.T) {
 	o := newTopic(t, 1)
 	o.send(0, "a", "b", "c")
 	details, err := o.admin.ListTopics(t.Context(), o.name)
-	must(t, err)
+	harness.Must(t, err)
 	log := &oneEntry{entries: [][]byte{fmt.Appendf(nil, `{"version":1,"topicIds":["%s"],"partitions":1}`, uuid.UUID(details[o.name].ID))}}
 	source := open(t, o.broker.URL, kafka.Options{})
-	defer func() { must(t, source.Close()) }()
+	defer func() { harness.Must(t, source.Close()) }()
 	table, err := source.Table(t.Context(), pushdown.TableName{Schema: "main", Table: o.name})
-	must(t, err)
+	harness.Must(t, err)
 	stream, err := table.(pushdown.Streamer).OpenStream(t.Context(), pushdown.StreamOptions{Log: log, Reached: pushdown.Offset{"0": 2}})
-	must(t, err)
+	harness.Must(t, err)
 	batch, err := stream.Between(t.Context(), pushdown.Offset{"0": 1}, pushdown.Offset{"0": 2})
-	must(t, err)
+	harness.Must(t, err)
 	for split, err := range batch.Scan().Splits(t.Context(), pushdown.PlanOptions{}) {
-		must(t, err)
+		harness.Must(t, err)
 		reader, err := table.Scan().Open(t.Context(), split, pushdown.ReadOptions{Allocator: memory.DefaultAllocator})
-		must(t, err)
+		harness.Must(t, err)
 		expectRows(t, reader, 1)
 	}
 	end, err := stream.Latest(t.Context())
-	if must(t, err); end["0"] != 3 || !bytes.Contains(log.entries[0], []byte(`"epoch":0`)) {
+	if harness.Must(t, err); end["0"] != 3 || !bytes.Contains(log.entries[0], []byte(`"epoch":0`)) {
 		t.Errorf("the stream ends at %v, and its log is %s", end, log.entries[0])
 	}
 }
@@ -188,7 +190,7 @@ func TestALogWithoutLeaderEpochsOpens(t *testing.T) {
 // UNKNOWN_TOPIC_OR_PARTITION. It returns what asks for that, around some work.
 func (o *topic) forgetful(proxy *services.Proxy) func(lookups, fetches int64, work func()) {
 	details, err := o.admin.ListTopics(o.t.Context(), o.name)
-	must(o.t, err)
+	harness.Must(o.t, err)
 	id := details[o.name].ID
 	var lookupsLeft, fetchesLeft atomic.Int64
 	proxy.Edit(func(sent []byte) {
@@ -241,7 +243,7 @@ func TestATopicThatStaysDeleted(t *testing.T) {
 	c.createStream("lax", skipping)
 	c.begin("lax")
 	o.delete()
-	eventually(t, "the broker has forgotten the topic", func() bool {
+	harness.Within(t, time.Minute, "the broker has forgotten the topic", func() bool {
 		topics, err := kadm.NewClient(o.client()).ListTopics(t.Context())
 		return err == nil && !topics.Has(o.name)
 	})

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"flightgate/kafka"
+	"flightgate/tests/harness"
 )
 
 const skipping = "WITH (on_data_loss = 'skip')"
@@ -46,7 +47,7 @@ func (c client) expectBatch(stream, want string) {
 
 func (o *topic) growTo(partitions int) {
 	_, err := o.admin.UpdatePartitions(o.t.Context(), partitions, o.name)
-	must(o.t, err)
+	harness.Must(o.t, err)
 	o.awaitPartitions(partitions)
 }
 
@@ -150,12 +151,7 @@ func (c client) follow(stream string) follower {
 	ctx, cancel := context.WithTimeout(c.t.Context(), 30*time.Second)
 	c.t.Cleanup(cancel)
 	c.rows("ALTER STREAM " + stream + " SET (interval = '50ms')")
-	info, err := c.Client().Execute(ctx, "SELECT decode(value), _epoch FROM follow('"+stream+"')")
-	must(c.t, err)
-	reader, err := c.Client().DoGet(ctx, info.Endpoint[0].Ticket)
-	must(c.t, err)
-	c.t.Cleanup(reader.Release)
-	return follower{c, reader, cancel}
+	return follower{c, c.Client().WithContext(ctx).Stall("SELECT decode(value), _epoch FROM follow('" + stream + "')")[0], cancel}
 }
 
 // expectEpochs reads these values in any order, up to the close of the last one's epoch.

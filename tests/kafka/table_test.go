@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"flightgate/kafka"
+	"flightgate/tests/harness"
 )
 
 const rawColumns = `(key BLOB, value BLOB, partition INTEGER, "offset" BIGINT, timestamp TIMESTAMPTZ, headers STRUCT(key VARCHAR, value BLOB)[])`
@@ -171,7 +172,7 @@ func TestCompactedRanges(t *testing.T) {
 		o.produce(o.producer, &kgo.Record{Key: []byte(key), Value: make([]byte, 600_000)})
 	}
 	c := o.serve(kafka.Options{})
-	eventually(t, "the topic is compacted", func() bool { return len(c.rows("SELECT key FROM $t")) == 4 })
+	harness.Within(t, time.Minute, "the topic is compacted", func() bool { return len(c.rows("SELECT key FROM $t")) == 4 })
 	c.expectValues(`$t WHERE "offset" < 3`, "a")
 	c.expectValues(`$t WHERE "offset" BETWEEN 1 AND 2`, "")
 	c.expectValues(`$t WHERE "offset" BETWEEN 1 AND 3`, "b")

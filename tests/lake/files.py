@@ -36,6 +36,14 @@ def rows(connection: Any, sql: str) -> list[tuple[Any, ...]]:
     return [tuple(row.values()) for row in fetch(connection, sql).to_pylist()]
 
 
+def pushed(connection: Any, sql: str) -> list[tuple[Any, ...]]:
+    """Runs a query only with pushdown, so that it reads no column that it does not name."""
+    with connection.cursor() as cursor:
+        cursor.execute("SET pushdown = 'on'")
+        cursor.execute(sql)
+        return [tuple(row) for row in cursor.fetchall()]
+
+
 def types(connection: Any, table: str) -> str:
     schema = fetch(connection, f"FROM {table} LIMIT 0").schema
     return ", ".join(f"{field.name} {field.type}" for field in schema)

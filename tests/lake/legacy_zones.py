@@ -1,4 +1,4 @@
-"""Prints fileformat/parquet/legacy_zones.txt from the tables in the installed Spark."""
+"""Prints fileformat/parquet/internal/meta/legacy_zones.txt from the installed Spark's tables."""
 
 import json
 import zipfile

@@ -1,17 +1,14 @@
 """Other programs change a local lake, and the next query sees it."""
 
 import os
-import signal
 import sqlite3
-import time
 from contextlib import closing
 
 import pyarrow as pa
 import pytest
-from adbc_driver_flightsql import dbapi
 from deltalake import write_deltalake
 
-from tests.clients.process import running
+from tests.harness import run, serving
 from tests.lake.files import fails, rows, save, write
 
 PLAIN = {"compression": "none", "use_dictionary": False}
@@ -64,7 +61,7 @@ def test_text_delta_and_new_tables(lake, root):
 
 @pytest.mark.parametrize("name", ["app.db", "app.csv", "t/app"])
 def test_a_sqlite_source_keeps_its_locks_inside_a_file_source(tmp_path, name):
-    data, config, log = tmp_path / "data", tmp_path / "flightgate.yaml", tmp_path / "log"
+    data = tmp_path / "data"
     write(data / "t" / "a.parquet", id=[1])
     database = data / name
 
@@ -77,23 +74,18 @@ def test_a_sqlite_source_keeps_its_locks_inside_a_file_source(tmp_path, name):
     application("CREATE TABLE notes (id INTEGER)")
     (data / "t" / "link.parquet").symlink_to(database)
     sources = f"sources:\n  app: {{url: ./data/{name}, writable: true}}\n"
-    config.write_text(f"{sources}  data: ./data\n  again: 'sqlite:./data/{name}'\n")
     with (
-        running("serve", "--config", config, state=tmp_path / "state", log=log) as served,
-        dbapi.connect(served.url, autocommit=True) as gateway,
+        serving(tmp_path, f"{sources}  data: ./data\n  again: 'sqlite:./data/{name}'\n") as served,
+        served.connect() as gateway,
         gateway.cursor() as cursor,
     ):
         assert "belongs to a SQLite source" in served.banner
         cursor.execute("INSERT INTO app.main.notes VALUES (1)")
         assert rows(gateway, "FROM again.main.notes") == [(1,)]
 
-        config.write_text(f"{sources}  data: ./data\n  more: ./data/t\n")
-        served.process.send_signal(signal.SIGHUP)
-        deadline = time.monotonic() + 60
+        outcome = served.reload(f"{sources}  data: ./data\n  more: ./data/t\n")
         catalogs = "SELECT 1 FROM information_schema.schemata WHERE catalog_name = 'more'"
-        while not cursor.execute(catalogs).fetchall():
-            assert time.monotonic() < deadline, log.read_text()
-            time.sleep(0.05)
+        assert run(gateway, catalogs), outcome
 
         assert rows(gateway, "FROM data.main.t") == [(1,)]
         for path in (name, f"{name}-wal", f"{name}-shm", "t/link.parquet"):

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.clients.process import ROOT
+from tests.harness import ROOT
 
 FOLDER = ROOT.parent / "shared" / "parquet-testing"
 if not FOLDER.is_dir():

@@ -8,9 +8,8 @@ import deltalake
 import pyarrow as pa
 import pytest
 
-from tests.clients.bucket import empty_bucket
-from tests.clients.process import BINARY
-from tests.lake.test_sql import metric, rows, write
+from tests.harness import BINARY, empty_bucket, run
+from tests.lake.test_sql import metric, write
 
 LINES = 200_000
 
@@ -42,7 +41,7 @@ def db(serve, bucket):
     return serve(bucket.url("lake"))
 
 
-def run(bucket, *args, **variables):
+def command(bucket, *args, **variables):
     """Runs the program with no AWS settings but those given."""
     env = {"AWS_EC2_METADATA_DISABLED": "true", "HOME": "/nonexistent"} | variables
     done = subprocess.run([BINARY, *args], env=env, capture_output=True, text=True, check=False)
@@ -51,7 +50,7 @@ def run(bucket, *args, **variables):
 
 
 def test_partitions_are_pruned(db):
-    assert rows(db, "FROM lake.sales ORDER BY id") == [(1, 1), (2, 1), (3, 2)]
+    assert run(db, "FROM lake.sales ORDER BY id") == [(1, 1), (2, 1), (3, 2)]
     assert metric(db, "FROM sales", "requests") == 2
     assert metric(db, "FROM sales WHERE day = 2", "requests") == 1
 
@@ -59,34 +58,34 @@ def test_partitions_are_pruned(db):
 @pytest.mark.parametrize("table", ["plain", "packed"])
 def test_csv(db, table):
     query = f"SELECT count(*), sum(n), max(name) FROM {table}"
-    assert rows(db, query) == [(LINES, sum(range(LINES)), "name 99999")]
+    assert run(db, query) == [(LINES, sum(range(LINES)), "name 99999")]
     assert 1 <= metric(db, query, "requests") <= 8
 
 
 def test_delta(db):
-    assert rows(db, "FROM log ORDER BY id") == [(1, "k 1"), (3, "k 1"), (4, "k 0"), (5, "k 1")]
+    assert run(db, "FROM log ORDER BY id") == [(1, "k 1"), (3, "k 1"), (4, "k 0"), (5, "k 1")]
 
 
 def test_paths_beneath_the_source(db, bucket):
     top = f"s3://{bucket.name}"
-    assert rows(db, f"SELECT id FROM '{top}/lake/sales/day=2/b c+.parquet'") == [(3,)]
-    assert rows(db, f"SELECT sum(id) FROM read_parquet('{top}/lake/sales/*/*.parquet')") == [(6,)]
-    assert rows(db, "SELECT count(*) FROM 'plain.csv'") == [(LINES,)]
+    assert run(db, f"SELECT id FROM '{top}/lake/sales/day=2/b c+.parquet'") == [(3,)]
+    assert run(db, f"SELECT sum(id) FROM read_parquet('{top}/lake/sales/*/*.parquet')") == [(6,)]
+    assert run(db, "SELECT count(*) FROM 'plain.csv'") == [(LINES,)]
     for path in ("lake2/secret.parquet", "lake/../lake2/secret.parquet"):
         with pytest.raises(adbc_driver_manager.Error, match="not beneath any source"):
-            rows(db, f"FROM '{top}/{path}'")
+            run(db, f"FROM '{top}/{path}'")
 
 
 def test_new_objects_show_after_refresh(serve, bucket, tmp_path):
     write(tmp_path / "t/a.parquet", id=[1])
     bucket.upload(tmp_path, "growing")
     db = serve(bucket.url("growing"))
-    assert rows(db, "FROM t") == [(1,)]
+    assert run(db, "FROM t") == [(1,)]
     write(tmp_path / "t/a.parquet", id=[2])
     write(tmp_path / "t/b.parquet", id=[3])
     bucket.upload(tmp_path, "growing")
-    rows(db, "REFRESH TABLE t")
-    assert rows(db, "FROM t ORDER BY id") == [(2,), (3,)]
+    run(db, "REFRESH TABLE t")
+    assert run(db, "FROM t ORDER BY id") == [(2,), (3,)]
 
 
 def test_a_listing_is_trusted_for_the_configured_time(serve, bucket, tmp_path):
@@ -95,14 +94,14 @@ def test_a_listing_is_trusted_for_the_configured_time(serve, bucket, tmp_path):
     eager, patient = (bucket.url("timed", refresh=period) for period in ("0", "1h"))
     db = serve(f"eager={eager}", f"patient={patient}")
     counts = "SELECT (SELECT count(*) FROM eager.t), (SELECT count(id) FROM patient.t)"
-    assert rows(db, counts) == [(1, 1)]
+    assert run(db, counts) == [(1, 1)]
     write(tmp_path / "t/b.parquet", id=[2])
     bucket.upload(tmp_path, "timed")
-    assert rows(db, counts) == [(2, 1)]
+    assert run(db, counts) == [(2, 1)]
 
 
 def test_one_object_as_the_source(serve, bucket):
-    assert rows(serve(bucket.url("lake2/secret.parquet")), "FROM secret") == [(99,)]
+    assert run(serve(bucket.url("lake2/secret.parquet")), "FROM secret") == [(99,)]
 
 
 @pytest.mark.parametrize("endpoint", ["AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"])
@@ -110,15 +109,15 @@ def test_settings_from_the_environment(bucket, endpoint):
     given, source = bucket.options, f"s3://{bucket.name}/lake2"
     place = {endpoint: given["endpoint"].replace("127.0.0.1", "localhost")}
     keys = {f"AWS_{name.upper()}": given[name] for name in ("access_key_id", "secret_access_key")}
-    assert "lake2 (files): 1 table" in run(bucket, "check", source, **place, **keys).stdout
-    assert "no AWS credentials" in run(bucket, "check", source, **place).stdout
+    assert "lake2 (files): 1 table" in command(bucket, "check", source, **place, **keys).stdout
+    assert "no AWS credentials" in command(bucket, "check", source, **place).stdout
 
 
 def test_settings_from_a_file(bucket, tmp_path):
     options = "".join(f"    {name}: {value}\n" for name, value in bucket.options.items())
     file = tmp_path / "flightgate.yaml"
     file.write_text(f"sources:\n  far:\n    url: s3://{bucket.name}/lake2\n{options}")
-    assert "far (files): 1 table" in run(bucket, "check", "--config", file).stdout
+    assert "far (files): 1 table" in command(bucket, "check", "--config", file).stdout
 
 
 @pytest.mark.parametrize(
@@ -131,6 +130,6 @@ def test_settings_from_a_file(bucket, tmp_path):
     ],
 )
 def test_wrong_settings_are_named(bucket, changed, text):
-    done = run(bucket, "check", bucket.url("lake", **changed))
+    done = command(bucket, "check", bucket.url("lake", **changed))
     assert done.returncode != 0
     assert text in done.stdout + done.stderr

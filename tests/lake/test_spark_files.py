@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from adbc_driver_flightsql import dbapi
 
-from tests.clients.process import ROOT
+from tests.harness import ROOT
 
 from . import legacy_zones
 
@@ -189,5 +189,5 @@ def test_impala_wall_clocks_become_instants(silent):
 
 
 def test_the_history_of_time_zones_is_sparks():
-    embedded = ROOT / "fileformat" / "parquet" / "legacy_zones.txt"
+    embedded = ROOT / "fileformat/parquet/internal/meta/legacy_zones.txt"
     assert embedded.read_text() == legacy_zones.table()

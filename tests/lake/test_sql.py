@@ -4,20 +4,13 @@ import adbc_driver_manager
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from adbc_driver_flightsql import dbapi
 
-from tests.clients.process import running
+from tests.harness import run, running
 
 
 def write(path, **columns):
     path.parent.mkdir(parents=True, exist_ok=True)
     pq.write_table(pa.table(columns), path)
-
-
-def rows(connection, sql, *parameters):
-    with connection.cursor() as cursor:
-        cursor.execute(sql, parameters or None)
-        return cursor.fetchall()
 
 
 def names(connection, sql):
@@ -27,7 +20,7 @@ def names(connection, sql):
 
 
 def metric(connection, sql, name):
-    return sum(n for _, each, n in rows(connection, f"EXPLAIN ANALYZE {sql}") if each == name)
+    return sum(n for _, each, n in run(connection, f"EXPLAIN ANALYZE {sql}") if each == name)
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +64,7 @@ def db(serve, root):
     ],
 )
 def test_a_path_is_a_table(db, root, sql, expected):
-    assert rows(db, sql.format(root=root)) == expected
+    assert run(db, sql.format(root=root)) == expected
 
 
 @pytest.mark.parametrize(
@@ -80,36 +73,36 @@ def test_a_path_is_a_table(db, root, sql, expected):
 )
 def test_a_path_cannot_leave_the_sources(db, root, path):
     with pytest.raises(adbc_driver_manager.Error, match="PermissionDenied"):
-        rows(db, f"FROM read_parquet('{path.format(root=root)}')")
+        run(db, f"FROM read_parquet('{path.format(root=root)}')")
 
 
 def test_a_view_is_pushed_down_and_keeps_its_own_names(db):
-    rows(
+    run(
         db,
         "CREATE VIEW priced (n, cost, d) AS"
         " SELECT id, price, day FROM sales JOIN items USING (item) -- c",
     )
-    assert rows(db, "SELECT lake.main.priced.cost FROM priced WHERE d = 2") == [(10,)]
+    assert run(db, "SELECT lake.main.priced.cost FROM priced WHERE d = 2") == [(10,)]
     assert metric(db, "FROM priced WHERE d = 2", "files_read") == 2
-    assert rows(db, "WITH items AS (SELECT 'x' item, 0 price) SELECT sum(cost) FROM priced") == [
+    assert run(db, "WITH items AS (SELECT 'x' item, 0 price) SELECT sum(cost) FROM priced") == [
         (40,)
     ]
-    rows(db, "USE other")
-    assert rows(db, "SELECT sum(cost) FROM lake.priced") == [(40,)]
-    rows(db, "USE lake")
-    assert ("priced",) in rows(db, "SHOW TABLES")
-    assert [row[:2] for row in rows(db, "DESCRIBE priced")] == [
+    run(db, "USE other")
+    assert run(db, "SELECT sum(cost) FROM lake.priced") == [(40,)]
+    run(db, "USE lake")
+    assert ("priced",) in run(db, "SHOW TABLES")
+    assert [row[:2] for row in run(db, "DESCRIBE priced")] == [
         ("n", "BIGINT"),
         ("cost", "BIGINT"),
         ("d", "INTEGER"),
     ]
     assert db.adbc_get_table_schema("priced").names == ["n", "cost", "d"]
-    assert rows(
+    assert run(
         db, "SELECT table_type FROM information_schema.tables WHERE table_name = 'priced'"
     ) == [("VIEW",)]
-    rows(db, "DROP VIEW priced")
+    run(db, "DROP VIEW priced")
     with pytest.raises(adbc_driver_manager.Error, match="does not exist"):
-        rows(db, "FROM priced")
+        run(db, "FROM priced")
 
 
 @pytest.mark.parametrize(
@@ -130,68 +123,68 @@ def test_a_view_is_pushed_down_and_keeps_its_own_names(db):
 )
 def test_refusals(db, sql, message):
     with pytest.raises(adbc_driver_manager.Error, match=message):
-        rows(db, sql)
+        run(db, sql)
 
 
 def test_a_view_cannot_contain_itself(db):
-    rows(db, "CREATE VIEW inner_view AS SELECT 1 AS n")
-    rows(db, "CREATE VIEW outer_view AS FROM inner_view")
+    run(db, "CREATE VIEW inner_view AS SELECT 1 AS n")
+    run(db, "CREATE VIEW outer_view AS FROM inner_view")
     with pytest.raises(adbc_driver_manager.Error, match="itself"):
-        rows(db, "CREATE OR REPLACE VIEW inner_view AS FROM outer_view")
-    assert rows(db, "FROM outer_view") == [(1,)]
+        run(db, "CREATE OR REPLACE VIEW inner_view AS FROM outer_view")
+    assert run(db, "FROM outer_view") == [(1,)]
 
 
 def test_only_lasting_views_outlive_their_session(root, tmp_path):
     with (
         running("serve", root / "lake", state=tmp_path) as served,
-        dbapi.connect(served.url, autocommit=True) as mine,
+        served.connect() as mine,
     ):
-        rows(
+        run(
             mine,
             "CREATE VIEW kept (n INT, s TEXT) USING csv"
             " OPTIONS (path 'raw/it''s.csv', sep '|', header false)",
         )
-        rows(mine, "CREATE VIEW cheap AS SELECT min(price) FROM items")
-        rows(mine, "CREATE TEMPORARY VIEW items AS SELECT 'mine' AS item")
-        rows(mine, "CREATE TEMP VIEW day_one USING parquet OPTIONS (path 'sales/day=1')")
-        assert rows(mine, "FROM items") == [("mine",)]
-        assert rows(mine, "FROM cheap") == [(10,)]
-        assert rows(mine, "SELECT count(*) FROM day_one") == [(2,)]
-        assert ("day_one",) in rows(mine, "SHOW TABLES")
-        with dbapi.connect(served.url, autocommit=True) as theirs:
-            assert rows(theirs, "SELECT count(*) FROM items") == [(2,)]
-            assert ("day_one",) not in rows(theirs, "SHOW TABLES")
+        run(mine, "CREATE VIEW cheap AS SELECT min(price) FROM items")
+        run(mine, "CREATE TEMPORARY VIEW items AS SELECT 'mine' AS item")
+        run(mine, "CREATE TEMP VIEW day_one USING parquet OPTIONS (path 'sales/day=1')")
+        assert run(mine, "FROM items") == [("mine",)]
+        assert run(mine, "FROM cheap") == [(10,)]
+        assert run(mine, "SELECT count(*) FROM day_one") == [(2,)]
+        assert ("day_one",) in run(mine, "SHOW TABLES")
+        with served.connect() as theirs:
+            assert run(theirs, "SELECT count(*) FROM items") == [(2,)]
+            assert ("day_one",) not in run(theirs, "SHOW TABLES")
     with (
         running("serve", root / "lake", state=tmp_path) as served,
-        dbapi.connect(served.url, autocommit=True) as again,
+        served.connect() as again,
     ):
-        assert rows(again, "FROM kept") == [(7, "z")]
+        assert run(again, "FROM kept") == [(7, "z")]
 
 
 @pytest.mark.parametrize("pushdown", ["on", "off"])
 def test_metadata_is_hidden_from_every_star(db, pushdown):
-    rows(db, f"SET pushdown = {pushdown}")
+    run(db, f"SET pushdown = {pushdown}")
     where = "WHERE s._metadata.file_name = 'b.parquet'"
     assert names(db, f"SELECT * FROM sales s {where}") == ["id", "item", "day"]
     assert names(db, f"SELECT s.*, i.* FROM sales s, items i {where}")[3:] == ["item_1", "price"]
-    assert rows(db, f"SELECT * FROM sales s JOIN items USING (item) {where}") == [(3, "x", 2, 10)]
-    assert rows(db, "SELECT id, _metadata.row_index FROM sales ORDER BY id") == [
+    assert run(db, f"SELECT * FROM sales s JOIN items USING (item) {where}") == [(3, "x", 2, 10)]
+    assert run(db, "SELECT id, _metadata.row_index FROM sales ORDER BY id") == [
         (1, 0),
         (2, 1),
         (3, 0),
     ]
-    rows(db, "RESET pushdown")
+    run(db, "RESET pushdown")
 
 
 def test_refresh_and_analyze(serve, tmp_path):
     write(tmp_path / "t/a.parquet", id=[1, 2, 3])
     db = serve(f"lake={tmp_path}")
-    assert rows(db, "SELECT count(*) FROM t") == [(3,)]
+    assert run(db, "SELECT count(*) FROM t") == [(3,)]
     write(tmp_path / "t/b.parquet", id=[4])
     write(tmp_path / "u/a.parquet", id=[5])
-    rows(db, "REFRESH TABLE t")
-    assert rows(db, "SELECT count(*) FROM t") == [(4,)]
-    rows(db, "REFRESH TABLE u")
-    assert rows(db, "FROM u") == [(5,)]
-    rows(db, "ANALYZE t")
-    assert ("  table rows: 4 (exact)",) in rows(db, "EXPLAIN FROM t")
+    run(db, "REFRESH TABLE t")
+    assert run(db, "SELECT count(*) FROM t") == [(4,)]
+    run(db, "REFRESH TABLE u")
+    assert run(db, "FROM u") == [(5,)]
+    run(db, "ANALYZE t")
+    assert ("  table rows: 4 (exact)",) in run(db, "EXPLAIN FROM t")

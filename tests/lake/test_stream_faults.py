@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 import pyarrow.parquet as pq
 import pytest
 
+from tests.harness import eventually, run
 from tests.lake.files import fails, write
-from tests.lake.test_streaming import Lake, run, status
-from tests.operations.deployment import eventually
+from tests.lake.test_streaming import Lake, status
 
 
 @pytest.fixture

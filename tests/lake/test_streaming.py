@@ -5,16 +5,9 @@ from contextlib import contextmanager
 
 import pyarrow.flight as flight
 import pytest
-from adbc_driver_flightsql import dbapi
 
-from tests.clients.process import running
+from tests.harness import run, running
 from tests.lake.files import fails, fetch, files_read, rows, write
-
-
-def run(connection, sql, *parameters):
-    with connection.cursor() as cursor:
-        cursor.execute(sql, parameters or None)
-        return cursor.fetchall()
 
 
 def status(connection, name):
@@ -39,7 +32,7 @@ class Lake:
     def served(self):
         with (
             running("serve", self.path, "--writable", "lake", state=self.state) as gateway,
-            dbapi.connect(gateway.url, autocommit=True) as connection,
+            gateway.connect() as connection,
         ):
             self.url = gateway.url
             yield connection

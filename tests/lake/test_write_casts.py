@@ -1,6 +1,7 @@
 """Writes assign values as DuckDB does, and casts that nobody asked for change none."""
 
 import re
+from decimal import Decimal
 
 import duckdb
 import pyarrow as pa
@@ -111,14 +112,20 @@ def test_an_ingest_assigns_as_in_duckdb(client, native, lake, name, kind, values
     assert stored(native, lake / name) == wanted
 
 
-def test_a_new_table_never_cuts_zoned_nanoseconds(client, lake):
-    def times(nanoseconds):
-        return pa.table({"at": pa.array([nanoseconds], pa.timestamp("ns", "UTC"))})
+def test_a_new_table_keeps_wide_decimals_as_numbers(client, native, lake):
+    wide = pa.decimal256(76, 38)
+    ingest(client, "wide", pa.table({"v": pa.array([Decimal(9), Decimal("10.5")], wide)}), "create")
+    largest = native.execute(f"SELECT max(v) FROM '{lake}/wide/*.parquet'").fetchall()
+    assert largest == [(Decimal("10.5"),)]
+    for value in ["1e30", "1e-30"]:
+        with pytest.raises(Error, match='column "v"'):
+            ingest(client, "wider", pa.table({"v": pa.array([Decimal(value)], wide)}), "create")
 
-    with pytest.raises(Error, match=r'"at".*nanoseconds'):
-        ingest(client, "zoned", times(1001), "create")
-    ingest(client, "zoned", times(1000), "create")
-    assert pq.read_table(lake / "zoned")["at"].cast(pa.int64()).to_pylist() == [1]
+
+def test_a_new_table_never_cuts_zoned_nanoseconds(client, lake):
+    times = pa.table({"at": pa.array([1001, -1], pa.timestamp("ns", "UTC"))})
+    ingest(client, "zoned", times, "create")
+    assert pq.read_table(lake / "zoned") == times
 
 
 # A column's type, then values that it holds and that it would change.

@@ -24,7 +24,7 @@ import pytest
 from adbc_driver_manager import Error
 from pyarrow import fs
 
-from tests.clients.bucket import empty_bucket
+from tests.harness import empty_bucket
 
 from .files import rows
 from .test_writes import as_update
@@ -57,14 +57,12 @@ PYARROW_ONLY = [
     pa.array([b"ab\0"], pa.binary(3)),
     pa.array(["b", "a"]).dictionary_encode(),
     pa.array([-1000, 1_700_000_000_123_456_000], pa.timestamp("ns", "UTC")),
+    pa.array([[1], [-1, None]], pa.list_(pa.timestamp("ns", "UTC"))),
+    pa.array([1, -5], pa.duration("ms")),
 ]
 NANOSECONDS = pa.array([-1, 1_700_000_000_123_456_789], pa.timestamp("ns"))
 # No query gives all that these say. Each has the words of its rewrite's refusal.
 LOSSY = [
-    (NANOSECONDS.cast(pa.timestamp("ns", "UTC")), "nanoseconds"),
-    (pa.array([[1]], pa.list_(pa.timestamp("ns", "UTC"))), "nanoseconds"),
-    (pa.array([1, -5], pa.duration("ms")), "durations"),
-    (pa.array([Decimal("1" * 45)], pa.decimal256(50, 0)), "38 digits"),
     (pa.array([1, 0], pa.int8()).cast(pa.bool8()), "arrow.bool8"),
     (pa.DictionaryArray.from_arrays([0, 1], ["low", "high"], ordered=True), "ordered"),
 ]
@@ -205,9 +203,8 @@ class Case:
             if chance.random() < 0.5:
                 column, loss = LOSSY[seed // 4 % len(LOSSY)]
                 columns.append(column)
-        if writer == "pyarrow" or (writer == "int96" and loss is None and chance.random() < 0.4):
+        if writer == "pyarrow" or (writer == "int96" and chance.random() < 0.4):
             columns.append(NANOSECONDS)
-            loss = "nanoseconds" if writer == "int96" else loss
         if self.created:  # which stores its own UUIDs as text
             columns = [column for column in columns if column.type != pa.uuid()]
 

@@ -2,13 +2,14 @@
 
 import os
 import threading
-import time
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from adbc_driver_manager import Error
+
+from tests.harness import eventually
 
 from .files import fetch, rows, write
 
@@ -203,7 +204,7 @@ def test_an_ingest_cut_short_leaves_nothing(client, lake, name, mode, cancelled)
 
     def batches(cursor):
         yield from [batch] * 3
-        eventually(lambda: all_files(lake / name) != before)  # some rows are staged
+        eventually(lambda: all_files(lake / name) != before, seconds=20)  # some rows are staged
         if not cancelled:
             raise OSError("the source broke")
         canceller = threading.Thread(target=cursor.adbc_cancel)
@@ -215,18 +216,11 @@ def test_an_ingest_cut_short_leaves_nothing(client, lake, name, mode, cancelled)
         cursor.adbc_ingest(
             name, pa.RecordBatchReader.from_batches(batch.schema, batches(cursor)), mode=mode
         )
-    eventually(lambda: all_files(lake / name) == before)
+    eventually(lambda: all_files(lake / name) == before, seconds=20)
     if mode == "create":
         assert (name,) not in rows(client, "SELECT table_name FROM information_schema.tables")
     else:
         assert content(client, name) == [(1,)]
-
-
-def eventually(holds):
-    deadline = time.monotonic() + 20
-    while not holds():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def test_options_and_what_the_files_hold(client, lake, name):

@@ -9,6 +9,8 @@ import pyarrow.dataset as ds
 import pytest
 from adbc_driver_manager import Error
 
+from tests.harness import run
+
 from .files import fetch
 
 COLUMNS = {
@@ -56,12 +58,6 @@ def lake(tmp_path_factory):
 @pytest.fixture(scope="module")
 def client(serve, lake):
     return serve(f"lake={lake}", "--writable", "lake")
-
-
-def run(client, sql):
-    with client.cursor() as cursor:
-        cursor.execute(sql)
-        cursor.fetchall()
 
 
 def cycling(columns, count):

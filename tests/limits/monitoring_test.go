@@ -5,20 +5,22 @@ import (
 	"testing"
 
 	"google.golang.org/grpc/codes"
+
+	"flightgate/tests/harness"
 )
 
 func TestOneLineAndOneCountForEachQuery(t *testing.T) {
 	s := serve(t, "")
 	ann := s.dial("ann")
 	ann.createParts()
-	readers := ann.stall("SELECT i FROM parts WHERE 'hunter2' <> '' /* hunter2 */")
-	if _, _, err := drain(readers[:7]); err != nil || len(s.logged("SELECT")) > 0 {
+	readers := ann.Stall("SELECT i FROM parts WHERE 'hunter2' <> '' /* hunter2 */")
+	if _, err := harness.Drain(readers[:7]...); err != nil || len(s.logged("SELECT")) > 0 {
 		t.Errorf("before the last endpoint is read: %v, %+v", err, s.logged("SELECT"))
 	}
-	_, _, err := drain(readers[7:])
-	check(t, err)
+	_, err := harness.Drain(readers[7:]...)
+	harness.Must(t, err)
 	for _, sql := range []string{"VALUES ('hunter2'::INT)", "VALUES ('a' 'hunter2' x", "VALUES (strptime('hunter2', '%Y'))", "ATTACH 'hunter2'"} {
-		if _, err := ann.try(sql); err == nil {
+		if _, err := ann.Try(sql); err == nil {
 			t.Errorf("%s succeeded", sql)
 		}
 	}
@@ -34,7 +36,7 @@ func TestOneLineAndOneCountForEachQuery(t *testing.T) {
 		strings.TrimSpace(read.SQL) != "SELECT i FROM parts WHERE ? <> ?" {
 		t.Errorf("the read is logged as %+v", read)
 	}
-	if text := s.logText(); strings.Contains(text, "hunter2") || strings.Contains(text, "token-of") {
+	if text := s.log.String(); strings.Contains(text, "hunter2") || strings.Contains(text, "token-of") {
 		t.Errorf("the log holds a secret:\n%s", text)
 	}
 	for series, want := range map[string]float64{
@@ -48,22 +50,22 @@ func TestOneLineAndOneCountForEachQuery(t *testing.T) {
 	if s.metric("go_goroutines") == 0 || s.metric("process_resident_memory_bytes") == 0 {
 		t.Error("the runtime's metrics are zero")
 	}
-	ann.want("SELECT concat_ws(' ', \"user\", state, rows, started < now()) FROM system.queries WHERE id = '"+read.ID+"'", "ann finished 800000 true")
+	ann.Want("SELECT concat_ws(' ', \"user\", state, rows, started < now()) FROM system.queries WHERE id = '"+read.ID+"'", "ann finished 800000 true")
 }
 
 func TestAnUnreadQueryIsAbandonedButReadable(t *testing.T) {
 	s := serve(t, "stream_idle: 300ms")
 	ann := s.dial("ann")
-	info, err := ann.Execute(ann.ctx, "SELECT 1")
-	check(t, err)
-	eventually(t, "it is logged", func() bool { return len(s.logged("")) > 0 })
-	reader, err := ann.DoGet(ann.ctx, info.Endpoint[0].Ticket)
-	check(t, err)
+	info, err := ann.Execute(ann.Ctx, "SELECT 1")
+	harness.Must(t, err)
+	harness.Eventually(t, "it is logged", func() bool { return len(s.logged("")) > 0 })
+	reader, err := ann.DoGet(ann.Ctx, info.Endpoint[0].Ticket)
+	harness.Must(t, err)
 	if batch, err := reader.Read(); err != nil || batch.NumRows() != 1 || reader.Next() {
 		t.Errorf("got %v, %v", batch, err)
 	}
-	if lines := s.logged(""); len(lines) != 1 || lines[0].Outcome != "Abandoned" || !strings.Contains(s.logText(), `"message":"ticket"`) {
-		t.Errorf("got %s", s.logText())
+	if lines := s.logged(""); len(lines) != 1 || lines[0].Outcome != "Abandoned" || !strings.Contains(s.log.String(), `"message":"ticket"`) {
+		t.Errorf("got %s", s.log.String())
 	}
 }
 
@@ -73,21 +75,21 @@ func TestOwnersAndAdminsSeeAndCancel(t *testing.T) {
 	for prefix, sql := range map[string]string{"SELECT max": endlessWork, "EXPLAIN": "EXPLAIN ANALYZE " + endlessWork, "CREATE": "CREATE TABLE late AS " + endlessWork} {
 		running := ann.inBackground(sql)
 		id := root.await("running", prefix)
-		bob.want(`SELECT DISTINCT "user" FROM system.queries`, "bob")
-		_, err := bob.try("CALL cancel_query('" + id + "')")
-		wantError(t, err, codes.NotFound, "no query")
-		root.want("CALL cancel_query('"+id+"')", id)
-		wantError(t, <-running, codes.Canceled, "was cancelled")
-		eventually(t, "it is logged", func() bool { return len(s.logged(prefix)) > 0 })
+		bob.Want(`SELECT DISTINCT "user" FROM system.queries`, "bob")
+		_, err := bob.Try("CALL cancel_query('" + id + "')")
+		harness.WantStatus(t, err, codes.NotFound, "no query")
+		root.Want("CALL cancel_query('"+id+"')", id+",cancelled")
+		harness.WantStatus(t, <-running, codes.Canceled, "was cancelled")
+		harness.Eventually(t, "it is logged", func() bool { return len(s.logged(prefix)) > 0 })
 		if lines := s.logged(prefix); len(lines) != 1 || lines[0].Outcome != "Canceled" || lines[0].ID != id {
 			t.Errorf("got %+v", lines)
 		}
 	}
-	ann.want("SHOW TABLES")
+	ann.Want("SHOW TABLES")
 
-	ann.stall(endlessRows)
+	ann.Stall(endlessRows)
 	queued := ann.inBackground("VALUES (1)")
-	ann.run("CALL cancel_query('" + ann.await("queued", "VALUES") + "')")
-	wantError(t, <-queued, codes.Canceled, "was cancelled")
+	ann.Query("CALL cancel_query('" + ann.await("queued", "VALUES") + "')")
+	harness.WantStatus(t, <-queued, codes.Canceled, "was cancelled")
 	ann.await("cancelled", "VALUES")
 }

@@ -1,11 +1,14 @@
 package limits
 
 import (
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
-	"github.com/apache/arrow-go/v18/arrow/flight"
 	"google.golang.org/grpc/codes"
+
+	"flightgate/tests/harness"
 )
 
 func TestBadLimitsAreNamedWithTheirLine(t *testing.T) {
@@ -26,11 +29,11 @@ func TestLengthAndMessageSize(t *testing.T) {
 	s := serve(t, "sql_length: 1KiB, message_size: 4KiB")
 	c := s.dial("ann")
 	padded := func(length int) string { return "SELECT 1" + strings.Repeat(" ", length-8) }
-	c.want(padded(1024), "1")
+	c.Want(padded(1024), "1")
 	c.wantRefusal(padded(1025), codes.ResourceExhausted, "sql_length")
 	c.wantRefusal(padded(5000), codes.ResourceExhausted, "message_size")
-	_, err := c.ExecuteUpdate(c.ctx, padded(5000))
-	wantError(t, err, codes.ResourceExhausted, "limits.message_size")
+	_, err := c.ExecuteUpdate(c.Ctx, padded(5000))
+	harness.WantStatus(t, err, codes.ResourceExhausted, "limits.message_size")
 	if got := s.metric(`flightgate_refusals_total{limit="message_size"}`); got != 2 {
 		t.Errorf("counted %v refusals", got)
 	}
@@ -46,14 +49,14 @@ func TestDepth(t *testing.T) {
 		nested := func(n int) string {
 			return shape[0] + strings.Repeat(shape[1], n) + shape[2] + strings.Repeat(shape[3], n)
 		}
-		c.run(nested(20))
+		c.Query(nested(20))
 		c.wantRefusal(nested(1001), codes.ResourceExhausted, "sql_depth")
 		c.wantRefusal(nested(40_000), codes.ResourceExhausted, "sql_depth")
 	}
-	c.want("SELECT 1"+strings.Repeat("+1", 900), "901")
-	c.want("SELECT -1 IN (0"+strings.Repeat(", -1", 1100)+")", "true")
-	c.want("SELECT false"+strings.Repeat(" OR 1 = 2", 1100), "false")
-	c.want("SELECT length('"+strings.Repeat("(", 2000)+"')", "2000")
+	c.Want("SELECT 1"+strings.Repeat("+1", 900), "901")
+	c.Want("SELECT -1 IN (0"+strings.Repeat(", -1", 1100)+")", "true")
+	c.Want("SELECT false"+strings.Repeat(" OR 1 = 2", 1100), "false")
+	c.Want("SELECT length('"+strings.Repeat("(", 2000)+"')", "2000")
 }
 
 const (
@@ -63,7 +66,7 @@ const (
 
 func TestQueryMemoryAndSpill(t *testing.T) {
 	c := serve(t, "query_memory: 100MiB").dial("ann")
-	c.want(largeSort, "500000")
+	c.Want(largeSort, "500000")
 	c.wantRefusal(cannotSpill, codes.ResourceExhausted, "query_memory")
 	serve(t, "query_memory: 100MiB, query_spill: 1MiB").dial("ann").wantRefusal(largeSort, codes.ResourceExhausted, "query_spill")
 }
@@ -81,10 +84,10 @@ func TestHugeConstants(t *testing.T) {
 		"range(100 * 200)": "20000", "range(1000 * 1000000, 1000 * 1000000 + 3)": "3", "repeat('12', 1 + 1)": "4", "lpad('x', 2 + 3, 'y')": "5",
 		"lpad(NULL, 1 + 1, 'y')": "(null)", "range(DATE '2024-01-01', DATE '2024-02-01', INTERVAL 1 DAY)": "31", "list_resize([1], 1 + 2, NULL)": "3",
 	} {
-		c.want("SELECT len("+constant+")", want)
+		c.Want("SELECT len("+constant+")", want)
 	}
-	c.want(`SELECT len("""range""((1 + 1))") FROM (SELECT range(1 + 1))`, "2")
-	c.want("SELECT sum(len(range(100 * 1000)) + i) FROM range(10000) t(i)", "1049995000")
+	c.Want(`SELECT len("""range""((1 + 1))") FROM (SELECT range(1 + 1))`, "2")
+	c.Want("SELECT sum(len(range(100 * 1000)) + i) FROM range(10000) t(i)", "1049995000")
 }
 
 func TestValuesThatGrowInEveryRow(t *testing.T) {
@@ -95,10 +98,10 @@ func TestValuesThatGrowInEveryRow(t *testing.T) {
 	} {
 		c.wantRefusal("SELECT sum(len("+call+")) FROM range(5000) t(i)", codes.ResourceExhausted, "query_memory")
 	}
-	c.want("SELECT sum(n) FROM (SELECT unnest(range(i)) AS n FROM range(4) t(i))", "4")
-	c.want(`SELECT max("repeat('ab', i)") FROM (SELECT repeat('ab', i) FROM range(3) t(i) GROUP BY repeat('ab', i))`, "abab")
-	c.want("SELECT len(range(max(i))) + sum(len(list_transform([1, 2], lambda x: range(x + i)))) FROM range(3) t(i)", "8")
-	c.want("SELECT count(*) FROM range(3) t(i), range(i * 100000)", "300000")
+	c.Want("SELECT sum(n) FROM (SELECT unnest(range(i)) AS n FROM range(4) t(i))", "4")
+	c.Want(`SELECT max("repeat('ab', i)") FROM (SELECT repeat('ab', i) FROM range(3) t(i) GROUP BY repeat('ab', i))`, "abab")
+	c.Want("SELECT len(range(max(i))) + sum(len(list_transform([1, 2], lambda x: range(x + i)))) FROM range(3) t(i)", "8")
+	c.Want("SELECT count(*) FROM range(3) t(i), range(i * 100000)", "300000")
 }
 
 func TestQueriesShareMemoryBySpilling(t *testing.T) {
@@ -107,10 +110,18 @@ func TestQueriesShareMemoryBySpilling(t *testing.T) {
 	for range 3 {
 		sorts = append(sorts, s.dial("ann").inBackground(largeSort))
 	}
-	eventually(t, "they spill", func() bool { return s.metric("flightgate_spill_bytes") > 0 })
-	s.dial("bob").want("SELECT sum(i) FROM range(4) t(i)", "6")
+	var spilled bool
+	running := func(done <-chan error) bool { return len(done) == 0 }
+	harness.Within(t, time.Minute, "they spill or end", func() bool {
+		spilled = s.metric("flightgate_spill_bytes") > 0
+		return spilled || !slices.ContainsFunc(sorts, running)
+	})
+	s.dial("bob").Want("SELECT sum(i) FROM range(4) t(i)", "6")
 	for _, done := range sorts {
-		check(t, <-done)
+		harness.Must(t, <-done)
+	}
+	if !spilled {
+		t.Errorf("the queries ended with no spill seen: %+v", s.logged("SELECT count"))
 	}
 }
 
@@ -121,7 +132,7 @@ func TestTheLargestQueryGivesWay(t *testing.T) {
 		"spill":  {"query_memory: 32MiB, query_spill: 100MiB, spill: 100MiB", "210000"},
 	} {
 		s := serve(t, c.limits)
-		bystander := s.dial("bob").stall("FROM range(100000)")
+		bystander := s.dial("bob").Stall("FROM range(100000)")
 		ann, sql := s.dial("ann"), strings.Replace(holds, "%s", c.rows, 1)
 		first, second := ann.inBackground(sql), ann.inBackground(sql)
 		var err error
@@ -129,27 +140,27 @@ func TestTheLargestQueryGivesWay(t *testing.T) {
 		case err = <-first:
 		case err = <-second:
 		}
-		wantError(t, err, codes.ResourceExhausted, "(limits."+key+")")
-		if _, rows, err := drain(bystander); err != nil || rows != 100000 {
+		harness.WantStatus(t, err, codes.ResourceExhausted, "(limits."+key+")")
+		if rows, err := harness.Drain(bystander...); err != nil || rows != 100000 {
 			t.Errorf("the bystander got %d rows, %v", rows, err)
 		}
-		check(t, ann.Close())
+		harness.Must(t, ann.Close())
 	}
 }
 
 func TestSessions(t *testing.T) {
 	s := serve(t, "sessions: 2")
 	session := func(s *server, user string) client {
-		c := s.dial(user, flight.NewClientCookieMiddleware())
-		c.run("SELECT 1")
-		c.run("SET endpoints = 7")
+		c := as(user, s.DialSession(t))
+		c.Query("SELECT 1")
+		c.Query("SET endpoints = 7")
 		return c
 	}
 	bob, oldest := session(s, "bob"), session(s, "ann")
 	session(s, "ann")
-	session(s, "ann").want("SHOW endpoints", "7")
+	session(s, "ann").Want("SHOW endpoints", "7")
 	oldest.wantRefusal("SHOW endpoints", codes.FailedPrecondition, "sessions")
-	bob.want("SHOW endpoints", "7")
+	bob.Want("SHOW endpoints", "7")
 	if got := s.metric("flightgate_sessions"); got != 3 {
 		t.Errorf("counted %v sessions", got)
 	}
@@ -159,6 +170,6 @@ func TestSessions(t *testing.T) {
 
 func (s *server) reload(limits string) {
 	file, err := load(s.t, "limits: {"+limits+"}")
-	check(s.t, err)
+	harness.Must(s.t, err)
 	s.SetLimits(file.Limits)
 }

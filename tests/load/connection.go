@@ -10,6 +10,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
+
+	"flightgate/tests/harness"
 )
 
 // window is small and fixed, so that a client that stalls soon stalls the server.
@@ -21,8 +23,8 @@ type connection struct {
 	socket *socket
 }
 
-func connect(address string) (*connection, error) {
-	tcp, err := net.Dial("tcp", address)
+func connect(address harness.Address) (*connection, error) {
+	tcp, err := net.Dial("tcp", string(address))
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +37,7 @@ func connect(address string) (*connection, error) {
 		}
 		return c.socket, nil
 	}
-	c.Client, err = flightsql.NewClient("passthrough:///"+address, nil, []flight.ClientMiddleware{flight.NewClientCookieMiddleware()},
+	c.Client, err = flightsql.NewClient("passthrough:///"+string(address), nil, []flight.ClientMiddleware{flight.NewClientCookieMiddleware()},
 		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithContextDialer(dial),
 		grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(16*window))
 	return c, err

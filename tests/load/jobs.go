@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 )
 
 // A job is one kind of work. It returns an error if it fails or its result is wrong.
@@ -25,7 +25,7 @@ func (w *World) listJobs(t *testing.T, orderRows int) []job {
 		for i := range keys {
 			keys[i] = int64((i + 1) * most / values)
 			rows, err := w.native.Rows(withKey(sql, keys[i]))
-			conformance.Must(t, err)
+			harness.Must(t, err)
 			for _, row := range rows {
 				answers[i].addRow(row...)
 			}

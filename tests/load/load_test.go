@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 )
 
 var reportPath = flag.String("report", "", "a file for the figures, as JSON")
@@ -28,7 +28,7 @@ type gauge struct {
 func holdings(p *process, w *World) []gauge {
 	// An idle connection is the pool's, and a lease is a snapshot that waits for its tickets.
 	var pooled, leases, all float64
-	conformance.Must(p.t, w.Postgres.DB.QueryRow(`
+	harness.Must(p.t, w.Postgres.DB.QueryRow(`
 		SELECT count(*) FILTER (WHERE state = 'idle'), count(*) FILTER (WHERE state = 'idle in transaction' AND query LIKE '%pg_export_snapshot%'), count(*)
 		FROM pg_stat_activity WHERE backend_type = 'client backend' AND application_name LIKE 'flightgate%'`).Scan(&pooled, &leases, &all))
 	files, sockets := p.descriptors()
@@ -89,7 +89,7 @@ func awaitBaseline(p *process, w *World, before []gauge) []gauge {
 func TestMixedClients(t *testing.T) {
 	world := NewWorld(t, 200_000)
 	gateway := startProcess(t, world)
-	run := Prepare(t, world, gateway.flight)
+	run := Prepare(t, world, gateway.Address)
 	before := baseline(gateway, world)
 	outcome := run.Load(64)
 	gauges := awaitBaseline(gateway, world, before)
@@ -101,7 +101,7 @@ func TestMixedClients(t *testing.T) {
 			Gauges                []gauge
 			CPUSeconds, PeakBytes float64
 		}{outcome, gauges, gateway.metrics()["process_cpu_seconds_total"], gateway.peakBytes()})
-		conformance.Must(t, err)
-		conformance.Must(t, os.WriteFile(*reportPath, report, 0o600))
+		harness.Must(t, err)
+		harness.Must(t, os.WriteFile(*reportPath, report, 0o600))
 	}
 }

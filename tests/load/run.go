@@ -14,7 +14,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 )
 
 const (
@@ -42,7 +42,7 @@ type Outcome struct {
 type Run struct {
 	t       *testing.T
 	world   *World
-	address string
+	address harness.Address
 
 	mu          sync.Mutex
 	outcome     Outcome
@@ -52,7 +52,7 @@ type Run struct {
 }
 
 // Prepare runs each job once, alone, which also warms the gateway up.
-func Prepare(t *testing.T, w *World, address string) *Run {
+func Prepare(t *testing.T, w *World, address harness.Address) *Run {
 	r := &Run{t: t, world: w, address: address, silent: map[*socket]time.Time{}}
 	for _, sql := range setUp {
 		r.alone(sql, func(a *attempt) error { _, err := a.cells(sql); return err })
@@ -65,7 +65,7 @@ func Prepare(t *testing.T, w *World, address string) *Run {
 
 func (r *Run) alone(name string, work func(*attempt) error) {
 	c, err := connect(r.address)
-	conformance.Must(r.t, err)
+	harness.Must(r.t, err)
 	defer c.close()
 	if err := newAttempt(c, rand.New(rand.NewPCG(0, 0)), noFault).run(work); err != nil && !errors.Is(err, errNothingToDo) {
 		r.t.Fatalf("%s, alone: %v", name, err)

@@ -12,6 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 	"flightgate/tests/services"
 )
 
@@ -56,8 +57,8 @@ func NewWorld(t *testing.T, orderRows int) *World {
 		COPY orders TO %[4]s (FORMAT parquet, PARTITION_BY region, ROW_GROUP_SIZE 8192);
 		COPY customers TO %[5]s (FORMAT parquet, PER_THREAD_OUTPUT)`,
 		orderRows, customerRows, payments, w.quotedPath("orders"), w.quotedPath("customers")))
-	conformance.Must(t, os.Mkdir(filepath.Join(w.Lake, "arrivals"), 0o700))
-	conformance.Must(t, w.addFile())
+	harness.Must(t, os.Mkdir(filepath.Join(w.Lake, "arrivals"), 0o700))
+	harness.Must(t, w.addFile())
 	w.jobs = w.listJobs(t, orderRows)
 	return w
 }

@@ -1,11 +1,10 @@
 """Gateways that ask who is calling, and the ways into them."""
 
-import subprocess
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.clients.process import BINARY, Gateway, running
+from tests.harness import Gateway, flightgate, running
 
 from .certificates import Identity
 
@@ -42,8 +41,7 @@ class Site:
         self.folder, self._issuer = folder, issuer
         (folder / "lake").mkdir()
         (folder / "lake" / "notes.csv").write_text("id,owner\n1,pat\n2,tom\n3,olive\n4,cat\n")
-        command = [str(BINARY), "hash-password"]
-        self._hash = subprocess.check_output(command, input=PASSWORD, text=True).strip()
+        self._hash = flightgate("hash-password", stdin=PASSWORD).stdout.strip()
 
     def log(self, name: str) -> Path:
         return self.folder / f"{name}.log"

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pyarrow import flight
 
 import flightgate
+from tests.harness import eventually
 
 from .echo import Echo
 from .gateways import PASSWORD, TOKEN, WHO
@@ -20,13 +21,6 @@ def outcome(url, **credentials):
         return flightgate.read_table(url, WHO, **credentials)["owner"].to_pylist()
     except flightgate.Error as error:
         return error
-
-
-def eventually(holds):
-    deadline = time.monotonic() + 30
-    while not holds():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 def test_bad_tokens_are_refused_and_logged_without_secrets(ways, site, issuer):

@@ -7,7 +7,8 @@ import pytest
 from pyarrow import flight
 
 import flightgate
-from tests.operations.deployment import eventually, serving, start_reading, write_table
+from tests.harness import eventually, serving, start_reading
+from tests.operations.files import write_table
 
 CONFIGURATION = """
 sources:
@@ -46,7 +47,7 @@ class Site:
         write_table(self.folder / "lake/events", str(n), id=[n])
 
     def run(self, sql, token=OPS):
-        return flightgate.read_table(self.deployment.gateway.url, sql, token=token).to_pylist()
+        return flightgate.read_table(self.deployment.url, sql, token=token).to_pylist()
 
     def start(self, token):
         self.run("CREATE STREAM s WITH (interval = '20ms') INTO copied AS FROM events", token)
@@ -96,7 +97,7 @@ def test_a_stream_has_the_roles_of_the_newest_token(own):
 
 
 def test_a_follow_ends_likewise(own):
-    with own.served("1s"), own.deployment.connect() as client:
+    with own.served("1s"), own.deployment.flight() as client:
         token = own.token("loader")
         own.run("CREATE STREAM s AS FROM events", token)
         with pytest.raises(flight.FlightError, match="has not logged in since"):
@@ -110,6 +111,6 @@ def test_a_user_s_stream_waits_while_the_server_has_no_users(own):
     with serving(own.folder, "sources: {lake: {url: ./lake, writable: true}}") as open_to_all:
         log = open_to_all.log
         eventually(lambda: "a stream cannot go on" in log.read_text())
-        assert flightgate.read_table(open_to_all.gateway.url, "FROM copied").num_rows == 1
+        assert flightgate.read_table(open_to_all.url, "FROM copied").num_rows == 1
     with own.served("1h"):
         eventually(lambda: own.copied() == [1, 2])

@@ -12,7 +12,7 @@ from adbc_driver_flightsql import DatabaseOptions, dbapi
 from pyarrow import flight
 
 import flightgate
-from tests.clients.process import BINARY, ROOT
+from tests.harness import BINARY, ROOT
 
 from .echo import Echo
 from .gateways import WHO, ZONE
@@ -155,7 +155,7 @@ def test_jdbc(ways):
 @pytest.mark.parametrize("heading", ["ADBC", "pyarrow.flight", "Python, Spark and Ray"])
 def test_recipe(ways, heading, monkeypatch):
     way = ways["tls_password"]
-    section = (ROOT / "docs" / "authentication.md").read_text().split(f"### {heading}\n")[1]
+    section = (ROOT / "docs/guides/authentication.md").read_text().split(f"### {heading}\n")[1]
     code = section.split("```python\n")[1].split("```")[0].replace("SELECT * FROM notes", WHO)
     monkeypatch.chdir(way.ca.parent)
     variables = {"password": way.password}

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from .deployment import MANY, write_table
+from .files import MANY, write_table
 
 
 @pytest.fixture

@@ -2,7 +2,9 @@ import socket
 
 import pytest
 
-from .deployment import flightgate, serving, write_certificate
+from tests.harness import flightgate, serving
+
+from .files import write_certificate
 
 USERS = "users: {ann: {token: a-token-0123456789abcdef, roles: [r], claims: {region: eu}}}\n"
 

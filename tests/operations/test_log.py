@@ -7,7 +7,9 @@ import pyarrow as pa
 import pytest
 from pyarrow import flight
 
-from .deployment import eventually, serving, write_table
+from tests.harness import eventually, serving
+
+from .files import write_table
 
 SECRET, NUMBER = "hunter2", "4111111111111111"
 
@@ -56,7 +58,7 @@ def test_failed_queries_log_their_code_and_place(folder):
             line = site.logged("query")[-1]
             assert line["outcome"] != "OK"
             assert place in line["error"]
-        metrics = site.get("/metrics")[1]
+        metrics = site.ask("/metrics").text
     for value in SECRET, NUMBER:
         assert value not in site.log.read_text() + metrics
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from hatch_build import manylinux_floor
-from tests.clients.process import ROOT, running
+from tests.harness import ROOT, running
 
 # A checkout at a new path compiles all of the project's own packages.
 pytestmark = pytest.mark.timeout(900)
@@ -71,6 +71,20 @@ def assert_works(binary, version):
     assert demo.process.returncode == 0
 
 
+def assert_has_notices(folder, binary):
+    """The binary itself tells which modules it links."""
+    built_from = [line.split() for line in output("go", "version", "-m", binary).splitlines()]
+    modules = [words[1] for words in built_from if words[0] == "dep"]
+    assert "github.com/apache/arrow-go/v18" in modules
+    for module in ["go", *modules]:
+        notices = [file for file in (folder / module).iterdir() if file.is_file()]
+        assert any(re.search(rb"(?i)copyright|licen[cs]e", n.read_bytes()) for n in notices), module
+    assert (folder / "github.com/apache/arrow-go/v18/NOTICE.txt").is_file()
+    within_duckdb = (folder / "duckdb/NOTICES.txt").read_text()
+    for library in "jemalloc", "re2", "zstd", "tpch":
+        assert re.search(rf"^=+ \S+/{library}/\S*LICENSE", within_duckdb, re.MULTILINE)
+
+
 def checked_files(folder):
     listed = [line.split() for line in (folder / "SHA256SUMS").read_text().splitlines()]
     for digest, name in listed:
@@ -86,7 +100,8 @@ def test_the_archive(dist, version, elsewhere):
     unpacked = elsewhere / archive.removesuffix(".tar.gz")
     assert checked_files(unpacked) == ["flightgate"]
     assert (unpacked / "README.md").is_file()
-    assert (unpacked / "docs" / "install.md").is_file()
+    assert (unpacked / "docs" / "guides" / "install.md").is_file()
+    assert_has_notices(unpacked / "licenses", unpacked / "flightgate")
     assert_works(unpacked / "flightgate", version)
 
 
@@ -97,6 +112,8 @@ def test_the_wheel(dist, version, elsewhere):
     pip = [sys.executable, "-m", "pip", "--python", elsewhere / "env" / "bin" / "python"]
     output(*pip, "install", "--no-index", "--no-deps", wheel)
     assert list(elsewhere.glob("env/lib/*/site-packages/flightgate/py.typed"))
+    [notices] = elsewhere.glob("env/lib/*/site-packages/flightgate-*.dist-info/licenses")
+    assert_has_notices(notices, elsewhere / "env" / "bin" / "flightgate")
     assert_works(elsewhere / "env" / "bin" / "flightgate", version)
 
 
@@ -109,6 +126,7 @@ def test_pip_builds_the_binary_in_the_clone(clone, version, elsewhere):
     pip = [sys.executable, "-m", "pip", "install", "--no-index", "--no-deps"]
     env = {k: v for k, v in os.environ.items() if k != "FLIGHTGATE_WHEEL_BINARY"}
     output(*pip, "--no-build-isolation", "--target", "target", clone / "python", env=env)
+    assert list(elsewhere.glob("target/flightgate-*.dist-info/licenses/go/LICENSE"))
     assert_works(elsewhere / "target" / "bin" / "flightgate", version)
 
 

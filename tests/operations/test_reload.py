@@ -7,9 +7,9 @@ import pyarrow as pa
 import pytest
 from pyarrow import flight
 
-from tests.clients.process import running
+from tests.harness import running, serving, start_reading
 
-from .deployment import MANY, serving, start_reading, write_certificate
+from .files import MANY, write_certificate
 
 LAKE = "sources: {lake: lake}\n"
 OLD, NEW = "old-token-0123456789abcdef", "new-token-0123456789abcdef"
@@ -27,7 +27,7 @@ def test_sources_come_and_go(folder):
         site.reload("sources: {lake: depot}")
         assert site.column("SHOW DATABASES") == ["lake"]
         assert site.column("FROM lake.parts") == [7]
-    assert site.gateway.process.returncode == 0
+    assert site.process.returncode == 0
 
 
 def test_a_bad_file_changes_nothing(folder):
@@ -87,12 +87,12 @@ def test_the_outcome_is_a_metric(folder):
         for content, value in ("sorces:", 0), (LAKE, 1):
             site.reload(content)
             assert (
-                f"\nflightgate_config_last_reload_successful {value}\n" in site.get("/metrics")[1]
+                f"\nflightgate_config_last_reload_successful {value}\n" in site.ask("/metrics").text
             )
 
 
 def test_users_arrive_and_a_token_is_revoked(folder):
-    with serving(folder, LAKE) as site, site.connect() as connected:
+    with serving(folder, LAKE) as site, site.flight() as connected:
         assert start_reading(connected, "FROM sales").read_all().num_rows == 3
         (folder / "token").write_text(OLD + "\n")
         site.reload(with_user("${file:token}"))
@@ -134,7 +134,7 @@ def test_queries_outlive_their_sources(folder, large):
             " WHERE i < 60000) SELECT CAST(hex(zeroblob(500)) AS TEXT) AS body FROM n"
         )
     with serving(folder, f"sources: {{large: {large}, app: app.db}}") as site:
-        with site.connect() as one, site.connect() as other:
+        with site.flight() as one, site.flight() as other:
             files, rows = start_reading(one, "FROM numbers"), start_reading(other, "FROM app.notes")
             site.reload(LAKE)
             assert files.read_all().num_rows == MANY
@@ -145,14 +145,16 @@ def test_queries_outlive_their_sources(folder, large):
 def test_a_new_certificate_serves_both_ports(folder):
     old = write_certificate(folder, "server")
     with serving(folder, LAKE + TLS) as site:
-        assert site.gateway.url.startswith("grpc+tls://")
-        assert site.gateway.http_url.startswith("https://")
+        assert site.url.startswith("grpc+tls://")
+        assert site.http_url.startswith("https://")
         assert site.column("SELECT 1", tls_root_certs=old) == [1]
 
         new = write_certificate(folder, "server")
         site.reload(LAKE + TLS)
         assert site.column("SELECT 1", tls_root_certs=new) == [1]
-        assert site.get("/healthz", ssl.create_default_context(cadata=new.decode()))[0] == 200
+        assert (
+            site.ask("/healthz", tls=ssl.create_default_context(cadata=new.decode())).status == 200
+        )
         with pytest.raises(flight.FlightUnavailableError):
             site.column("SELECT 1", tls_root_certs=old)
 

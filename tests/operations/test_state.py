@@ -3,16 +3,14 @@
 import json
 import os
 import shutil
-import subprocess
 from contextlib import ExitStack, contextmanager
 
 import pytest
-from adbc_driver_flightsql import dbapi
 
-from tests.clients.process import BINARY
-from tests.upgrade.make_fixture import FIXTURE, add_event, rows
+from tests.harness import attached, launch, run
+from tests.upgrade.make_fixture import FIXTURE, add_event
 
-from .deployment import write_table
+from .files import write_table
 
 
 class Machine:
@@ -25,27 +23,18 @@ class Machine:
 
     def start(self, project, args):
         env = {**os.environ, "XDG_STATE_HOME": str(self.root.parent)}
-        command = [BINARY, "serve", *args, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
-        with self.log.open("w") as log:
-            return subprocess.Popen(
-                command, cwd=self.home / project, env=env, stdout=subprocess.PIPE, stderr=log
-            )
+        return launch("serve", *args, log=self.log, cwd=self.home / project, env=env)
 
     @contextmanager
     def connected(self, process):
-        with process:
-            try:
-                line = next(line for line in process.stdout if line.startswith(b"Flight SQL"))
-                with dbapi.connect(line.split()[-1].decode(), autocommit=True) as connection:
-                    yield connection
-            finally:
-                process.terminate()
+        with attached(process) as gateway, gateway.connect() as connection:
+            yield connection
 
     def run(self, project, *args, sql=()):
         """Returns the views and streams that the server then has."""
         with self.connected(self.start(project, args or ["./lake"])) as connection:
             for statement in sql:
-                rows(connection, statement)
+                run(connection, statement)
             return kept(connection)
 
     def share(self, project, *sql, source="./lake"):
@@ -55,9 +44,7 @@ class Machine:
 
 def kept(connection):
     views = "SELECT table_name FROM information_schema.tables WHERE table_type = 'VIEW'"
-    found = rows(connection, views + " AND table_schema = 'main'") + rows(
-        connection, "SHOW STREAMS"
-    )
+    found = run(connection, views + " AND table_schema = 'main'") + run(connection, "SHOW STREAMS")
     return sorted(row[0] for row in found)
 
 
@@ -116,7 +103,7 @@ def test_replicas_that_start_at_once_share(machine):
         for process in processes:
             stack.callback(process.terminate)
         first, *others = (stack.enter_context(machine.connected(each)) for each in processes)
-        rows(first, view("v"))
+        run(first, view("v"))
         assert [kept(other) for other in others] == [["v"], ["v"]]
 
 

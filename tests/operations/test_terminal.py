@@ -10,9 +10,9 @@ from contextlib import contextmanager
 import pytest
 from pyarrow import flight
 
-from tests.clients.process import BINARY
+from tests.harness import BINARY, eventually, flightgate, serving
 
-from .deployment import eventually, flightgate, serving, write_table
+from .files import write_table
 
 
 class Terminal:
@@ -63,7 +63,7 @@ def test_hashes_log_in(folder):
     )
     with (
         serving(folder, "sources: {lake: lake}\nusers:\n" + users) as site,
-        site.connect() as client,
+        site.flight() as client,
     ):
         for name in "typed", "piped":
             assert client.authenticate_basic_token(name, "sésame ")[1].startswith(b"Bearer ")

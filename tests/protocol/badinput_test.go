@@ -12,24 +12,24 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	"google.golang.org/grpc/codes"
 
-	"flightgate/gateway"
+	"flightgate/tests/harness"
 )
 
 func TestBadStatements(t *testing.T) {
 	c := serveLake(t).login(t)
-	c.wantFailure("SELEC 1", codes.InvalidArgument, "syntax error")
-	c.wantFailure("SELECT 'open", codes.InvalidArgument, "unterminated")
-	c.wantFailure("", codes.InvalidArgument, "empty")
-	c.wantFailure("SELECT 1; SELECT 2", codes.InvalidArgument, "statement")
-	c.wantFailure("FROM evnts", codes.NotFound, "lake.main.events")
-	c.wantFailure("FROM wide", codes.NotFound, "faults.main.wide")
-	c.wantFailure("SELECT absent FROM events", codes.InvalidArgument, "absent")
-	c.wantFailure("SELECT name::INT FROM events", codes.InvalidArgument, "INT")
-	c.wantFailure("USE absent", codes.NotFound, "absent")
-	c.wantFailure("SET endpoints = 0", codes.InvalidArgument, "endpoints")
-	c.wantFailure("SET timezone = 'Mars/Olympus'", codes.InvalidArgument, "Mars/Olympus")
-	c.wantFailure("SELECT "+strings.Repeat("é", 50_000), codes.InvalidArgument, "éé")
-	c.wantFailure("SELECT 1"+strings.Repeat(" ", 1<<20), codes.ResourceExhausted, "limit")
+	failsAlone(c, "SELEC 1", codes.InvalidArgument, "syntax error")
+	failsAlone(c, "SELECT 'open", codes.InvalidArgument, "unterminated")
+	failsAlone(c, "", codes.InvalidArgument, "empty")
+	failsAlone(c, "SELECT 1; SELECT 2", codes.InvalidArgument, "statement")
+	failsAlone(c, "FROM evnts", codes.NotFound, "lake.main.events")
+	failsAlone(c, "FROM wide", codes.NotFound, "faults.main.wide")
+	failsAlone(c, "SELECT absent FROM events", codes.InvalidArgument, "absent")
+	failsAlone(c, "SELECT name::INT FROM events", codes.InvalidArgument, "INT")
+	failsAlone(c, "USE absent", codes.NotFound, "absent")
+	failsAlone(c, "SET endpoints = 0", codes.InvalidArgument, "endpoints")
+	failsAlone(c, "SET timezone = 'Mars/Olympus'", codes.InvalidArgument, "Mars/Olympus")
+	failsAlone(c, "SELECT "+strings.Repeat("é", 50_000), codes.InvalidArgument, "éé")
+	failsAlone(c, "SELECT 1"+strings.Repeat(" ", 1<<20), codes.ResourceExhausted, "limit")
 }
 
 func TestSQLCannotLeaveItsSources(t *testing.T) {
@@ -67,7 +67,7 @@ func TestSQLCannotLeaveItsSources(t *testing.T) {
 		"WITH t AS (SELECT 1) DELETE FROM events":          codes.PermissionDenied,
 	} {
 		t.Run(sql, func(t *testing.T) {
-			s.login(t).wantFailure(paths.Replace(sql), code, "")
+			failsAlone(s.login(t), paths.Replace(sql), code, "")
 		})
 	}
 	if entries, err := os.ReadDir(outside); err != nil || len(entries) != 1 {
@@ -81,11 +81,11 @@ func TestBadFileFailsOnlyItsPartition(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			lake := newLake(t)
 			writeFile(t, filepath.Join(lake, "events/part=0/bad.parquet"), content)
-			c := serve(t, lake, gateway.Options{}).dial(t)
-			c.wantFailure("FROM events", codes.DataLoss, "bad.parquet")
-			c.wantFailure("SELECT count(*) FROM events", codes.DataLoss, "bad.parquet")
-			c.wantQuery("SELECT id FROM events WHERE part = 2", "3", "4")
-			if columns := c.tableSchemas()["events"].NumFields(); columns != 3 {
+			c := serve(t, lake, harness.Options{}).Dial(t)
+			failsAlone(c, "FROM events", codes.DataLoss, "bad.parquet")
+			failsAlone(c, "SELECT count(*) FROM events", codes.DataLoss, "bad.parquet")
+			c.Want("SELECT id FROM events WHERE part = 2", "3", "4")
+			if columns := tableSchemas(c)["events"].NumFields(); columns != 3 {
 				t.Errorf("the listing has %d columns", columns)
 			}
 		})
@@ -94,17 +94,17 @@ func TestBadFileFailsOnlyItsPartition(t *testing.T) {
 
 func TestFileChangedAfterPlanning(t *testing.T) {
 	lake := newLake(t)
-	c := serve(t, lake, gateway.Options{}).dial(t, asADBC)
-	endpoints := c.endpoints("SELECT id FROM events", 4)
+	c := serve(t, lake, harness.Options{}).Dial(t, asADBC)
+	endpoints := c.Endpoints("SELECT id FROM events", 4)
 	writeFile(t, filepath.Join(lake, "events/part=1/a.parquet"), parquetOf(t, event{11, "new"}))
-	check(t, os.Remove(filepath.Join(lake, "events/part=2/a.parquet")))
+	harness.Must(t, os.Remove(filepath.Join(lake, "events/part=2/a.parquet")))
 	for i := range 2 {
-		_, err := c.read(endpoints[i].Ticket)
-		c.wantError(err, codes.FailedPrecondition, fmt.Sprintf("part=%d/a.parquet", i+1))
+		_, err := c.Read(endpoints[i].Ticket)
+		harness.WantStatus(t, err, codes.FailedPrecondition, fmt.Sprintf("part=%d/a.parquet", i+1))
 	}
-	got, err := c.read(endpoints[2].Ticket)
-	check(t, err)
-	c.wantRows(got, "5", "6")
+	got, err := c.Read(endpoints[2].Ticket)
+	harness.Must(t, err)
+	got.Want(t, "5", "6")
 }
 
 func TestTableWithALogIsNotReadAsPlainFiles(t *testing.T) {
@@ -113,31 +113,31 @@ func TestTableWithALogIsNotReadAsPlainFiles(t *testing.T) {
 	} {
 		lake := newLake(t)
 		writeFile(t, filepath.Join(lake, "events", log), "{}")
-		serve(t, lake, gateway.Options{}).dial(t).wantFailure("FROM events", codes.Unimplemented, format)
+		failsAlone(serve(t, lake, harness.Options{}).Dial(t), "FROM events", codes.Unimplemented, format)
 	}
 }
 
 func TestForgedAndExpiredTickets(t *testing.T) {
-	c := serveLake(t).dial(t)
-	ticket := c.endpoints("FROM events", 1)[0].Ticket.Ticket
+	c := serveLake(t).Dial(t)
+	ticket := c.Endpoints("FROM events", 1)[0].Ticket.Ticket
 	changed := slices.Clone(ticket)
 	changed[len(changed)/2] ^= 1
-	brief := serve(t, newLake(t), gateway.Options{TicketLifetime: time.Millisecond}).dial(t)
-	foreign := brief.endpoints("FROM events", 1)[0]
-	for _, forged := range [][]byte{nil, []byte("\xffmade up"), changed, ticket[:len(ticket)-1], c.prepare("SELECT 1").Handle(), foreign.Ticket.Ticket} {
-		_, err := c.read(&flight.Ticket{Ticket: forged})
-		c.wantError(err, codes.InvalidArgument, "ticket is not valid")
+	brief := serve(t, newLake(t), harness.Options{TicketLifetime: time.Millisecond}).Dial(t)
+	foreign := brief.Endpoints("FROM events", 1)[0]
+	for _, forged := range [][]byte{nil, []byte("\xffmade up"), changed, ticket[:len(ticket)-1], prepare(c, "SELECT 1").Handle(), foreign.Ticket.Ticket} {
+		_, err := c.Read(&flight.Ticket{Ticket: forged})
+		harness.WantStatus(t, err, codes.InvalidArgument, "ticket is not valid")
 	}
 	time.Sleep(time.Until(foreign.ExpirationTime.AsTime()))
-	_, err := brief.read(foreign.Ticket)
-	c.wantError(err, codes.FailedPrecondition, "ticket expired")
+	_, err := brief.Read(foreign.Ticket)
+	harness.WantStatus(t, err, codes.FailedPrecondition, "ticket expired")
 }
 
 func TestFaultInASourceFailsOneQuery(t *testing.T) {
-	c := serveLake(t).dial(t)
+	c := serveLake(t).Dial(t)
 	for _, head := range []string{"SELECT n", "SELECT n + 1", "SELECT sum(n)"} {
-		c.wantFailure(head+" FROM faults.fails", codes.Unavailable, "the disk went away")
-		c.wantFailure(head+" FROM faults.panics", codes.Internal, "boom while reading")
-		c.wantFailure(head+" FROM faults.unopenable", codes.Internal, "boom on lookup")
+		failsAlone(c, head+" FROM faults.fails", codes.Unavailable, "the disk went away")
+		failsAlone(c, head+" FROM faults.panics", codes.Internal, "boom while reading")
+		failsAlone(c, head+" FROM faults.unopenable", codes.Internal, "boom on lookup")
 	}
 }

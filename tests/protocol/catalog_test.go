@@ -13,42 +13,42 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/flight/flightsql/schema_ref"
 	"google.golang.org/grpc/codes"
 
-	"flightgate/gateway"
+	"flightgate/tests/harness"
 )
 
 func TestCatalogCommands(t *testing.T) {
-	c := serveLake(t).dial(t)
-	c.wantRows(c.all(c.GetCatalogs(c.ctx)), "faults", "lake")
-	c.wantRows(c.all(c.GetTableTypes(c.ctx)), "TABLE", "VIEW")
-	c.wantRows(c.all(c.GetDBSchemas(c.ctx, &flightsql.GetDBSchemasOpts{})), "faults,main", "lake,main", "lake,sales")
-	c.wantRows(c.all(c.GetDBSchemas(c.ctx, &flightsql.GetDBSchemasOpts{DbSchemaFilterPattern: new("s%")})), "lake,sales")
-	c.wantRows(c.all(c.GetTables(c.ctx, &flightsql.GetTablesOpts{Catalog: new("lake")})), "lake,main,events,TABLE", "lake,sales,orders,TABLE")
-	c.wantRows(c.all(c.GetTables(c.ctx, &flightsql.GetTablesOpts{TableNameFilterPattern: new("e_%s"), TableTypes: []string{"TABLE"}})),
+	c := serveLake(t).Dial(t)
+	c.All(c.GetCatalogs(c.Ctx)).Want(t, "faults", "lake")
+	c.All(c.GetTableTypes(c.Ctx)).Want(t, "TABLE", "VIEW")
+	c.All(c.GetDBSchemas(c.Ctx, &flightsql.GetDBSchemasOpts{})).Want(t, "faults,main", "lake,main", "lake,sales")
+	c.All(c.GetDBSchemas(c.Ctx, &flightsql.GetDBSchemasOpts{DbSchemaFilterPattern: new("s%")})).Want(t, "lake,sales")
+	c.All(c.GetTables(c.Ctx, &flightsql.GetTablesOpts{Catalog: new("lake")})).Want(t, "lake,main,events,TABLE", "lake,sales,orders,TABLE")
+	c.All(c.GetTables(c.Ctx, &flightsql.GetTablesOpts{TableNameFilterPattern: new("e_%s"), TableTypes: []string{"TABLE"}})).Want(t,
 		"faults,main,endless,TABLE", "lake,main,events,TABLE")
-	c.wantRows(c.all(c.GetTables(c.ctx, &flightsql.GetTablesOpts{TableTypes: []string{"VIEW"}})))
-	c.wantRows(c.all(c.GetTables(c.ctx, &flightsql.GetTablesOpts{Catalog: new("absent")})))
+	c.All(c.GetTables(c.Ctx, &flightsql.GetTablesOpts{TableTypes: []string{"VIEW"}})).Want(t)
+	c.All(c.GetTables(c.Ctx, &flightsql.GetTablesOpts{Catalog: new("absent")})).Want(t)
 
 	table := flightsql.TableRef{Table: "events"}
-	c.wantRows(c.all(c.GetPrimaryKeys(c.ctx, table)))
-	c.wantRows(c.all(c.GetImportedKeys(c.ctx, table)))
-	c.wantRows(c.all(c.GetExportedKeys(c.ctx, table)))
-	c.wantRows(c.all(c.GetCrossReference(c.ctx, table, table)))
-	described, err := c.GetPrimaryKeysSchema(c.ctx)
-	check(t, err)
-	if got := c.schemaIn(described.Schema); !got.Equal(schema_ref.PrimaryKeys) {
+	c.All(c.GetPrimaryKeys(c.Ctx, table)).Want(t)
+	c.All(c.GetImportedKeys(c.Ctx, table)).Want(t)
+	c.All(c.GetExportedKeys(c.Ctx, table)).Want(t)
+	c.All(c.GetCrossReference(c.Ctx, table, table)).Want(t)
+	described, err := c.GetPrimaryKeysSchema(c.Ctx)
+	harness.Must(t, err)
+	if got := schemaIn(t, described.Schema); !got.Equal(schema_ref.PrimaryKeys) {
 		t.Errorf("got %v", got)
 	}
 }
 
 // tableSchemas returns what GetTables says of each table, by name.
-func (c client) tableSchemas() map[string]*arrow.Schema {
-	c.t.Helper()
+func tableSchemas(c harness.Client) map[string]*arrow.Schema {
+	c.T.Helper()
 	schemas := map[string]*arrow.Schema{}
-	for _, row := range c.all(c.GetTables(c.ctx, &flightsql.GetTablesOpts{IncludeSchema: true})).rows {
+	for _, row := range c.All(c.GetTables(c.Ctx, &flightsql.GetTablesOpts{IncludeSchema: true})).Rows() {
 		values := strings.Split(row, ",")
 		serialized, err := base64.StdEncoding.DecodeString(values[4])
-		check(c.t, err)
-		schemas[values[2]] = c.schemaIn(serialized)
+		harness.Must(c.T, err)
+		schemas[values[2]] = schemaIn(c.T, serialized)
 	}
 	return schemas
 }
@@ -56,33 +56,33 @@ func (c client) tableSchemas() map[string]*arrow.Schema {
 func TestBrokenTableOrSourceHidesNoOther(t *testing.T) {
 	lake := newLake(t)
 	writeFile(t, filepath.Join(lake, "broken.parquet"), "PAR1 and no more")
-	s := serve(t, lake, gateway.Options{})
-	c := s.dial(t)
-	schemas := c.tableSchemas()
-	c.wantColumns(schemas["orders"], "id BIGINT, name VARCHAR")
-	c.wantColumns(schemas["broken"], "")
-	c.wantColumns(schemas["unopenable"], "")
+	s := serve(t, lake, harness.Options{})
+	c := s.Dial(t)
+	schemas := tableSchemas(c)
+	wantColumns(t, schemas["orders"], "id BIGINT, name VARCHAR")
+	wantColumns(t, schemas["broken"], "")
+	wantColumns(t, schemas["unopenable"], "")
 	if name, _ := schemas["orders"].Field(0).Metadata.GetValue(flightsql.TypeNameKey); name != "BIGINT" {
 		t.Errorf("got type name %q", name)
 	}
 	s.faults.down.Store(true)
-	if schemas := c.tableSchemas(); len(schemas) != 3 {
+	if schemas := tableSchemas(c); len(schemas) != 3 {
 		t.Errorf("with a source down, got %v", schemas)
 	}
-	c.wantRows(c.all(c.GetDBSchemas(c.ctx, &flightsql.GetDBSchemasOpts{Catalog: new("faults")})), "faults,main")
-	_, err := c.fetch(c.GetPrimaryKeys(c.ctx, flightsql.TableRef{Catalog: new("faults"), Table: "endless"}))
-	c.wantError(err, codes.Unavailable, "the source is down")
-	_, err = c.fetch(c.GetTables(c.ctx, &flightsql.GetTablesOpts{Catalog: new("faults")}))
-	c.wantError(err, codes.Unavailable, "the source is down")
+	c.All(c.GetDBSchemas(c.Ctx, &flightsql.GetDBSchemasOpts{Catalog: new("faults")})).Want(t, "faults,main")
+	_, err := c.Fetch(c.GetPrimaryKeys(c.Ctx, flightsql.TableRef{Catalog: new("faults"), Table: "endless"}))
+	harness.WantStatus(t, err, codes.Unavailable, "the source is down")
+	_, err = c.Fetch(c.GetTables(c.Ctx, &flightsql.GetTablesOpts{Catalog: new("faults")}))
+	harness.WantStatus(t, err, codes.Unavailable, "the source is down")
 }
 
 // sqlInfo returns each id's union member, holding its one value.
-func (c client) sqlInfo(ids ...flightsql.SqlInfo) map[int]arrow.Array {
-	c.t.Helper()
-	info, err := c.GetSqlInfo(c.ctx, ids)
-	check(c.t, err)
-	reader, err := c.DoGet(c.ctx, info.Endpoint[0].Ticket)
-	check(c.t, err)
+func sqlInfo(c harness.Client, ids ...flightsql.SqlInfo) map[int]arrow.Array {
+	c.T.Helper()
+	info, err := c.GetSqlInfo(c.Ctx, ids)
+	harness.Must(c.T, err)
+	reader, err := c.DoGet(c.Ctx, info.Endpoint[0].Ticket)
+	harness.Must(c.T, err)
 	defer reader.Release()
 	got := map[int]arrow.Array{}
 	for reader.Next() {
@@ -92,13 +92,13 @@ func (c client) sqlInfo(ids ...flightsql.SqlInfo) map[int]arrow.Array {
 			got[int(id)] = array.NewSlice(values.Field(values.ChildID(i)), at, at+1)
 		}
 	}
-	check(c.t, reader.Err())
+	harness.Must(c.T, reader.Err())
 	return got
 }
 
 func TestSqlInfoHasTheTypesJDBCNeeds(t *testing.T) {
-	c := serveLake(t).dial(t)
-	got := c.sqlInfo()
+	c := serveLake(t).Dial(t)
+	got := sqlInfo(c)
 	for want, spans := range map[arrow.Type][][2]int{
 		arrow.STRING: {{0, 2}, {504, 504}, {513, 514}, {529, 531}},
 		arrow.LIST:   {{508, 512}},
@@ -115,38 +115,38 @@ func TestSqlInfoHasTheTypesJDBCNeeds(t *testing.T) {
 			}
 		}
 	}
-	if got := fmt.Sprint(c.sqlInfo(1, 6, 10, 557, 9999)); got != `map[1:["1.2.3"] 10:[false] 557:[1048576]]` {
+	if got := fmt.Sprint(sqlInfo(c, 1, 6, 10, 557, 9999)); got != `map[1:["1.2.3"] 10:[false] 557:[1048576]]` {
 		t.Errorf("got %s", got)
 	}
 }
 
 func TestWhatIsUnsupportedSaysSo(t *testing.T) {
-	c := serveLake(t).dial(t)
-	if got := fmt.Sprint(c.sqlInfo(5, 8, 509, 510, 511, 512, 563)); got != "map[5:[false] 8:[0] 509:[[]] 510:[[]] 511:[[]] 512:[[]] 563:[false]]" {
+	c := serveLake(t).Dial(t)
+	if got := fmt.Sprint(sqlInfo(c, 5, 8, 509, 510, 511, 512, 563)); got != "map[5:[false] 8:[0] 509:[[]] 510:[[]] 511:[[]] 512:[[]] 563:[false]]" {
 		t.Errorf("got %s", got)
 	}
-	_, err := c.BeginTransaction(c.ctx)
-	c.wantError(err, codes.Unimplemented, "autocommit")
-	_, err = c.ExecuteSubstrait(c.ctx, flightsql.SubstraitPlan{})
-	c.wantError(err, codes.Unimplemented, "Substrait")
-	_, err = c.PrepareSubstrait(c.ctx, flightsql.SubstraitPlan{})
-	c.wantError(err, codes.Unimplemented, "Substrait")
+	_, err := c.BeginTransaction(c.Ctx)
+	harness.WantStatus(t, err, codes.Unimplemented, "autocommit")
+	_, err = c.ExecuteSubstrait(c.Ctx, flightsql.SubstraitPlan{})
+	harness.WantStatus(t, err, codes.Unimplemented, "Substrait")
+	_, err = c.PrepareSubstrait(c.Ctx, flightsql.SubstraitPlan{})
+	harness.WantStatus(t, err, codes.Unimplemented, "Substrait")
 	for _, sql := range []string{"SELECT {fn UCASE('a')}", "SELECT { D '2024-01-01' }", "SELECT {ts'2024-01-01 00:00:00'}"} {
-		c.wantFailure(sql, codes.Unimplemented, "JDBC escapes")
+		failsAlone(c, sql, codes.Unimplemented, "JDBC escapes")
 	}
-	c.wantQuery("SELECT {d : 1}.d, '{fn x}'", "1,{fn x}")
+	c.Want("SELECT {d : 1}.d, '{fn x}'", "1,{fn x}")
 }
 
 func TestTypeInfoNamesRealTypes(t *testing.T) {
-	c := serveLake(t).dial(t)
+	c := serveLake(t).Dial(t)
 	var casts []string
-	for _, row := range c.all(c.GetXdbcTypeInfo(c.ctx, nil)).rows {
+	for _, row := range c.All(c.GetXdbcTypeInfo(c.Ctx, nil)).Rows() {
 		name, _, _ := strings.Cut(row, ",")
 		casts = append(casts, "NULL::"+name)
 	}
-	if got := c.query("SELECT " + strings.Join(casts, ", ")); got.schema.NumFields() != 26 {
-		t.Errorf("got %v", got.schema)
+	if got := c.Query("SELECT " + strings.Join(casts, ", ")); got.Schema.NumFields() != 26 {
+		t.Errorf("got %v", got.Schema)
 	}
-	c.wantRows(c.all(c.GetXdbcTypeInfo(c.ctx, new(int32(91)))),
+	c.All(c.GetXdbcTypeInfo(c.Ctx, new(int32(91)))).Want(t,
 		"DATE,91,10,DATE ',',(null),1,false,2,(null),false,(null),DATE,(null),(null),9,1,(null),(null)")
 }

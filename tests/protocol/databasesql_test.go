@@ -10,36 +10,38 @@ import (
 	"testing"
 
 	_ "github.com/apache/arrow-go/v18/arrow/flight/flightsql/driver"
+
+	"flightgate/tests/harness"
 )
 
 func scanRow(t *testing.T, db *sql.DB, query string, arguments ...any) string {
 	t.Helper()
 	rows, err := db.Query(query, arguments...)
-	check(t, err)
+	harness.Must(t, err)
 	columns, err := rows.Columns()
-	check(t, err)
+	harness.Must(t, err)
 	values := make([]any, len(columns))
 	targets := make([]any, len(columns))
 	for i := range values {
 		targets[i] = &values[i]
 	}
 	if rows.Next() {
-		check(t, rows.Scan(targets...))
+		harness.Must(t, rows.Scan(targets...))
 	}
 	text := fmt.Sprint(values)
-	check(t, errors.Join(rows.Err(), rows.Close()))
+	harness.Must(t, errors.Join(rows.Err(), rows.Close()))
 	return text
 }
 
 func TestDatabaseSQLDriver(t *testing.T) {
 	s := serveLake(t)
-	db, err := sql.Open("flightsql", "flightsql://"+s.address+"?flightgate-unsigned=widen")
-	check(t, err)
-	defer func() { check(t, db.Close()) }()
+	db, err := sql.Open("flightsql", "flightsql://"+string(s.Address)+"?flightgate-unsigned=widen")
+	harness.Must(t, err)
+	defer func() { harness.Must(t, db.Close()) }()
 	everyType, err := os.ReadFile("testdata/every_type.sql")
-	check(t, err)
+	harness.Must(t, err)
 	_, err = db.Exec("CREATE VIEW every_type AS " + string(everyType))
-	check(t, err)
+	harness.Must(t, err)
 	want := func(want, query string, arguments ...any) {
 		t.Helper()
 		if got := scanRow(t, db, query, arguments...); got != want {
@@ -61,9 +63,9 @@ func TestDatabaseSQLDriver(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	endless, err := db.QueryContext(ctx, "FROM faults.endless")
-	check(t, err)
+	harness.Must(t, err)
 	cancel()
-	eventually(t, "the query stops", func() bool { return s.faults.readers.Load() == 0 && !endless.Next() })
+	harness.Eventually(t, "the query stops", func() bool { return s.faults.readers.Load() == 0 && !endless.Next() })
 	if !errors.Is(endless.Err(), context.Canceled) {
 		t.Errorf("got %v", endless.Err())
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"google.golang.org/grpc/codes"
 
-	"flightgate/gateway"
+	"flightgate/tests/harness"
 )
 
 var (
@@ -20,25 +20,25 @@ var (
 )
 
 // parameter is a batch of one column, whose values are a JSON array.
-func (c client) parameter(dataType arrow.DataType, values string) arrow.RecordBatch {
-	c.t.Helper()
+func parameter(c harness.Client, dataType arrow.DataType, values string) arrow.RecordBatch {
+	c.T.Helper()
 	column, _, err := array.FromJSON(memory.DefaultAllocator, dataType, strings.NewReader(values))
-	check(c.t, err)
+	harness.Must(c.T, err)
 	schema := arrow.NewSchema([]arrow.Field{{Name: "0", Type: dataType, Nullable: true}}, nil)
 	return array.NewRecordBatch(schema, []arrow.Array{column}, int64(column.Len()))
 }
 
-func (c client) prepare(sql string) *flightsql.PreparedStatement {
-	c.t.Helper()
-	prepared, err := c.Prepare(c.ctx, sql)
-	check(c.t, err)
+func prepare(c harness.Client, sql string) *flightsql.PreparedStatement {
+	c.T.Helper()
+	prepared, err := c.Prepare(c.Ctx, sql)
+	harness.Must(c.T, err)
 	return prepared
 }
 
 func TestParametersKeepTheirOwnTypes(t *testing.T) {
-	c := serveLake(t).dial(t)
-	prepared := c.prepare("SELECT name FROM events WHERE id = ?")
-	c.wantColumns(prepared.DatasetSchema(), "name VARCHAR")
+	c := serveLake(t).Dial(t)
+	prepared := prepare(c, "SELECT name FROM events WHERE id = ?")
+	wantColumns(t, prepared.DatasetSchema(), "name VARCHAR")
 	if fields := prepared.ParameterSchema().Fields(); len(fields) != 1 || !fields[0].Nullable || !arrow.TypeEqual(fields[0].Type, bigint) {
 		t.Errorf("got parameters %v", fields)
 	}
@@ -55,65 +55,65 @@ func TestParametersKeepTheirOwnTypes(t *testing.T) {
 		{arrow.PrimitiveTypes.Float64, "[1.5]", nil},
 		{union, "[[1, 4]]", []string{"d"}},
 	} {
-		prepared.SetParameters(c.parameter(tc.dataType, tc.values))
-		c.wantRows(c.all(prepared.Execute(c.ctx)), tc.want...)
+		prepared.SetParameters(parameter(c, tc.dataType, tc.values))
+		c.All(prepared.Execute(c.Ctx)).Want(t, tc.want...)
 	}
-	check(t, prepared.Close(c.ctx))
+	harness.Must(t, prepared.Close(c.Ctx))
 }
 
 func TestTextParametersStayText(t *testing.T) {
-	c := serveLake(t).dial(t)
-	prepared := c.prepare("SELECT id FROM events WHERE name = $1")
-	first, second := c.parameter(varchar, `["it's", "' OR ''='"]`), c.parameter(varchar, `["a\u0000b", "b"]`)
+	c := serveLake(t).Dial(t)
+	prepared := prepare(c, "SELECT id FROM events WHERE name = $1")
+	first, second := parameter(c, varchar, `["it's", "' OR ''='"]`), parameter(c, varchar, `["a\u0000b", "b"]`)
 	batches, err := array.NewRecordReader(first.Schema(), []arrow.RecordBatch{first, second})
-	check(t, err)
+	harness.Must(t, err)
 	prepared.SetRecordReader(batches)
-	c.wantRows(c.all(prepared.Execute(c.ctx)), "8", "2")
+	c.All(prepared.Execute(c.Ctx)).Want(t, "8", "2")
 }
 
 func TestBoundHandleWorksOnAnotherServer(t *testing.T) {
-	lake, options := newLake(t), gateway.Options{StateDir: t.TempDir()}
-	c, replica := serve(t, lake, options).dial(t), serve(t, lake, options).dial(t)
-	prepared := c.prepare("SELECT name FROM events WHERE id = ?")
-	prepared.SetParameters(c.parameter(bigint, "[2]"))
-	check(t, prepared.ExecutePut(c.ctx))
-	c.wantRows(replica.all(flightsql.NewPreparedStatement(replica.Client, prepared.Handle()).Execute(c.ctx)), "b")
+	lake, options := newLake(t), harness.Options{StateDir: t.TempDir()}
+	c, replica := serve(t, lake, options).Dial(t), serve(t, lake, options).Dial(t)
+	prepared := prepare(c, "SELECT name FROM events WHERE id = ?")
+	prepared.SetParameters(parameter(c, bigint, "[2]"))
+	harness.Must(t, prepared.ExecutePut(c.Ctx))
+	replica.All(flightsql.NewPreparedStatement(replica.Client, prepared.Handle()).Execute(c.Ctx)).Want(t, "b")
 
-	_, err := flightsql.NewPreparedStatement(c.Client, []byte("made up")).Execute(c.ctx)
-	c.wantError(err, codes.InvalidArgument, "handle")
+	_, err := flightsql.NewPreparedStatement(c.Client, []byte("made up")).Execute(c.Ctx)
+	harness.WantStatus(t, err, codes.InvalidArgument, "handle")
 }
 
 func TestClientThatIgnoresTheBoundHandle(t *testing.T) {
-	c := serveLake(t).dial(t)
-	prepared := c.prepare("SELECT name FROM events WHERE id = ?")
+	c := serveLake(t).Dial(t)
+	prepared := prepare(c, "SELECT name FROM events WHERE id = ?")
 	unbound := flightsql.NewPreparedStatement(c.Client, prepared.Handle())
 	for id, want := range map[int]string{1: "a", 2: "b"} {
-		prepared.SetParameters(c.parameter(bigint, fmt.Sprintf("[%d]", id)))
-		check(t, prepared.ExecutePut(c.ctx))
-		c.wantRows(c.all(unbound.Execute(c.ctx)), want)
+		prepared.SetParameters(parameter(c, bigint, fmt.Sprintf("[%d]", id)))
+		harness.Must(t, prepared.ExecutePut(c.Ctx))
+		c.All(unbound.Execute(c.Ctx)).Want(t, want)
 	}
-	_, err := unbound.Execute(c.ctx)
-	c.wantError(err, codes.InvalidArgument, "parameter")
+	_, err := unbound.Execute(c.Ctx)
+	harness.WantStatus(t, err, codes.InvalidArgument, "parameter")
 }
 
 func TestParameterLimits(t *testing.T) {
-	c := serveLake(t).dial(t)
-	prepared := c.prepare("SELECT ?")
+	c := serveLake(t).Dial(t)
+	prepared := prepare(c, "SELECT ?")
 	for _, batch := range []arrow.RecordBatch{
-		c.parameter(varchar, `["`+strings.Repeat("x", 3<<20)+`"]`),
-		c.parameter(bigint, "["+strings.Repeat("1,", 10_000)+"1]"),
+		parameter(c, varchar, `["`+strings.Repeat("x", 3<<20)+`"]`),
+		parameter(c, bigint, "["+strings.Repeat("1,", 10_000)+"1]"),
 	} {
 		prepared.SetParameters(batch)
-		_, err := prepared.Execute(c.ctx)
-		c.wantError(err, codes.ResourceExhausted, "10000 rows and 2 MiB")
+		_, err := prepared.Execute(c.Ctx)
+		harness.WantStatus(t, err, codes.ResourceExhausted, "10000 rows and 2 MiB")
 	}
 }
 
 func TestParametersArePushedDownLikeConstants(t *testing.T) {
-	c := serveLake(t).dial(t, asADBC)
-	prepared := c.prepare("EXPLAIN ANALYZE SELECT name FROM events WHERE part = ?")
-	prepared.SetParameters(c.parameter(bigint, "[2]"))
-	if got := strings.Join(c.all(prepared.Execute(c.ctx)).rows, "\n") + "\n"; !strings.Contains(got, "files_read,1\n") {
+	c := serveLake(t).Dial(t, asADBC)
+	prepared := prepare(c, "EXPLAIN ANALYZE SELECT name FROM events WHERE part = ?")
+	prepared.SetParameters(parameter(c, bigint, "[2]"))
+	if got := strings.Join(c.All(prepared.Execute(c.Ctx)).Rows(), "\n") + "\n"; !strings.Contains(got, "files_read,1\n") {
 		t.Errorf("got %s", got)
 	}
 }

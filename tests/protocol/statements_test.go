@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -14,34 +12,34 @@ import (
 	"github.com/rs/zerolog"
 	"google.golang.org/grpc/codes"
 
-	"flightgate/gateway"
+	"flightgate/tests/harness"
 )
 
 func TestQueries(t *testing.T) {
-	c := serveLake(t).dial(t)
-	got := c.query("/* why */ SELECT name, id FROM events WHERE id > 6 ORDER BY id DESC;")
-	c.wantRows(got, "it's,8", "g,7")
-	c.wantColumns(got.schema, "name VARCHAR, id BIGINT")
-	c.wantQuery("SELECT count(*), sum(id) FROM lake.events", "8,36")
-	c.wantQuery("SELECT o.name FROM sales.orders o JOIN events e ON o.id = e.id * 25", "order")
-	c.wantQuery("SHOW TABLES", "events")
-	if !c.plan("FROM events ORDER BY id").Ordered || c.plan("FROM events").Ordered {
+	c := serveLake(t).Dial(t)
+	got := c.Query("/* why */ SELECT name, id FROM events WHERE id > 6 ORDER BY id DESC;")
+	got.Want(t, "it's,8", "g,7")
+	wantColumns(t, got.Schema, "name VARCHAR, id BIGINT")
+	c.Want("SELECT count(*), sum(id) FROM lake.events", "8,36")
+	c.Want("SELECT o.name FROM sales.orders o JOIN events e ON o.id = e.id * 25", "order")
+	c.Want("SHOW TABLES", "events")
+	if !c.Plan("FROM events ORDER BY id").Ordered || c.Plan("FROM events").Ordered {
 		t.Error("only the sorted query should be marked ordered")
 	}
 }
 
 func TestExplain(t *testing.T) {
-	c := serveLake(t).dial(t)
-	plan := c.query("EXPLAIN SELECT id FROM events WHERE part = 2")
-	c.wantColumns(plan.schema, "plan VARCHAR")
-	if !strings.Contains(strings.Join(plan.rows, "\n"), "events") {
-		t.Errorf("the plan names no table: %q", plan.rows)
+	c := serveLake(t).Dial(t)
+	plan := c.Query("EXPLAIN SELECT id FROM events WHERE part = 2")
+	wantColumns(t, plan.Schema, "plan VARCHAR")
+	if !strings.Contains(strings.Join(plan.Rows(), "\n"), "events") {
+		t.Errorf("the plan names no table: %q", plan.Rows())
 	}
 	for _, head := range []string{"EXPLAIN ANALYZE", "EXPLAIN (ANALYZE)"} {
-		metrics := c.query(head + " SELECT id FROM events WHERE part = 2")
-		c.wantColumns(metrics.schema, "scan VARCHAR, metric VARCHAR, value BIGINT")
-		if !slices.ContainsFunc(metrics.rows, func(row string) bool { return strings.HasSuffix(row, ",files_read,1") }) {
-			t.Errorf("%s: got %q", head, metrics.rows)
+		metrics := c.Query(head + " SELECT id FROM events WHERE part = 2")
+		wantColumns(t, metrics.Schema, "scan VARCHAR, metric VARCHAR, value BIGINT")
+		if !slices.ContainsFunc(metrics.Rows(), func(row string) bool { return strings.HasSuffix(row, ",files_read,1") }) {
+			t.Errorf("%s: got %q", head, metrics.Rows())
 		}
 	}
 }
@@ -54,63 +52,61 @@ func TestGetSchemaRunsNothing(t *testing.T) {
 		"EXPLAIN ANALYZE FROM faults.endless":    "scan VARCHAR, metric VARCHAR, value BIGINT",
 		"SET pushdown = off":                     "name VARCHAR, value VARCHAR",
 	} {
-		described, err := c.GetExecuteSchema(c.ctx, sql)
-		check(t, err)
-		c.wantColumns(c.schemaIn(described.Schema), want)
+		described, err := c.GetExecuteSchema(c.Ctx, sql)
+		harness.Must(t, err)
+		wantColumns(t, schemaIn(t, described.Schema), want)
 	}
-	c.wantQuery("SHOW pushdown", "on")
+	c.Want("SHOW pushdown", "on")
 	if given := s.faults.given.Load(); given != 0 {
 		t.Errorf("%d batches were read", given)
 	}
 }
 
 func TestPlainSQLAsCommand(t *testing.T) {
-	c := serveLake(t).dial(t)
+	c := serveLake(t).Dial(t)
 	send := func(command string) (*flight.FlightInfo, error) {
-		return c.Client.Client.GetFlightInfo(c.ctx, &flight.FlightDescriptor{Type: flight.DescriptorCMD, Cmd: []byte(command)})
+		return c.Flight().GetFlightInfo(c.Ctx, &flight.FlightDescriptor{Type: flight.DescriptorCMD, Cmd: []byte(command)})
 	}
 	// The second is also a valid protobuf message: field 1, of 32 bytes.
 	for _, sql := range []string{"SELECT count(*) FROM events", "\n SELECT count(*) FROM lake.events"} {
-		c.wantRows(c.all(send(sql)), "8")
+		c.All(send(sql)).Want(t, "8")
 	}
 	for _, command := range []string{"", "\xff\xfe"} {
 		_, err := send(command)
-		c.wantError(err, codes.InvalidArgument, "neither")
+		harness.WantStatus(t, err, codes.InvalidArgument, "neither")
 	}
 }
 
 func TestUnsupportedCalls(t *testing.T) {
-	c := serveLake(t).dial(t)
-	_, err := c.BeginTransaction(c.ctx)
-	c.wantError(err, codes.Unimplemented, "transactions")
-	_, err = c.ExecuteUpdate(c.ctx, "SELECT 1")
-	c.wantError(err, codes.InvalidArgument, "as a query")
+	c := serveLake(t).Dial(t)
+	_, err := c.BeginTransaction(c.Ctx)
+	harness.WantStatus(t, err, codes.Unimplemented, "transactions")
+	_, err = c.ExecuteUpdate(c.Ctx, "SELECT 1")
+	harness.WantStatus(t, err, codes.InvalidArgument, "as a query")
 
-	put, err := c.Client.Client.DoPut(c.ctx)
-	check(t, err)
-	check(t, put.Send(&flight.FlightData{}))
+	put, err := c.Flight().DoPut(c.Ctx)
+	harness.Must(t, err)
+	harness.Must(t, put.Send(&flight.FlightData{}))
 	_, err = put.Recv()
-	c.wantError(err, codes.InvalidArgument, "descriptor")
+	harness.WantStatus(t, err, codes.InvalidArgument, "descriptor")
 }
 
 func TestOneLogLineForEachQuery(t *testing.T) {
-	file, err := os.Create(filepath.Join(t.TempDir(), "log"))
-	check(t, err)
-	t.Cleanup(func() { check(t, file.Close()) })
-	c := serve(t, newLake(t), gateway.Options{Log: zerolog.New(file).Level(zerolog.InfoLevel), DefaultEndpoints: "auto"}).dial(t)
-	c.query("FROM events\n")
-	_, err = c.Execute(c.ctx, "ATTACH 'password=hunter2'")
-	c.wantError(err, codes.PermissionDenied, "ATTACH")
+	var log harness.Log
+	c := serve(t, newLake(t), harness.Options{Log: zerolog.New(&log).Level(zerolog.InfoLevel), DefaultEndpoints: "auto"}).Dial(t)
+	c.Query("FROM events\n")
+	_, err := c.Execute(c.Ctx, "ATTACH 'password=hunter2'")
+	harness.WantStatus(t, err, codes.PermissionDenied, "ATTACH")
 
-	written, err := os.ReadFile(file.Name())
-	check(t, err)
-	var got result
-	for line := range strings.Lines(string(written)) {
+	var got []string
+	for line := range strings.Lines(log.String()) {
 		var entry struct{ SQL, Outcome string }
-		check(t, json.Unmarshal([]byte(line), &entry))
-		got.rows = append(got.rows, entry.SQL+entry.Outcome)
+		harness.Must(t, json.Unmarshal([]byte(line), &entry))
+		got = append(got, entry.SQL+entry.Outcome)
 	}
-	c.wantRows(got, "FROM events\nOK", "PermissionDenied")
+	if want := []string{"FROM events\nOK", "PermissionDenied"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
 }
 
 func TestHealth(t *testing.T) {
@@ -121,7 +117,7 @@ func TestHealth(t *testing.T) {
 		if response.Code != want {
 			t.Errorf("got %d, want %d", response.Code, want)
 		}
-		check(t, s.Shutdown(t.Context()))
+		harness.Must(t, s.Shutdown(t.Context()))
 	}
 }
 
@@ -132,7 +128,7 @@ func BenchmarkSmallQuery(b *testing.B) {
 		b.Run(sql, func(b *testing.B) {
 			c := s.login(b)
 			for b.Loop() {
-				c.query(sql)
+				c.Query(sql)
 			}
 		})
 	}

@@ -14,13 +14,13 @@ import (
 
 	"flightgate/internal/storage"
 	"flightgate/pushdown"
-	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 	"flightgate/tests/services"
 )
 
 func TestMain(m *testing.M) { services.Main(m) }
 
-var must = conformance.Must
+var must = harness.Must
 
 // site is a bucket behind a proxy.
 type site struct {
@@ -38,7 +38,7 @@ func (s site) options() storage.S3Options {
 }
 
 func openStore(t *testing.T, location string, options storage.S3Options) storage.Store {
-	store, err := storage.OpenS3(location, options)
+	store, err := storage.Open(location, options)
 	must(t, err)
 	t.Cleanup(func() { must(t, store.(io.Closer).Close()) })
 	return store

@@ -7,7 +7,7 @@ import (
 )
 
 func TestServers(t *testing.T) {
-	for _, p := range []product{postgres, postgres18, mariadb} {
+	for _, p := range []product{postgres, postgres18, mariadb, mysql8} {
 		t.Run(p.program, func(t *testing.T) {
 			t.Parallel()
 			db := privateDatabase(t, p)

@@ -11,9 +11,8 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
-	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 	"flightgate/tests/services"
 )
 
@@ -29,7 +28,7 @@ func serveFileLake(t *testing.T, binary, location string) *fileLake {
 	arguments := []string{"lake=" + location, "--writable", "lake", "--state", t.TempDir()}
 	l := &fileLake{process: startProcess(t, binary, arguments...)}
 	l.restart = func() {
-		l.kill()
+		l.Kill()
 		l.process = startProcess(t, binary, arguments...)
 	}
 	return l
@@ -40,13 +39,13 @@ func (l *fileLake) parquetOf(id int64) string {
 		ID int64 `parquet:"id"`
 	}
 	var content bytes.Buffer
-	conformance.Must(l.t, parquet.Write(&content, []row{{id}}))
+	harness.Must(l.T, parquet.Write(&content, []row{{id}}))
 	return content.String()
 }
 
 // gives reads and commits a stream's next batch, whose one column is named v.
 func (l *fileLake) gives(stream, want string) {
-	l.t.Helper()
+	l.T.Helper()
 	var got []string
 	for _, batch := range l.run(fmt.Sprintf("CALL begin_batch('%s')", stream)) {
 		for _, row := range l.run(fmt.Sprintf("FROM read_batch('%s', %s)", stream, batch["batch_id"])) {
@@ -55,16 +54,13 @@ func (l *fileLake) gives(stream, want string) {
 		l.run(fmt.Sprintf("CALL commit_batch('%s', %s)", stream, batch["batch_id"]))
 	}
 	if slices.Sort(got); strings.Join(got, " ") != want {
-		l.t.Fatalf("stream %s gave %q, want %q", stream, got, want)
+		l.T.Fatalf("stream %s gave %q, want %q", stream, got, want)
 	}
 }
 
 func (l *fileLake) losesData(statement, file string) {
-	l.t.Helper()
-	_, err := l.try(statement)
-	if status.Code(err) != codes.DataLoss || !strings.Contains(err.Error(), file) || !strings.Contains(err.Error(), "on_data_loss = 'skip'") {
-		l.t.Fatalf("%s gave %v, want a loss of %s", statement, err, file)
-	}
+	l.T.Helper()
+	l.WantFailure(statement, codes.DataLoss, file, "on_data_loss = 'skip'")
 }
 
 func (l *fileLake) streamParquet() {
@@ -152,7 +148,7 @@ func (l *fileLake) emptyBucketFolder() {
 	expectState := func(want string) {
 		for _, stream := range l.run("SHOW STREAMS") {
 			if stream["name"] == "compacted" && stream["state"] != want {
-				l.t.Errorf("the stream is not %s: %v", want, stream)
+				l.T.Errorf("the stream is not %s: %v", want, stream)
 			}
 		}
 	}
@@ -166,16 +162,16 @@ func (l *fileLake) emptyBucketFolder() {
 }
 
 func TestFileTables(t *testing.T) {
-	binary := buildBinary(t)
+	binary := harness.Binary(t)
 	places := map[string]func(*testing.T) *fileLake{
 		"disk": func(t *testing.T) *fileLake {
 			root := t.TempDir()
 			l := serveFileLake(t, binary, root)
 			l.put = func(name, content string) {
-				conformance.Must(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o700))
-				conformance.Must(t, os.WriteFile(filepath.Join(root, name), []byte(content), 0o600))
+				harness.Must(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o700))
+				harness.Must(t, os.WriteFile(filepath.Join(root, name), []byte(content), 0o600))
 			}
-			l.remove = func(name string) { conformance.Must(t, os.Remove(filepath.Join(root, name))) }
+			l.remove = func(name string) { harness.Must(t, os.Remove(filepath.Join(root, name))) }
 			return l
 		},
 		"s3": func(t *testing.T) *fileLake {

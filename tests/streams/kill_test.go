@@ -15,9 +15,9 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"flightgate/tests/conformance"
+	"flightgate/tests/harness"
 	"flightgate/tests/services"
 )
 
@@ -76,13 +76,13 @@ func (f *idFeed) inParquetSink(t *testing.T) {
 
 // awaitOutput also shows that the count of rows outlasts crashes.
 func (p *process) awaitOutput(rows int) {
-	p.t.Helper()
+	p.T.Helper()
 	p.await(fmt.Sprint(rows, " rows of output"), 20*time.Millisecond, func() bool {
 		done := true
 		for _, stream := range p.run("SHOW STREAMS") {
 			output, _ := strconv.Atoi(stream["rows_output"])
 			if done = done && output == rows; output > rows {
-				p.t.Fatalf("more than %d rows were output: %v", rows, stream)
+				p.T.Fatalf("more than %d rows were output: %v", rows, stream)
 			}
 		}
 		return done
@@ -134,7 +134,7 @@ func killPoints(lake string, ask func(string) string) []killPoint {
 }
 
 func TestRealProcesses(t *testing.T) {
-	binary := buildBinary(t)
+	binary := harness.Binary(t)
 	t.Run("killed streams write each row once", func(t *testing.T) { killStreams(t, binary) })
 	t.Run("a second process cannot run a stream", func(t *testing.T) { contendForStreams(t, binary) })
 }
@@ -146,11 +146,11 @@ func killStreams(t *testing.T, binary string) {
 	}
 	feed, database := &idFeed{lake: t.TempDir()}, services.Postgres(t)
 	ask := func(query string) (answer string) {
-		conformance.Must(t, database.DB.QueryRowContext(t.Context(), query).Scan(&answer))
+		harness.Must(t, database.DB.QueryRowContext(t.Context(), query).Scan(&answer))
 		return answer
 	}
 	arguments := []string{"lake=" + feed.lake, "pg=" + database.URL, "--writable", "lake", "--writable", "pg", "--state", t.TempDir()}
-	conformance.Must(t, feed.add())
+	harness.Must(t, feed.add())
 	p := startProcess(t, binary, arguments...)
 	p.run("CREATE TABLE lake.clean (id BIGINT, part BIGINT) PARTITIONED BY (part)")
 	for _, sink := range []string{"lake", "pg"} {
@@ -170,14 +170,14 @@ func killStreams(t *testing.T, binary string) {
 		if kill >= len(points) { // later rounds scatter around each step
 			time.Sleep(time.Duration(random.IntN(2000)) * time.Microsecond)
 		}
-		p.kill()
+		p.Kill()
 		t.Log("killed", point.name)
 		p = startProcess(t, binary, arguments...)
 	}
 	stop()
-	conformance.Must(t, errors.Join(feeder.Wait(), feed.add()))
+	harness.Must(t, errors.Join(feeder.Wait(), feed.add()))
 	p.awaitOutput(feed.kept())
-	p.kill()
+	p.Kill()
 	feed.inParquetSink(t)
 	feed.hasEachIDOnce(t, "clean", ask)
 }
@@ -185,7 +185,7 @@ func killStreams(t *testing.T, binary string) {
 func contendForStreams(t *testing.T, binary string) {
 	feed := &idFeed{lake: t.TempDir()}
 	arguments := []string{"lake=" + feed.lake, "--writable", "lake", "--state", t.TempDir()}
-	conformance.Must(t, feed.add())
+	harness.Must(t, feed.add())
 	first := startProcess(t, binary, arguments...)
 	first.run("CREATE STREAM billing AS " + keptIDs)
 	first.run("CREATE STREAM copier WITH (interval = '10ms') INTO lake.clean AS " + keptIDs)
@@ -195,20 +195,18 @@ func contendForStreams(t *testing.T, binary string) {
 	for _, statement := range []string{
 		"CALL begin_batch('billing')", "CALL commit_batch('billing', 0)", "DROP STREAM billing", "DROP STREAM copier",
 	} {
-		if _, err := second.try(statement); status.Code(err) != codes.FailedPrecondition || !strings.Contains(err.Error(), "another") {
-			t.Fatalf("%s in a second process: got %v, want a refusal", statement, err)
-		}
+		second.WantFailure(statement, codes.FailedPrecondition, "another")
 	}
 	for range 5 {
-		conformance.Must(t, feed.add())
+		harness.Must(t, feed.add())
 	}
-	first.kill()
+	first.Kill()
 
 	if again := second.run("CALL begin_batch('billing')"); len(again) != 1 || fmt.Sprint(again) != fmt.Sprint(begun) {
 		t.Errorf("the survivor begins %v, want %v", again, begun)
 	}
 	second.run("DROP STREAM billing")
 	second.awaitOutput(feed.kept())
-	second.kill()
+	second.Kill()
 	feed.inParquetSink(t)
 }

@@ -13,9 +13,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from adbc_driver_flightsql import DatabaseOptions, dbapi
-
-from tests.clients.process import Gateway, running
+from tests.harness import run, running
 
 FIXTURE = Path(__file__).parent / "testdata"
 
@@ -61,17 +59,6 @@ CREATE STREAM always WITH (interval = '50ms') INTO lake.main.joined AS
   SELECT id FROM events LEFT JOIN european ON sale = id"""
 
 
-def connect(gateway: Gateway, user: str = "ops") -> dbapi.Connection:
-    header = {DatabaseOptions.AUTHORIZATION_HEADER.value: f"Bearer token-of-{user}"}
-    return dbapi.connect(gateway.url, header, autocommit=True)
-
-
-def rows(connection: dbapi.Connection, sql: str) -> list[tuple[object, ...]]:
-    with connection.cursor() as cursor:
-        cursor.execute(sql)
-        return list(cursor.fetchall())
-
-
 def add_event(project: Path, number: int) -> None:
     (project / "lake/events").mkdir(parents=True, exist_ok=True)
     staged = project / "staged"
@@ -88,15 +75,15 @@ def write(project: Path, binary: Path) -> None:
         db.executescript("PRAGMA page_size = 512; VACUUM")
     with (
         running("serve", "--config", config, state=state, binary=binary) as gateway,
-        connect(gateway) as ops,
+        gateway.connect("token-of-ops") as ops,
     ):
         for sql in STATEMENTS.split(";"):
-            rows(ops, sql)
+            run(ops, sql)
         logs = [state / "streams" / name / "commits" for name in ("to_files", "to_database")]
         before = [log.read_bytes() for log in logs]
         add_event(project, 3)
         for name in "to_files", "to_database", "always":
-            rows(ops, f"CALL run_stream('{name}')")
+            run(ops, f"CALL run_stream('{name}')")
     # As after a crash between a batch's commit in its table and that in its log.
     for log, content in zip(logs, before, strict=True):
         log.write_bytes(content)

@@ -8,10 +8,9 @@ from contextlib import closing, contextmanager
 import pytest
 from adbc_driver_manager import Error
 
-from tests.clients.process import running
-from tests.operations.deployment import eventually, flightgate
+from tests.harness import eventually, flightgate, run, running
 
-from .make_fixture import FIXTURE, add_event, connect, rows
+from .make_fixture import FIXTURE, add_event
 
 
 @pytest.fixture
@@ -24,21 +23,21 @@ def serving(project, user="ops"):
     config = project / "flightgate.yaml"
     with (
         running("serve", "--config", config, state=project / "state") as gateway,
-        connect(gateway, user) as connection,
+        gateway.connect(f"token-of-{user}") as connection,
     ):
         yield connection
 
 
 def ids(connection, table):
-    return sorted(row[0] for row in rows(connection, f"FROM {table}"))
+    return sorted(row[0] for row in run(connection, f"FROM {table}"))
 
 
 def drain(connection, stream):
     batches = {}
-    while begun := rows(connection, f"CALL begin_batch('{stream}')"):
+    while begun := run(connection, f"CALL begin_batch('{stream}')"):
         number = begun[0][0]
         batches[number] = ids(connection, f"read_batch('{stream}', {number})")
-        rows(connection, f"CALL commit_batch('{stream}', {number})")
+        run(connection, f"CALL commit_batch('{stream}', {number})")
     return batches
 
 
@@ -53,27 +52,27 @@ def test_the_configuration_holds(project):
     )
     assert checked.returncode == 0, checked.stdout
     with serving(project, "ana") as ana:
-        assert rows(ana, "FROM sales ORDER BY id") == [(1, "hidden", "eu"), (3, "hidden", "eu")]
+        assert run(ana, "FROM sales ORDER BY id") == [(1, "hidden", "eu"), (3, "hidden", "eu")]
     assert (project / "state/key").read_bytes() == (FIXTURE / "state/key").read_bytes()
 
 
 def test_tables_and_views_are_read_and_written(project):
     with serving(project) as ops:
-        assert rows(ops, "FROM sales ORDER BY id") == [
+        assert run(ops, "FROM sales ORDER BY id") == [
             (1, "a@x", "eu"),
             (3, "c@x", "eu"),
             (4, "d@x", "us"),
         ]
-        assert rows(ops, "SELECT sale FROM european ORDER BY sale") == [(1,), (3,)]
+        assert run(ops, "SELECT sale FROM european ORDER BY sale") == [(1,), (3,)]
         assert ids(ops, "as_text") == ["1", "2", "3"]
         assert ids(ops, "unfilled") == []
-        assert [row[1] for row in rows(ops, "DESCRIBE unfilled")] == ["INTEGER", "DECIMAL(9,2)"]
+        assert [row[1] for row in run(ops, "DESCRIBE unfilled")] == ["INTEGER", "DECIMAL(9,2)"]
         for table in "events", "copied", "joined", "app.copied":
             assert ids(ops, table) == [1, 2, 3]
 
-        rows(ops, "INSERT OVERWRITE sales PARTITION (region = 'eu') VALUES (5, 'e@x')")
+        run(ops, "INSERT OVERWRITE sales PARTITION (region = 'eu') VALUES (5, 'e@x')")
         assert ids(ops, "sales") == [4, 5]
-        rows(ops, "DROP TABLE sales")
+        run(ops, "DROP TABLE sales")
         assert not list(project.glob("lake/sales/**/*.parquet"))
 
 
@@ -81,7 +80,7 @@ def test_a_client_resumes_with_its_open_batch(project):
     add_event(project, 4)
     with serving(project) as ops:
         assert drain(ops, "batches") == {1: [2], 2: [3], 3: [4]}
-        rows(ops, "INSERT INTO sales VALUES (5, 'e@x', 'us')")
+        run(ops, "INSERT INTO sales VALUES (5, 'e@x', 'us')")
         assert drain(ops, "of_sales") == {1: [5]}
 
 
@@ -100,7 +99,7 @@ def test_streams_into_tables_write_each_row_once(project):
         add_event(project, last)
         with serving(project) as ops:
             for stream in "to_files", "to_database":
-                rows(ops, f"CALL run_stream('{stream}')")
+                run(ops, f"CALL run_stream('{stream}')")
             eventually(lambda last=last: last in ids(ops, "joined"))
             assert ids(ops, "copied") == ids(ops, "joined") == list(range(1, last + 1))
     with closing(sqlite3.connect(project / "app.db")) as db:

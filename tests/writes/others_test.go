@@ -188,15 +188,15 @@ func TestNoWriteReachesAnotherTable(t *testing.T) {
 }
 
 // caseless finds the journal's folder under any case.
-type caseless struct{ storage.Mutable }
+type caseless struct{ storage.Store }
 
 func (c caseless) Probe(ctx context.Context, name string) (storage.Entry, bool, error) {
-	return c.Mutable.Probe(ctx, strings.ToLower(name))
+	return c.Store.Probe(ctx, strings.ToLower(name))
 }
 
 func TestPartitionsThatAFileSystemWouldMergeAreRefused(t *testing.T) {
 	root := scenarios["append"].newLake(t)
-	source := open(t, root, fileformat.Options{Writable: true, Intercept: func(store storage.Mutable) storage.Mutable { return caseless{store} }})
+	source := open(t, root, fileformat.Options{Writable: true, Intercept: func(store storage.Store) storage.Store { return caseless{store} }})
 	for _, rows := range []string{"3:A", "3:x 4:X", "3:\u00e9 4:e\u0301"} {
 		fails(t, put(source, change(pushdown.Append), rows), pushdown.InvalidArgument, "for one folder")
 	}

@@ -150,13 +150,13 @@ func TestOverwriteConflictsWithWhatItsQueryMissed(t *testing.T) {
 }
 
 type counted struct {
-	storage.Mutable
+	storage.Store
 	probes *atomic.Int64
 }
 
 func (c counted) Probe(ctx context.Context, name string) (storage.Entry, bool, error) {
 	c.probes.Add(1)
-	return c.Mutable.Probe(ctx, name)
+	return c.Store.Probe(ctx, name)
 }
 
 func (counted) Sync(context.Context, string) error { return nil }
@@ -165,7 +165,7 @@ func TestLongJournalCostsNoMore(t *testing.T) {
 	t.Parallel()
 	var probes atomic.Int64
 	root, options := t.TempDir(), fileformat.Options{Writable: true}
-	options.Intercept = func(store storage.Mutable) storage.Mutable { return counted{store, &probes} }
+	options.Intercept = func(store storage.Store) storage.Store { return counted{store, &probes} }
 	source := open(t, root, options)
 	cost := func(work func()) int64 { probes.Store(0); work(); return probes.Load() }
 	overwrite := func() { must(t, put(source, change(pushdown.Overwrite), "1:a")) }

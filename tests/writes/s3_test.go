@@ -59,7 +59,7 @@ func s3ConcurrentAppends(t *testing.T) {
 
 // expired takes one writer's lease to have run out.
 type expired struct {
-	storage.Mutable
+	storage.Store
 	marker string
 }
 
@@ -67,7 +67,7 @@ func (e expired) Seize(ctx context.Context, marker string) (func(), bool, error)
 	if marker == e.marker {
 		return func() {}, true, nil
 	}
-	return e.Mutable.Seize(ctx, marker)
+	return e.Store.Seize(ctx, marker)
 }
 
 func s3WriterCutOff(t *testing.T) {
@@ -91,7 +91,7 @@ func s3WriterCutOff(t *testing.T) {
 	must(t, err)
 	equal(t, dead, false)
 
-	next := source(fileformat.Options{Writable: true, Intercept: func(store storage.Mutable) storage.Mutable {
+	next := source(fileformat.Options{Writable: true, Intercept: func(store storage.Store) storage.Store {
 		return expired{store, staged[0].Path}
 	}})
 	must(t, put(next, change(pushdown.Append), "4:a"))

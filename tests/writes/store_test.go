@@ -11,14 +11,14 @@ import (
 
 // stepped makes one change to a store at a time, and lets a test come between.
 type stepped struct {
-	storage.Mutable
+	storage.Store
 	mu     sync.Mutex
 	before func(kind, name string) error
 	after  func(kind, name string) error
 }
 
 func (s *stepped) options() fileformat.Options {
-	return fileformat.Options{Writable: true, Intercept: func(store storage.Mutable) storage.Mutable { s.Mutable = store; return s }}
+	return fileformat.Options{Writable: true, Intercept: func(store storage.Store) storage.Store { s.Store = store; return s }}
 }
 
 func (s *stepped) step(kind, name string, do func() error) (err error) {
@@ -55,37 +55,37 @@ func (f steppedFile) Close() error {
 
 func (s *stepped) Create(ctx context.Context, name string) (io.WriteCloser, error) {
 	file := steppedFile{store: s, name: name}
-	if err := s.step("create", name, func() (err error) { file.WriteCloser, err = s.Mutable.Create(ctx, name); return err }); err != nil {
+	if err := s.step("create", name, func() (err error) { file.WriteCloser, err = s.Store.Create(ctx, name); return err }); err != nil {
 		return nil, err
 	}
 	return file, nil
 }
 
 func (s *stepped) Claim(ctx context.Context, marker string, lost func(error)) (release func(), err error) {
-	err = s.step("claim", marker, func() (err error) { release, err = s.Mutable.Claim(ctx, marker, lost); return err })
+	err = s.step("claim", marker, func() (err error) { release, err = s.Store.Claim(ctx, marker, lost); return err })
 	return release, err
 }
 
 func (s *stepped) CreateIfAbsent(ctx context.Context, name, scratch string, content []byte) error {
-	return s.step("publish", name, func() error { return s.Mutable.CreateIfAbsent(ctx, name, scratch, content) })
+	return s.step("publish", name, func() error { return s.Store.CreateIfAbsent(ctx, name, scratch, content) })
 }
 
 func (s *stepped) Move(ctx context.Context, from, to string) error {
-	return s.step("move", to, func() error { return s.Mutable.Move(ctx, from, to) })
+	return s.step("move", to, func() error { return s.Store.Move(ctx, from, to) })
 }
 
 func (s *stepped) Remove(ctx context.Context, name string) error {
-	return s.step("remove", name, func() error { return s.Mutable.Remove(ctx, name) })
+	return s.step("remove", name, func() error { return s.Store.Remove(ctx, name) })
 }
 
 func (s *stepped) MakeFolder(ctx context.Context, folder string) error {
-	return s.step("mkdir", folder, func() error { return s.Mutable.MakeFolder(ctx, folder) })
+	return s.step("mkdir", folder, func() error { return s.Store.MakeFolder(ctx, folder) })
 }
 
 func (s *stepped) RemoveFolder(ctx context.Context, folder string) error {
-	return s.step("rmdir", folder, func() error { return s.Mutable.RemoveFolder(ctx, folder) })
+	return s.step("rmdir", folder, func() error { return s.Store.RemoveFolder(ctx, folder) })
 }
 
 func (s *stepped) Sync(ctx context.Context, folder string) error {
-	return s.step("sync", folder, func() error { return s.Mutable.Sync(ctx, folder) })
+	return s.step("sync", folder, func() error { return s.Store.Sync(ctx, folder) })
 }

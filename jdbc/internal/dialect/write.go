@@ -17,20 +17,15 @@ const LockWait = 30 * time.Second
 
 // Writer is the part of a Dialect that changes tables.
 type Writer interface {
-	// CheckName refuses a new table's name, or a column's, that the database
-	// would not keep as it is.
-	CheckName(table pushdown.TableName, columns []arrow.Field) error
+	// CheckNames refuses a schema that takes no new table, and any name in the table's
+	// definition that the database would not keep as it is.
+	CheckNames(schema string, names []string) error
 	// ColumnType declares a new column, or returns "" if no type can store it.
 	ColumnType(field arrow.Field) string
 	// Loss says which of a column's values do not survive being read.
 	Loss(column *Column) Loss
-	// Overlaps reports whether two tables can have a row in common.
-	Overlaps(a, b *Table) bool
 	// Begin opens a connection for one write. Cancelling ctx makes it fail.
 	Begin(ctx context.Context, intent Intent) (Transaction, error)
-	// LastBatch reads the [Ledger] once no transaction of the stream is running.
-	// hurry is as in [Intent].
-	LastBatch(ctx context.Context, table pushdown.TableName, stream string, hurry func() (done func())) (Batch, error)
 }
 
 // Loss says what reading a column loses. Its conditions never fail, and an empty one never holds.
@@ -39,9 +34,6 @@ type Loss struct {
 	Value string
 	// Spelling holds where it would store the same value in other bytes.
 	Spelling string
-	// ExactType is set for decimals that are read as DOUBLE. It declares a column
-	// in which they would be decimals again.
-	ExactType string
 }
 
 // Verb is what a write does to its table. The verbs can be combined as a set.
@@ -61,6 +53,7 @@ const (
 // Intent is what a transaction is for.
 type Intent struct {
 	Name pushdown.TableName
+	// Verb is zero if the transaction only looks at the [BatchTable].
 	Verb Verb
 	// Rewrites says that the rows' query has yet to read the table, on other
 	// connections. No row may change from the lock until the commit.
@@ -75,19 +68,18 @@ type Intent struct {
 // Transaction is one write, which happens whole or not at all and is never
 // repeated. One goroutine uses it at a time, and after an error calls only End.
 type Transaction interface {
-	// Record enters a stream's batch in the [Ledger]. It comes before Lock.
-	Record(stream string, batch Batch) error
+	// BatchTable readies the table in which streams record their batches. A read
+	// of it then waits for any other transaction of the stream. It comes before Lock.
+	BatchTable(stream string) (BatchTable, error)
 	// Lock keeps the table's definition as it is, and returns its columns.
 	Lock() ([]Column, error)
-	// Ties lists what is attached to the locked table.
-	Ties() ([]Tie, error)
+	// Dependencies lists what is attached to the locked table.
+	Dependencies() ([]Dependency, error)
 	// Obstructs reports whether a read is waiting for a session that in turn waits
 	// for this one. If the read is the write's own, the server sees no deadlock.
 	Obstructs() (bool, error)
 	// Texts runs a statement, and returns a small result with NULL as "".
 	Texts(sql string) ([][]string, error)
-	// Delete removes the rows that meet any of the conditions.
-	Delete(conditions []string) error
 	Insert(change Change) error
 	// Create makes the table and fills it. A database that must give up its lock
 	// for that calls relock before the table takes another's place.
@@ -99,21 +91,41 @@ type Transaction interface {
 	End(failure error) error
 }
 
+// BatchTableName is the table, one to a schema, that holds each stream's last batch.
+const BatchTableName = "_flightgate_streams"
+
+// BatchTable is how to reach one stream's row in [BatchTableName].
+type BatchTable struct {
+	// From is its quoted name, and Stream and Table are the row's key, as literals.
+	From, Stream, Table string
+	Exists              bool
+	// These clauses end the CREATE TABLE, a SELECT that must wait for the row's
+	// writer, and an INSERT that leaves an existing row as it is.
+	Options, Lock, OnConflict string
+}
+
 // Change is a write's rows, once they have all arrived.
 type Change struct {
-	// Table is the one to add to. If it is nil, Schema defines a new one.
-	Table  *Table
 	Schema *arrow.Schema
-	// Types declares some of the new table's columns, in place of [Writer.ColumnType].
+	// Types declares each of Schema's columns in the database's terms.
 	Types map[string]string
+	// Columns are those of the table to add to, or those that its replacement keeps, by name.
+	Columns map[string]*Column
 	// Exact says that the database may round no number to fit its column.
 	Exact bool
 	// Batches lends each batch to use, once.
 	Batches func(use func(arrow.RecordBatch) error) error
 }
 
-// List spells each of the rows' columns, with commas between them.
-func (c Change) List(spell func(arrow.Field) string) string {
+// NameOf returns the database's name for one of the rows' columns.
+func (c Change) NameOf(field arrow.Field) string {
+	if column := c.Columns[field.Name]; column != nil {
+		return column.Name
+	}
+	return field.Name
+}
+
+func (c Change) each(spell func(arrow.Field) string) string {
 	items := make([]string, c.Schema.NumFields())
 	for i, field := range c.Schema.Fields() {
 		items[i] = spell(field)
@@ -121,20 +133,18 @@ func (c Change) List(spell func(arrow.Field) string) string {
 	return strings.Join(items, ", ")
 }
 
-// Column returns the table's column of that name, or nil if the table is new.
-func (c Change) Column(name string) *Column {
-	for i := 0; c.Table != nil && i < len(c.Table.Columns); i++ {
-		if c.Table.Columns[i].Field.Name == name {
-			return &c.Table.Columns[i]
-		}
-	}
-	return nil
+// List spells the name of each of the rows' columns, with commas between them.
+func (c Change) List(quote func(name string) string) string {
+	return c.each(func(field arrow.Field) string { return quote(c.NameOf(field)) })
 }
 
-// Takes reports whether a write can give the column in that type.
-func (c Column) Takes(field arrow.Field) bool {
-	return pushdown.TypeName(c.Field) == pushdown.TypeName(field) || c.Wide && pushdown.TypeOf(field).Kind == pushdown.Varchar
+// Definition is the list of columns with which to create a table for the rows.
+func (c Change) Definition(quote func(name string) string) string {
+	return "(" + c.each(func(field arrow.Field) string { return quote(c.NameOf(field)) + " " + c.Types[field.Name] }) + ")"
 }
+
+// Placeholders is a row of parameters.
+func (c Change) Placeholders() string { return "(" + c.List(func(string) string { return "?" }) + ")" }
 
 // StagingName names a table that is not yet, or no longer, in use.
 func StagingName() string { return "flightgate_staging_" + strings.ToLower(rand.Text()) }
@@ -153,6 +163,9 @@ func Misfit(column string, reason error) error {
 	return pushdown.Errorf(pushdown.OutOfRange, "column %q: a value does not fit: %w", column, reason)
 }
 
+// MicroDigits is the most digits after the second that any of the databases keeps.
+const MicroDigits = 6
+
 // CheckFraction refuses a time with more digits than its column keeps.
 func CheckFraction(nanoseconds int64, digits int) error {
 	step := int64(time.Second)
@@ -163,13 +176,4 @@ func CheckFraction(nanoseconds int64, digits int) error {
 		return fmt.Errorf("the column keeps %d digits after the second; round the value first, as with date_trunc", digits)
 	}
 	return nil
-}
-
-// Names lists all the names in a table's definition.
-func Names(table pushdown.TableName, columns []arrow.Field) []string {
-	names := []string{table.Schema, table.Table}
-	for _, column := range columns {
-		names = append(names, column.Name)
-	}
-	return names
 }

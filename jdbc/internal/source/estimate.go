@@ -30,7 +30,7 @@ func (t *table) selectivity(e pushdown.Expr) float64 {
 		return min(share, 1)
 	case pushdown.Equal, pushdown.In, pushdown.NotDistinct:
 		each := 0.1
-		if key := t.writer.term(e.Args[0]).Column; key != nil && key.Unique {
+		if key := t.bare(e.Args[0]); key != nil && key.Unique {
 			each = 1 / float64(t.rows())
 		} else if key != nil && key.Distinct > 0 {
 			each = 1 / float64(key.Distinct)
@@ -54,13 +54,13 @@ func (s *scan) Estimate(context.Context, pushdown.PlanOptions) (pushdown.Estimat
 
 func (s *scan) estimate() pushdown.Estimate {
 	rows := s.filteredRows()
-	if s.grouping != nil {
-		if rows = rows/10 + 1; s.grouping.keys == 0 {
+	if s.aggregate != nil {
+		if rows = rows/10 + 1; len(s.aggregate.Keys) == 0 {
 			rows = 1
 		}
 	}
-	if s.limit != nil {
-		rows = min(rows, s.limit.Rows)
+	if limit := s.query.Limit(); limit != nil {
+		rows = min(rows, limit.Rows)
 	}
 	valueBytes := int64(8)
 	if remote := s.table.remote; remote.Rows > 0 && len(remote.Columns) > 0 {

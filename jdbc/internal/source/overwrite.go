@@ -1,7 +1,6 @@
 package source
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"flightgate/internal/sqlgen"
 	"flightgate/jdbc/internal/dialect"
 	"flightgate/pushdown"
 )
@@ -21,19 +21,22 @@ const (
 
 // partitions gathers the values whose rows an overwrite replaces.
 type partitions struct {
-	syntax dialect.Syntax
-	names  []string
-	terms  []dialect.Term
+	table *table
+	names []string
+	terms []sqlgen.Term
 	// lasts holds the last column's literals, by the tests of those before it.
 	lasts map[string]map[string]bool
 	count int
 }
 
 func newPartitions(t *table, names []string) (*partitions, error) {
-	p := &partitions{syntax: t.source.dialect, names: names, lasts: map[string]map[string]bool{}}
+	p := &partitions{table: t, names: names, lasts: map[string]map[string]bool{}}
 	for _, name := range names {
-		term := t.writer.columns[name]
-		if term.SQL == "" || cmp.Or(term.Equal, term.Ordered) == "" {
+		var term sqlgen.Term
+		if column := t.byName[name]; column != nil {
+			term = column.Term
+		}
+		if term.SQL == "" || term.Equality() == "" {
 			return nil, pushdown.Errorf(pushdown.Unimplemented, "column %q cannot be named in PARTITION, as the database cannot compare it exactly", name)
 		}
 		p.terms = append(p.terms, term)
@@ -78,7 +81,7 @@ func (p *partitions) add(valueOf func(column int) pushdown.Value) error {
 		}
 		value, ok := valueOf(i), true
 		if literal = ""; !value.Null {
-			literal, ok = p.syntax.Literal(value)
+			literal, ok = p.table.source.dialect.Literal(value)
 		}
 		if !ok {
 			return pushdown.Errorf(pushdown.OutOfRange, "column %q: the database cannot compare with a partition's value", p.names[i])
@@ -98,14 +101,14 @@ func (p *partitions) add(valueOf func(column int) pushdown.Value) error {
 }
 
 // oneOf tests for sorted literals, of which the empty one stands for NULL.
-func oneOf(term dialect.Term, literals []string) string {
+func oneOf(term sqlgen.Term, literals []string) string {
 	if literals[0] == "" && len(literals) == 1 {
 		return term.SQL + " IS NULL"
 	} else if literals[0] == "" {
 		return "(" + term.SQL + " IS NULL OR " + oneOf(term, literals[1:]) + ")"
 	}
 	list := " IN (" + strings.Join(literals, ", ") + ")"
-	exact := cmp.Or(term.Equal, term.Ordered) + list
+	exact := term.Equality() + list
 	if term.Loose != "" { // which can use an index
 		return term.Loose + list + " AND " + exact
 	}
@@ -126,38 +129,26 @@ func (p *partitions) conditions() (conditions []string) {
 	return conditions
 }
 
-func (p *pending) overwritePartitions() error {
-	conditions := p.partitions.conditions()
-	for _, key := range p.partitions.terms {
-		p.deciding = append(p.deciding, key.Column)
-	}
-	if err := p.checkDeleted(conditions); err != nil {
-		return err
-	}
-	if err := p.tx.Delete(conditions); err != nil {
-		return err
-	}
-	if err := p.tx.Insert(p.change); err != nil {
-		return err
-	}
-	// The database may store text otherwise than it was given, as it does an address
-	// or a padded CHAR. The rows then join a partition that was not emptied.
-	if !slices.ContainsFunc(p.partitions.terms, func(key dialect.Term) bool { return key.Type.Kind.IsBytes() }) {
+// checkStored fails unless the new rows meet the conditions. The database may store text
+// otherwise than it was given, as it does an address or a padded CHAR. The rows then join
+// a partition that was not emptied.
+func (p *partitions) checkStored(tx dialect.Transaction, conditions []string, rows int64) error {
+	if !slices.ContainsFunc(p.terms, func(key sqlgen.Term) bool { return sqlgen.IsText(key.Type.Kind) }) {
 		return nil
 	}
-	count, err := p.countRows(conditions, "1 = 1")
-	if err == nil && count < p.batch.Rows {
+	count, err := countRows(tx, p.table, conditions, "1 = 1")
+	if err == nil && count < rows {
 		return pushdown.Errorf(pushdown.InvalidArgument,
 			"the database stores the rows under another value of %s than the one given; spell the value as a query returns it",
-			strings.Join(p.partitions.names, ", "))
+			strings.Join(p.names, ", "))
 	}
 	return err
 }
 
 // countRows counts the rows that meet one of the conditions and pass the test.
-func (p *pending) countRows(conditions []string, test string) (total int64, err error) {
+func countRows(tx dialect.Transaction, t *table, conditions []string, test string) (total int64, err error) {
 	for _, condition := range conditions {
-		rows, err := p.tx.Texts("SELECT count(*) FROM " + p.table.remote.From + " WHERE (" + condition + ") AND (" + test + ")")
+		rows, err := tx.Texts("SELECT count(*) FROM " + t.remote.From + " WHERE (" + condition + ") AND (" + test + ")")
 		if err != nil {
 			return 0, err
 		}

@@ -2,109 +2,42 @@ package source
 
 import (
 	"context"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"flightgate/jdbc/internal/dialect"
 	"flightgate/pushdown"
 )
 
-// A rewrite is an overwrite or replace whose query may read the table itself. It
-// takes its lock before the query takes a snapshot, so the rows that it deletes
-// are the rows that were read, and other writers come wholly before or after it.
-
-var _ pushdown.Rewriter = (*pending)(nil)
+// A rewrite is an overwrite or replace whose query reads the table itself. This file
+// guards against its two dangers: a deadlock with its own query, and a value that
+// changes by being read and stored again.
 
 const watchPeriod = time.Second
 
 var errGaveWay = pushdown.Errorf(pushdown.Aborted, "the write gave way to a statement that needs the table to itself, such as ALTER TABLE; run it again")
 
-func (p *pending) BeforeRead(scans []pushdown.Scan) error {
-	if p.intent.Verb&(overwrites|dialect.Replace) == 0 {
-		return nil
-	}
-	for _, planned := range scans {
-		s, ok := planned.(*scan)
-		if !ok || !p.maySee(s.table) {
-			continue
-		}
-		if !p.intent.Rewrites {
-			p.intent.Rewrites, p.intent.Reads = true, tablesOf(scans)
-			if err := p.begin(); err != nil {
-				return p.blame(p.end(err))
-			}
-			p.watch()
-		}
-		if p.isTarget(s.table) && !sameColumns(s.table.remote.Columns, p.locked) {
-			return p.blame(dialect.ErrChanged)
-		}
-		if err := p.checkLoss(s); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func tablesOf(scans []pushdown.Scan) (names []pushdown.TableName) {
-	for _, planned := range scans {
-		if s, ok := planned.(*scan); ok {
-			names = append(names, s.table.Name())
-		}
-	}
-	return names
-}
-
-func (p *pending) isTarget(t *table) bool { return t.source == p.source && t.Name() == p.intent.Name }
-
-// maySee reports whether a table may show rows of the one written. Another source
-// may be the same database under another URL. In doubt, it may.
-func (p *pending) maySee(t *table) bool {
-	d := p.source.dialect
-	if reflect.TypeOf(t.source.dialect) != reflect.TypeOf(d) || !t.remote.IsView && !d.Overlaps(t.remote, p.table.remote) {
-		return false
-	}
-	if t.source == p.source && !t.remote.IsView {
-		return true
-	}
-	read, isKnown := t.footprint(p.ctx)
-	if !isKnown || t.remote.IsView && !read.Derived { // a foreign table may lead anywhere
-		return true
-	}
-	written, isKnown := p.table.footprint(p.ctx)
-	return !isKnown || read.Reaches(written)
-}
-
-func (t *table) footprint(ctx context.Context) (_ pushdown.Footprint, isKnown bool) {
-	all, err := t.source.Locate(ctx, t.Name())
-	at := slices.IndexFunc(all, func(placed pushdown.Placed) bool { return placed.Name == t.Name() })
-	if err != nil || at < 0 {
-		return pushdown.Footprint{}, false
-	}
-	footprint, err := all[at].Footprint(ctx, true)
-	return footprint, err == nil
-}
-
-// watch gives up the lock if the write's own query may be stuck behind it.
-func (p *pending) watch() {
+// watchLock calls end if the rewrite's own query may be stuck behind its lock. It has
+// the transaction to itself until unwatch is called, which gives the result of end.
+func watchLock(tx dialect.Transaction, end func(error) error) (unwatch func() error) {
 	stop, ended := make(chan struct{}), make(chan error, 1)
 	go func() {
-		err := p.awaitObstruction(stop)
+		err := awaitObstruction(tx, stop)
 		if err != nil {
-			err = p.end(err)
+			err = end(err)
 		}
 		ended <- err
 	}()
-	p.unwatch = func() error {
+	return func() error {
 		close(stop)
 		return <-ended
 	}
 }
 
-func (p *pending) awaitObstruction(stop <-chan struct{}) (err error) {
+func awaitObstruction(tx dialect.Transaction, stop <-chan struct{}) (err error) {
 	defer pushdown.Recover(&err)
 	for {
 		select {
@@ -112,7 +45,7 @@ func (p *pending) awaitObstruction(stop <-chan struct{}) (err error) {
 			return nil
 		case <-time.After(watchPeriod):
 		}
-		if obstructs, err := p.tx.Obstructs(); err != nil {
+		if obstructs, err := tx.Obstructs(); err != nil {
 			return err
 		} else if obstructs {
 			return errGaveWay
@@ -120,51 +53,60 @@ func (p *pending) awaitObstruction(stop <-chan struct{}) (err error) {
 	}
 }
 
-// stopWatching takes the transaction back, or says why it has ended.
-func (p *pending) stopWatching() error {
-	unwatch := p.unwatch
-	if p.unwatch = nil; unwatch == nil {
-		return nil
-	}
-	return unwatch()
+// lossCheck looks for values of the written table that the gateway reads as others,
+// such as a zero date, which is read as NULL.
+type lossCheck struct {
+	ctx       context.Context
+	table     *table
+	allocator memory.Allocator
+	// deciding names the columns by whose values rows stay or go.
+	deciding []string
 }
 
-// checkLoss refuses a rewrite that reads a value inexactly, as it would store
+// loss takes every value of a column that is parsed from text for lost, as its spelling is.
+func (t *table) loss(column *dialect.Column) dialect.Loss {
+	if column.Text != nil {
+		return dialect.Loss{Value: column.Select + " IS NOT NULL"}
+	}
+	return t.source.dialect.Loss(column)
+}
+
+// checkRead refuses a rewrite that reads a value inexactly, as it would store
 // the result in place of the original, or leave its row out by mistake.
-func (p *pending) checkLoss(s *scan) error {
-	lossy, err := p.lossIn(s)
+func (c *lossCheck) checkRead(s *scan) error {
+	lossy, err := c.lossIn(s)
 	if err != nil || lossy == nil {
 		return err
 	}
-	return p.blame(pushdown.Errorf(pushdown.FailedPrecondition,
+	return c.table.blame(pushdown.Errorf(pushdown.FailedPrecondition,
 		"column %q holds a value that would not be stored as it is after being read as %s; "+changeInDatabase,
 		lossy.Field.Name, pushdown.TypeName(lossy.Field)))
 }
 
-func (p *pending) lossIn(s *scan) (*dialect.Column, error) {
-	read, where := s.columns, s.where
-	if s.grouping != nil {
+func (c *lossCheck) lossIn(s *scan) (*dialect.Column, error) {
+	read, where := s.columns, s.query.Where()
+	if s.aggregate != nil {
 		read = s.used
 	}
 	if s.sampled { // the probe would draw other rows
-		where = clause{}
+		where = ""
 	}
-	if p.isTarget(s.table) {
+	if s.table.is(c.table) {
 		// The rows that the scan leaves out matter only if they are deleted.
 		for _, column := range s.used {
-			p.deciding = append(p.deciding, p.table.column(pushdown.Path{column.Field.Name}))
+			c.deciding = append(c.deciding, column.Field.Name)
 		}
-		return p.findLoss(s.table, where, read)
+		return c.findLoss(s.table, where, read)
 	}
 	// A view may be slow and show other tables' values, so it is asked only if this table has one to lose.
-	lossy, err := p.findLoss(p.table, clause{}, p.table.columns)
+	lossy, err := c.findLoss(c.table, "", c.table.columns)
 	if err != nil || lossy == nil {
 		return nil, err
 	}
-	if found, err := p.anyLoss(s.table, where, read...); found || err != nil {
+	if found, err := c.anyLoss(s.table, where, read...); found || err != nil {
 		return lossy, err
 	}
-	if found, err := p.anyLoss(s.table, clause{}, s.used...); found || err != nil {
+	if found, err := c.anyLoss(s.table, "", s.used...); found || err != nil {
 		return lossy, err
 	}
 	return nil, nil
@@ -172,13 +114,13 @@ func (p *pending) lossIn(s *scan) (*dialect.Column, error) {
 
 // checkDeleted refuses to delete a row whose fate hangs on a value that is read
 // as another.
-func (p *pending) checkDeleted(conditions []string) error {
-	for _, column := range p.table.columns {
-		lost := p.source.dialect.Loss(column).Value
-		if lost == "" || !slices.Contains(p.deciding, column) {
+func (c *lossCheck) checkDeleted(tx dialect.Transaction, conditions []string) error {
+	for _, column := range c.table.columns {
+		lost := c.table.loss(column).Value
+		if lost == "" || !slices.Contains(c.deciding, column.Field.Name) {
 			continue
 		}
-		if count, err := p.countRows(conditions, lost); err != nil {
+		if count, err := countRows(tx, c.table, conditions, lost); err != nil {
 			return err
 		} else if count > 0 {
 			return pushdown.Errorf(pushdown.FailedPrecondition,
@@ -190,36 +132,29 @@ func (p *pending) checkDeleted(conditions []string) error {
 }
 
 // findLoss returns a column with a value that would not survive a round trip.
-func (p *pending) findLoss(t *table, where clause, columns []*dialect.Column) (*dialect.Column, error) {
+func (c *lossCheck) findLoss(t *table, where string, columns []*dialect.Column) (*dialect.Column, error) {
 	// One pass clears all columns. Only a refusal needs to know which it was.
-	if found, err := p.anyLoss(t, where, columns...); !found || err != nil {
+	if found, err := c.anyLoss(t, where, columns...); !found || err != nil {
 		return nil, err
 	}
 	for _, column := range columns[1:] {
-		if found, err := p.anyLoss(t, where, column); found || err != nil {
+		if found, err := c.anyLoss(t, where, column); found || err != nil {
 			return column, err
 		}
 	}
 	return columns[0], nil
 }
 
-func (p *pending) anyLoss(t *table, where clause, columns ...*dialect.Column) (found bool, err error) {
+func (c *lossCheck) anyLoss(t *table, where string, columns ...*dialect.Column) (found bool, err error) {
 	var tests []string
 	for _, column := range columns {
-		loss := t.source.dialect.Loss(column)
+		loss := t.loss(column)
 		tests = append(tests, loss.Value, loss.Spelling)
 	}
 	if tests = slices.DeleteFunc(tests, func(test string) bool { return test == "" }); len(tests) == 0 {
 		return false, nil
 	}
-	probe := t.scan().WithColumns(nil).(*scan)
-	probe.where, probe.limit = where.and(anyOf(tests)), &pushdown.Limit{Rows: 1}
-	err = t.run(p.ctx, probe.statement(dialect.Part{}, pushdown.ReadOptions{Allocator: p.spill.allocator}), func(batch arrow.RecordBatch) error {
-		defer batch.Release()
-		found = found || batch.NumRows() > 0
-		return nil
-	})
-	return found, err
+	return t.hasRow(c.ctx, c.allocator, where, anyOf(tests))
 }
 
 // anyOf nests by halves, as SQLite limits the depth of an expression.

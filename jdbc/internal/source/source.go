@@ -3,9 +3,7 @@ package source
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -13,8 +11,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"flightgate/internal/cache"
+	"flightgate/internal/inference"
 	"flightgate/jdbc"
 	"flightgate/jdbc/internal/dialect"
+	"flightgate/jdbc/internal/pool"
 	"flightgate/pushdown"
 )
 
@@ -28,10 +29,13 @@ const (
 type source struct {
 	dialect dialect.Dialect
 	options jdbc.Options
-	pool    *pool
-	leases  leases
+	pool    *pool.Pool
 	lineage atomic.Pointer[lineage]
 	writing chan struct{} // holds a token for each write in progress
+
+	findings *inference.Findings
+	// sampled says until when a table whose sample was slow is spared another.
+	sampled *cache.Cache[string, time.Time]
 
 	mu     sync.Mutex
 	tables map[pushdown.TableName]*table // by the name asked for
@@ -47,26 +51,33 @@ func New(d dialect.Dialect, options jdbc.Options) (pushdown.Source, error) {
 		return nil, pushdown.Errorf(pushdown.InvalidArgument, "max_snapshots is %d; it must be at least 1", options.MaxSnapshots)
 	}
 	for name, table := range options.Tables {
-		if err := checkPartitioning(table); err != nil {
+		_, err := parseTypes(table.Types)
+		if err := cmp.Or(err, checkPartitioning(table)); err != nil {
 			return nil, fmt.Errorf("table %s: %w", name, err)
 		}
 	}
 	connections := cmp.Or(options.MaxConnections, defaultConnections)
 	return &source{
+		findings: cmp.Or(options.Findings, inference.NewFindings("")), sampled: cache.New[string, time.Time](4 << 20),
 		dialect: d, options: options, tables: map[pushdown.TableName]*table{},
-		pool: newPool(d.Connect, connections), writing: make(chan struct{}, connections),
-		leases: leases{limit: cmp.Or(options.MaxSnapshots, defaultSnapshots)},
+		pool: pool.New(d, connections, cmp.Or(options.MaxSnapshots, defaultSnapshots)), writing: make(chan struct{}, connections),
 	}, nil
 }
 
 func (s *source) DefaultSchema() string { return s.dialect.DefaultSchema() }
 
-func (s *source) Tables(ctx context.Context) (names []pushdown.TableName, err error) {
-	err = s.pool.borrow(ctx, func(conn dialect.Conn) (err error) {
-		names, err = conn.Tables(ctx)
+// borrow asks a connection of the pool for something.
+func borrow[T any](ctx context.Context, s *source, ask func(dialect.Conn) (T, error)) (answer T, err error) {
+	err = s.pool.Borrow(ctx, func(conn dialect.Conn) (err error) {
+		answer, err = ask(conn)
 		return err
 	})
-	return slices.DeleteFunc(names, isLedger), err
+	return answer, err
+}
+
+func (s *source) Tables(ctx context.Context) ([]pushdown.TableName, error) {
+	names, err := borrow(ctx, s, func(conn dialect.Conn) ([]pushdown.TableName, error) { return conn.Tables(ctx) })
+	return slices.DeleteFunc(names, isBatchTable), err
 }
 
 func (s *source) Table(ctx context.Context, name pushdown.TableName) (pushdown.Table, error) {
@@ -74,17 +85,25 @@ func (s *source) Table(ctx context.Context, name pushdown.TableName) (pushdown.T
 	s.mu.Lock()
 	cached, writes := s.tables[name], s.writes
 	s.mu.Unlock()
-	if cached != nil && cached.isFresh() {
+	if cached != nil && cached.isFresh() && !cached.isOutgrown() {
 		return cached, nil
 	}
 	var described *dialect.Table
-	if err := s.pool.borrow(ctx, func(conn dialect.Conn) (err error) {
-		described, err = describe(ctx, conn, name)
+	var matches []pushdown.TableName
+	err := s.pool.Borrow(ctx, func(conn dialect.Conn) (err error) {
+		described, matches, err = describe(ctx, conn, name)
 		return err
-	}); err != nil {
+	})
+	switch {
+	case err != nil:
 		return nil, err
+	case len(matches) > 1:
+		return nil, pushdown.Errorf(pushdown.InvalidArgument, "%s could mean %s or %s; spell it in the same case as one of them",
+			spell(name), spell(matches[0]), spell(matches[1]))
+	case described == nil:
+		return nil, pushdown.Errorf(pushdown.NotFound, "table %s does not exist", spell(name))
 	}
-	found, err := newTable(s, described)
+	found, err := newTable(ctx, s, described)
 	if err != nil {
 		return nil, err
 	}
@@ -97,30 +116,30 @@ func (s *source) Table(ctx context.Context, name pushdown.TableName) (pushdown.T
 	return found, nil
 }
 
-// describe finds a table by its exact name, or failing that in any case.
-func describe(ctx context.Context, conn dialect.Conn, name pushdown.TableName) (*dialect.Table, error) {
-	described, err := conn.Describe(ctx, name)
-	if err == nil || pushdown.CodeOf(err) != pushdown.NotFound {
-		return described, err
+// describe finds a table by its exact name, or else the one that matches in any case.
+func describe(ctx context.Context, conn dialect.Conn, name pushdown.TableName) (described *dialect.Table, matches []pushdown.TableName, err error) {
+	if described, err = conn.Describe(ctx, name); described != nil || err != nil {
+		return described, nil, err
 	}
-	names, err := conn.Tables(ctx)
-	if err != nil {
-		return nil, err
-	}
-	names = slices.DeleteFunc(names, func(other pushdown.TableName) bool {
+	matches, err = conn.Tables(ctx)
+	matches = slices.DeleteFunc(matches, func(other pushdown.TableName) bool {
 		return !strings.EqualFold(other.Schema, name.Schema) || !strings.EqualFold(other.Table, name.Table)
 	})
-	switch len(names) {
-	case 0:
-		return nil, pushdown.Errorf(pushdown.NotFound, "table %s does not exist", spell(name))
-	case 1:
-		return conn.Describe(ctx, names[0])
+	if err == nil && len(matches) == 1 {
+		described, err = conn.Describe(ctx, matches[0])
 	}
-	return nil, pushdown.Errorf(pushdown.InvalidArgument, "%s could mean %s or %s; spell it in the same case as one of them",
-		spell(name), spell(names[0]), spell(names[1]))
+	return described, matches, err
 }
 
 func spell(name pushdown.TableName) string { return name.Schema + "." + name.Table }
+
+// blame names the table in an error, if there is one.
+func blame(name pushdown.TableName, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("table %s: %w", spell(name), err)
+}
 
 // forget makes the next query describe a table afresh.
 func (s *source) forget(name pushdown.TableName) {
@@ -129,11 +148,39 @@ func (s *source) forget(name pushdown.TableName) {
 	maps.DeleteFunc(s.tables, func(_ pushdown.TableName, t *table) bool { return t.Name() == name })
 }
 
-func (s *source) Close() error {
-	s.leases.close()
-	err := s.pool.close()
-	if closer, ok := s.dialect.(io.Closer); ok {
-		err = errors.Join(err, closer.Close())
-	}
-	return err
+// forgetAll leaves no description, as a write also changes views and partitions.
+func (s *source) forgetAll() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	clear(s.tables)
+	s.writes++
 }
+
+// begin opens one of a bounded number of transactions that may write.
+func (s *source) begin(ctx context.Context, intent dialect.Intent) (dialect.Transaction, error) {
+	select {
+	case s.writing <- struct{}{}:
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	intent.Hurry = s.pool.Hurry
+	tx, err := s.dialect.Begin(ctx, intent)
+	if err != nil {
+		<-s.writing
+		return nil, err
+	}
+	return counted{tx, s.writing}, nil
+}
+
+// counted gives its token back when it ends.
+type counted struct {
+	dialect.Transaction
+	tokens chan struct{}
+}
+
+func (c counted) End(failure error) error {
+	defer func() { <-c.tokens }()
+	return c.Transaction.End(failure)
+}
+
+func (s *source) Close() error { return s.pool.Close() }

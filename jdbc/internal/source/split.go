@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -8,7 +9,11 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
 	"flightgate/jdbc/internal/dialect"
+	"flightgate/jdbc/internal/pool"
 	"flightgate/pushdown"
 )
 
@@ -52,7 +57,7 @@ func (s *scan) parts(ctx context.Context, options pushdown.PlanOptions) (parts [
 	return parts, err
 }
 
-func (s *scan) rangeParts(ctx context.Context, within *snapshot) ([]dialect.Part, error) {
+func (s *scan) rangeParts(ctx context.Context, within *pool.Snapshot) ([]dialect.Part, error) {
 	if s.table.ranges == nil || s.lookup.isUnique() {
 		return nil, nil
 	}
@@ -66,15 +71,14 @@ func (s *scan) exportedParts(ctx context.Context, splitter dialect.Splitter, opt
 		return nil, nil
 	}
 	plan := dialect.Plan{
-		Table: s.table.remote, SQL: s.sql(dialect.Part{}), Where: s.where.String(),
-		Sampled: s.sampled, Lookup: s.lookup.isUnique(), Rows: s.filteredRows(), Borrow: source.pool.borrow,
+		Table: s.table.remote, SQL: s.sql(dialect.Part{}), Where: s.query.Where(),
+		Sampled: s.sampled, Lookup: s.lookup.isUnique(), Rows: s.filteredRows(), Borrow: source.pool.Borrow,
 	}
 	// A query that holds one of the pool's connections must not wait for another.
-	var within *snapshot
-	if query != nil && query.Shared {
-		if h := source.snapshotOf(query); h.begun.Load() && !h.left.Load() && h.ctx.Err() == nil {
-			within, plan.Borrow = h, h.borrow
-		}
+	var within *pool.Snapshot
+	if query != nil && query.Shared && source.pool.Snapshot(query).IsPooled() {
+		within = source.pool.Snapshot(query)
+		plan.Borrow = within.Borrow
 	}
 	if plan.Ranges, err = s.rangeParts(ctx, within); err != nil {
 		return nil, err
@@ -93,14 +97,14 @@ func (s *scan) exportedParts(ctx context.Context, splitter dialect.Splitter, opt
 	}
 	name := query.Name
 	if name == "" {
-		if name, err = source.snapshotOf(query).export(ctx); err != nil && ctx.Err() == nil {
+		if name, err = source.pool.Snapshot(query).Export(ctx); err != nil && ctx.Err() == nil {
 			source.options.Log.Warn().Err(err).Msg("cannot export a snapshot, so the table is read by one statement")
 		}
 		if name == "" {
 			return nil, context.Cause(ctx)
 		}
 	}
-	plan.Borrow = source.pool.borrow
+	plan.Borrow = source.pool.Borrow
 	if parts, err = splitter.Split(ctx, plan, name); len(parts) > 0 {
 		query.Name = name
 	}
@@ -108,45 +112,42 @@ func (s *scan) exportedParts(ctx context.Context, splitter dialect.Splitter, opt
 }
 
 func (s *scan) Open(ctx context.Context, split pushdown.Split, options pushdown.ReadOptions) (pushdown.Reader, error) {
-	parts, err := decodeParts([]pushdown.Split{split})
+	part, err := decodePart(split)
 	if err != nil {
 		return nil, err
 	}
-	part := parts[0]
-	statement, query := s.statement(part, options), options.Snapshot
-	if query == nil {
-		return s.table.read(ctx, nil, statement, part.Small, options.SpillDir, func() {}), nil
-	}
-	end, isOnly, err := query.BeginRead()
-	if err != nil {
-		return nil, err
-	}
-	var within *snapshot
-	switch {
-	case query.Name != "":
-		statement.Snapshot = query.Name
-	case !isOnly:
-		within = s.table.source.snapshotOf(query)
-		// A connection for each thread that reads, and one that MySQL takes a lock on.
-		within.begin(s.table.remote, min(part.Of, runtime.GOMAXPROCS(0)+1)+1)
-	}
-	return s.table.read(ctx, within, statement, part.Small, options.SpillDir, end), nil
-}
-
-func decodeParts(splits []pushdown.Split) ([]dialect.Part, error) {
-	parts := make([]dialect.Part, len(splits))
-	for i, split := range splits {
-		if err := json.Unmarshal(split.Data, &parts[i]); err != nil {
-			return nil, pushdown.Errorf(pushdown.FailedPrecondition, "the ticket was made for another kind of source; run the query again")
+	options.Allocator = cmp.Or(options.Allocator, memory.DefaultAllocator)
+	statement, read, end := s.statement(part, options), pool.Read{Small: part.Small, Options: options}, func() {}
+	if query := options.Snapshot; query != nil {
+		var isOnly bool
+		if end, isOnly, err = query.BeginRead(); err != nil {
+			return nil, err
+		}
+		if statement.Snapshot = query.Name; query.Name == "" && !isOnly {
+			read.Within = s.table.source.pool.Snapshot(query)
+			// A connection for each thread that reads, and one that MySQL takes a lock on.
+			read.Within.Begin(s.table.remote, min(part.Of, runtime.GOMAXPROCS(0)+1)+1)
 		}
 	}
-	return parts, nil
+	statement.Explain = s.explain
+	read.Run = func(ctx context.Context, emit func(arrow.RecordBatch) error) error {
+		defer end() // though its rows may still be held
+		return s.table.run(ctx, read.Within, statement, s.converting(options.Allocator, emit))
+	}
+	return s.table.source.pool.Read(ctx, read), nil
+}
+
+func decodePart(split pushdown.Split) (part dialect.Part, _ error) {
+	if err := json.Unmarshal(split.Data, &part); err != nil {
+		return part, pushdown.Errorf(pushdown.FailedPrecondition, "the ticket was made for another kind of source; run the query again")
+	}
+	return part, nil
 }
 
 func (s *scan) Describe(splits []pushdown.Split) pushdown.Description {
-	parts, _ := decodeParts(splits) // Open reports a damaged split
-	if len(parts) == 0 {
-		parts = []dialect.Part{{}}
+	parts := make([]dialect.Part, max(1, len(splits)))
+	for i, split := range splits {
+		parts[i], _ = decodePart(split) // Open reports a damaged split
 	}
 	details := []pushdown.Detail{{Name: "remote SQL", Text: s.sql(parts[0])}}
 	if len(parts) > 1 {

@@ -3,87 +3,87 @@ package source
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
-	"github.com/apache/arrow-go/v18/arrow/util"
 
 	"flightgate/jdbc/internal/dialect"
+	"flightgate/jdbc/internal/pool"
+	"flightgate/jdbc/internal/spill"
 	"flightgate/pushdown"
 )
 
-var _ pushdown.Writable = (*source)(nil)
+var (
+	_ pushdown.Writable = (*source)(nil)
+	_ pushdown.Inferred = (*table)(nil)
+	_ pushdown.Rewriter = (*writer)(nil)
+)
 
-// pending is a write that gathers its rows, and unless it is a rewrite touches
-// the database only at its commit. By then the query that gave them has ended, so
-// the two never wait for each other's locks, and a slow client holds none.
-type pending struct {
+// writer gathers a write's rows, and unless it is a rewrite touches the database
+// only at its commit. By then the query that gave them has ended, so the two never
+// wait for each other's locks, and a slow client holds none.
+type writer struct {
 	ctx    context.Context
 	source *source
+	write  pushdown.Write
 	intent dialect.Intent
-	// table is as the write found it, if it exists. replaces says that it need not.
+	// table is as the write found it, if it exists.
 	table      *table
-	replaces   bool
 	partitions *partitions // whose rows are replaced, if not all or none are
-	growing    bool        // the rows decide which partitions those are
-	// deciding are the table's columns by whose values rows stay or go.
-	deciding []*dialect.Column
+	loss       lossCheck
 
 	change dialect.Change
-	stream string // whose batch the rows are, if any
-	batch  dialect.Batch
-	spill  spill
-	rows   []held
-	memory int64
+	queue  spill.Queue
+	rows   int64
 
 	// While unwatch is set, tx belongs to the goroutine that it stops.
 	tx      dialect.Transaction
 	locked  []dialect.Column
-	endTurn func()
 	unwatch func() error
 }
 
 func (s *source) BeginWrite(ctx context.Context, write pushdown.Write, options pushdown.ReadOptions) (pushdown.Writer, error) {
-	if options.Allocator == nil {
-		options.Allocator = memory.DefaultAllocator
-	}
 	write.Table.Schema = cmp.Or(write.Table.Schema, s.DefaultSchema())
-	p := &pending{
-		ctx: ctx, source: s, intent: dialect.Intent{Name: write.Table, Hurry: s.pool.hurry},
-		spill: spill{dir: options.SpillDir, schema: write.Schema, allocator: options.Allocator},
-	}
-	p.change = dialect.Change{Schema: write.Schema, Exact: write.Batch != nil, Batches: p.replay}
-	if write.Batch != nil {
-		p.stream, p.batch.ID = write.Batch.Stream, write.Batch.ID
-	}
-	var err error
-	p.table, err = s.target(ctx, write.Table, write.Seen)
-	switch creates := write.Mode == pushdown.Create || write.Mode == pushdown.Replace; {
-	case creates && (err == nil || pushdown.CodeOf(err) == pushdown.NotFound):
-		err = p.define(write)
-	case err != nil:
+	t, err := s.target(ctx, write.Table, write.Seen)
+	creates := write.Mode == pushdown.Create || write.Mode == pushdown.Replace
+	if err != nil && (!creates || pushdown.CodeOf(err) != pushdown.NotFound) {
 		return nil, err
-	default:
-		err = p.match(write)
+	}
+	allocator := cmp.Or(options.Allocator, memory.DefaultAllocator)
+	w := &writer{
+		ctx: ctx, source: s, write: write, intent: dialect.Intent{Name: write.Table}, table: t,
+		loss: lossCheck{ctx: ctx, table: t, allocator: allocator}, queue: spill.Queue{Dir: options.SpillDir, Allocator: allocator},
+	}
+	w.change = dialect.Change{Schema: write.Schema, Types: map[string]string{}, Exact: write.Batch != nil, Batches: w.replay}
+	if creates {
+		err = w.define()
+	} else {
+		err = w.match()
 	}
 	if err != nil {
 		return nil, blame(write.Table, err)
 	}
-	return p, nil
+	return w, nil
 }
 
-func blame(name pushdown.TableName, err error) error {
-	return fmt.Errorf("table %s: %w", spell(name), err)
+func (s *source) DropTable(ctx context.Context, name pushdown.TableName, _ bool) error {
+	t, err := s.target(ctx, name, nil)
+	if err != nil {
+		return err
+	}
+	defer s.pool.Hurry()()
+	w := &writer{ctx: ctx, source: s, table: t, intent: dialect.Intent{Name: t.Name(), Verb: dialect.Drop}}
+	defer func() { _ = w.Close() }() // it holds no rows
+	return w.Commit()
 }
 
 // target refuses a view. It describes the table afresh unless the write has seen it,
 // as its rows are then shaped by that description, which the lock will check.
 func (s *source) target(ctx context.Context, name pushdown.TableName, seen pushdown.Table) (*table, error) {
-	if isLedger(name) {
-		return nil, pushdown.Errorf(pushdown.PermissionDenied, "%s records which batches of streams are written, and only they change it", dialect.LedgerName)
+	if isBatchTable(name) {
+		return nil, pushdown.Errorf(pushdown.PermissionDenied, "%s records which batches of streams are written, and only they change it", dialect.BatchTableName)
 	}
 	t, ok := seen.(*table)
 	if !ok {
@@ -105,160 +105,124 @@ func (s *source) target(ctx context.Context, name pushdown.TableName, seen pushd
 	return t, nil
 }
 
-// forgetAll leaves no description, as a write also changes views and partitions.
-func (s *source) forgetAll() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	clear(s.tables)
-	s.writes++
-}
-
-// Refresh implements [pushdown.Refresher].
-func (t *table) Refresh(context.Context) error {
-	t.source.forgetAll()
-	return nil
-}
-
-func (p *pending) define(write pushdown.Write) error {
-	switch p.intent.Verb, p.replaces = dialect.Create, write.Mode == pushdown.Replace; {
-	case p.table != nil && !p.replaces:
+// define prepares a write that makes its table.
+func (w *writer) define() error {
+	switch w.intent.Verb = dialect.Create; {
+	case w.table != nil && w.write.Mode == pushdown.Create:
 		return pushdown.Errorf(pushdown.AlreadyExists, "it already exists")
-	case len(write.PartitionBy) > 0:
+	case len(w.write.PartitionBy) > 0:
 		return pushdown.Errorf(pushdown.Unimplemented, "PARTITIONED BY is only for file tables; leave it out, or create the table in the database itself")
-	case len(write.Options) > 0:
+	case len(w.write.Options) > 0:
 		return pushdown.Errorf(pushdown.InvalidArgument, "a database table takes no options; leave them out, or create the table in the database itself")
-	case p.table != nil:
-		p.intent.Name, p.intent.Verb = p.table.Name(), dialect.Replace
+	case w.table != nil:
+		w.intent.Name, w.intent.Verb = w.table.Name(), dialect.Replace
 	default:
-		if err := p.findSchema(); err != nil {
+		if err := w.findSchema(); err != nil {
 			return err
 		}
 	}
-	for _, field := range write.Schema.Fields() {
-		if p.source.dialect.ColumnType(field) == "" {
+	names := []string{w.intent.Name.Schema, w.intent.Name.Table}
+	for _, field := range w.write.Schema.Fields() {
+		if names, w.change.Types[field.Name] = append(names, field.Name), w.source.dialect.ColumnType(field); w.change.Types[field.Name] == "" {
 			return pushdown.Errorf(pushdown.Unimplemented, "column %q: the database has no type for %s; cast it, as to VARCHAR or JSON",
 				field.Name, pushdown.TypeName(field))
 		}
 	}
-	return p.source.dialect.CheckName(p.intent.Name, write.Schema.Fields())
-}
-
-// keptTypes keeps a table that is replaced from itself from turning its decimals into floats.
-func (p *pending) keptTypes() map[string]string {
-	if !p.intent.Rewrites {
-		return nil
-	}
-	types := map[string]string{}
-	for _, column := range p.table.columns {
-		if fields, ok := p.change.Schema.FieldsByName(column.Field.Name); ok && pushdown.TypeName(fields[0]) == pushdown.TypeName(column.Field) {
-			types[column.Field.Name] = p.source.dialect.Loss(column).ExactType
-		}
-	}
-	return types
+	return w.source.dialect.CheckNames(w.intent.Name.Schema, names)
 }
 
 // findSchema spells a new table's schema as the database does.
-func (p *pending) findSchema() error {
-	names, err := p.source.Tables(p.ctx)
-	names, given := append(names, pushdown.TableName{Schema: p.source.DefaultSchema()}), p.intent.Name.Schema
+func (w *writer) findSchema() error {
+	names, err := w.source.Tables(w.ctx)
+	names, given := append(names, pushdown.TableName{Schema: w.source.DefaultSchema()}), w.intent.Name.Schema
 	if !slices.ContainsFunc(names, func(name pushdown.TableName) bool { return name.Schema == given }) {
 		if at := slices.IndexFunc(names, func(name pushdown.TableName) bool { return strings.EqualFold(name.Schema, given) }); at >= 0 {
-			p.intent.Name.Schema = names[at].Schema
+			w.intent.Name.Schema = names[at].Schema
 		}
 	}
 	return err
 }
 
-func (p *pending) match(write pushdown.Write) (err error) {
-	t := p.table
-	p.intent.Name, p.change.Table = t.Name(), t.remote
-	for _, field := range write.Schema.Fields() {
-		if column := p.change.Column(field.Name); column == nil || !column.Takes(field) {
+// match prepares a write to a table that exists.
+func (w *writer) match() (err error) {
+	w.intent.Name, w.change.Columns = w.table.Name(), w.table.byName
+	for _, field := range w.write.Schema.Fields() {
+		column := w.table.byName[field.Name]
+		if column == nil || column.Takes == nil && !pushdown.SameType(pushdown.AsResult(column.Field), pushdown.AsResult(field)) {
 			return dialect.ErrChanged
 		}
+		w.change.Types[field.Name] = column.RemoteType
 	}
-	switch p.intent.Verb, p.growing = dialect.OverwritePart, write.Mode == pushdown.OverwriteWritten; {
-	case p.growing:
-		p.partitions, err = writtenPartitions(t, write)
-	case write.Mode == pushdown.Append:
-		p.intent.Verb = dialect.Append
-	case len(write.Where) > 0:
-		p.partitions, err = namedPartition(t, write.Where)
+	switch w.intent.Verb = dialect.OverwritePart; {
+	case w.write.Mode == pushdown.OverwriteWritten:
+		w.partitions, err = writtenPartitions(w.table, w.write)
+	case w.write.Mode == pushdown.Append:
+		w.intent.Verb = dialect.Append
+	case len(w.write.Where) > 0:
+		w.partitions, err = namedPartition(w.table, w.write.Where)
 	default:
-		p.intent.Verb = dialect.Overwrite
+		w.intent.Verb = dialect.Overwrite
 	}
 	return err
 }
 
-func (t *table) TakesDigits(column string) bool { return t.column(pushdown.Path{column}).Wide }
-
-func (p *pending) Write(batch arrow.RecordBatch) error {
-	p.batch.Rows += batch.NumRows()
-	if p.growing {
-		if err := p.partitions.addRows(batch); err != nil {
-			return blame(p.intent.Name, err)
-		}
-	}
-	if p.memory += util.TotalRecordSize(batch); p.memory <= streamMemory {
-		batch.Retain()
-		p.rows = append(p.rows, held{batch: batch})
+// BeforeRead makes a rewrite of an overwrite or replace whose query may read the table
+// itself. A rewrite takes its lock before the query takes a snapshot, so the rows that it
+// deletes are the rows that were read, and other writers come wholly before or after it.
+func (w *writer) BeforeRead(planned []pushdown.Scan) error {
+	if w.intent.Verb&(overwrites|dialect.Replace) == 0 {
 		return nil
 	}
-	start := p.spill.end
-	if err := p.spill.append(batch); err != nil {
+	var scans []*scan
+	var reads []pushdown.TableName
+	for _, each := range planned {
+		if s, ok := each.(*scan); ok {
+			scans, reads = append(scans, s), append(reads, s.table.Name())
+		}
+	}
+	for _, s := range scans {
+		if !s.table.mayShow(w.ctx, w.table) {
+			continue
+		}
+		if !w.intent.Rewrites {
+			w.intent.Rewrites, w.intent.Reads = true, reads
+			if err := w.begin(); err != nil {
+				return w.blame(w.end(err))
+			}
+			w.unwatch = watchLock(w.tx, w.end)
+		}
+		if s.table.is(w.table) && !slices.EqualFunc(s.table.remote.Columns, w.locked, sameColumn) {
+			return w.blame(dialect.ErrChanged)
+		}
+		if err := w.loss.checkRead(s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *writer) Write(batch arrow.RecordBatch) error {
+	w.rows += batch.NumRows()
+	if w.write.Mode == pushdown.OverwriteWritten {
+		if err := w.partitions.addRows(batch); err != nil {
+			return blame(w.intent.Name, err)
+		}
+	}
+	if err := w.queue.Push(batch, pool.StreamMemory); err != nil {
 		return pushdown.Errorf(pushdown.ResourceExhausted, "cannot hold the rows until their commit: %w; free some disk space", err)
 	}
-	p.rows = append(p.rows, held{place: extent{start, p.spill.end - start}})
 	return nil
 }
 
-func (p *pending) replay(use func(arrow.RecordBatch) error) error {
-	for _, entry := range p.rows {
-		if err := p.lend(entry, use); err != nil {
+func (w *writer) replay(use func(arrow.RecordBatch) error) error {
+	for w.ctx.Err() == nil {
+		batch, err := w.queue.Pop()
+		if batch == nil {
+			return err
+		}
+		if err := func() error { defer batch.Release(); return use(batch) }(); err != nil {
 			return err
 		}
 	}
-	return nil
-}
-
-func (p *pending) lend(entry held, use func(arrow.RecordBatch) error) (err error) {
-	if p.ctx.Err() != nil {
-		return context.Cause(p.ctx)
-	}
-	if entry.batch == nil {
-		if entry.batch, err = p.spill.read(entry.place); err != nil {
-			return err
-		}
-		defer entry.batch.Release()
-	}
-	return use(entry.batch)
-}
-
-func (p *pending) Close() error {
-	_ = p.stopWatching() // whose error matters only to a commit
-	_ = p.end(nil)
-	for _, entry := range p.rows {
-		if entry.batch != nil {
-			entry.batch.Release()
-		}
-	}
-	p.rows = nil
-	return p.spill.close()
-}
-
-func (s *source) DropTable(ctx context.Context, name pushdown.TableName, _ bool) error {
-	t, err := s.target(ctx, name, nil)
-	if err != nil {
-		return err
-	}
-	defer s.pool.hurry()()
-	p := &pending{ctx: ctx, source: s, table: t, intent: dialect.Intent{Name: t.Name(), Verb: dialect.Drop, Hurry: s.pool.hurry}}
-	defer func() { _ = p.Close() }() // it holds no rows
-	return p.Commit()
-}
-
-// hurry has reads go on without their consumers, as if a connection were wanted.
-func (p *pool) hurry() (done func()) {
-	p.addWaiting(1)
-	return func() { p.addWaiting(-1) }
+	return context.Cause(w.ctx)
 }

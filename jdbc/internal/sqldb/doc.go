@@ -1,4 +1,4 @@
-// Package sqldb reads Arrow batches from database/sql drivers. It uses their
-// connections directly, because the source has its own pool and Rows.Scan would
+// Package sqldb moves rows between Arrow batches and database/sql drivers. It uses
+// their connections directly, because the source has its own pool and Rows.Scan would
 // copy every value.
 package sqldb

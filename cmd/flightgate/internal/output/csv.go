@@ -3,6 +3,9 @@ package output
 import (
 	"bytes"
 	"io"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -22,7 +25,7 @@ func newCSV(out io.Writer, schema *arrow.Schema) (encoder, error) {
 		if i > 0 {
 			header = append(header, ',')
 		}
-		header = appendCSVField(header, []byte(field.Name))
+		header = appendCSVField(header, []byte(field.Name), !isPlainName(field.Name))
 	}
 	_, err := out.Write(append(header, '\n'))
 	return &csvEncoder{out: out}, err
@@ -38,7 +41,7 @@ func (c *csvEncoder) Write(batch arrow.RecordBatch) error {
 			}
 			if !column.IsNull(row) {
 				c.cell = column.AppendText(c.cell[:0], row)
-				c.line = appendCSVField(c.line, c.cell)
+				c.line = appendCSVField(c.line, c.cell, len(columns) == 1 && bytes.ContainsAny(c.cell, otherSeparators))
 			}
 		}
 		c.line = append(c.line, '\n')
@@ -51,8 +54,18 @@ func (c *csvEncoder) Write(batch arrow.RecordBatch) error {
 
 func (*csvEncoder) Close() error { return nil }
 
-func appendCSVField(dst, text []byte) []byte {
-	if len(text) > 0 && !bytes.ContainsAny(text, ",\"\r\n") {
+// otherSeparators are quoted where no comma shows a reader which one is meant.
+const otherSeparators = "\t;|"
+
+// isPlainName is false for a name that a reader could take for data, unless it is quoted.
+func isPlainName(name string) bool {
+	first, _ := utf8.DecodeRuneInString(name)
+	return (unicode.IsLetter(first) || first == '_') && !strings.ContainsAny(name, otherSeparators) &&
+		!strings.EqualFold(name, "true") && !strings.EqualFold(name, "false")
+}
+
+func appendCSVField(dst, text []byte, quoted bool) []byte {
+	if !quoted && len(text) > 0 && !bytes.ContainsAny(text, ",\"\r\n") {
 		return append(dst, text...)
 	}
 	dst = append(dst, '"')

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -52,6 +53,15 @@ func (f *File) stage(target string, mode fs.FileMode) (err error) {
 func (f *File) Write(p []byte) (int, error) {
 	n, err := f.file.Write(p)
 	return n, f.explain(err)
+}
+
+// Rewind empties the file, and reports false for a device or pipe, which cannot be.
+func (f *File) Rewind() bool {
+	if f.target == "" || f.file.Truncate(0) != nil {
+		return false
+	}
+	_, err := f.file.Seek(0, io.SeekStart)
+	return err == nil
 }
 
 // Commit gives the file its name.

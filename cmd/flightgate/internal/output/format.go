@@ -62,13 +62,31 @@ type encoder interface {
 type Writer struct {
 	format     Format
 	out        *bufio.Writer
+	sent       *watchedWriter
 	onTerminal bool
 	encoder    encoder
 }
 
 // NewWriter returns a Writer that never closes out.
 func NewWriter(format Format, out io.Writer) *Writer {
-	return &Writer{format: format, out: bufio.NewWriterSize(out, 256<<10), onTerminal: IsTerminal(out)}
+	sent := &watchedWriter{Writer: out}
+	return &Writer{format: format, out: bufio.NewWriterSize(sent, 256<<10), sent: sent, onTerminal: IsTerminal(out)}
+}
+
+type watchedWriter struct {
+	io.Writer
+	used bool
+}
+
+func (w *watchedWriter) Write(p []byte) (int, error) {
+	w.used = true
+	return w.Writer.Write(p)
+}
+
+// Retract ends an unfinished result as if it had never begun, if nobody can have seen any of it.
+func (w *Writer) Retract() bool {
+	file, isFile := w.sent.Writer.(*File)
+	return !w.sent.used || isFile && file.Rewind()
 }
 
 // Start takes the result's schema.
@@ -110,7 +128,7 @@ func (w *Writer) escaping(escape func(string) string) io.Writer {
 // Write adds a batch, which the caller keeps.
 func (w *Writer) Write(batch arrow.RecordBatch) (err error) {
 	defer pushdown.Recover(&err)
-	if err := w.encoder.Write(batch); err != nil {
+	if err := w.encoder.Write(batch); err != nil || batch.NumRows() == 0 {
 		return err
 	}
 	// Flushing whole batches leaves no half row behind a failure.

@@ -57,29 +57,17 @@ func foldersIn(root string) ([]folder, error) {
 func (s Start) choose(folders []folder) (own folder) {
 	best := 0
 	for _, each := range folders {
-		if kinship := s.kinship(each.starts); kinship > best {
-			own, best = each, kinship
+		if score := s.matchScore(each.starts); score > best {
+			own, best = each, score
 		}
 	}
 	return own
 }
 
-// Find returns the folder whose state a start would see, if any, and changes nothing.
-func Find(root string, start Start) (string, error) {
-	folders, err := foldersIn(root)
-	if err != nil {
-		return "", err
-	}
-	if own := start.choose(folders); own.path != "" || folders[0].starts != nil {
-		return own.path, nil
-	}
-	return root, nil
-}
-
-// Claim returns the project's folder, which it makes if need be. It also names
-// the folders with views or streams on sources of the same names: any if its
-// own is new, and from then on those of no project.
-func Claim(root string, start Start, list Lister) (path string, passedOver []string, err error) {
+// claim returns the project's folder, which it makes if need be. passedOver is
+// for a warning: other folders with views or streams on sources of the same
+// names. A project hears once of other projects', and always of an unowned root.
+func (s Start) claim(root string, list lister) (path string, passedOver []string, err error) {
 	if err := os.MkdirAll(filepath.Join(root, projectsDir), 0o700); err != nil {
 		return "", nil, err
 	}
@@ -94,34 +82,34 @@ func Claim(root string, start Start, list Lister) (path string, passedOver []str
 	if err != nil {
 		return "", nil, err
 	}
-	own := start.choose(folders)
+	own := s.choose(folders)
 	isNew := own.path == ""
-	var due []item
-	if folders[0].starts == nil {
+	var share []item
+	if folders[0].starts == nil { // the root is no project's, so some of its state may be this one's
 		all, err := itemsIn(root)
 		if err != nil {
 			return "", nil, err
 		}
-		due = start.dueOf(all, isNew, list)
-		if _, unused := os.Stat(filepath.Join(root, "key")); isNew && unused == nil && len(due) == len(all) {
-			return root, nil, start.recordIn(root)
+		share = s.shareOf(all, isNew, list)
+		if _, unused := os.Stat(filepath.Join(root, "key")); isNew && unused == nil && len(share) == len(all) {
+			return root, nil, s.recordIn(root)
 		}
 	}
 	if isNew {
-		if own.path, err = os.MkdirTemp(filepath.Join(root, projectsDir), strings.Trim(filepath.Base(start.Dir), "/")+"-"); err != nil {
+		if own.path, err = os.MkdirTemp(filepath.Join(root, projectsDir), strings.Trim(filepath.Base(s.Dir), "/")+"-"); err != nil {
 			return "", nil, err
 		}
 	}
-	if err := start.recordIn(own.path); err != nil {
+	if err := s.recordIn(own.path); err != nil {
 		return "", nil, err
 	}
-	for _, each := range due {
+	for _, each := range share {
 		if err := each.move(state.At(root), state.At(own.path)); err != nil {
 			return "", nil, err
 		}
 	}
 	for _, other := range folders {
-		if (isNew || other.starts == nil) && start.hasNamesIn(other.path) {
+		if (isNew || other.starts == nil) && s.hasNamesIn(other.path) {
 			passedOver = append(passedOver, other.path)
 		}
 	}

@@ -25,8 +25,8 @@ type Start struct {
 	Sources map[string]string `json:"sources"`
 }
 
-// StartOf describes a server with these settings.
-func StartOf(file config.File) (start Start, err error) {
+// startOf describes a server with these settings.
+func startOf(file config.File) (start Start, err error) {
 	start.Sources = map[string]string{}
 	for _, source := range file.Sources {
 		if start.Sources[pushdown.FoldName(source.Name)], err = placeOf(source); err != nil {
@@ -91,9 +91,10 @@ func (s Start) compare(other Start) (shared, clashing int) {
 	return shared, clashing
 }
 
-// kinship is zero if earlier starts were another project's, and otherwise the
-// greater the more surely they were this one's.
-func (s Start) kinship(earlier []Start) (best int) {
+// matchScore says how surely a folder's earlier starts were this project's, and is
+// zero if they were another's. The same configuration file counts most, then
+// the same sources, then the same directory with sources added or removed.
+func (s Start) matchScore(earlier []Start) (best int) {
 	const byFile, bySources = 1 << 21, 1 << 20
 	ofSameFile := slices.DeleteFunc(slices.Clone(earlier), func(other Start) bool { return s.Config == "" || !samePlace(s.Config, other.Config) })
 	for _, other := range ofSameFile {

@@ -30,11 +30,11 @@ func TestProjectsAreToldApartByWhereTheirURLsLead(t *testing.T) {
 	} {
 		for i, source := range spellings {
 			source.Name = "data"
-			start, err := StartOf(config.File{Sources: []config.Source{source}})
+			start, err := startOf(config.File{Sources: []config.Source{source}})
 			if err != nil {
 				t.Fatal(err)
 			}
-			folder, _, err := Claim(root, start, nil)
+			folder, _, err := start.claim(root, nil)
 			if owner, known := projects[folder]; err != nil || known != (i > 0) || known && owner != project {
 				t.Errorf("%s: known is %v, as project %d, and the error %v", source.Location, known, owner, err)
 			}

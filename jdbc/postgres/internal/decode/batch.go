@@ -1,10 +1,13 @@
 package decode
 
 import (
+	"errors"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"flightgate/jdbc/internal/dialect"
 	"flightgate/pushdown"
 )
 
@@ -24,15 +27,16 @@ type Builder struct {
 
 // NewBuilder returns a builder for rows whose columns have the types oids. Columns
 // beyond the schema's are ignored. A type that does not fit its field is a
-// FailedPrecondition error.
-func NewBuilder(schema *arrow.Schema, oids []uint32, allocator memory.Allocator) (*Builder, error) {
+// FailedPrecondition error. WireTypes maps the domains and enums within rows to the types
+// whose binary form they have.
+func NewBuilder(schema *arrow.Schema, oids []uint32, wireTypes map[uint32]uint32, allocator memory.Allocator) (*Builder, error) {
 	b := &Builder{schema: schema, columns: make([]column, schema.NumFields()), first: 16}
 	if len(oids) < len(b.columns) {
 		return nil, pushdown.Errorf(pushdown.Internal, "PostgreSQL sent %d columns in place of %d", len(oids), len(b.columns))
 	}
 	for i := range b.columns {
 		c := &b.columns[i]
-		c.init(schema.Field(i), allocator)
+		c.init(schema.Field(i), wireTypes, allocator)
 		if err := c.expect(oids[i]); err != nil {
 			return nil, b.blame(i, err)
 		}
@@ -41,6 +45,9 @@ func NewBuilder(schema *arrow.Schema, oids []uint32, allocator memory.Allocator)
 }
 
 func (b *Builder) blame(column int, err error) error {
+	if value, ok := errors.AsType[unfit](err); ok {
+		return dialect.Unfit(b.schema.Field(column), string(value))
+	}
 	return pushdown.Errorf(pushdown.CodeOf(err), "column %s: %w", pushdown.QuoteName(b.schema.Field(column).Name), err)
 }
 
@@ -78,12 +85,10 @@ func (b *Builder) Batch() arrow.RecordBatch {
 	for i := range b.columns {
 		data := b.columns[i].finish()
 		arrays[i] = array.MakeFromData(data)
+		defer arrays[i].Release()
 		data.Release()
 	}
 	batch := array.NewRecordBatch(b.schema, arrays, int64(b.rows))
-	for _, column := range arrays {
-		column.Release()
-	}
 	b.first, b.rows, b.capacity, b.bytes = b.capacity, 0, 0, 0
 	return batch
 }

@@ -16,7 +16,7 @@ import (
 
 func newBuilder(t *testing.T, field arrow.Field, oid uint32) *Builder {
 	allocator := memory.NewCheckedAllocator(memory.NewGoAllocator())
-	b, err := NewBuilder(arrow.NewSchema([]arrow.Field{field}, nil), []uint32{oid}, allocator)
+	b, err := NewBuilder(arrow.NewSchema([]arrow.Field{field}, nil), []uint32{oid}, nil, allocator)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -56,12 +56,10 @@ func TestDecimalsOfEveryLengthAndScale(t *testing.T) {
 }
 
 func TestDecimalsAreNeverRoundedOrWrapped(t *testing.T) {
-	for exponent, want := range map[int32]pushdown.Code{
-		-3: pushdown.FailedPrecondition, -9: pushdown.FailedPrecondition, 3: pushdown.OutOfRange, 60: pushdown.OutOfRange,
-	} {
+	for _, exponent := range []int32{-3, -9, 3, 60} {
 		b := newBuilder(t, pushdown.Type{Kind: pushdown.Decimal, Precision: 5, Scale: 2}.Field("x"), pgtype.NumericOID)
 		err := b.Append([][]byte{encode(t, pgtype.NumericOID, pgtype.Numeric{Int: big.NewInt(1), Exp: exponent, Valid: true})})
-		if pushdown.CodeOf(err) != want {
+		if pushdown.CodeOf(err) != pushdown.OutOfRange {
 			t.Errorf("1e%d: %v", exponent, err)
 		}
 	}

@@ -1,6 +1,8 @@
 package decode
 
 import (
+	"cmp"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
@@ -36,29 +38,37 @@ type column struct {
 	scalar     pushdown.Type
 	dataType   arrow.DataType
 	element    *column
+	members    []column
 	oid        uint32
+	wireTypes  map[uint32]uint32
 }
 
-func (c *column) init(field arrow.Field, allocator memory.Allocator) {
-	c.dataType, c.scalar = field.Type, pushdown.TypeOf(field)
+func (c *column) init(field arrow.Field, wireTypes map[uint32]uint32, allocator memory.Allocator) {
+	c.dataType, c.scalar, c.wireTypes = field.Type, pushdown.TypeOf(field), wireTypes
 	c.values.allocator, c.text.allocator, c.nulls.allocator = allocator, allocator, allocator
 	if fixed, ok := field.Type.(arrow.FixedWidthDataType); ok {
 		c.bits = fixed.BitWidth()
+	} else if rows, ok := field.Type.(*arrow.StructType); ok {
+		c.format, c.members = asStruct, make([]column, rows.NumFields())
+		for i := range c.members {
+			c.members[i].init(rows.Field(i), wireTypes, allocator)
+		}
 	} else {
 		c.bits, c.hasOffsets = 32, true
 	}
 	if list, ok := field.Type.(*arrow.ListType); ok {
 		c.format, c.element = asList, new(column)
-		c.element.init(list.ElemField(), allocator)
+		c.element.init(list.ElemField(), wireTypes, allocator)
 	}
 }
 
-// expect sets the wire type. An array states that of its elements in each value.
+// expect sets the wire type. An array or a row states those of its parts in each value.
 func (c *column) expect(oid uint32) error {
-	if c.element != nil {
+	if c.oid = oid; c.element != nil || c.members != nil {
 		return nil
 	}
-	if c.oid, c.format = oid, formatOf(oid, c.scalar.Kind); c.format == 0 {
+	kind := pushdown.TypeOf(pushdown.AsResult(c.scalar.Field(""))).Kind
+	if c.format = formats[pairing{cmp.Or(c.wireTypes[oid], oid), kind}]; c.format == 0 {
 		return ErrChanged
 	}
 	c.wireSize = wireSizes[c.format]
@@ -75,6 +85,9 @@ func (c *column) valueBytes(rows int) int {
 func (c *column) reserve(rows int) {
 	c.capacity = rows
 	c.values.grow(c.valueBytes(rows))
+	for i := range c.members {
+		c.members[i].reserve(rows)
+	}
 }
 
 func (c *column) appendNull() {
@@ -83,6 +96,9 @@ func (c *column) appendNull() {
 	c.nullCount++
 	if c.hasOffsets {
 		c.endValue()
+	}
+	for i := range c.members {
+		c.members[i].appendNull()
 	}
 	c.rows++
 }
@@ -113,7 +129,15 @@ func (c *column) finish() *array.Data {
 		defer child.Release()
 		children = append(children, child)
 	}
-	buffers := []*memory.Buffer{c.nulls.take((c.rows + 7) / 8), c.values.take(c.valueBytes(c.rows))}
+	for i := range c.members {
+		child := c.members[i].finish()
+		defer child.Release()
+		children = append(children, child)
+	}
+	buffers := []*memory.Buffer{c.nulls.take((c.rows + 7) / 8)}
+	if c.members == nil {
+		buffers = append(buffers, c.values.take(c.valueBytes(c.rows)))
+	}
 	if c.hasOffsets && c.element == nil {
 		buffers = append(buffers, c.text.take(c.used))
 	}
@@ -133,5 +157,8 @@ func (c *column) release() {
 	c.nulls.release()
 	if c.element != nil {
 		c.element.release()
+	}
+	for i := range c.members {
+		c.members[i].release()
 	}
 }

@@ -1,13 +1,12 @@
 package decode
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/hex"
 	"math"
 
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
-
-	"flightgate/pushdown"
 )
 
 var (
@@ -21,10 +20,20 @@ const (
 	epochMicros = epochDays * 86400 * 1_000_000
 )
 
-var (
-	errLateTimestamp = pushdown.Errorf(pushdown.OutOfRange, "a timestamp lies beyond the year 294247; leave the column out or cast it to text in a view")
-	errLongInterval  = pushdown.Errorf(pushdown.OutOfRange, "an interval is infinite or has more than 292 years in hours; leave the column out or cast it to text in a view")
-	errOverflow      = pushdown.Errorf(pushdown.OutOfRange, "a number is out of range for its type")
+// unfit describes a value that its column's type cannot hold.
+type unfit string
+
+func (u unfit) Error() string { return string(u) }
+
+// UnfitNumber describes the numerics that a decimal cannot hold.
+const UnfitNumber = "NaN, an infinity or a number of too many digits"
+
+const (
+	errNumber        = unfit(UnfitNumber)
+	errLateTimestamp = unfit("a timestamp beyond the year 294247")
+	errLongInterval  = unfit("an interval that is infinite or has over 292 years of hours")
+	errDepth         = unfit("an array of another depth")
+	errBounds        = unfit("an array that does not start at 1")
 )
 
 // append adds one value, for which there is room.
@@ -46,14 +55,8 @@ func (c *column) append(value []byte) (err error) {
 		native.PutUint32(out[4*row:], wire.Uint32(value))
 	case asWord64:
 		native.PutUint64(out[8*row:], wire.Uint64(value))
-	case asInteger:
-		err = putInteger(out[row*c.bits/8:][:c.bits/8], value)
-	case asFloatWidened:
-		native.PutUint64(out[8*row:], math.Float64bits(float64(math.Float32frombits(wire.Uint32(value)))))
 	case asDecimal:
 		return c.appendDecimal(value)
-	case asNumericDouble:
-		err = putDouble(out[8*row:], value)
 	case asDate:
 		native.PutUint32(out[4*row:], uint32(date(int32(wire.Uint32(value)))))
 	case asTimestamp:
@@ -61,9 +64,7 @@ func (c *column) append(value []byte) (err error) {
 	case asInterval:
 		err = putInterval(out[16*row:], value)
 	case asPadded:
-		for len(value) > 0 && value[len(value)-1] == ' ' {
-			value = value[:len(value)-1]
-		}
+		value = bytes.TrimRight(value, " ")
 		fallthrough
 	case asBytes:
 		copy(c.extend(len(value)), value)
@@ -76,26 +77,11 @@ func (c *column) append(value []byte) (err error) {
 		putUUID(c.extend(36), value)
 	case asList:
 		return c.appendArray(value)
+	case asStruct:
+		err = c.appendMembers(value)
 	}
 	c.rows++
 	return err
-}
-
-func putInteger(out, value []byte) error {
-	if len(value) == 0 || len(value) > 8 {
-		return errMalformed
-	}
-	n := int64(int8(value[0]))
-	for _, b := range value[1:] {
-		n = n<<8 | int64(b)
-	}
-	if sign := n >> (8*len(out) - 1); sign != 0 && sign != -1 {
-		return errOverflow
-	}
-	for i := range out {
-		out[i] = byte(n >> (8 * i))
-	}
-	return nil
 }
 
 func date(days int32) int32 {

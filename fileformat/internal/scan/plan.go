@@ -1,0 +1,267 @@
+package scan
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+
+	"flightgate/fileformat/format"
+	"flightgate/fileformat/internal/predicate"
+	"flightgate/fileformat/tableformat"
+	"flightgate/internal/parallel"
+	"flightgate/pushdown"
+)
+
+// The metrics that only file tables have.
+const (
+	partitionsTotal pushdown.Metric = "partitions_total"
+	partitionsRead  pushdown.Metric = "partitions_read"
+	schemaFiles     pushdown.Metric = "schema_files"
+	filesSkipped    pushdown.Metric = "files_skipped"
+)
+
+// footerWindow is how many footers are fetched, and held, at a time.
+const footerWindow = 256
+
+// planner lists one scan's splits.
+type planner struct {
+	*Scan
+	options pushdown.PlanOptions
+	stored  []pushdown.Path // the columns that are read from files
+	reads   packer
+	counted *tableformat.Partition // the last in the metrics
+	answers [][]pushdown.Value     // partial rows that footers gave
+	certain int64                  // rows known to match so far
+}
+
+// Splits implements [pushdown.Scan].
+func (s *Scan) Splits(ctx context.Context, options pushdown.PlanOptions) iter.Seq2[pushdown.Split, error] {
+	return func(yield func(pushdown.Split, error) bool) {
+		s, err := s.checked(ctx, options.Evaluate)
+		if err != nil {
+			yield(pushdown.Split{}, err)
+			return
+		}
+		p := planner{Scan: s, options: options, stored: s.storedColumns()}
+		p.reads.data.Evaluated, p.reads.withTimes = len(s.evaluated), s.usesModified()
+		if err := p.run(ctx, yield); err != nil {
+			yield(pushdown.Split{}, err)
+		}
+	}
+}
+
+func (p *planner) run(ctx context.Context, yield func(pushdown.Split, error) bool) error {
+	p.countTotals()
+	files, err := p.files(ctx, p.options.Evaluate)
+	if err != nil {
+		return err
+	}
+	add, window := p.addFiles, footerWindow
+	switch {
+	case len(p.order) > 0 && !p.options.FiltersLater:
+		add, window = p.addFirst, max(1, len(files))
+	case p.limit > 0 && !p.filtersFiles():
+		window = 1 // each footer may be the last that is needed
+	}
+	for files := range slices.Chunk(files, window) {
+		if err := add(ctx, files); err != nil {
+			return p.table.Failed(ctx, err)
+		}
+		if !p.reads.drain(yield) {
+			return nil
+		}
+		if p.enough() {
+			break
+		}
+	}
+	p.reads.flush()
+	p.reads.addAnswers(p.answers, p.answersAreFinal())
+	p.reads.drain(yield)
+	return nil
+}
+
+// answersAreFinal reports whether footers gave all of the aggregate, with each
+// group once. Equal neighbours are merged, so keys in order are distinct.
+func (p *planner) answersAreFinal() bool {
+	if len(p.answers) == 0 || len(p.answers) > splitAnswers || p.reads.last.Entry != nil {
+		return false
+	}
+	keys := len(p.aggregate.Keys)
+	return slices.IsSortedFunc(p.answers, func(a, b []pushdown.Value) int { return slices.CompareFunc(a[:keys], b[:keys], predicate.NullsLast) })
+}
+
+func (p *planner) countTotals() {
+	counters := p.options.Counters
+	counters.Add(pushdown.FilesTotal, int64(len(p.table.Files)))
+	counters.Add(partitionsTotal, int64(len(p.table.Partitions)))
+	counters.Add(schemaFiles, int64(len(p.table.Sample)))
+	if skipped := len(p.table.Skipped); skipped > 0 {
+		counters.Add(filesSkipped, int64(skipped))
+	}
+	metrics := []pushdown.Metric{pushdown.FilesRead, pushdown.BytesRead, partitionsRead}
+	if p.table.HasFooters() {
+		metrics = append(metrics, pushdown.RowGroupsTotal, pushdown.RowGroupsRead)
+	}
+	for _, metric := range metrics {
+		counters.Add(metric, 0)
+	}
+}
+
+func (p *planner) enough() bool { return p.limit > 0 && p.certain >= p.limit }
+
+func (p *planner) addFiles(ctx context.Context, files []tableformat.File) error {
+	footers, err := p.footersOf(ctx, files)
+	for i := 0; err == nil && i < len(files) && !p.enough(); i++ {
+		switch file := files[i]; {
+		case !p.table.HasFooters():
+			p.reads.add(piece{file: file, stored: file.Size, bytes: file.Size, rows: int64(p.table.guessRows(file.Object))})
+		case footers[i] == nil:
+			p.addRanges(file)
+		default:
+			p.addRowGroups(file, footers[i])
+		}
+	}
+	return err
+}
+
+// footersOf gives nil for a file that has none, or is better left unopened.
+func (p *planner) footersOf(ctx context.Context, files []tableformat.File) ([]format.Footer, error) {
+	footers := make([]format.Footer, len(files))
+	var missing []int
+	for i, file := range files {
+		if err := cmp.Or(file.Err, p.table.Unfinished[file.Path]); err != nil {
+			return nil, err
+		}
+		if footers[i] = p.table.CachedFooter(file.Object); footers[i] == nil && !p.options.FiltersLater && p.table.HasFooters() {
+			missing = append(missing, i)
+		}
+	}
+	err := parallel.Each(ctx, p.table.Store.Workers(), len(missing), func(n int) (err error) {
+		footers[missing[n]], err = p.footerOf(ctx, files[missing[n]].Object, p.options.Counters)
+		return err
+	})
+	return footers, err
+}
+
+func (p *planner) addRanges(file tableformat.File) {
+	for from := int64(0); from == 0 || from < file.Size; from += splitBytes {
+		next := piece{file: file, from: from, stored: min(splitBytes, file.Size-from)}
+		next.bytes = next.stored
+		if from+splitBytes < file.Size {
+			next.to = from + splitBytes
+		}
+		p.reads.add(next)
+	}
+}
+
+// open counts a file whose footer serves the plan.
+func (p *planner) open(file tableformat.File, read format.Footer) fileScan {
+	f := p.on(file)
+	f.footer = read
+	if !p.options.FiltersLater { // later filters may yet rule the file out
+		f.count(p.options.Counters, file.Partition != p.counted)
+		p.counted = file.Partition
+	}
+	p.options.Counters.Add(pushdown.RowGroupsTotal, int64(len(read.Units())))
+	return f
+}
+
+func (p *planner) pieceOf(file tableformat.File, read format.Footer, group int) piece {
+	return piece{
+		file: file, groups: []int{group},
+		rows: read.Units()[group].Rows, stored: read.Units()[group].Bytes, bytes: columnBytes(read, group, p.stored),
+	}
+}
+
+func (p *planner) addRowGroups(file tableformat.File, read format.Footer) {
+	f := p.open(file, read)
+	for i, group := range read.Units() {
+		if p.enough() || !f.wants(i) {
+			continue
+		}
+		if row, ok := f.summarize(i); ok {
+			p.answers = appendPartial(p.answers, row, p.aggregate)
+			continue
+		}
+		p.reads.add(p.pieceOf(file, read, i))
+		if p.limit > 0 && f.wantsAll(i) {
+			p.certain += group.Rows
+		}
+	}
+}
+
+// ranked is something whose rows sort no earlier than first.
+type ranked[T any] struct {
+	item  T
+	first rank
+}
+
+// addFirst adds the row groups that may hold the first rows of the scan's
+// order. It opens the most promising files first, and so may leave the others.
+func (p *planner) addFirst(ctx context.Context, files []tableformat.File) error {
+	top := topN{keys: p.order, rows: p.first}
+	waiting := make([]ranked[tableformat.File], len(files))
+	for i, file := range files {
+		waiting[i].item = file
+		waiting[i].first, _ = top.span(p.on(file).unopenedBounds)
+	}
+	slices.SortStableFunc(waiting, func(a, b ranked[tableformat.File]) int { return top.compare(a.first, b.first) })
+	window := 1
+	if top.compare(waiting[0].first, waiting[len(waiting)-1].first) == 0 {
+		window = footerWindow
+	}
+	var pieces []ranked[piece]
+	for ; len(waiting) > 0 && !top.excludes(waiting[0].first); window = min(2*window, footerWindow) {
+		var next []tableformat.File
+		for ; len(next) < window && len(waiting) > 0 && !top.excludes(waiting[0].first); waiting = waiting[1:] {
+			next = append(next, waiting[0].item)
+		}
+		footers, err := p.footersOf(ctx, next)
+		if err != nil {
+			return err
+		}
+		for i, file := range next {
+			f := p.open(file, footers[i])
+			for group := range f.footer.Units() {
+				if f.wants(group) {
+					pieces = append(pieces, ranked[piece]{p.pieceOf(file, f.footer, group), top.observe(f, group)})
+				}
+			}
+		}
+	}
+	for _, next := range pieces {
+		if !top.excludes(next.first) {
+			p.reads.add(next.item)
+		}
+	}
+	return nil
+}
+
+// used returns the columns that the scan gives or filters by.
+func (s *Scan) used() []pushdown.Path {
+	used := pushdown.Expr{Args: slices.Clone(s.filters)}
+	for _, path := range s.outputs() {
+		used.Args = append(used.Args, pushdown.ColumnExpr(pushdown.Type{}, path...))
+	}
+	return used.Columns()
+}
+
+// storedColumns returns the columns that the scan reads from files.
+func (s *Scan) storedColumns() []pushdown.Path {
+	return slices.DeleteFunc(s.used(), func(path pushdown.Path) bool { return !s.table.isStored(path) })
+}
+
+func (s *Scan) usesModified() bool {
+	is := func(path pushdown.Path) bool {
+		return s.table.isMetadata(path) && (len(path) == 1 || path[1] == modifiedName)
+	}
+	return predicate.Reads(is, s.filters...) || slices.ContainsFunc(s.outputs(), is)
+}
+
+func columnBytes(read format.Footer, group int, columns []pushdown.Path) (bytes int64) {
+	for _, column := range columns {
+		bytes += read.ColumnBytes(group, column)
+	}
+	return bytes
+}

@@ -1,0 +1,180 @@
+package app
+
+import (
+	"context"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"flightgate/internal/limits"
+	"flightgate/internal/query"
+	"flightgate/internal/query/result"
+	"flightgate/internal/session"
+	"flightgate/internal/statement"
+	"flightgate/internal/write"
+	"flightgate/pushdown"
+)
+
+// Client is a caller's session, during one call.
+type Client struct {
+	*session.Session
+	hangUp limits.HangUp
+}
+
+// Open finds a caller's session or starts one. hangUp may be nil.
+func (a *App) Open(caller session.Client, hangUp limits.HangUp) Client {
+	return Client{a.sessions.Open(caller), hangUp}
+}
+
+// parsed is a request that is within the limits on its size.
+type parsed struct {
+	statement  statement.Statement
+	parameters arrow.RecordBatch // or nil; the garbage collector frees it
+}
+
+// parse records a failure without the text, since a refused statement such as
+// ATTACH may hold a password.
+func (a *App) parse(c Client, r Request) (p parsed, err error) {
+	defer func(started time.Time) {
+		if err != nil {
+			a.tracker.Rejected(limits.Statement{Who: c.Principal()}, started, err)
+		}
+	}(time.Now())
+	defer pushdown.Recover(&err)
+	switch allowed := a.Limits(); {
+	case int64(len(r.SQL)) > allowed.SQLLength:
+		return p, limits.SQLLength.Refuse("the statement has %d bytes and the limit is %d; shorten it, or bind long values as parameters", len(r.SQL), allowed.SQLLength)
+	case statement.IsDeeper(r.SQL, allowed.SQLDepth):
+		return p, limits.SQLDepth.Refuse("the statement nests brackets, or chains operators, joins or unions, more than %d deep; flatten it", allowed.SQLDepth)
+	}
+	if p.statement, err = session.Parse(r.SQL); err == nil {
+		p.parameters, err = decodeParameters(r.Parameters)
+	}
+	return p, err
+}
+
+// admit makes a request a new query, waits for its slot, and does work with it.
+func (a *App) admit(ctx context.Context, c Client, r Request, work func(context.Context, *limits.Call, parsed) error) error {
+	p, err := a.parse(c, r)
+	if err != nil {
+		return err
+	}
+	listed := limits.Statement{Who: c.Principal(), SQL: r.SQL, Urgent: session.IsUrgent(p.statement)}
+	return a.tracker.Start(ctx, listed, c.hangUp, func(ctx context.Context, call *limits.Call) error { return work(ctx, call, p) })
+}
+
+// Result is a planned statement, with a ticket for each of its endpoints.
+type Result struct {
+	session.Plan
+	Tickets [][]byte
+	Expiry  time.Time
+}
+
+// Plan plans a query, which stays listed until its tickets are read. Any other
+// statement runs now, and its ticket holds the answer.
+func (a *App) Plan(ctx context.Context, c Client, r Request) (result Result, err error) {
+	err = a.admit(ctx, c, r, func(ctx context.Context, call *limits.Call, p parsed) error {
+		plan, err := c.Plan(ctx, p.statement, p.parameters)
+		if err != nil {
+			return err
+		}
+		id := call.ID()
+		if plan.Done {
+			id = noQuery
+			call.Count(plan.Written, 0)
+		}
+		if result, err = a.tickets.issue(c.Principal(), id, plan); err == nil && !plan.Done {
+			call.Expect(len(result.Tickets))
+		}
+		return err
+	})
+	return result, err
+}
+
+// Run plans a statement and reads all its endpoints, in order, into the sink
+// that sinkFor returns. The sink is started once for each endpoint.
+func (a *App) Run(ctx context.Context, c Client, sql string, sinkFor func(session.Plan) result.Sink) error {
+	return a.admit(ctx, c, Request{SQL: sql}, func(ctx context.Context, call *limits.Call, p parsed) error {
+		plan, err := c.Plan(ctx, p.statement, nil)
+		if err != nil {
+			return err
+		}
+		sink := sinkFor(plan)
+		if plan.Done {
+			call.Count(plan.Written, 0)
+		} else {
+			sink = meteredSink{sink, call}
+		}
+		for _, endpoint := range plan.Endpoints {
+			if err := a.queries.Read(ctx, c.Principal(), a.streams, endpoint, sink); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Describe says what a statement takes and gives. It reads no rows, so it takes
+// no slot, and records only a failure: a statement that passes is recorded when it runs.
+func (a *App) Describe(ctx context.Context, c Client, r Request) (_ query.Description, isUpdate bool, _ error) {
+	started, allowed := time.Now(), a.Limits().QueryTime
+	p, err := a.parse(c, r)
+	if err != nil {
+		return query.Description{}, false, err
+	}
+	timed, cancel := context.WithTimeout(ctx, allowed)
+	defer cancel()
+	description, err := pushdown.Recovering(func() (query.Description, error) { return c.Describe(timed, p.statement, p.parameters) })
+	if err != nil {
+		if timed.Err() != nil && ctx.Err() == nil {
+			err = limits.QueryTime.Refuse("preparing the statement took longer than %s; simplify it", allowed)
+		}
+		a.tracker.Rejected(limits.Statement{Who: c.Principal(), SQL: r.SQL}, started, err)
+	}
+	return description, statement.IsUpdate(p.statement), err
+}
+
+// Upload calls write with the rows that a client sends, or with nil if they have
+// no columns. It tells the query's call of its waits and its bytes.
+type Upload func(call *limits.Call, write func(array.RecordReader) (int64, error)) (int64, error)
+
+// Update runs a statement for its effect, and returns how many rows it changed.
+// A write may take its parameters from an upload, which is otherwise nil.
+func (a *App) Update(ctx context.Context, c Client, r Request, upload Upload) (rows int64, err error) {
+	err = a.admit(ctx, c, r, func(ctx context.Context, call *limits.Call, p parsed) (err error) {
+		if upload == nil {
+			rows, err = c.Update(ctx, p.statement, p.parameters)
+		} else {
+			rows, err = upload(call, func(parameters array.RecordReader) (int64, error) { return c.Write(ctx, p.statement, parameters) })
+		}
+		if err == nil {
+			call.Count(rows, 0)
+		}
+		return err
+	})
+	return rows, err
+}
+
+// Ingest writes an upload into a table. It calls describe once the query is
+// admitted, so that a refusal is recorded as any other failure is.
+func (a *App) Ingest(ctx context.Context, c Client, table string, describe func(context.Context) (write.Statement, error), upload Upload) (rows int64, err error) {
+	listed := limits.Statement{Who: c.Principal(), SQL: "INGEST INTO " + pushdown.QuoteName(table)}
+	err = a.tracker.Start(ctx, listed, c.hangUp, func(ctx context.Context, call *limits.Call) error {
+		change, err := describe(ctx)
+		if err != nil {
+			return err
+		}
+		rows, err = upload(call, func(stream array.RecordReader) (int64, error) {
+			if change.Stream = stream; stream == nil {
+				return 0, invalid("the stream to ingest has no columns")
+			}
+			return c.Ingest(ctx, change)
+		})
+		if err == nil {
+			call.Count(rows, 0)
+		}
+		return err
+	})
+	return rows, err
+}

@@ -1,0 +1,84 @@
+package bind
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"flightgate/internal/query/plan"
+	"flightgate/internal/query/sqltree"
+	"flightgate/pushdown"
+)
+
+// DuckDB has no hidden columns. A shadow gets one only when the query names it,
+// and then every star over that table has to exclude it.
+
+// revealHidden adds to the shadows the hidden columns that the query names.
+func revealHidden(ctx context.Context, q *Query) error {
+	root, text, revealed := q.Tree.Root, pushdown.FoldName(q.Tree.SQL), false
+	for _, table := range q.Tables {
+		for _, field := range plan.HiddenColumns(table.Table) {
+			isNamed := func(column *sqltree.Column) bool { return hasName(column.Names, field.Name) }
+			if !table.HasColumn(field.Name) && strings.Contains(text, pushdown.FoldName(field.Name)) && sqltree.Has(root, isNamed) {
+				table.Columns, table.Revealed, revealed = append(table.Columns, field), append(table.Revealed, field.Name), true
+			}
+		}
+	}
+	if !revealed {
+		return nil
+	}
+	for query := range sqltree.All[*sqltree.Select](root) {
+		for name := range sqltree.Within[*sqltree.TableName](query) {
+			if err := keepHidden(q, query, name); err != nil {
+				return err
+			}
+		}
+	}
+	return q.Tree.Reparse(ctx, q.Binder)
+}
+
+func hasName(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(each string) bool { return pushdown.SameName(each, name) })
+}
+
+// keepHidden keeps one table's revealed columns out of a SELECT's stars, and
+// refuses the forms that take in every column and cannot exclude one.
+func keepHidden(q *Query, query *sqltree.Select, name *sqltree.TableName) error {
+	table, alias := q.Table(name), cmp.Or(name.Alias, name.Last)
+	if table == nil || len(table.Revealed) == 0 {
+		return nil
+	}
+	var refused string
+	isRow := func(column *sqltree.Column) bool {
+		return len(column.Names) == 1 && pushdown.SameName(column.Names[0], alias)
+	}
+	if !table.HasColumn(alias) && sqltree.Has(query, isRow) {
+		refused = "a whole row of " + alias
+	}
+	for n := range sqltree.Within[sqltree.Node](query) {
+		switch n := n.(type) {
+		case *sqltree.Join:
+			if n.Manner == sqltree.Natural {
+				refused = "NATURAL JOIN"
+			}
+		case *sqltree.Pivot:
+			refused = "PIVOT"
+		case *sqltree.Position:
+			refused = "positional references"
+		case *sqltree.Star:
+			if n.IsColumns {
+				refused = "COLUMNS"
+			}
+			for _, column := range table.Revealed {
+				if (n.Table == "" || pushdown.SameName(n.Table, alias)) && !hasName(n.Exclude, column) {
+					n.ExcludeOf, q.Tree.Edited = append(n.ExcludeOf, &sqltree.ColumnOf{Table: alias, Column: column}), true
+				}
+			}
+		}
+	}
+	if refused != "" {
+		return pushdown.Errorf(pushdown.Unimplemented, "%s cannot be used in a query with %s; list the columns instead", table.Revealed[0], refused)
+	}
+	return nil
+}

@@ -1,0 +1,138 @@
+package exec
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"flightgate/internal/limits"
+)
+
+// Reserving each query's whole allowance would let few run at once, and make a
+// small query wait for large ones. So the governor measures instead. When memory
+// runs short it lowers the largest executors' limits, which makes them spill,
+// and if that is not enough it fails the largest query.
+const (
+	// governEvery is also the age below which an executor is not measured.
+	governEvery = 50 * time.Millisecond
+	// leastShare is the smallest limit that an executor is lowered to.
+	leastShare = 64 << 20
+	// smallFraction of a share is what a query may hold and still count as small.
+	smallFraction = 16
+)
+
+type governor struct {
+	limits *limits.Live
+
+	mu        sync.Mutex
+	running   map[string]*runningQuery
+	governing bool
+}
+
+// governSoon is called with the lock held.
+func (g *governor) governSoon() {
+	if !g.governing {
+		g.governing = true
+		time.AfterFunc(governEvery, g.govern)
+	}
+}
+
+func (g *governor) all() []*runningQuery {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.Collect(maps.Values(g.running))
+}
+
+func (r *runningQuery) held() int64 { return r.memory.Load() + r.allocator.used.Load() }
+
+func (g *governor) govern() {
+	allowed := g.limits.Get()
+	all := slices.DeleteFunc(g.all(), func(r *runningQuery) bool { return r.stopped.Load() })
+	var held int64
+	for _, running := range all {
+		held += running.held()
+	}
+	tight := held > allowed.Memory/10*9
+	share := fairShare(all, allowed, tight)
+	for _, running := range all {
+		// Spilling can take seconds, which must not delay the others' measurements.
+		if time.Since(running.since) >= governEvery && running.lending.TryLock() {
+			go func() {
+				defer running.lending.Unlock()
+				running.adjust(share, allowed.QueryMemory, tight)
+			}()
+		}
+	}
+	// The figures are from before this round, so what is about to spill gets the time to.
+	maySpill := slices.ContainsFunc(all, func(r *runningQuery) bool { return r.memory.Load() > share+share/4 && !r.cannotShrink.Load() })
+	if !maySpill || held > allowed.Memory+allowed.Memory/4 {
+		stopLargest(all, (*runningQuery).held, allowed.Memory, limits.Memory, "memory")
+	}
+	stopLargest(all, func(r *runningQuery) int64 { return r.spilled.Load() }, allowed.Spill, limits.Spill, "disk to spill to")
+
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.governing = false; len(g.running) > 0 {
+		g.governSoon()
+	}
+}
+
+// fairShare divides three quarters of the memory, leaving the rest for growth
+// between two measurements. What small queries do not use goes to the large.
+// Until memory is tight, those that already hold more than a share keep it.
+func fairShare(all []*runningQuery, allowed *limits.Limits, tight bool) int64 {
+	left, sizes := allowed.Memory/4*3, make([]int64, len(all))
+	for i, running := range all {
+		left, sizes[i] = left-running.allocator.used.Load(), running.memory.Load()
+	}
+	slices.Sort(sizes)
+	for len(sizes) > 0 {
+		switch share, last := left/int64(len(sizes)), len(sizes)-1; {
+		case sizes[0] <= share/smallFraction:
+			left, sizes = left-sizes[0], sizes[1:]
+		case !tight && last > 0 && sizes[last] > share:
+			left, sizes = left-sizes[last], sizes[:last]
+		default:
+			return min(max(share, leastShare), allowed.QueryMemory)
+		}
+	}
+	return allowed.QueryMemory
+}
+
+// adjust measures the executor, and moves its limit to share if that is far off.
+func (r *runningQuery) adjust(share, full int64, tight bool) {
+	if r.borrowed == nil {
+		return
+	}
+	if usage, err := r.borrowed.Usage(); err == nil { // else the last figures stand
+		r.memory.Store(usage.Memory)
+		r.spilled.Store(usage.Spill)
+	}
+	current := cmp.Or(r.share.Load(), full)
+	if !tight {
+		// An operator counts on doubling what it holds, and fails if it then cannot.
+		share = max(share, min(current, r.memory.Load()*5/2))
+	}
+	lower, raise := share < current-current/8 && r.memory.Load() > share/smallFraction, share > current+current/8 || share == full && current != full
+	resized := (lower || raise) && r.borrowed.Resize(share) == nil
+	if r.cannotShrink.Store(tight && !resized); resized {
+		r.share.Store(share % full)
+		r.memory.Store(min(r.memory.Load(), share))
+	}
+}
+
+func stopLargest(all []*runningQuery, size func(*runningQuery) int64, limit int64, key limits.Key, what string) {
+	var total int64
+	for _, running := range all {
+		total += size(running)
+	}
+	if total <= limit {
+		return
+	}
+	largest := slices.MaxFunc(all, func(a, b *runningQuery) int { return cmp.Compare(size(a), size(b)) })
+	largest.stopped.Store(true)
+	largest.stop(key.Refuse("the running queries need more than the %s of %s that they share, and this one held the most, %s; run it again later",
+		limits.SizeText(limit), what, limits.SizeText(size(largest))))
+}

@@ -1,0 +1,145 @@
+package exec
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"flightgate/internal/auth"
+	"flightgate/internal/engine"
+	"flightgate/internal/query/plan"
+	"flightgate/pushdown"
+)
+
+// taskRun is one run of a task. It is also the [engine.Inputs] of its small sides.
+type taskRun struct {
+	*Reading
+	plan.Task
+	// snapshots has the one that the scans of each catalog share.
+	snapshots map[string]*pushdown.Snapshot
+	// held are the rows of small sides that have run. As inputs they follow the scans.
+	held []engine.Batches
+}
+
+func (t *taskRun) run(ctx context.Context, who auth.Principal) error {
+	defer t.release()
+	for i := range t.Scans {
+		if err := t.Scans[i].Rebuild(ctx, t.runner.options.Catalog, who); err != nil {
+			return err
+		}
+		t.addToSnapshot(t.Scans[i])
+	}
+	if t.Direct != nil {
+		t.expectReads(map[int]int{0: 1})
+		return t.readDirectly(ctx)
+	}
+	sql, err := t.runSmallSides(ctx)
+	for i := 0; i < len(t.Scans) && err == nil; i++ {
+		err = t.listDeferred(ctx, i)
+	}
+	if err != nil {
+		return err
+	}
+	return t.execute(ctx, engine.Query{SQL: sql, Schema: t.Columns}, lastInputs{t}, t.Output)
+}
+
+func (t *taskRun) release() {
+	for _, rows := range t.held {
+		rows.Release()
+	}
+	for _, snapshot := range t.snapshots {
+		snapshot.Release()
+	}
+}
+
+func (t *taskRun) snapshotOf(scan plan.Scan) *pushdown.Snapshot {
+	return t.snapshots[scan.Table.Name[0]]
+}
+
+func (t *taskRun) addToSnapshot(scan plan.Scan) {
+	name := scan.Table.Name
+	if t.snapshotOf(scan) == nil {
+		t.snapshots[name[0]] = &pushdown.Snapshot{Name: scan.SnapshotName, Shared: scan.Shared, Expires: time.Now().Add(t.runner.options.Lifetime)}
+	}
+	snapshot, table := t.snapshotOf(scan), pushdown.TableName{Schema: name[1], Table: name[2]}
+	if !scan.Table.IsCatalogListing() && !slices.Contains(snapshot.Tables, table) {
+		snapshot.Tables = append(snapshot.Tables, table)
+	}
+}
+
+// expectReads tells each snapshot how many reads are left, given how many times
+// each scan will run, so that it can end with the last.
+func (t *taskRun) expectReads(runs map[int]int) {
+	reads := map[*pushdown.Snapshot]int{}
+	for i, scan := range t.Scans {
+		if !scan.Table.IsCatalogListing() {
+			reads[t.snapshotOf(scan)] += runs[i] * len(scan.Splits)
+		}
+	}
+	for snapshot, count := range reads {
+		snapshot.Expect(count)
+	}
+}
+
+func (t *taskRun) listDeferred(ctx context.Context, index int) error {
+	scan, options := &t.Scans[index], t.runner.options
+	if !scan.Deferred {
+		return nil
+	}
+	evaluate := engine.Evaluator(options.Engine, t.endpoint.Settings.TimeZone, options.Allocator)
+	return scan.ListSplits(ctx, pushdown.PlanOptions{Evaluate: evaluate, Snapshot: t.snapshotOf(*scan)})
+}
+
+func (t *taskRun) execute(ctx context.Context, query engine.Query, inputs engine.Inputs, output engine.Output) error {
+	executor, err := t.running.executor()
+	if err != nil {
+		return err
+	}
+	for _, scan := range t.Scans {
+		query.Inputs = append(query.Inputs, engine.Input{Schema: scan.Source.Schema(), Rows: scan.Estimate.Rows, Parts: len(scan.Splits)})
+	}
+	for _, rows := range t.held {
+		query.Inputs = append(query.Inputs, rows.Input())
+	}
+	query.TimeZone, query.Constants, query.OneOfMany = t.endpoint.Settings.TimeZone, t.Constants, t.endpoint.Index > 0
+	return t.running.nameLimit(executor.Run(ctx, query, inputs, output, t.Options.Allocator), t.runner.options.Limits.Get())
+}
+
+func (*taskRun) Planned(map[int]int) {}
+
+func (t *taskRun) Open(ctx context.Context, input, part int) (pushdown.Reader, error) {
+	if input >= len(t.Scans) {
+		return t.held[input-len(t.Scans)].Open(ctx, 0, part)
+	}
+	scan, options := t.Scans[input], t.Options
+	options.Counters, options.Snapshot, options.Dictionaries = scan.Counters, t.snapshotOf(scan), t.Direct == nil
+	reader, err := scan.Source.Open(ctx, scan.Splits[part], options)
+	if err != nil {
+		return nil, err
+	}
+	return countedReader{reader, scan.Counters}, nil
+}
+
+// lastInputs are those of the remainder, after which nothing is read.
+type lastInputs struct{ *taskRun }
+
+func (l lastInputs) Planned(runs map[int]int) {
+	if !l.Recursive {
+		l.expectReads(runs)
+	}
+}
+
+type countedReader struct {
+	pushdown.Reader
+	counters *pushdown.Counters
+}
+
+func (r countedReader) Next() (arrow.RecordBatch, error) {
+	batch, err := r.Reader.Next()
+	if err == nil {
+		r.counters.Add(pushdown.RowsFromSource, batch.NumRows())
+	}
+	return batch, err
+}

@@ -1,0 +1,125 @@
+package planner
+
+import (
+	"context"
+	"errors"
+
+	"flightgate/internal/query/bind"
+	"flightgate/internal/query/logical"
+	"flightgate/internal/query/sqltree"
+	"flightgate/pushdown"
+)
+
+// rules move the work that sits directly on each table into a [stage]. They work
+// from the tables upward: a stage takes in the operator above it for as long as it
+// can, and what it cannot take stays in the plan.
+type rules struct {
+	ctx   context.Context
+	query *bind.Query
+	// inlined counts the nodes of the expressions that were copied into others.
+	inlined int
+}
+
+// regularPlan lifts a query's regular SQL.
+func regularPlan(ctx context.Context, q *bind.Query) (*logical.Node, error) {
+	sql, err := q.Binder.Regularize(ctx, q.Scope, q.Tree.SQL)
+	if err != nil {
+		return nil, err
+	}
+	regular, err := sqltree.Parse(ctx, q.Binder, sql)
+	if err != nil {
+		return nil, err
+	}
+	if sqltree.Has(regular.Root, func(name *sqltree.TableName) bool {
+		return name.Common == nil && (q.Table(name) == nil || len(name.Name) == 1)
+	}) {
+		return nil, errors.New("the regular SQL names an unknown table")
+	}
+	if err := mendDistinctOrder(ctx, q, regular.Root); err != nil {
+		return nil, err
+	}
+	sqltree.Unshield(regular.Root)
+	root := lift(q, regular.Root)
+	return root, refuseTextOrder(q, root, pushdown.Enum)
+}
+
+// pushDown applies the rules to a regular plan, and prints what is left.
+func pushDown(ctx context.Context, q *bind.Query, root *logical.Node) (*Plan, error) {
+	p := &Plan{Query: q, divisible: runsOnParts(root)}
+	hasJoin, stars := root.Has(logical.Is[*logical.Join]), starsOf(q)
+	(&rules{ctx: ctx, query: q}).push(root)
+	p.divisible = p.divisible && !repeatsWork(root)
+
+	pruneColumns(root)
+	for n := range root.All() {
+		if s, ok := n.Op.(*stage); ok {
+			p.Scans = append(p.Scans, s.finish(len(p.Scans), hasJoin, stars))
+		}
+		for _, expression := range n.Op.Expressions() {
+			for cast := range sqltree.Within[*sqltree.Cast](expression) {
+				exactFloat(cast)
+				unwidenConstant(cast)
+			}
+		}
+	}
+	if err := refuseTextOrder(q, root, pushdown.Opaque); err != nil {
+		return nil, err
+	}
+	if s, ok := root.Op.(*stage); ok {
+		p.remainder, p.OneStage = []string{s.table.SQL}, true
+		p.direct, p.directIfFinal = s.direct(q.Columns)
+		return p, nil
+	}
+	sides, err := findSmallSides(ctx, q.Binder, root)
+	if err != nil {
+		return nil, err
+	}
+	var pieces map[*sqltree.RawTable]int
+	if p.remainder, pieces, err = sqltree.PrintPieces(ctx, q.Binder, root.Syntax()); err != nil {
+		return nil, err
+	}
+	for _, side := range sides {
+		side.Piece = pieces[side.table]
+		p.smallSides = append(p.smallSides, side.SmallSide)
+	}
+	return p, nil
+}
+
+// push applies the rules to n, which is a table or the top of a query.
+func (r *rules) push(n *logical.Node) {
+	r.pushBelow(n)
+	switch op := n.Op.(type) {
+	case *logical.Read:
+		n.Op = newStage(r.query.Table(op.Table))
+	case *logical.Alias:
+		if s, ok := n.Inputs[0].Op.(*stage); ok {
+			s.rename(op)
+			*n = *n.Inputs[0]
+		}
+	case *logical.Sample:
+		if s, ok := n.Inputs[0].Op.(*stage); ok && !op.OfTable && s.takeSample(op.Sample) {
+			*n = *n.Inputs[0]
+		}
+	case *logical.Filter:
+		if s, ok := n.Inputs[0].Op.(*stage); ok {
+			if op.Predicates = r.over(s).filter(op.Predicates); len(op.Predicates) == 0 {
+				*n = *n.Inputs[0]
+			}
+		}
+	default:
+		r.pushSelect(n)
+	}
+}
+
+// pushBelow applies the rules beneath n. A SELECT's columns and modifiers move
+// together or not at all, so they are left to the topmost of them.
+func (r *rules) pushBelow(n *logical.Node) {
+	isModifier := logical.Is[*logical.Limit](n) || logical.Is[*logical.Order](n) || logical.Is[*logical.Distinct](n)
+	for i, child := range n.Children() {
+		if isModifier && i == 0 {
+			r.pushBelow(child)
+		} else {
+			r.push(child)
+		}
+	}
+}

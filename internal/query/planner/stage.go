@@ -1,0 +1,221 @@
+package planner
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"flightgate/catalog"
+	"flightgate/internal/engine"
+	"flightgate/internal/query/bind"
+	"flightgate/internal/query/logical"
+	"flightgate/internal/query/plan"
+	"flightgate/internal/query/sqltree"
+	"flightgate/pushdown"
+)
+
+// stage is the operator that a table becomes: the table with the work that has
+// moved onto it so far, and the columns that it gives to the plan above.
+type stage struct {
+	logical.Plain
+	entry catalog.Entry
+	work  pushdown.Work
+	// fields are the table's columns or, once there is one, the aggregate's.
+	fields  []arrow.Field
+	names   []string
+	outputs []pushdown.Expr // over fields
+
+	// isTable says that it stands in a FROM, and not for a whole query.
+	isTable bool
+	// table holds its alias and, once it is finished, its SQL.
+	table sqltree.RawTable
+	// These are set when it is finished.
+	scan  *Scan
+	index int
+}
+
+// rowID is the column that the binder reads when it needs rows and no column.
+const rowID = "rowid"
+
+func newStage(table *bind.Table) *stage {
+	s := &stage{entry: table.Entry, fields: table.Columns, work: pushdown.Work{Filters: slices.Clone(table.Predicates)}}
+	for _, field := range s.fields {
+		s.names = append(s.names, field.Name)
+		s.outputs = append(s.outputs, pushdown.ColumnExpr(pushdown.TypeOf(field), field.Name))
+	}
+	s.names, s.outputs = append(s.names, rowID), append(s.outputs, pushdown.LiteralExpr(pushdown.IntValue(bigIntType, 0)))
+	return s
+}
+
+func (s *stage) Syntax([]sqltree.Node) sqltree.Node {
+	if s.isTable {
+		return &s.table
+	}
+	return sqltree.SelectFrom(&s.table)
+}
+
+func (s *stage) rename(alias *logical.Alias) {
+	s.isTable, s.table.Alias = true, alias.Alias
+	copy(s.names, alias.Columns)
+}
+
+// find returns the index of the output that a column's names mean, or -1.
+func (s *stage) find(names []string) int {
+	if len(names) != 2 || names[0] != s.table.Alias {
+		return -1
+	}
+	return slices.Index(s.names, names[1])
+}
+
+func (s *stage) filter(predicate pushdown.Expr) {
+	switch {
+	case predicate.Op == pushdown.And:
+		for _, conjunct := range predicate.Args {
+			s.filter(conjunct)
+		}
+	case s.work.Aggregate != nil:
+		s.work.Having = append(s.work.Having, predicate)
+	default:
+		s.work.Filters = append(s.work.Filters, predicate)
+	}
+}
+
+// keep drops the outputs that nothing above uses.
+func (s *stage) keep(used func(name string) bool) {
+	names, outputs := s.names, s.outputs
+	s.names, s.outputs = nil, nil
+	for i, name := range names {
+		if used(name) {
+			s.names, s.outputs = append(s.names, name), append(s.outputs, outputs[i])
+		}
+	}
+}
+
+// finish makes the stage's last offer, and prints what its source leaves undone.
+// index is its scan's in the plan.
+func (s *stage) finish(index int, hasJoin bool, stars stars) *Scan {
+	scan := &Scan{entry: s.entry}
+	s.scan, s.index, scan.Work = scan, index, s.work
+	scan.offer()
+	residual, limit := scan.residual(), scan.limitLeft()
+	if s.work.Aggregate == nil {
+		needed := slices.Concat(s.outputs, residual)
+		if limit != nil {
+			for _, key := range limit.Order {
+				needed = append(needed, key.Expr)
+			}
+		}
+		scan.Work.Columns = append([]pushdown.Path{}, pushdown.Expr{Args: needed}.Columns()...)
+		scan.Work.Star = stars.reach(s.entry.Table, scan.Work.Columns)
+		scan.offer()
+	}
+	from := engine.Scan(index)
+	if hasJoin && len(residual) == 0 && s.onlyFilters() && slices.ContainsFunc(s.work.Filters, isSelective) {
+		from = engine.FilteredScan(index)
+	}
+	if from = engine.Typed(from, scan.Source.Schema()); scan.Taken.Aggregate == pushdown.Superset {
+		from = mergeSQL(*s.work.Aggregate, from)
+	}
+	s.table.SQL = s.sql(from)
+	return scan
+}
+
+func (s *stage) onlyFilters() bool { return s.work.Limit == nil && s.work.Aggregate == nil }
+
+// isSelective leaves out the filter that the binder adds to a join's keys.
+func isSelective(filter pushdown.Expr) bool { return filter.Op != pushdown.IsNotNull }
+
+func (s *stage) sql(from string) string {
+	columns := []string{"NULL AS unused"}
+	if len(s.outputs) > 0 {
+		columns = nil
+	}
+	for i, output := range s.outputs {
+		column := output.SQL(s.scan.columnSQL)
+		if s.names[i] != "" && !strings.ContainsRune(s.names[i], 0) {
+			column += " AS " + pushdown.QuoteName(s.names[i])
+		}
+		columns = append(columns, column)
+	}
+	sql := "SELECT " + strings.Join(columns, ", ") + " FROM " + from + " AS scanned"
+	if residual := s.scan.residual(); len(residual) > 0 {
+		sql += " WHERE " + pushdown.Predicate(pushdown.And, residual...).SQL(s.scan.columnSQL)
+	}
+	if limit := s.scan.limitLeft(); limit != nil {
+		sql += " " + limitText(*limit, func(e pushdown.Expr) string { return e.SQL(s.scan.columnSQL) })
+	}
+	return sql
+}
+
+func limitText(limit pushdown.Limit, show func(pushdown.Expr) string) string {
+	var keys []string
+	for _, key := range limit.Order {
+		text := show(key.Expr)
+		if key.Descending {
+			text += " DESC"
+		}
+		if key.NullsFirst {
+			text += " NULLS FIRST"
+		}
+		keys = append(keys, text)
+	}
+	text := fmt.Sprint("LIMIT ", limit.Rows)
+	if limit.Offset > 0 {
+		text += fmt.Sprint(" OFFSET ", limit.Offset)
+	}
+	if len(keys) > 0 {
+		return "ORDER BY " + strings.Join(keys, ", ") + " " + text
+	}
+	return text
+}
+
+// mergeSQL finishes a partial aggregate. Its columns are named as the scan's.
+func mergeSQL(aggregate pushdown.Aggregate, from string) string {
+	var keys, columns []string
+	for i := range aggregate.Keys {
+		keys = append(keys, fmt.Sprint("c", i))
+	}
+	columns = append(columns, keys...)
+	for i, measure := range aggregate.Measures {
+		format := string(measure.Func) + "(%[1]s) AS %[1]s"
+		if measure.Func == pushdown.Count {
+			format = "CAST(coalesce(sum(%[1]s), 0) AS BIGINT) AS %[1]s"
+		}
+		columns = append(columns, fmt.Sprintf(format, fmt.Sprint("c", len(keys)+i)))
+	}
+	sql := "SELECT " + strings.Join(columns, ", ") + " FROM " + from
+	if len(keys) > 0 {
+		sql += " GROUP BY " + strings.Join(keys, ", ")
+	}
+	return "(" + sql + ")"
+}
+
+// direct says how a stage that is the whole query can do without an executor: at
+// once, or if its partial aggregate proves final. That needs every output to be one
+// of the scan's columns, or a constant such as follow adds, of the promised type.
+func (s *stage) direct(promised []arrow.Field) (now, ifFinal *plan.Direct) {
+	direct := &plan.Direct{Limit: s.scan.limitLeft()}
+	if len(s.scan.residual()) > 0 || direct.Limit != nil && direct.Limit.Order != nil || len(promised) != len(s.outputs) {
+		return nil, nil
+	}
+	for i, output := range s.outputs {
+		var given arrow.Field
+		if kind := output.Value.Type.Kind; output.Op == pushdown.Literal && (kind == pushdown.BigInt || kind == pushdown.Boolean) {
+			direct.Constants = append(direct.Constants, output.Value)
+			direct.Columns, given = append(direct.Columns, -len(direct.Constants)), output.Type.Field("")
+		} else if output.Op != pushdown.Column {
+			return nil, nil
+		} else if index, members := s.scan.column(output.Path); len(members) == 0 {
+			direct.Columns, given = append(direct.Columns, index), s.scan.Source.Schema().Field(index)
+		}
+		if given.Type == nil || output.Type.Kind == pushdown.Variant || !pushdown.SameType(pushdown.AsResult(given), promised[i]) {
+			return nil, nil
+		}
+	}
+	if s.scan.Taken.Aggregate == pushdown.Superset {
+		return nil, direct
+	}
+	return direct, nil
+}

@@ -1,0 +1,36 @@
+package sqltree
+
+import (
+	"slices"
+
+	"flightgate/internal/engine"
+	"flightgate/pushdown"
+)
+
+// ClockNames read the clock, though DuckDB does not list them as doing so.
+var ClockNames = []string{
+	"current_timestamp", "current_time", "localtime", "localtimestamp",
+	"current_localtime", "current_localtimestamp", "age", "ago", "pg_postmaster_start_time", "pg_conf_load_time",
+}
+
+// CalledName is the function that n may call, or empty.
+func CalledName(n Node) string {
+	if call, ok := n.(*Call); ok {
+		return call.Name()
+	}
+	if column, ok := n.(*Column); ok && len(column.Names) == 1 {
+		return pushdown.FoldName(column.Names[0])
+	}
+	return ""
+}
+
+// Calls reports whether any node from n down calls a function of the given kind.
+func Calls(e engine.Engine, n Node, kind engine.FunctionKind) bool {
+	return Has(n, func(each Expression) bool {
+		name := CalledName(each)
+		if name == "" || name == "error" { // which only ever ends the query
+			return false
+		}
+		return e.FunctionKind(name) == kind || kind == engine.PerQuery && slices.Contains(ClockNames, name)
+	})
+}

@@ -1,7 +1,0 @@
-//go:build !linux && !darwin
-
-package storage
-
-import "io/fs"
-
-func changeTime(info fs.FileInfo) int64 { return info.ModTime().UnixNano() }

@@ -1,0 +1,103 @@
+package harness
+
+import (
+	"bufio"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// Binary returns the program that FLIGHTGATE_BINARY names, as `make test` sets it,
+// or else builds one.
+func Binary(t testing.TB) string {
+	t.Helper()
+	if binary := os.Getenv("FLIGHTGATE_BINARY"); binary != "" {
+		_, err := os.Stat(binary) // also tells go test to drop a cached result when the file changes
+		Must(t, err)
+		return binary
+	}
+	binary := filepath.Join(t.TempDir(), "flightgate")
+	if output, err := exec.CommandContext(t.Context(), "go", "build", "-o", binary, "flightgate/cmd/flightgate").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	return binary
+}
+
+// A Process is the real program, serving.
+type Process struct {
+	Address
+	HTTP string // the URL of the HTTP port
+
+	command *exec.Cmd
+}
+
+var addressInBanner = regexp.MustCompile(`(grpc|http)://(127\.0\.0\.1:\d+)`)
+
+// Start runs `binary serve` with the arguments, and waits until it listens. If the
+// test fails, it shows the end of the program's log and its goroutines.
+func Start(t testing.TB, binary string, arguments ...string) *Process {
+	t.Helper()
+	arguments = append([]string{"serve", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"}, arguments...)
+	p := &Process{command: exec.Command(binary, arguments...)}
+	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	Must(t, err)
+	p.command.Stderr = log
+	banner, err := p.command.StdoutPipe()
+	Must(t, err)
+	Must(t, p.command.Start())
+	t.Cleanup(func() {
+		if t.Failed() {
+			_ = p.Stop(syscall.SIGQUIT) // at which Go prints the goroutines
+			t.Logf("the end of the gateway's log:\n%.50000s", endOfLog(t, log.Name()))
+		}
+		p.Kill()
+	})
+	Must(t, log.Close())
+	for lines := bufio.NewScanner(banner); lines.Scan(); {
+		switch found := addressInBanner.FindStringSubmatch(lines.Text()); {
+		case found == nil:
+		case found[1] == "grpc":
+			p.Address = Address(found[2])
+		default:
+			p.HTTP = found[0]
+		}
+		if p.Address != "" && p.HTTP != "" {
+			return p
+		}
+	}
+	t.Fatal("the gateway did not start")
+	return nil
+}
+
+// Pid returns the process's id.
+func (p *Process) Pid() int { return p.command.Process.Pid }
+
+// Stop sends a signal, and returns how the program ended.
+func (p *Process) Stop(signal os.Signal) error {
+	if err := p.command.Process.Signal(signal); err != nil {
+		return err
+	}
+	return p.command.Wait()
+}
+
+// Kill ends the program as a crash would. It does nothing to one that has ended.
+func (p *Process) Kill() { _ = p.Stop(os.Kill) }
+
+var (
+	startOfCrash = regexp.MustCompile(`(?m)^(SIG[A-Z]+|panic|fatal error): |\z`)
+	stackNoise   = regexp.MustCompile(`(?m)^(\t/|runtime\.).*\n`)
+)
+
+// endOfLog returns a log's last lines, and the stack traces that follow them.
+func endOfLog(t testing.TB, path string) string {
+	const lastLines = 20
+	log, err := os.ReadFile(path)
+	Must(t, err)
+	crash := startOfCrash.FindIndex(log)[0]
+	lines := strings.SplitAfter(string(log[:crash]), "\n")
+	return strings.Join(lines[max(0, len(lines)-lastLines):], "") + string(stackNoise.ReplaceAll(log[crash:], nil))
+}
