@@ -28,11 +28,12 @@ type Mount struct {
 // concurrent use.
 type Catalog struct {
 	// contents is shared with every catalog made from this one.
-	contents  *atomic.Pointer[contents]
-	lasting   *state.Shelf
-	temporary []View
-	system    []SystemTable
-	guard     Guard
+	contents    *atomic.Pointer[contents]
+	lasting     *state.Shelf
+	temporary   []View
+	system      []SystemTable
+	guard       Guard
+	transaction openTransaction
 }
 
 // contents is what a configuration gives. It never changes, but can be replaced.
@@ -103,7 +104,7 @@ func (c *Catalog) Tables(ctx context.Context, who auth.Principal, catalog string
 	if err != nil {
 		return nil, err
 	}
-	tables, err := mount.Source.Tables(ctx)
+	tables, err := a.sourceOf(mount).Tables(ctx)
 	if a.readsAll(mount) {
 		return tables, err
 	}

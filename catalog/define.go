@@ -59,7 +59,7 @@ func (a access) define(ctx context.Context, m Mount, definition pushdown.Definit
 	if !a.readsAll(m) {
 		return Entry{}, a.deniedPaths(m)
 	}
-	definer, ok := m.Source.(pushdown.Definer)
+	definer, ok := a.sourceOf(m).(pushdown.Definer)
 	if !ok {
 		return Entry{}, pushdown.Errorf(pushdown.PermissionDenied, "source %s has no files", m.Name)
 	}

@@ -81,7 +81,10 @@ func (q *accessCheck) tablesOf(mount Mount) (_ []pushdown.TableLocation, err err
 		if mount.Name == q.mount.Name {
 			reading = q.name
 		}
-		if tables, err = locate(q.ctx, mount, reading); err != nil {
+		if tables, err = locate(q.ctx, mount, reading); err == nil {
+			tables, err = q.withUncommitted(q.ctx, mount, tables)
+		}
+		if err != nil {
 			return nil, q.unanswered(mount, err)
 		}
 		q.located[mount.Name] = tables
@@ -202,7 +205,7 @@ func (q *accessCheck) masksAny(mount Mount, name pushdown.TableName, t terms) bo
 	} else if slices.ContainsFunc(masks, func(mask Mask) bool { return mask.Required }) {
 		return true
 	}
-	table, err := mount.Source.Table(q.ctx, name)
+	table, err := q.sourceOf(mount).Table(q.ctx, name)
 	return err != nil || slices.ContainsFunc(masks, func(mask Mask) bool { return hasColumn(table, mask.Column) })
 }
 

@@ -11,13 +11,14 @@ import (
 // access is what one principal may do with a catalog's present contents.
 type access struct {
 	*contents
-	who    auth.Principal
-	claims map[string]any
-	roles  []role
+	who         auth.Principal
+	claims      map[string]any
+	roles       []role
+	transaction openTransaction
 }
 
 func (c *Catalog) accessOf(who auth.Principal) access {
-	a := access{contents: c.contents.Load(), who: who}
+	a := access{contents: c.contents.Load(), who: who, transaction: c.transaction}
 	if a.policy == nil {
 		a.roles = openRoles
 		return a

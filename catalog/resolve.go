@@ -150,7 +150,7 @@ func (c *Catalog) resolveIn(ctx context.Context, a access, mount Mount, name pus
 	case view != nil:
 		return c.viewEntry(ctx, a.who, view)
 	}
-	found, failure := mount.Source.Table(ctx, name)
+	found, failure := a.sourceOf(mount).Table(ctx, name)
 	if pushdown.CodeOf(failure) == pushdown.NotFound {
 		return Entry{}, errAbsent
 	} else if failure == nil {

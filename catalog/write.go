@@ -23,7 +23,13 @@ func (t Target) String() string { return t.Catalog + "." + t.Name.Schema + "." +
 
 // Table returns the table as it is, for its columns: a writer need not be a reader.
 func (t Target) Table(ctx context.Context) (pushdown.Table, error) {
-	return t.mount.Source.Table(ctx, t.Name)
+	return t.access.sourceOf(t.mount).Table(ctx, t.Name)
+}
+
+// Outside returns the target with the source itself in place of any transaction's Source.
+func (t Target) Outside() Target {
+	t.Source, _ = t.mount.Source.(pushdown.Writable)
+	return t
 }
 
 // Target finds where a write to this name goes. The first of two parts is a
@@ -48,7 +54,7 @@ func (c *Catalog) Target(who auth.Principal, from Place, parts ...string) (Targe
 		return Target{}, a.denied("write", target.String())
 	}
 	view, err := c.view(place, name, len(parts) == 1)
-	source, canWrite := mount.Source.(pushdown.Writable)
+	source, canWrite := a.sourceOf(mount).(pushdown.Writable)
 	switch {
 	case err != nil:
 	case !canWrite:

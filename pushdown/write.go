@@ -39,6 +39,8 @@ type Write struct {
 	Where map[string]Value
 	// Options are a new table's, with lower-case names.
 	Options map[string]string
+	// Constraints are a new table's. Only a [Constrainer] is given any.
+	Constraints Constraints
 	// Seen, if set, is a snapshot of the table from before the rows' query was
 	// planned. A change since then that this write would undo is a conflict.
 	Seen Table

@@ -66,6 +66,14 @@ func New(options Options) (*Service, error) {
 	}, nil
 }
 
+// Within returns the service with one source as a transaction sees it. It is not closed.
+func (s *Service) Within(catalogName string, transaction pushdown.Transaction) *Service {
+	within := *s
+	within.catalog = s.catalog.Within(catalogName, transaction)
+	within.binder, within.runner = s.binder.WithCatalog(within.catalog), s.runner.WithCatalog(within.catalog)
+	return &within
+}
+
 // Catalog returns the service's, which can apply policies.
 func (s *Service) Catalog() *catalog.Catalog { return s.catalog }
 

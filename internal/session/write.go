@@ -6,47 +6,16 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"flightgate/catalog"
 	"flightgate/internal/query"
 	"flightgate/internal/statement"
 	"flightgate/internal/write"
-	"flightgate/pushdown"
 )
-
-// writeOf returns the change that a CREATE TABLE or INSERT makes, and its query.
-func writeOf(stmt statement.Statement) (change write.Statement, source statement.Query) {
-	switch parsed := stmt.(type) {
-	case statement.CreateTable:
-		change = write.Statement{Table: parsed.Name, Mode: pushdown.Create, PartitionBy: parsed.PartitionBy, Options: parsed.Options}
-		if parsed.Replace {
-			change.Mode = pushdown.Replace
-		}
-		if parsed.IfNotExists {
-			change.IfExists = write.Skip
-		}
-		for _, column := range parsed.Columns {
-			change.Declared = append(change.Declared, catalog.Column(column))
-		}
-		source.SQL = parsed.SQL
-	case statement.Insert:
-		change = write.Statement{Table: parsed.Name, Mode: pushdown.Append, Columns: parsed.Columns, ByName: parsed.ByName}
-		if parsed.Overwrite {
-			change.Mode = pushdown.Overwrite
-		}
-		for _, value := range parsed.Partition {
-			change.Partition = append(change.Partition, write.PartitionValue(value))
-		}
-		source.SQL = parsed.SQL
-	}
-	return change, source
-}
 
 func (s *Session) describeWrite(ctx context.Context, stmt statement.Statement) (query.Description, error) {
 	description := query.Description{Schema: countSchema, Parameters: noParameters}
-	change, source := writeOf(stmt)
-	request, err := s.request(ctx, source, nil)
-	if err == nil && change.Table != nil {
-		description.Parameters, err = write.Describe(ctx, s.manager.queries, request, change)
+	request, err := s.request(ctx, statement.Query{}, nil)
+	if err == nil {
+		description.Parameters, err = write.Parameters(ctx, s.manager.queries, request, stmt)
 	}
 	return description, err
 }
@@ -54,22 +23,11 @@ func (s *Session) describeWrite(ctx context.Context, stmt statement.Statement) (
 // Write runs a statement that changes a table, and returns the rows written. It
 // runs once for each row of parameters, if there are any, and commits once.
 func (s *Session) Write(ctx context.Context, stmt statement.Statement, parameters array.RecordReader) (int64, error) {
-	change, source := writeOf(stmt)
-	request, err := s.request(ctx, source, nil)
+	request, err := s.request(ctx, statement.Query{}, nil)
 	if err != nil {
 		return 0, err
 	}
-	if parameters != nil && source.SQL == "" {
-		return 0, pushdown.Errorf(pushdown.InvalidArgument, "the statement takes no parameters")
-	}
-	if drop, ok := stmt.(statement.DropTable); ok {
-		if err = write.DropTable(ctx, s.manager.queries, request, drop.Name, drop.Purge); drop.IfExists && pushdown.CodeOf(err) == pushdown.NotFound {
-			return 0, nil
-		}
-		return 0, err
-	}
-	change.Stream = parameters
-	return write.Run(ctx, s.manager.queries, request, change)
+	return write.Autocommit(s.manager.queries).Execute(ctx, request, stmt, parameters)
 }
 
 // Ingest writes a stream of rows, and returns how many there were.
@@ -78,7 +36,7 @@ func (s *Session) Ingest(ctx context.Context, change write.Statement) (int64, er
 	if err != nil {
 		return 0, err
 	}
-	return write.Run(ctx, s.manager.queries, request, change)
+	return write.Autocommit(s.manager.queries).Load(ctx, request, change)
 }
 
 // planWrite makes the write now. Its plan holds only the count, so reading a

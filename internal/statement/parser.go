@@ -32,6 +32,8 @@ func (p *parser) statement() Statement {
 	switch {
 	case p.accept("SET"):
 		return p.set()
+	case p.atTransaction():
+		return p.transaction()
 	case p.accept("RESET"):
 		return p.reset()
 	case p.accept("SHOW", "STREAMS"):

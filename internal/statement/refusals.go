@@ -17,8 +17,8 @@ var refusals = []struct {
 		pushdown.Unimplemented, "is not supported here; the statements that write are CREATE TABLE, INSERT INTO, INSERT OVERWRITE and DROP TABLE",
 	},
 	{
-		[]string{"BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT", "SAVEPOINT", "RELEASE"},
-		pushdown.Unimplemented, "is not supported: there are no transactions; turn on autocommit in the client",
+		[]string{"SAVEPOINT", "RELEASE"},
+		pushdown.Unimplemented, "is not supported: a transaction is committed or rolled back whole",
 	},
 	{
 		[]string{"PREPARE", "EXECUTE", "DEALLOCATE"},

@@ -38,7 +38,7 @@ type loader struct {
 }
 
 func newLoader(ctx context.Context, s *query.Service, request bind.Request, write Statement) (*loader, error) {
-	target, err := s.Catalog().WithTemporary(request.Views).Target(request.Principal, request.Settings.Place, write.Table...)
+	target, err := targetOf(s, request, write.Table)
 	if err == nil && write.removesRows() {
 		err = target.MayRemoveRows(ctx)
 	}

@@ -82,10 +82,15 @@ func Run(ctx context.Context, s *query.Service, request bind.Request, write Stat
 	default:
 		err = l.Start(arrow.NewSchema(nil, nil))
 	}
-	if err != nil || l.writer == nil { // which is so for no rows of parameters
+	if l.writer == nil { // which is so for no rows of parameters
 		return 0, err
+	} else if err == nil {
+		err = l.writer.Commit()
 	}
-	return l.rows, l.writer.Commit()
+	if err != nil {
+		return 0, halfDone{err}
+	}
+	return l.rows, nil
 }
 
 // forWriting leaves out the settings that only shape rows for a client.
@@ -175,9 +180,9 @@ func (l *loader) load(request bind.Request) error {
 	return l.service.Run(l.ctx, p, l)
 }
 
-// Describe checks a write without making it, and returns its parameters.
+// describe checks a write without making it, and returns its parameters.
 // One that stands alone in VALUES has its column's type, which JDBC needs.
-func Describe(ctx context.Context, s *query.Service, request bind.Request, write Statement) (_ *arrow.Schema, err error) {
+func describe(ctx context.Context, s *query.Service, request bind.Request, write Statement) (_ *arrow.Schema, err error) {
 	defer pushdown.Recover(&err)
 	l, err := newLoader(ctx, s, request, write)
 	if err != nil || request.SQL == "" {
@@ -223,19 +228,6 @@ func (l *loader) describeQuery() (query.Description, error) {
 	}
 	description, err = l.service.Describe(l.ctx, request)
 	return description, engine.WithoutSQL(err)
-}
-
-// DropTable removes a table.
-func DropTable(ctx context.Context, s *query.Service, request bind.Request, name []string, purge bool) (err error) {
-	defer pushdown.Recover(&err)
-	target, err := s.Catalog().WithTemporary(request.Views).Target(request.Principal, request.Settings.Place, name...)
-	if err == nil {
-		err = target.MayRemoveRows(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	return target.Source.DropTable(ctx, target.Name, purge)
 }
 
 // declaredFields has DuckDB read the types of a new table's columns.

@@ -30,6 +30,13 @@ func New(e engine.Engine, tables *catalog.Catalog, allowed *limits.Live, version
 	return &Binder{e, tables, allowed, version, cache.New[string, *template](maxTemplateBytes)}
 }
 
+// WithCatalog returns the binder for another view of its catalog.
+func (b *Binder) WithCatalog(tables *catalog.Catalog) *Binder {
+	with := *b
+	with.catalog = tables
+	return &with
+}
+
 // Bind binds a query with its parameters, and finds its columns.
 func (b *Binder) Bind(ctx context.Context, request Request) (*Query, error) {
 	return withSurvey(ctx, b, request, b.bind)

@@ -48,6 +48,16 @@ func New(options Options) *Runner {
 	return &Runner{options, &governor{limits: options.Limits, running: map[string]*runningQuery{}}, make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
 }
 
+// WithCatalog returns the runner for another view of its catalog.
+func (r *Runner) WithCatalog(tables *catalog.Catalog) *Runner {
+	with := *r
+	with.options.Catalog = tables
+	return &with
+}
+
+// SpillDir takes what exceeds a query's memory.
+func (r *Runner) SpillDir() string { return r.options.SpillDir }
+
 // Usage returns the bytes that running queries hold in memory and on disk.
 func (r *Runner) Usage() (memory, spill int64) {
 	for _, running := range r.governor.all() {
