@@ -2,6 +2,8 @@ package tableformat
 
 import (
 	"context"
+
+	"flightgate/internal/storage"
 )
 
 // History is a [Snapshot] that can list the commits which led to it. Without one,
@@ -41,4 +43,9 @@ type Commit struct {
 	// snapshot can still place those that are Retained.
 	SameRows bool
 	Retained []string
+	// Retired has the removed files of such a commit as they were listed, if they are kept
+	// aside for a while. They are then read by that path and version.
+	Retired []storage.Object
+	// Edited says that it updated or deleted rows of the removed files, even if it added none.
+	Edited bool
 }
