@@ -105,17 +105,18 @@ func (v informationView) mayList(names ...string) bool {
 }
 
 func (v informationView) list(ctx context.Context, catalog string, add func(...pushdown.Value)) error {
+	if v.name == "schemata" {
+		schemas, err := v.catalog.Schemas(ctx, v.who, catalog)
+		for _, schema := range schemas {
+			add(text(catalog), text(schema), pushdown.NullValue(textType))
+		}
+		return err
+	}
 	tables, err := v.catalog.List(ctx, v.who, catalog)
 	if err != nil {
 		return err
 	}
-	home, err := v.catalog.Complete(v.who, Place{Catalog: catalog})
-	if err != nil {
-		return err
-	}
-	schemas := []string{home.Schema}
 	for _, table := range tables {
-		schemas = append(schemas, table.Schema)
 		switch {
 		case v.name == "tables":
 			add(text(catalog), text(table.Schema), text(table.Table), text(map[bool]string{false: "BASE TABLE", true: "VIEW"}[table.IsView]))
@@ -124,12 +125,6 @@ func (v informationView) list(ctx context.Context, catalog string, add func(...p
 			if entry, err := v.catalog.Resolve(ctx, v.who, Place{}, catalog, table.Schema, table.Table); err == nil {
 				listColumns(catalog, entry, add)
 			}
-		}
-	}
-	if v.name == "schemata" {
-		slices.Sort(schemas)
-		for _, schema := range slices.Compact(schemas) {
-			add(text(catalog), text(schema), pushdown.NullValue(textType))
 		}
 	}
 	return ctx.Err()

@@ -71,13 +71,13 @@ func (c *Catalog) Use(ctx context.Context, who auth.Principal, from Place, parts
 	if err != nil || pushdown.SameName(home.Schema, to.Schema) {
 		return home, err
 	}
-	tables, err := c.Tables(ctx, who, home.Catalog)
+	schemas, err := c.Schemas(ctx, who, home.Catalog)
 	if err != nil {
 		return from, err
 	}
-	for _, table := range tables {
-		if pushdown.SameName(table.Schema, to.Schema) {
-			return Place{home.Catalog, table.Schema}, nil
+	for _, schema := range schemas {
+		if pushdown.SameName(schema, to.Schema) {
+			return Place{home.Catalog, schema}, nil
 		}
 	}
 	return from, pushdown.Errorf(pushdown.NotFound, "no catalog or schema is named %q; the catalogs are: %s",

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -181,6 +182,27 @@ func (v View) hides(table pushdown.TableName) bool {
 	return pushdown.SameName(table.Schema, v.Place.Schema) && pushdown.SameName(table.Table, v.Name)
 }
 
+// RenameView gives a lasting view another name in its schema.
+func (c *Catalog) RenameView(ctx context.Context, who auth.Principal, place Place, name, to string) error {
+	if _, err := c.mountForView(who, View{Place: place, Name: name}); err != nil {
+		return err
+	}
+	view, err := c.WithTemporary(nil).view(place, name, false)
+	if err != nil || view == nil {
+		return cmp.Or(err, errNoView(place, name))
+	}
+	isRespelt := pushdown.SameName(name, to)
+	view.Name = to
+	if err := c.CreateView(ctx, who, *view, isRespelt); err != nil || isRespelt {
+		return err
+	}
+	return c.DropView(who, place, name)
+}
+
+func errNoView(place Place, name string) error {
+	return pushdown.Errorf(pushdown.NotFound, "view %s.%s.%s does not exist", place.Catalog, place.Schema, name)
+}
+
 // DropView forgets a lasting view, or gives a NotFound error.
 func (c *Catalog) DropView(who auth.Principal, place Place, name string) error {
 	if _, err := c.mountForView(who, View{Place: place, Name: name}); err != nil {
@@ -191,7 +213,7 @@ func (c *Catalog) DropView(who auth.Principal, place Place, name string) error {
 		err = c.lasting.Delete(viewKey(place, name))
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return pushdown.Errorf(pushdown.NotFound, "view %s.%s.%s does not exist", place.Catalog, place.Schema, name)
+		return errNoView(place, name)
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"flightgate/internal/auth"
 	"flightgate/pushdown"
@@ -19,7 +20,9 @@ type Target struct {
 	access  access
 }
 
-func (t Target) String() string { return t.Catalog + "." + t.Name.Schema + "." + t.Name.Table }
+func (t Target) String() string {
+	return strings.TrimSuffix(t.Catalog+"."+t.Name.Schema+"."+t.Name.Table, ".")
+}
 
 // Table returns the table as it is, for its columns: a writer need not be a reader.
 func (t Target) Table(ctx context.Context) (pushdown.Table, error) {

@@ -51,8 +51,18 @@ func (p *parser) statement() Statement {
 		return p.refresh()
 	case p.acceptAnalyze():
 		return p.analyze()
-	case p.accept("INSERT"):
-		return p.insert()
+	case p.atEdit():
+		return p.edit()
+	case p.accept("OPTIMIZE"):
+		return p.optimize()
+	case p.accept("ALTER", "TABLE"):
+		return p.alterTable()
+	case p.accept("ALTER", "VIEW"):
+		return p.renameView()
+	case p.accept("CREATE", "SCHEMA"):
+		return p.createSchema()
+	case p.accept("DROP", "SCHEMA"):
+		return p.dropSchema()
 	case p.accept("CREATE", "TABLE"):
 		return p.createTable(CreateTable{})
 	case p.accept("CREATE", "OR", "REPLACE", "TABLE"):
@@ -241,8 +251,9 @@ func (p *parser) explain() Statement {
 		})
 	}
 	p.require(!p.atEnd() && !slices.ContainsFunc([]string{"SET", "RESET", "USE", "EXPLAIN"}, p.current.is), explainUsage)
-	if slices.ContainsFunc([]string{"INSERT", "CREATE", "DROP"}, p.current.is) {
-		p.fail(unsupported("EXPLAIN takes only a query, not %s; explain the query within it", strings.ToUpper(p.current.value)))
+	head := *p
+	if head.with(); head.atAny(editWords...) || p.atAny("CREATE", "DROP", "ALTER", "OPTIMIZE") {
+		p.fail(unsupported("EXPLAIN takes only a query, not %s; explain the query within it", strings.ToUpper(head.current.value)))
 	}
 	p.fail(refusal(p.current))
 	query.SQL = p.tokens.sql[p.current.start:]

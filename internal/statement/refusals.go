@@ -14,7 +14,7 @@ var refusals = []struct {
 }{
 	{
 		[]string{"INSERT", "UPDATE", "DELETE", "MERGE", "TRUNCATE", "CREATE", "DROP", "ALTER", "COMMENT"},
-		pushdown.Unimplemented, "is not supported here; the statements that write are CREATE TABLE, INSERT INTO, INSERT OVERWRITE and DROP TABLE",
+		pushdown.Unimplemented, "is not supported here; a write stands alone, and CREATE, ALTER and DROP take a table, a view, a schema or a stream",
 	},
 	{
 		[]string{"SAVEPOINT", "RELEASE"},

@@ -42,6 +42,12 @@ func (Analyze) isStatement()      {}
 func (CreateTable) isStatement()  {}
 func (Insert) isStatement()       {}
 func (DropTable) isStatement()    {}
+func (Edit) isStatement()         {}
+func (Optimize) isStatement()     {}
+func (AlterTable) isStatement()   {}
+func (CreateSchema) isStatement() {}
+func (DropSchema) isStatement()   {}
+func (RenameView) isStatement()   {}
 
 // IsUpdate reports whether a statement is run for its effect, not its rows.
 func IsUpdate(s Statement) bool {
@@ -52,10 +58,10 @@ func IsUpdate(s Statement) bool {
 	return true
 }
 
-// IsWrite reports whether a statement changes a table.
+// IsWrite reports whether a statement changes a table or a schema.
 func IsWrite(s Statement) bool {
 	switch s.(type) {
-	case CreateTable, Insert, DropTable:
+	case CreateTable, Insert, DropTable, Edit, Optimize, AlterTable, CreateSchema, DropSchema:
 		return true
 	}
 	return false

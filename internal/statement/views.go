@@ -22,6 +22,13 @@ type DropView struct {
 	IfExists bool
 }
 
+// RenameView gives a view another name in its schema.
+type RenameView struct {
+	Name     []string
+	IfExists bool
+	To       string
+}
+
 // Refresh drops what is cached of a table.
 type Refresh struct{ Name []string }
 
@@ -70,6 +77,14 @@ func (p *parser) createView(view CreateView) Statement {
 	}
 	view.SQL = p.query(viewUsage)
 	return view
+}
+
+func (p *parser) renameView() Statement {
+	const usage = "ALTER VIEW [IF EXISTS] name RENAME TO name"
+	rename := RenameView{IfExists: p.accept("IF", "EXISTS"), Name: p.dottedName(usage)}
+	p.require(p.accept("RENAME", "TO"), usage)
+	rename.To = p.name(usage, nameKinds...)
+	return p.finish(rename, usage)
 }
 
 // parenthesized returns the text within the next parentheses, if any come next.

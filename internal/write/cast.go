@@ -1,6 +1,8 @@
 package write
 
 import (
+	"cmp"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -66,4 +68,10 @@ func (l *loader) evaluate(sql string, from arrow.Field, column arrow.Array, to a
 		pieces[i] = batch.Column(0)
 	}
 	return array.Concatenate(pieces, l.options.Allocator)
+}
+
+func (l *loader) timeZone() string { return cmp.Or(l.request.Settings.TimeZone, "UTC") }
+
+func (l *loader) evaluator() pushdown.Evaluator {
+	return engine.Evaluator(l.service.Engine(), l.timeZone(), l.options.Allocator)
 }

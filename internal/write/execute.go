@@ -16,12 +16,24 @@ import (
 // Execute runs a statement for which [statement.IsWrite] holds, and returns how many rows it
 // changed. It runs once for each row of parameters, if there are any. The request has no SQL.
 func (t *Transaction) Execute(ctx context.Context, request bind.Request, parsed statement.Statement, parameters array.RecordReader) (int64, error) {
+	if edit, ok := parsed.(statement.Edit); ok {
+		return t.edit(ctx, request, edit, parameters)
+	}
 	load, sql := loadOf(parsed)
 	if request.SQL, load.Stream = sql, parameters; parameters != nil && sql == "" {
 		return 0, pushdown.Errorf(pushdown.InvalidArgument, "the statement takes no parameters")
 	}
-	if drop, ok := parsed.(statement.DropTable); ok {
-		return 0, t.dropTable(ctx, request, drop)
+	switch parsed := parsed.(type) {
+	case statement.DropTable:
+		return 0, t.dropTable(ctx, request, parsed)
+	case statement.AlterTable:
+		return 0, t.alterTable(ctx, request, parsed)
+	case statement.CreateSchema:
+		return 0, t.createSchema(ctx, request, parsed)
+	case statement.DropSchema:
+		return 0, t.dropSchema(ctx, request, parsed)
+	case statement.Optimize:
+		return t.optimize(ctx, request, parsed)
 	}
 	return t.Load(ctx, request, load)
 }
@@ -66,10 +78,7 @@ func targetOf(s *query.Service, request bind.Request, name []string) (catalog.Ta
 
 func (t *Transaction) dropTable(ctx context.Context, request bind.Request, drop statement.DropTable) (err error) {
 	next := step{verb: "DROP TABLE", effect: pushdown.DropsTable, standsAlone: true, work: func(s *query.Service, _ pushdown.Transaction) error {
-		target, err := targetOf(s, request, drop.Name)
-		if err == nil {
-			err = target.MayRemoveRows(ctx)
-		}
+		target, err := removable(ctx, s, request, drop.Name)
 		if err != nil {
 			return err
 		}
@@ -81,15 +90,28 @@ func (t *Transaction) dropTable(ctx context.Context, request bind.Request, drop 
 	if next.target, err = t.target(request, drop.Name); err == nil {
 		err = t.run(ctx, next)
 	}
-	if drop.IfExists && pushdown.CodeOf(err) == pushdown.NotFound {
-		return nil
+	return unless(drop.IfExists, pushdown.NotFound, err)
+}
+
+func removable(ctx context.Context, s *query.Service, request bind.Request, name []string) (catalog.Target, error) {
+	target, err := targetOf(s, request, name)
+	if err == nil {
+		err = target.MayRemoveRows(ctx)
 	}
-	return err
+	return target, err
 }
 
 // Parameters checks a statement for which [statement.IsWrite] holds without running it,
 // and returns its parameters. The request has no SQL.
-func Parameters(ctx context.Context, s *query.Service, request bind.Request, parsed statement.Statement) (*arrow.Schema, error) {
+func Parameters(ctx context.Context, s *query.Service, request bind.Request, parsed statement.Statement) (_ *arrow.Schema, err error) {
+	defer pushdown.Recover(&err)
+	if parsed, ok := parsed.(statement.Edit); ok {
+		e, err := newEdit(ctx, s, request, parsed)
+		if err != nil {
+			return nil, err
+		}
+		return e.parameters()
+	}
 	load, sql := loadOf(parsed)
 	if request.SQL = sql; load.Table == nil {
 		return arrow.NewSchema(nil, nil), nil
@@ -101,7 +123,7 @@ func Parameters(ctx context.Context, s *query.Service, request bind.Request, par
 func loadOf(stmt statement.Statement) (change Statement, sql string) {
 	switch parsed := stmt.(type) {
 	case statement.CreateTable:
-		change = Statement{Table: parsed.Name, Mode: pushdown.Create, PartitionBy: parsed.PartitionBy, Options: parsed.Options}
+		change = Statement{Table: parsed.Name, Mode: pushdown.Create, Constraints: parsed.Constraints, PartitionBy: parsed.PartitionBy, Options: parsed.Options}
 		if parsed.Replace {
 			change.Mode = pushdown.Replace
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
@@ -231,7 +230,7 @@ func (l *loader) keepValues(incoming, destinations []arrow.Field) []arrow.Field 
 // mostKeptScale leaves a decimal of over 38 digits room for any BIGINT.
 const mostKeptScale = 19
 
-func (l *loader) define(write *pushdown.Write, columns []arrow.Field) error {
+func (l *loader) define(write *pushdown.Write, columns []arrow.Field) (err error) {
 	if len(columns) == 0 {
 		return l.invalid("a table needs a column")
 	}
@@ -257,7 +256,8 @@ func (l *loader) define(write *pushdown.Write, columns []arrow.Field) error {
 		write.PartitionBy = append(write.PartitionBy, field.Name)
 	}
 	write.Schema = arrow.NewSchema(fields, nil)
-	return nil
+	write.Constraints, err = l.constraints(fields, l.write.Constraints)
+	return err
 }
 
 func (l *loader) match(write *pushdown.Write, destinations []arrow.Field) error {
@@ -271,8 +271,10 @@ func (l *loader) match(write *pushdown.Write, destinations []arrow.Field) error 
 			return l.invalid("partition column %q is given twice", field.Name)
 		}
 		write.PartitionBy = append(write.PartitionBy, field.Name)
-		if partition.SQL != "" {
-			if write.Where[field.Name], err = l.constant(partition.SQL, field); err != nil {
+		if partition.SQL != "" && !hasValues(field) {
+			return l.invalid("column %q cannot be a partition column", field.Name)
+		} else if partition.SQL != "" {
+			if write.Where[field.Name], err = l.constant(partition.SQL, field, true); err != nil {
 				return err
 			}
 		} else if write.Mode == pushdown.Overwrite {
@@ -297,13 +299,14 @@ func (l *loader) match(write *pushdown.Write, destinations []arrow.Field) error 
 type firstValue struct {
 	*loader
 	field arrow.Field
+	exact bool
 	value *pushdown.Value
 }
 
 func (firstValue) Start(*arrow.Schema) error { return nil }
 
 func (f firstValue) Write(batch arrow.RecordBatch) error {
-	column, err := f.cast(batch.Schema().Field(0), batch.Column(0), f.field, true)
+	column, err := f.cast(batch.Schema().Field(0), batch.Column(0), f.field, f.exact)
 	if err == nil {
 		defer column.Release()
 		*f.value = pushdown.ValueAt(pushdown.TypeOf(f.field), column, 0)
@@ -311,13 +314,18 @@ func (f firstValue) Write(batch arrow.RecordBatch) error {
 	return err
 }
 
-func (l *loader) constant(sql string, field arrow.Field) (value pushdown.Value, err error) {
-	if kind := pushdown.TypeOf(field).Kind; kind == pushdown.Other || kind == pushdown.Interval {
-		return value, l.invalid("column %q cannot be a partition column", field.Name)
-	}
+func (l *loader) constant(sql string, field arrow.Field, exact bool) (value pushdown.Value, err error) {
 	request := l.request
-	request.SQL, request.Parameters = strings.Join([]string{"SELECT (", sql, ")"}, "\n"), nil
-	return value, l.read(request, firstValue{l, field, &value})
+	request.SQL, request.Parameters = "SELECT "+enclosed(sql), nil
+	return value, l.read(request, firstValue{l, field, exact, &value})
+}
+
+// fit assigns values to a column. The caller releases the result.
+func (l *loader) fit(from arrow.Field, values arrow.Array, to arrow.Field) (arrow.Array, error) {
+	if err := l.checkUntyped(from, values, to); err != nil {
+		return nil, err
+	}
+	return l.cast(from, values, to, l.isExact(to))
 }
 
 // Write gives a batch the table's columns and types, and hands it on.
@@ -327,10 +335,7 @@ func (l *loader) Write(batch arrow.RecordBatch) error {
 	}
 	fitted, err := result.Build(l.schema, batch.NumRows(), func(i int, field arrow.Field) (arrow.Array, error) {
 		if from := l.sources[i]; from >= 0 {
-			if err := l.checkUntyped(batch.Schema().Field(from), batch.Column(from), field); err != nil {
-				return nil, err
-			}
-			return l.cast(batch.Schema().Field(from), batch.Column(from), field, l.isExact(field))
+			return l.fit(batch.Schema().Field(from), batch.Column(from), field)
 		}
 		return result.Repeat(l.options.Allocator, l.where[field.Name], batch.NumRows()), nil
 	})

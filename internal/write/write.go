@@ -15,6 +15,7 @@ import (
 	"flightgate/internal/query/planner"
 	"flightgate/internal/query/policy"
 	"flightgate/internal/query/result"
+	"flightgate/internal/statement"
 	"flightgate/pushdown"
 )
 
@@ -42,6 +43,7 @@ type Statement struct {
 
 	// These define a new table. Without Declared, the rows do.
 	Declared    []catalog.Column
+	Constraints statement.Constraints
 	PartitionBy []string
 	Options     map[string]string
 
@@ -167,12 +169,8 @@ func (l *loader) load(request bind.Request) error {
 	if err == nil {
 		err = l.Start(result.Schema(p.Query.Columns, request.Settings.Types))
 	}
-	if rewriter, ok := l.writer.(pushdown.Rewriter); ok && err == nil {
-		scans := make([]pushdown.Scan, len(p.Scans))
-		for i, scan := range p.Scans {
-			scans[i] = policy.Beneath(scan.Source)
-		}
-		err = rewriter.BeforeRead(scans)
+	if err == nil {
+		err = beforeRead(l.writer, p)
 	}
 	if err != nil {
 		return err
@@ -180,10 +178,21 @@ func (l *loader) load(request bind.Request) error {
 	return l.service.Run(l.ctx, p, l)
 }
 
+func beforeRead(writer any, p *planner.Plan) error {
+	rewriter, ok := writer.(pushdown.Rewriter)
+	if !ok {
+		return nil
+	}
+	scans := make([]pushdown.Scan, len(p.Scans))
+	for i, scan := range p.Scans {
+		scans[i] = policy.Beneath(scan.Source)
+	}
+	return rewriter.BeforeRead(scans)
+}
+
 // describe checks a write without making it, and returns its parameters.
 // One that stands alone in VALUES has its column's type, which JDBC needs.
-func describe(ctx context.Context, s *query.Service, request bind.Request, write Statement) (_ *arrow.Schema, err error) {
-	defer pushdown.Recover(&err)
+func describe(ctx context.Context, s *query.Service, request bind.Request, write Statement) (*arrow.Schema, error) {
 	l, err := newLoader(ctx, s, request, write)
 	if err != nil || request.SQL == "" {
 		return arrow.NewSchema(nil, nil), err

@@ -77,7 +77,10 @@ func keepHidden(q *Query, query *sqltree.Select, name *sqltree.TableName) error 
 			}
 		}
 	}
-	if refused != "" {
+	switch {
+	case refused != "" && name.Last == TargetName:
+		return pushdown.Errorf(pushdown.Unimplemented, "a statement that changes rows cannot use %s; list the columns instead", refused)
+	case refused != "":
 		return pushdown.Errorf(pushdown.Unimplemented, "%s cannot be used in a query with %s; list the columns instead", table.Revealed[0], refused)
 	}
 	return nil

@@ -72,6 +72,9 @@ func inline(t *sqltree.Tree, place *sqltree.Node, sql string) {
 }
 
 func (r resolver) resolveName(t *sqltree.Tree, place *sqltree.Node, table *sqltree.TableName) error {
+	if target := r.query.Target; target != nil && len(r.within) == 0 && table.Last == TargetName {
+		return r.useTarget(t, place, table, *target)
+	}
 	name := respell(table.Name, informationShadow, informationSchema)
 	alias := name[len(name)-1]
 	entry, err := r.catalog.Resolve(r.ctx, r.query.Principal, r.place, name...)
@@ -85,6 +88,27 @@ func (r resolver) resolveName(t *sqltree.Tree, place *sqltree.Node, table *sqltr
 		return errTimeTravel
 	}
 	return r.use(t, place, table.Name, entry, alias)
+}
+
+// useTarget gives the target a shadow of its own, as the query may read the table by its name too.
+func (r resolver) useTarget(t *sqltree.Tree, place *sqltree.Node, table *sqltree.TableName, target catalog.Entry) error {
+	shadow := []string{target.Catalog, target.Name.Schema, TargetName}
+	if r.query.byName[nameKey(shadow)] == nil {
+		r.query.addTable(target, TargetName, shadow)
+	}
+	if pushdown.SameName(table.Alias, target.Name.Table) {
+		DropQualifiers(t.Root, target.FullName())
+	}
+	*place, t.Edited = sqltree.NewTableName(shadow, table.Names()), true
+	return nil
+}
+
+// AliasOf returns what a query's columns call a table that has no alias.
+func AliasOf(name []string) string {
+	if definition, ok := definitionOfName(name); ok {
+		return pathAlias(definition.Paths[0])
+	}
+	return name[len(name)-1]
 }
 
 func (r resolver) resolveCall(t *sqltree.Tree, place *sqltree.Node, table *sqltree.TableFunction) error {

@@ -29,7 +29,12 @@ type Request struct {
 	Streams Streams
 	// Epoch is what follow gives this time. Without one it gives no rows.
 	Epoch *Epoch
+	// Target is what [TargetName] means, in the query of a statement that changes a table.
+	Target *catalog.Entry
 }
+
+// TargetName stands for [Request.Target].
+const TargetName = pushdown.AddressPrefix + "target"
 
 // HasParameters reports whether there is a row of them.
 func (r Request) HasParameters() bool {

@@ -22,6 +22,8 @@ type Plan struct {
 	Scans []*Scan
 	// OneStage says that the remainder only finishes one scan's own work.
 	OneStage bool
+	// Outputs are then the query's columns, over the table's or the aggregate's.
+	Outputs []pushdown.Expr
 	// Follow is set if the query never ends. It is then planned anew for each epoch.
 	Follow *plan.Follow
 

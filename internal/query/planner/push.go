@@ -66,7 +66,7 @@ func pushDown(ctx context.Context, q *bind.Query, root *logical.Node) (*Plan, er
 		return nil, err
 	}
 	if s, ok := root.Op.(*stage); ok {
-		p.remainder, p.OneStage = []string{s.table.SQL}, true
+		p.remainder, p.OneStage, p.Outputs = []string{s.table.SQL}, true, s.outputs
 		p.direct, p.directIfFinal = s.direct(q.Columns)
 		return p, nil
 	}
