@@ -11,6 +11,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+from .changes import CHANGING, measure_changes
 from .contestants import BASELINE, GATEWAY
 from .load import L1_BESIDE, L1_CLIENTS, L1_MIXED, measure_crowd, measure_mixed
 from .measure import measure
@@ -22,7 +23,7 @@ from .targets import Scores
 from .workloads import WORKLOADS as FLIGHT_WORKLOADS
 from .writes import WRITES, measure_writes
 
-WORKLOADS = (*FLIGHT_WORKLOADS, S1, *WRITES, *STREAMS, L1_CLIENTS, L1_BESIDE, L1_MIXED)
+WORKLOADS = (*FLIGHT_WORKLOADS, S1, *WRITES, *CHANGING, *STREAMS, L1_CLIENTS, L1_BESIDE, L1_MIXED)
 CONTESTANTS = tuple(dict.fromkeys(name for w in WORKLOADS for name in w.contestants))
 
 
@@ -85,6 +86,7 @@ def main() -> int:
                 url = urls.get(dataset.name, "")
                 run = measure_in_spark if workload is S1 else measure
                 run = measure_writes if workload in WRITES else run
+                run = measure_changes if workload in CHANGING else run
                 run = measure_streams if workload in STREAMS else run
                 run = measure_crowd if workload in (L1_CLIENTS, L1_BESIDE) else run
                 for name, score in run(workload, lineup, data, runs, url).items():

@@ -78,7 +78,7 @@ class _Files:
             yield from stream(database, f"FROM {TABLE}")
 
 
-class _Writer(Entry):
+class Writer(Entry):
     """A contestant whose timed work is to write."""
 
     clear: Callable[[], None]
@@ -94,7 +94,7 @@ class _Writer(Entry):
         answer.check(self.read())
 
 
-def _running(write: Callable[[], object], server: Running | None = None) -> Running:
+def timing(write: Callable[[], object], server: Running | None = None) -> Running:
     def query(_: str) -> Iterator[pa.RecordBatch]:
         write()
         return iter(())
@@ -104,7 +104,7 @@ def _running(write: Callable[[], object], server: Running | None = None) -> Runn
     return Running(query, time.process_time, lambda: None)
 
 
-def _execute(client: Connection, sql: str) -> None:
+def execute(client: Connection, sql: str) -> None:
     with client.cursor() as cursor:
         cursor.adbc_statement.set_sql_query(sql)
         cursor.adbc_statement.execute_update()
@@ -127,10 +127,10 @@ def _gateway(stage: Stage, rows: pa.Table) -> Iterator[tuple[Running, Connection
         CONTESTANTS[GATEWAY](replace(stage, writable="pg" if stage.postgres else "lake")) as server,
         closing(flight_sql.connect(server.url, autocommit=True)) as client,
     ):
-        yield _running(partial(_ingest, client, rows), server), client
+        yield timing(partial(_ingest, client, rows), server), client
 
 
-def _start_files(entry: _Writer, name: str, stage: Stage, rows: pa.Table, stack: ExitStack) -> None:
+def _start_files(entry: Writer, name: str, stage: Stage, rows: pa.Table, stack: ExitStack) -> None:
     files = _Files(stage)
     entry.clear, entry.read = files.clear, files.read
     if name in GATEWAYS:
@@ -139,7 +139,7 @@ def _start_files(entry: _Writer, name: str, stage: Stage, rows: pa.Table, stack:
         entry.clear = partial(_recreate, client, create)
     elif name == PYARROW:
         options = ds.ParquetFileFormat().make_write_options(compression="zstd")
-        server = _running(
+        server = timing(
             lambda: ds.write_dataset(
                 rows,
                 files.folder,
@@ -154,19 +154,17 @@ def _start_files(entry: _Writer, name: str, stage: Stage, rows: pa.Table, stack:
         database = stack.enter_context(open_duckdb())
         database.register("given", rows)
         how = f"FORMAT parquet, COMPRESSION zstd, PARTITION_BY {YEAR}"
-        server = _running(
-            lambda: database.execute(f"COPY given TO {literal(files.folder)} ({how})")
-        )
+        server = timing(lambda: database.execute(f"COPY given TO {literal(files.folder)} ({how})"))
     entry.server = replace(server, counts=files.counts)
 
 
 def _recreate(client: Connection, *statements: str) -> None:
     for sql in (f"DROP TABLE IF EXISTS {TABLE}", *statements):
-        _execute(client, sql)
+        execute(client, sql)
 
 
 def _start_database(
-    entry: _Writer, name: str, stage: Stage, rows: pa.Table, stack: ExitStack
+    entry: Writer, name: str, stage: Stage, rows: pa.Table, stack: ExitStack
 ) -> None:
     direct = stack.enter_context(closing(postgresql.connect(stage.postgres, autocommit=True)))
     entry.clear = partial(_recreate, direct, f"CREATE TABLE {TABLE} (LIKE lineitem)", "CHECKPOINT")
@@ -174,7 +172,7 @@ def _start_database(
     if name in GATEWAYS:
         entry.server, _ = stack.enter_context(_gateway(stage, rows))
     else:
-        entry.server = _running(partial(_ingest, direct, rows))
+        entry.server = timing(partial(_ingest, direct, rows))
 
 
 def measure_writes(
@@ -185,17 +183,17 @@ def measure_writes(
     with duckdb_over(folder) as database:
         answer = Answer(database, queries[0], any_rows=False)
         rows = stream(database, queries[0]).read_all()
-    entries = {name: _Writer() for name in lineup}
+    entries = {name: Writer() for name in lineup}
     start = _start_database if postgres else _start_files
     with ExitStack() as stack:
         for name, entry in entries.items():
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             stage = Stage(lineup[name], folder, [], scratch, postgres)
             entry.attempt(partial(start, name=name, stage=stage, rows=rows, stack=stack))
-            entry.attempt(partial(_Writer.rehearse, queries=queries, answer=answer))
+            entry.attempt(partial(Writer.rehearse, queries=queries, answer=answer))
         for _ in range(runs):
             for entry in entries.values():
-                entry.attempt(partial(_Writer.run, queries=queries))
+                entry.attempt(partial(Writer.run, queries=queries))
         scores = {name: entry.score() for name, entry in entries.items()}
     for name, score in scores.items():
         sizes = score.counts if isinstance(score, Score) else {}
