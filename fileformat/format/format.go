@@ -144,8 +144,10 @@ type Column struct {
 	Field arrow.Field
 	// Constant, if set, is the value of every row; the file is not consulted.
 	Constant *pushdown.Value
-	// RowIndex asks an [Indexed] format for each row's position in the file, as a BIGINT.
-	RowIndex bool
+	// RowIndex asks an [Indexed] format for each row's position in the file, as a BIGINT
+	// that counts from FirstIndex.
+	RowIndex   bool
+	FirstIndex int64
 }
 
 // Learner is a [Layout] whose columns come from a sample of its files' rows, and widen

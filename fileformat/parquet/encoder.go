@@ -83,3 +83,12 @@ func (encoding) CheckWhole(file io.ReaderAt, size int64) error {
 	expectFooter(file, size)
 	return meta.CheckLossless(file, size)
 }
+
+var _ format.Splicer = encoding{}
+
+func (e encoding) Only(columns []int) format.Encoding { return encoding{e.Encoding.Only(columns)} }
+
+func (e encoding) ReadOriginal(file io.ReaderAt, size int64) (format.Original, error) {
+	expectFooter(file, size)
+	return e.Encoding.ReadOriginal(file, size)
+}

@@ -56,7 +56,7 @@ func (o *output) build(g *groupReader, rows selection) arrow.ArrayData {
 	options, s := g.reader.options, o.shape
 	switch {
 	case o.RowIndex:
-		return rowIndexes(options, g.firstRow, rows)
+		return rowIndexes(options, o.FirstIndex+g.firstRow, rows)
 	case s.node == nil:
 		return o.buildNulls(options, rows.count())
 	}

@@ -78,7 +78,7 @@ func BenchmarkLineitem(b *testing.B) {
 		fileSchema := arrow.NewSchema(stored, nil)
 		w, err := pqarrow.NewFileWriter(fileSchema, out, arrowparquet.NewWriterProperties(
 			arrowparquet.WithCompression(compress.Codecs.Zstd), arrowparquet.WithCompressionLevel(1), arrowparquet.WithPageIndexEnabled(true),
-			arrowparquet.WithMaxRowGroupLength(maxUnitRows), arrowparquet.WithStoreDecimalAsInteger(true)), pqarrow.DefaultWriterProps())
+			arrowparquet.WithMaxRowGroupLength(MaxUnitRows), arrowparquet.WithStoreDecimalAsInteger(true)), pqarrow.DefaultWriterProps())
 		check(b, err)
 		for _, batch := range batches {
 			check(b, w.WriteBuffered(array.NewRecordBatch(fileSchema, batch.Columns()[:len(stored)], batch.NumRows())))

@@ -47,9 +47,9 @@ type jobs struct {
 }
 
 func newJobs(options Options, encoding format.Encoding) *jobs {
-	fileBytes := cmp.Or(max(options.TargetFileBytes, 0), defaultFileBytes)
+	fileBytes := cmp.Or(max(options.TargetFileBytes, 0), DefaultFileBytes)
 	return &jobs{
-		options: options, encoding: encoding, fileBytes: fileBytes, unitBytes: int(min(maxUnitBytes, fileBytes)),
+		options: options, encoding: encoding, fileBytes: fileBytes, unitBytes: int(min(MaxUnitBytes, fileBytes)),
 		room: semaphore.NewWeighted(maxJobBytes), spare: make(chan *buffer, spareBuffers),
 	}
 }
@@ -94,7 +94,7 @@ func (j *jobs) recycle(b *buffer) {
 	}
 }
 
-func (j *jobs) isUnit(rows, bytes int) bool { return rows >= maxUnitRows || bytes >= j.unitBytes }
+func (j *jobs) isUnit(rows, bytes int) bool { return rows >= MaxUnitRows || bytes >= j.unitBytes }
 
 // start waits for room for a job of some bytes.
 func (j *jobs) start(work job, bytes int) {
@@ -157,7 +157,7 @@ func (j *jobs) writeUnit(p *partition, rows *buffer) error {
 	// A buffer that had to wait for a file may hold several units.
 	for rest := (buffer{Rows: format.Rows{Count: rows.Count, Streams: slices.Clone(rows.Streams)}}); rest.Count > 0; {
 		used, _ := rest.size()
-		units := max(1, rest.Count/maxUnitRows, used/j.unitBytes)
+		units := max(1, rest.Count/MaxUnitRows, used/j.unitBytes)
 		unit, err := j.encoding.Encode(&rest.Rows, (rest.Count+units-1)/units)
 		if err == nil {
 			err = j.addUnit(p, unit)

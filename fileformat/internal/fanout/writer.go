@@ -12,10 +12,11 @@ import (
 )
 
 const (
-	defaultFileBytes = 128 << 20
+	// DefaultFileBytes is the size at which a file ends.
+	DefaultFileBytes = 128 << 20
 	// A unit, such as a row group, ends at whichever of these it reaches first.
-	maxUnitRows  = 128 << 10
-	maxUnitBytes = 32 << 20
+	MaxUnitRows  = 128 << 10
+	MaxUnitBytes = 32 << 20
 	// maxHeldBytes is the memory for waiting rows of all partitions.
 	maxHeldBytes = 192 << 20
 	maxOpenFiles = 16
@@ -149,7 +150,7 @@ func (w *Writer) anticipate(b *buffer) {
 	}
 	used, _ := b.size()
 	const margin = 1.08 // for the step that ends the unit
-	times := margin * min(maxUnitRows/float64(b.Count), float64(w.unitBytes)/float64(used))
+	times := margin * min(MaxUnitRows/float64(b.Count), float64(w.unitBytes)/float64(used))
 	if times > 1 && w.held+int(times*float64(used)) <= w.maxHeld {
 		b.reserve(times)
 	}

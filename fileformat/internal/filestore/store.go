@@ -70,7 +70,7 @@ func (s *Store) open(ctx context.Context, object storage.Object, counters *pushd
 			return nil, err
 		}
 	}
-	file, err := s.Open(ctx, object)
+	file, err := s.openAnywhere(ctx, object)
 	if err != nil {
 		return nil, err
 	}
@@ -150,7 +150,15 @@ func (s *Store) Conclude(ctx context.Context, object storage.Object, err error) 
 		_, changed := s.stored(ctx, object)
 		return cmp.Or(changed, err)
 	}
-	return cmp.Or(s.Check(ctx, object), err)
+	changed := s.Check(ctx, object)
+	if changed != nil {
+		var kept storage.Object
+		if kept, changed = s.retiredAfter(ctx, object, changed); changed == nil {
+			kept.Version = object.Version // which a local file keeps when it is renamed
+			changed = s.Check(ctx, kept)
+		}
+	}
+	return cmp.Or(changed, err)
 }
 
 // Sniff returns the format that a file's first bytes show, or nil.

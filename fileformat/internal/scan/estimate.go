@@ -108,7 +108,7 @@ func (t Table) guessRows(file storage.Object) float64 {
 func (t Table) rowGroups() float64 {
 	switch {
 	case t.Whole != t.Table: // a batch must take the work that its table does
-		return Table{t.Whole}.rowGroups()
+		return Table{Table: t.Whole}.rowGroups()
 	case !t.HasFooters():
 		return 0
 	case len(t.Sample) == 0:

@@ -87,6 +87,8 @@ func (f fileScan) column(path pushdown.Path, field arrow.Field) format.Column {
 	if f.table.isConstant(path) {
 		value, _ := f.constant(path)
 		column.Constant = &value
+	} else if f.table.isAddress(path) {
+		column.FirstIndex = f.firstAddress()
 	}
 	return column
 }

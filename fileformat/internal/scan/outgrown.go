@@ -73,7 +73,7 @@ func (s *Scan) firstChanged(grown []arrow.Field) *arrow.Field {
 	if grown == nil {
 		return nil
 	}
-	known, used := s.table.Schema().Fields(), s.used()
+	known, used := s.table.Table.Schema().Fields(), s.used()
 	for _, path := range used {
 		at := pushdown.FindName(known, path[0])
 		if at < 0 {

@@ -144,7 +144,7 @@ func (s *Scan) checked(ctx context.Context, evaluate pushdown.Evaluator) (*Scan,
 		return s, err
 	}
 	next := *s
-	next.table, next.kept = Table{now}, &keptFiles{}
+	next.table, next.kept = Table{now, s.table.addressed}, &keptFiles{}
 	s.kept.successor.Store(&next)
 	return &next, nil
 }

@@ -12,7 +12,10 @@ import (
 )
 
 // Table is a version of a table as queries see it, with the hidden column _metadata.
-type Table struct{ *table.Table }
+type Table struct {
+	*table.Table
+	addressed *arrow.Schema // nil unless rows have their addresses
+}
 
 var _ interface {
 	pushdown.Table
@@ -89,12 +92,14 @@ func (t Table) isConstant(column pushdown.Path) bool {
 	return t.isKey(column) || t.fileFieldOf(column) >= 0
 }
 
-func (t Table) isStored(column pushdown.Path) bool { return !t.isKey(column) && !t.isMetadata(column) }
+func (t Table) isStored(column pushdown.Path) bool {
+	return !t.isKey(column) && !t.isMetadata(column) && !t.isAddress(column)
+}
 
 // isPositional reports whether a column holds the row index, which only
 // reading gives.
 func (t Table) isPositional(column pushdown.Path) bool {
-	return t.isMetadata(column) && !t.isConstant(column)
+	return t.isMetadata(column) && !t.isConstant(column) || t.isAddress(column)
 }
 
 func (t Table) isWholeMetadata(path pushdown.Path) bool { return len(path) == 1 && t.isMetadata(path) }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/crc32"
+	"io"
 	"math/bits"
 	"sync"
 	"unicode/utf8"
@@ -28,7 +29,10 @@ const (
 
 // chunk is one column of a row group, encoded. Offsets count from its start.
 type chunk struct {
+	leaf *leaf
+	// Its pages are data, or else those of an old file.
 	data      []byte
+	copyOf    *io.SectionReader
 	meta      chunkMeta
 	locations []pq.PageLocation
 	index     pageIndex
@@ -56,7 +60,7 @@ func encodeChunk(l *leaf, codec compress.Codec, from column, rows int) *chunk {
 	e.leaf, e.codec = l, codec
 	count := l.count(from.defs)
 	e.encoding = e.choose(from.values, count)
-	c := &chunk{data: e.pages[:0], meta: chunkMeta{
+	c := &chunk{leaf: l, data: e.pages[:0], meta: chunkMeta{
 		Type: l.physical, Path: l.path, Encodings: []pq.Encoding{pq.RLE, e.encoding},
 		ChunkMetadata: meta.ChunkMetadata{Codec: codec.CompressionCodec(), Values: int64(len(from.defs))},
 	}}

@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/parquet-go/parquet-go/compress"
@@ -22,6 +23,7 @@ const parallelRows = 4096
 type Encoding struct {
 	schema *schema
 	codec  compress.Codec
+	asRead func() (*meta.Footer, error)
 }
 
 // New stores each leaf in the given form, where its type allows that.
@@ -34,12 +36,15 @@ func New(fields []arrow.Field, forms map[meta.LeafPath]meta.Form, compression st
 	if !ok {
 		return nil, pushdown.Errorf(pushdown.InvalidArgument, "unknown compression %q; use zstd, snappy, gzip, lz4 or none", compression)
 	}
-	return &Encoding{s, codec}, nil
+	e := &Encoding{schema: s, codec: codec}
+	e.asRead = sync.OnceValues(e.readEmptyFile)
+	return e, nil
 }
 
 // NewRows implements [format.Encoding].
 func (e *Encoding) NewRows() format.Rows {
-	return format.Rows{Streams: make(buffer, streamsPerLeaf*len(e.schema.leaves))}
+	last := e.schema.leaves[len(e.schema.leaves)-1]
+	return format.Rows{Streams: make(buffer, streamsPerLeaf*(last.index+1))}
 }
 
 // Append implements [format.Encoding].

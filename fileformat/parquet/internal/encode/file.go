@@ -10,7 +10,9 @@ import (
 	pq "github.com/parquet-go/parquet-go/format"
 
 	"flightgate/fileformat/format"
+	"flightgate/fileformat/parquet/internal/fault"
 	"flightgate/fileformat/parquet/internal/meta"
+	"flightgate/fileformat/parquet/internal/vector"
 )
 
 // file is a Parquet file being written. After a failed write the rest do
@@ -46,12 +48,32 @@ func (f *file) write(data []byte) (at int64, size int32) {
 	return f.size - int64(len(data)), int32(len(data))
 }
 
+// copy writes a chunk of an old file.
+func (f *file) copy(from *io.SectionReader) error {
+	const pieceBytes = 4 << 20
+	buffer := vector.Borrow(int(min(from.Size(), pieceBytes)))
+	defer vector.GiveBack(buffer)
+	old, start, size := from.Outer()
+	return fault.Attempt(func() {
+		for done := int64(0); done < size; done += pieceBytes {
+			piece := buffer[:min(size-done, pieceBytes)]
+			meta.ReadFully(old, piece, start+done)
+			f.write(piece)
+		}
+	})
+}
+
 // Add writes a row group.
 func (f *file) Add(unit format.EncodedUnit) (int64, error) {
 	encoded := unit.(encodedGroup)
 	chunks, group := encoded.chunks, rowGroup{Rows: int64(encoded.rows), Offset: f.size}
 	for _, c := range chunks {
 		at, _ := f.write(c.data)
+		if c.copyOf != nil {
+			if err := f.copy(c.copyOf); err != nil {
+				return f.size, err
+			}
+		}
 		if c.meta.DataOffset > 0 {
 			c.meta.DictionaryOffset = at
 		}
@@ -71,6 +93,17 @@ func (f *file) Add(unit format.EncodedUnit) (int64, error) {
 
 // Finish writes the page indexes and the footer.
 func (f *file) Finish() error {
+	// A copied chunk may have no index, and some readers fail unless all or none do.
+	if !slices.ContainsFunc(f.chunks, func(c *chunk) bool { return len(c.locations) == 0 }) {
+		f.writeIndexes()
+	}
+	f.footer.Schema = f.elements()
+	_, size := f.write(marshal(&f.footer))
+	f.write(append(binary.LittleEndian.AppendUint32(nil, uint32(size)), meta.Magic...))
+	return f.out.Flush()
+}
+
+func (f *file) writeIndexes() {
 	var columns []*columnChunk
 	for _, group := range f.footer.Groups {
 		for i := range group.Columns {
@@ -85,10 +118,6 @@ func (f *file) Finish() error {
 	for i, c := range f.chunks {
 		columns[i].OffsetIndexOffset, columns[i].OffsetIndexLength = f.write(marshal(&pq.OffsetIndex{PageLocations: c.locations}))
 	}
-	f.footer.Schema = f.elements()
-	_, size := f.write(marshal(&f.footer))
-	f.write(append(binary.LittleEndian.AppendUint32(nil, uint32(size)), meta.Magic...))
-	return f.out.Flush()
 }
 
 // elements leaves an untyped leaf so unless the file has a value for it, as a type

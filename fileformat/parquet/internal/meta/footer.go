@@ -37,12 +37,18 @@ type Footer struct {
 	reading   Reading
 }
 
-// ReadFooter reads the metadata of a file of the given size.
-func ReadFooter(r io.ReaderAt, size int64) (*Footer, error) {
+// ReadFooter reads the metadata of a file of the given size. It also decodes that into any
+// Thrift structs of the caller's own.
+func ReadFooter(r io.ReaderAt, size int64, also ...any) (*Footer, error) {
 	var footer *Footer
 	err := fault.Attempt(func() {
 		encoded := readFooterBytes(r, size)
 		footer = parseFooter(encoded, size-trailerBytes-int64(len(encoded)))
+		for _, into := range also {
+			if _, err := DecodeThrift(encoded, into); err != nil {
+				fault.Damaged("the footer cannot be decoded: %v", err)
+			}
+		}
 	})
 	return footer, err
 }

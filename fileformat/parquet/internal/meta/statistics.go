@@ -21,6 +21,9 @@ type trust struct {
 	// signedBounds are the deprecated fields, which compare everything as signed.
 	signedBounds bool
 	nullCounts   bool
+	// anywhere says that no reader needs to know who wrote the leaf. Readers make up for
+	// faults of writers that are older than column orders.
+	anywhere bool
 }
 
 func judgeStatistics(leaves []*Leaf, meta *fileMetadata) {
@@ -41,6 +44,7 @@ func judgeStatistics(leaves []*Leaf, meta *fileMetadata) {
 			bounds: ordered && !misordered, signedBounds: signed && !misordered,
 			// Writers disagree on whether the field of a NULL struct counts.
 			nullCounts: arrowVersion >= 6 && !l.underOptional,
+			anywhere:   len(meta.ColumnOrders) == len(leaves) && arrowVersion >= 6 && (ordered && !misordered || l.unordered),
 		}
 	}
 }
