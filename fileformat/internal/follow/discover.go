@@ -60,26 +60,35 @@ func (s *stream) discover(ctx context.Context) error {
 		return err
 	}
 	found := history{stream: s, reached: s.commits}
-	if len(fresh) > 0 {
+	// A DELETE may bring no file, and only the gateway's own journal tells of it.
+	if len(fresh) > 0 || listed.Log == nil && (s.followed == nil || !snapshot.Same(s.followed)) {
 		if fresh, err = found.sift(ctx, snapshot, fresh); err != nil {
 			return err
 		}
 	}
 	if fresh = append(fresh, again...); len(fresh)+len(s.copies) > 0 {
-		if err := s.take(ctx, listed, fresh, found.appended, &next); err != nil {
+		if err := s.take(ctx, listed, fresh, &found, &next); err != nil {
 			return err
 		}
 	}
 	if err := s.report(); err != nil {
 		return err
 	}
-	next.seen = slices.Concat(next.seen, found.passed, s.excused.reported)
-	return s.record(next, s.here, found.reached)
+	if next.seen = append(next.seen, s.excused.reported...); !found.isTaken(next) {
+		return s.record(next, s.here, s.commits)
+	}
+	next.seen, next.merged = append(next.seen, found.passed...), found.merged
+	if err := s.record(next, s.here, found.reached); err != nil {
+		return err
+	}
+	s.followed, s.promised = snapshot, found.ahead
+	return nil
 }
 
 // take adds to a change the new files that are to be read, oldest first. Those that
 // a commit appended are new whatever they hold.
-func (s *stream) take(ctx context.Context, listed *tableformat.Manifest, fresh []storage.Entry, appended map[string]bool, next *change) error {
+func (s *stream) take(ctx context.Context, listed *tableformat.Manifest, fresh []storage.Entry, commits *history, next *change) error {
+	appended := commits.appended
 	slices.SortFunc(fresh, func(a, b storage.Entry) int {
 		return cmp.Or(a.Modified.Compare(b.Modified), strings.Compare(a.Path, b.Path))
 	})
@@ -93,6 +102,10 @@ func (s *stream) take(ctx context.Context, listed *tableformat.Manifest, fresh [
 		}
 	}
 	present := presenceOf(listed.Files)
+	for _, file := range commits.recalled {
+		present[keyOf(file.Path)] = file.Path
+	}
+	present.addMerged(s.merged, commits.merged)
 	if err := s.followRenames(fresh, admitted, present); err != nil {
 		return err
 	}

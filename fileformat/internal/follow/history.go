@@ -23,6 +23,10 @@ type history struct {
 	// recalled are files that left the table before they were discovered, but
 	// whose rows are to be had nowhere else.
 	recalled []storage.Entry
+	merged   []mergedFile
+	// ahead are the appended paths that came after the listing.
+	ahead       []string
+	uncommitted map[pathKey]bool // once it is needed
 }
 
 // sift returns the files to read, of those that are not seen yet.
@@ -36,6 +40,9 @@ func (h *history) sift(ctx context.Context, snapshot tableformat.Snapshot, fresh
 		return nil, err
 	}
 	h.reached, h.settled, h.appended = tableformat.Positions{}, map[string]bool{}, map[string]bool{}
+	for _, name := range h.promised {
+		h.appended[name] = true
+	}
 	maps.Copy(h.reached, h.commits)
 	maps.Copy(h.reached, changes.Reached)
 	if changes.Gap != nil {
@@ -54,19 +61,50 @@ func (h *history) sift(ctx context.Context, snapshot tableformat.Snapshot, fresh
 		for _, name := range commit.Added {
 			removed[name], h.appended[name] = false, commit.NewRows
 		}
-		if commit.SameRows && slices.ContainsFunc(commit.Removed, h.knows) {
-			err = h.recall(ctx, commit)
-		} else {
-			err = h.replace(commit.Added, commit.Removed)
+		switch {
+		case commit.SameRows:
+			err = h.merge(ctx, commit)
+		case commit.Edited:
+			err = h.edit(commit)
+		default:
+			err = h.replace(nil, commit)
+		}
+	}
+	for name, isRemoved := range removed {
+		if _, listed := snapshot.Manifest().Find(name); h.appended[name] && !isRemoved && !listed {
+			h.ahead = append(h.ahead, name)
 		}
 	}
 	fresh = slices.DeleteFunc(fresh, func(file storage.Entry) bool { return removed[file.Path] || h.settled[file.Path] })
 	return append(fresh, h.recalled...), err
 }
 
+// isTaken reports whether a change has every recalled file. Until one does, the same
+// commits must be followed again, as no listing will show the others.
+func (h *history) isTaken(next change) bool {
+	taken := map[pathKey]bool{}
+	for _, file := range next.files {
+		taken[keyOf(file.Object().Path)] = true
+	}
+	for _, file := range next.seen {
+		taken[file.Key] = true
+	}
+	return !slices.ContainsFunc(h.recalled, func(file storage.Entry) bool {
+		_, seen := h.seen[keyOf(file.Path)]
+		return !seen && !taken[keyOf(file.Path)]
+	})
+}
+
 func (h *history) knows(name string) bool {
 	_, seen := h.seen[keyOf(name)]
 	return seen || h.settled[name]
+}
+
+func (h *history) isPending(name string) bool {
+	if h.uncommitted == nil {
+		h.uncommitted = h.pending()
+	}
+	return h.uncommitted[keyOf(name)]
 }
 
 func (h *history) pass(names ...string) {
@@ -77,18 +115,21 @@ func (h *history) pass(names ...string) {
 	}
 }
 
-// replace judges a commit that may have changed rows.
-func (h *history) replace(added, removed []string) error {
-	old := slices.IndexFunc(removed, h.knows)
-	unseen := slices.IndexFunc(added, func(name string) bool { return !h.knows(name) })
+// replace judges a commit that may have changed rows. It finds a cause if it is given none.
+func (h *history) replace(cause error, commit tableformat.Commit) error {
+	old := slices.IndexFunc(commit.Removed, h.knows)
+	unseen := slices.IndexFunc(commit.Added, func(name string) bool { return !h.knows(name) })
 	if old < 0 || unseen < 0 {
 		return nil
 	}
-	rows, pending := maybeNew, h.pending()
-	if slices.ContainsFunc(removed, func(name string) bool { return !h.knows(name) || pending[keyOf(name)] }) {
+	if cause == nil {
+		cause = dataLoss("a commit replaced file %q, which the stream had found, with file %q", commit.Removed[old], commit.Added[unseen])
+	}
+	rows := maybeNew
+	if slices.ContainsFunc(commit.Removed, func(name string) bool { return !h.knows(name) || h.isPending(name) }) {
 		rows = surelyNew
 	}
-	return h.doubt(dataLoss("a commit replaced file %q, which the stream had found, with file %q", removed[old], added[unseen]), rows, added)
+	return h.doubt(cause, rows, commit.Added)
 }
 
 // doubt judges files that may hold rows which were read already.
@@ -100,33 +141,20 @@ func (h *history) doubt(cause error, rows novelty, names []string) error {
 	return h.rewritten(cause, rows, names...)
 }
 
-// recall reads the unseen files of a compaction in place of its result.
-func (h *history) recall(ctx context.Context, compaction tableformat.Commit) error {
-	var recalled []storage.Entry
-	var deleted string
-	for _, name := range compaction.Removed {
-		if h.knows(name) {
-			continue
-		}
-		stored, err := h.store.Stat(ctx, name)
-		if err != nil && pushdown.CodeOf(err) != pushdown.NotFound {
-			return err
-		}
-		if err == nil && slices.Contains(compaction.Retained, name) {
-			recalled = append(recalled, tableformat.LoggedFile(name, stored.Size, stored.Modified))
-		} else {
-			deleted = name
-		}
+// edit judges a commit that updated or deleted rows.
+func (h *history) edit(commit tableformat.Commit) error {
+	known := slices.IndexFunc(commit.Removed, h.knows)
+	// Before its first listing, or where it has part of a table, the rows may be none of the stream's.
+	if len(commit.Removed) == 0 || known < 0 && (h.location != h.here || h.table.Options.Defines()) {
+		return nil
 	}
-	if deleted != "" {
-		cause := dataLoss("file %q was compacted with others and deleted before the stream read it", deleted)
-		if err := h.doubt(cause, surelyNew, compaction.Added); err != nil || h.options.Repeat {
-			return err
-		}
+	cause := dataLoss("rows of file %q were updated or deleted, and a stream gives only new rows", commit.Removed[max(known, 0)])
+	switch {
+	case known >= 0 && len(commit.Added) > 0:
+		return h.replace(cause, commit)
+	case !h.options.SkipLost:
+		return dataLoss("%w. To go on with the table as it now is, set on_data_loss = 'repeat'", cause)
 	}
-	for _, file := range recalled {
-		h.settled[file.Path], h.recalled = true, append(h.recalled, file)
-	}
-	h.pass(compaction.Added...)
+	h.excuse(pushdown.Loss{Reason: cause.Error()})
 	return nil
 }

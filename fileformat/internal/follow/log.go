@@ -117,6 +117,7 @@ type change struct {
 	fingerprints []fingerprint
 	copies       []duplicate
 	gone         []pathKey // whose fingerprints become so
+	merged       []mergedFile
 	// schemas are the columns of the sampled files.
 	schemas [][]string
 }
@@ -142,9 +143,10 @@ type logEntry struct {
 	// First is the offset of the first of Files.
 	First int64        `json:"first"`
 	Files []discovered `json:"files,omitempty"`
-	// These hold one [seenFile] or [duplicate] after another, in little-endian order.
+	// These hold one [seenFile], [duplicate] or [mergedFile] after another, in little-endian order.
 	Seen         []byte        `json:"seen,omitempty"`
 	Copies       []byte        `json:"duplicates,omitempty"`
+	Merged       []byte        `json:"merged,omitempty"`
 	Fingerprints []fingerprint `json:"samples,omitempty"`
 	Gone         []pathKey     `json:"gone,omitempty"`
 	Schemas      [][]string    `json:"schemas,omitempty"`
@@ -166,6 +168,8 @@ type sourceLog struct {
 	// owners has the last file that each row was sampled from, unless the row recurs.
 	owners map[uint64]pathKey
 	copies map[sampledRow]duplicate
+	// merged has the file that took the rows of each that the gateway compacted.
+	merged map[pathKey]pathKey
 	// schemas are the latest sets of columns that sampled files had.
 	schemas [][]string
 	// files are those from the offset first on.
@@ -189,7 +193,7 @@ func (l *sourceLog) load() error {
 		return err
 	}
 	read := sourceLog{
-		log: l.log, seen: map[pathKey]identity{}, identities: map[identity]pathKey{},
+		log: l.log, seen: map[pathKey]identity{}, identities: map[identity]pathKey{}, merged: map[pathKey]pathKey{},
 		latest: map[pathKey]int{}, owners: map[uint64]pathKey{}, copies: map[sampledRow]duplicate{},
 	}
 	for i, data := range entries {
@@ -254,8 +258,12 @@ func spread[T any](entries []logEntry, first int64, items []T, set func(*logEntr
 func (l *sourceLog) apply(entry logEntry) (ok bool) {
 	seen, seenWhole := unpack[seenFile](entry.Seen)
 	copies, copiesWhole := unpack[duplicate](entry.Copies)
-	if !seenWhole || !copiesWhole {
+	merged, mergedWhole := unpack[mergedFile](entry.Merged)
+	if !seenWhole || !copiesWhole || !mergedWhole {
 		return false
+	}
+	for _, file := range merged {
+		l.merged[file.Key] = file.Into
 	}
 	l.schemas = append(l.schemas, entry.Schemas...)
 	l.schemas = l.schemas[max(0, len(l.schemas)-maxSchemas):]
@@ -312,6 +320,7 @@ func entriesOf(first int64, next change, location uint64, commits tableformat.Po
 	entries = spread(entries, first, next.copies, func(e *logEntry, part []duplicate) { e.Copies = pack(part) })
 	entries = spread(entries, first, next.fingerprints, func(e *logEntry, part []fingerprint) { e.Fingerprints = part })
 	entries = spread(entries, first, next.gone, func(e *logEntry, part []pathKey) { e.Gone = part })
+	entries = spread(entries, first, next.merged, func(e *logEntry, part []mergedFile) { e.Merged = pack(part) })
 	last := &entries[len(entries)-1]
 	last.Location, last.Commits = location, commits
 	return entries
@@ -355,6 +364,9 @@ func (l *sourceLog) commit(offset int64) error {
 		seen = append(seen, seenFile{key, known})
 	}
 	all := change{files: l.files[done:], seen: seen, copies: slices.Collect(maps.Values(l.copies)), schemas: l.schemas}
+	for key, into := range l.merged {
+		all.merged = append(all.merged, mergedFile{key, into})
+	}
 	for at, file := range l.fingerprints {
 		if at < len(l.fingerprints)-recentFiles {
 			file.Sample = file.Sample[:min(len(file.Sample), oldRows)]

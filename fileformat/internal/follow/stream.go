@@ -29,10 +29,14 @@ type stream struct {
 	// table is the last version that served a batch.
 	table *table.Table
 	// listed is the last listing, which shortens the next search of the table's logs.
-	listed  tableformat.Snapshot
-	here    uint64 // as the log's location
-	options pushdown.StreamOptions
-	excused *excused
+	listed tableformat.Snapshot
+	// followed is the last listing whose commits were all judged, and promised are the
+	// files that later ones had appended by then.
+	followed tableformat.Snapshot
+	promised []string
+	here     uint64 // as the log's location
+	options  pushdown.StreamOptions
+	excused  *excused
 	// skipped and waiting are the files that the last listing left unread.
 	skipped, waiting []tableformat.Skipped
 	// damaged has the waiting files that lack their footer, so that no version is read twice.
@@ -145,6 +149,13 @@ func (s *stream) locate(ctx context.Context, file discovered) (storage.Entry, er
 		return storage.Entry{}, err
 	case same:
 		return storage.Entry{Object: object, Name: path.Base(object.Path)}, nil
+	}
+	if retired, err := s.findRetired(ctx, file.Object()); err != nil || retired.Path != "" {
+		return retired, err
+	}
+	if _, merged := s.merged[keyOf(object.Path)]; merged {
+		return storage.Entry{}, s.lost(file.Object(), dataLoss("file %q was merged by OPTIMIZE, and deleted before its batch was committed", object.Path),
+			"to lose no row, create the stream anew")
 	}
 	return storage.Entry{}, s.lost(file.Object(), dataLoss("file %q %s before its batch was committed", object.Path, how),
 		"restore it, or if its rows have moved to another file, go on with on_data_loss = 'repeat', which reads that")
