@@ -1,0 +1,282 @@
+"""OPTIMIZE keeps the rows, and queries and streams go on over it. Changed rows stop a stream."""
+
+from contextlib import ExitStack
+from itertools import count
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from pyarrow import flight, fs
+
+from tests.harness import empty_bucket, run, running
+
+from .files import fails
+from .test_streaming import status
+
+
+class Site:
+    """A source, and a gateway that writes it."""
+
+    def __init__(self, location, files, folder):
+        self.location, self.files, self.folder, self.names = location, files, folder, count()
+        self.stack = ExitStack()
+
+    def restart(self):
+        self.stack.close()
+        arguments = ("serve", f"lake={self.location}", "--writable=lake")
+        self.gateway = self.stack.enter_context(running(*arguments, state=self.folder / "state"))
+        self.db = self.stack.enter_context(self.gateway.connect())
+
+    def under(self, folder):
+        everything = fs.FileSelector(folder, allow_not_found=True, recursive=True)
+        return sorted(f.path for f in self.files.get_file_info(everything) if f.is_file)
+
+
+class Table:
+    """A table of (id, day), and a stream of the same name."""
+
+    def __init__(self, site, options=""):
+        self.site, self.name = site, f"t{next(site.names)}"
+        self.run(f"CREATE TABLE @ (id BIGINT, day INTEGER) PARTITIONED BY (day) {options}")
+
+    def run(self, sql):
+        return run(self.site.db, self.spelt(sql))
+
+    def spelt(self, sql):
+        return sql.replace("@", self.name)
+
+    def add(self, *ids, day=1):
+        for n in ids:
+            self.run(f"INSERT INTO @ VALUES ({n}, {day})")
+
+    def put(self, name, *ids):
+        """Adds a file as another tool would."""
+        self.site.files.create_dir(f"{self.name}/day=1")
+        rows = pa.table({"id": ids})
+        pq.write_table(rows, f"{self.name}/day=1/{name}.parquet", filesystem=self.site.files)
+
+    def paths(self):
+        return [path for path in self.site.under(self.name) if path.endswith(".parquet")]
+
+    def stored(self):
+        files = [pq.ParquetFile(path, filesystem=self.site.files) for path in self.paths()]
+        return [file.read()["id"].to_pylist() for file in files]
+
+    def expire(self):
+        retired = self.site.under(f"{self.name}/_flightgate/retired")
+        assert retired
+        for path in retired:
+            self.site.files.delete_file(path)
+
+    def stream(self, options="", query="FROM @"):
+        self.run(f"CREATE STREAM s_@ {options} AS {query}")
+
+    def begin(self):
+        return [batch for batch, *_ in self.run("CALL begin_batch('s_@')")]
+
+    def read(self, batch):
+        return sorted(n for (n,) in self.run(f"SELECT id FROM read_batch('s_@', {batch})"))
+
+    def drain(self):
+        ids = []
+        while batches := self.begin():
+            ids += self.read(*batches)
+            self.run(f"CALL commit_batch('s_@', {batches[0]})")
+        return sorted(ids)
+
+    def stops(self, *words):
+        fails(self.site.db, self.spelt("CALL begin_batch('s_@')"), "DataLoss", *words)
+
+    def allow(self, choice):
+        self.run(f"ALTER STREAM s_@ SET (on_data_loss = '{choice}')")
+
+
+@pytest.fixture(scope="module", params=["disk", "s3"])
+def site(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("optimize")
+    with ExitStack() as stack:
+        if request.param == "s3":
+            bucket = stack.enter_context(empty_bucket())
+            made = Site(bucket.url("lake"), fs.SubTreeFileSystem("lake", bucket.files()), folder)
+        else:
+            (lake := folder / "lake").mkdir()
+            made = Site(lake, fs.SubTreeFileSystem(str(lake), fs.LocalFileSystem()), folder)
+        stack.enter_context(made.stack)
+        made.restart()
+        yield made
+
+
+@pytest.fixture
+def t(site):
+    return Table(site)
+
+
+def test_chosen_partitions_are_merged_once(t):
+    t.add(3, 1, 2)
+    t.add(4, 5, day=2)
+    t.add(6, day=3)
+    single = t.paths()[-1]
+    assert t.run("OPTIMIZE @ WHERE day % 2 = 1") == [(3,)]
+    assert sorted(map(sorted, t.stored())) == [[1, 2, 3], [4], [5], [6]]
+    assert t.run("OPTIMIZE @") == [(2,)]
+    merged = t.paths()
+    assert t.run("OPTIMIZE @") == [(0,)]
+    assert t.paths() == merged
+    assert merged[-1] == single
+    t.run("OPTIMIZE @ ORDER BY id DESC")
+    assert t.stored() == [[3, 2, 1], [5, 4], [6]]
+    fails(t.site.db, t.spelt("OPTIMIZE @ WHERE id = 1"), "partition columns (day)")
+
+
+def test_files_end_near_the_target_size(site):
+    t = Table(site, "WITH (target_file_size = '200KiB')")
+    for n in range(8):
+        t.run(f"INSERT INTO @ SELECT hash(i, {n}) >> 1, 1 FROM range(10000) r(i)")
+    before = sorted(n for ids in t.stored() for n in ids)
+    assert t.run("OPTIMIZE @") == [(80_000,)]
+    assert 2 <= len(t.paths()) <= 4
+    assert sorted(n for ids in t.stored() for n in ids) == before
+    assert t.run("OPTIMIZE @") == [(0,)]
+
+
+def test_a_planned_query_finishes_on_any_gateway(t, site):
+    for n in range(2):
+        t.run(f"INSERT INTO @ SELECT hash(i, {n}) >> 1, 1 FROM range(1500000) r(i)")
+    expected = sum(n for ids in t.stored() for n in ids)
+    other = running("serve", f"lake={site.location}", state=site.folder / "other")
+    with other as gateway, gateway.flight() as client:
+        query = flight.FlightDescriptor.for_command(t.spelt("SELECT id FROM @"))
+        [endpoint] = client.get_flight_info(query).endpoints
+        under_way = client.do_get(endpoint.ticket)
+        first = under_way.read_chunk().data
+        assert t.run("OPTIMIZE @") == [(3_000_000,)]
+        assert sum(first[0].to_pylist() + under_way.read_all()[0].to_pylist()) == expected
+        assert sum(client.do_get(endpoint.ticket).read_all()[0].to_pylist()) == expected
+
+
+@pytest.mark.parametrize("read", [0, 1, 3])
+def test_a_stream_gives_each_row_once_over_two_compactions(t, read):
+    t.stream()
+    t.add(*range(read))
+    assert t.drain() == list(range(read))
+    t.add(*range(read, 3))
+    t.add(3, 4, day=2)
+    t.run("OPTIMIZE @")
+    t.add(5, 0)
+    t.run("OPTIMIZE @")
+    assert t.drain() == sorted([*range(read, 6), 0])
+    t.add(6)
+    t.run("OPTIMIZE @")
+    assert t.drain() == [6]
+    t.run("DROP STREAM s_@")
+    t.stream()
+    assert t.drain() == [0, *range(7)]
+
+
+def test_an_open_batch_is_replayed_after_a_restart(t, site):
+    t.add(1, 2, 3)
+    t.stream("WITH (max_files = 2)")
+    [batch] = t.begin()
+    first = t.read(batch)
+    t.add(4)
+    t.run("OPTIMIZE @")
+    assert t.read(batch) == first
+    site.restart()
+    t.add(5)
+    t.run("OPTIMIZE @")
+    assert (t.begin(), t.read(batch)) == ([batch], first)
+    assert t.drain() == [1, 2, 3, 4, 5]
+    t.expire()
+    site.restart()
+    t.add(6)
+    assert t.drain() == [6]
+
+
+def test_rows_that_come_again_after_it_are_new(t):
+    ids = range(100)
+    t.put("a", *ids)
+    t.stream()
+    assert t.drain() == [*ids]
+    t.put("b", *range(100, 200))
+    t.run("OPTIMIZE @")
+    assert t.drain() == [*range(100, 200)]
+    t.put("c", *ids)
+    assert t.drain() == [*ids]
+
+
+def test_a_stream_of_one_folder_gets_no_row_of_another(t):
+    t.add(1)
+    t.stream(query="FROM '@/day=1/*.parquet'")
+    assert t.drain() == [1]
+    t.add(2)
+    t.add(3, 4, day=2)
+    t.run("OPTIMIZE @")
+    t.run("DELETE FROM @ WHERE id = 3")
+    assert t.drain() == [2]
+
+
+def test_files_that_expired_unread_stop_a_stream(t):
+    t.add(1)
+    t.stream()
+    assert t.drain() == [1]
+    t.add(2)
+    t.run("OPTIMIZE @")
+    t.expire()
+    t.stops("compacted with others and deleted", "'repeat'")
+    t.allow("repeat")
+    assert t.drain() == [1, 2]
+
+    t.allow("fail")
+    t.add(3)
+    [batch] = t.begin()
+    t.run("OPTIMIZE @")
+    t.expire()
+    fails(t.site.db, t.spelt(f"FROM read_batch('s_@', {batch})"), "DataLoss")
+
+
+MERGE = "MERGE INTO @ USING (VALUES ({}, 1)) s(id, day) USING (id) WHEN NOT MATCHED THEN INSERT"
+
+
+@pytest.mark.parametrize(
+    ("change", "choice", "then"),
+    [
+        ("UPDATE @ SET id = 7 WHERE id = 1", "repeat", [2, 7]),
+        ("DELETE FROM @ WHERE id = 1", "skip", []),
+        ("DELETE FROM @ WHERE day = 2", "skip", []),
+        ("TRUNCATE @", "repeat", []),
+        (MERGE.format(1) + " WHEN MATCHED THEN DELETE", "repeat", [2]),
+    ],
+)
+def test_changed_rows_stop_a_stream(t, change, choice, then):
+    t.run("INSERT INTO @ VALUES (0, 1), (1, 1), (2, 1), (3, 2)")
+    t.run("DELETE FROM @ WHERE id = 0")
+    t.stream()
+    assert t.drain() == [1, 2, 3]
+    t.run("UPDATE @ SET id = 0 WHERE id = 99")
+    assert t.drain() == []
+    t.run(change)
+    t.stops("updated or deleted", "on_data_loss")
+    t.stops("updated or deleted")
+    t.allow(choice)
+    assert t.drain() == then
+    assert "updated or deleted" in status(t.site.db, t.spelt("s_@"))["last_error"]
+    t.allow("fail")
+    t.add(9)
+    assert t.drain() == [9]
+
+
+def test_a_merge_that_only_inserts_is_an_append(t):
+    t.add(1)
+    t.stream()
+    assert t.drain() == [1]
+    t.run(MERGE.format(2) + " WHEN MATCHED THEN DELETE")
+    assert t.drain() == [2]
+
+
+def test_rows_that_change_before_they_are_read_stop_it_too(t):
+    t.stream()
+    t.add(1)
+    t.run("UPDATE @ SET id = 2")
+    t.stops("updated or deleted")
+    t.allow("skip")
+    assert t.drain() == [2]
