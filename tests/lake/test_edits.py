@@ -3,6 +3,7 @@
 import os
 from datetime import date, datetime
 from decimal import Decimal
+from pathlib import Path
 
 import duckdb
 import pyarrow as pa
@@ -259,8 +260,8 @@ def test_a_merge_of_ten_million_rows_in_little_memory(tmp_path):
     with running(*arguments, state=tmp_path / "state") as gateway, gateway.connect() as db:
         merge = "MERGE INTO t USING s USING (id) WHEN MATCHED THEN UPDATE"
         assert run(db, merge + " WHEN NOT MATCHED THEN INSERT") == [(count,)]
-        with open(f"/proc/{gateway.process.pid}/status") as status:
-            [peak] = [int(line.split()[1]) for line in status if line.startswith("VmHWM")]
+        status = Path(f"/proc/{gateway.process.pid}/status").read_text()
+    peak = int(status.split("VmHWM:")[1].split()[0])
     print(f"peak memory: {peak >> 10} MiB")
     assert peak < 1280 << 10
     right = "count(*) FILTER (v = md5((id + (id >= 1000000)::INTEGER)::VARCHAR))"
