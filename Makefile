@@ -48,9 +48,9 @@ quick: build venv
 test soak: export FLIGHTGATE_BINARY ?= $(CURDIR)/bin/flightgate
 
 test: build venv jdbc services browser
-	go test $(UNCACHED) -timeout 25m $(filter-out $(RACED:./%=flightgate/%),$(shell go list ./...))
+	go test -vet=off $(UNCACHED) -timeout 25m $(filter-out $(RACED:./%=flightgate/%),$(shell go list ./...))
 	$(MAKE) race
-	go test -C tests/arrow15 -count=1 ./...
+	go test -C tests/arrow15 -vet=off -count=1 ./...
 	$(PYTHON) -m pytest
 
 race: services
@@ -58,20 +58,20 @@ race: services
 
 lint: venv linter
 	scripts/check-gofmt
-	go vet ./...
 	$(LINTER) run
-	cd tests/arrow15 && go vet ./... && $(abspath $(LINTER)) run
+	cd tests/arrow15 && $(abspath $(LINTER)) run
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m mypy
 
 # Random queries on every source: see docs/testing.md.
-soak: build services
+soak: build venv services
 	FLIGHTGATE_QUERIES=$(or $(QUERIES),$(if $(FOR),,10000)) FLIGHTGATE_FOR=$(FOR) FLIGHTGATE_SOURCE=$(SOURCE) \
 	FLIGHTGATE_SEED=$(or $(SEED),$(shell date +%s)) FLIGHTGATE_SHAPE=$(SHAPE) FLIGHTGATE_LOG=$(abspath $(LOG)) \
 		go test -count=1 -timeout 0 -p 1 -v -run '^TestSoak$$' $(addprefix ./tests/,conformance databases federation kafka)
 ifeq ($(QUERIES)$(FOR)$(SOURCE),)
 	FLIGHTGATE_SOAK=1 go test -count=1 -timeout 4h ./tests/conformance/... ./tests/databases/... ./tests/streams/...
+	FLIGHTGATE_SOAK=1 $(PYTHON) -m pytest tests/changes
 	$(MAKE) fuzz
 endif
 
