@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"flightgate/internal/auth"
 	"flightgate/pushdown"
 )
 
@@ -47,4 +48,11 @@ func (a access) withUncommitted(ctx context.Context, mount Mount, located []push
 		}
 	}
 	return located, err
+}
+
+// StillTakes reports whether a target's source is still served, and who may still write to it.
+func (c *Catalog) StillTakes(who auth.Principal, t Target) bool {
+	a := c.accessOf(who)
+	mount, ok := a.find(t.Catalog)
+	return ok && mount.Writable && mount.Source == t.mount.Source && a.may(auth.Write, mount, t.Name)
 }

@@ -13,9 +13,11 @@ import (
 	"strconv"
 	"time"
 
+	"flightgate/internal/app"
 	"flightgate/internal/auth"
 	"flightgate/internal/query/result"
 	"flightgate/internal/session"
+	"flightgate/internal/statement"
 	"flightgate/pushdown"
 )
 
@@ -61,7 +63,8 @@ func (s *Server) serveSQL(w http.ResponseWriter, r *http.Request, who auth.Princ
 		return
 	}
 	caller := session.Client{Principal: who, Token: request.Session}
-	if !session.IsToken(caller.Token) { // SET is refused without one
+	// SET is refused without a session. BEGIN still is, since a caller that ignored the new one would commit its writes.
+	if !session.IsToken(caller.Token) && !statement.IsBegin(request.SQL) {
 		caller.Token = s.app.Open(caller, nil).Token()
 	}
 	client, rows := s.app.Open(caller, nil), newGrid(cmp.Or(request.MaxRows, defaultRows))
@@ -70,7 +73,7 @@ func (s *Server) serveSQL(w http.ResponseWriter, r *http.Request, who auth.Princ
 		return rows
 	}
 	err = s.app.Call(r.Pattern, func() error {
-		return s.during(r.Context(), func(ctx context.Context) error { return s.app.Run(ctx, client, request.SQL, sinkFor) })
+		return s.during(r.Context(), func(ctx context.Context) error { return s.app.Run(ctx, client, app.Request{SQL: request.SQL}, sinkFor) })
 	})
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout))
 	if err != nil && !errors.Is(err, errFull) {
@@ -83,7 +86,7 @@ func (s *Server) serveSQL(w http.ResponseWriter, r *http.Request, who auth.Princ
 	}{rows, client.Token()})
 }
 
-// serverDescription is what the connection snippets are made from. It holds no secret.
+// serverDescription is what the connection snippets are made from. It holds no credential.
 type serverDescription struct {
 	Version string `json:"version"`
 	User    string `json:"user"`
@@ -93,14 +96,17 @@ type serverDescription struct {
 	Flight           string `json:"flight"`
 	TLS              bool   `json:"tls"`
 	NeedsCertificate bool   `json:"needs_certificate"`
+	// Session is a new one, for the page's statements.
+	Session string `json:"session"`
 }
 
 func (s *Server) serveDescription(w http.ResponseWriter, r *http.Request, who auth.Principal) {
 	secured := s.flightTLS
 	writeJSON(w, http.StatusOK, serverDescription{
 		Version: s.app.Version, User: who.Name, Login: loginStyle(r, who),
-		Flight: reachable(s.flightAddress.Load(), r),
-		TLS:    secured != nil, NeedsCertificate: secured != nil && secured.ClientAuth == tls.RequireAndVerifyClientCert,
+		Session: s.app.Open(session.Client{Principal: who}, nil).Token(),
+		Flight:  reachable(s.flightAddress.Load(), r),
+		TLS:     secured != nil, NeedsCertificate: secured != nil && secured.ClientAuth == tls.RequireAndVerifyClientCert,
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/anypb"
 
 	"flightgate/internal/app"
 	"flightgate/internal/session"
@@ -25,19 +26,19 @@ type action struct {
 var actions = map[string]action{
 	flightsql.CreatePreparedStatementActionType: {"Describe a statement and return its handle", (*service).prepare},
 	flightsql.ClosePreparedStatementActionType:  {"Finish with a prepared statement", (*service).closePrepared},
+	flightsql.BeginTransactionActionType:        {"Start a transaction and return its id", (*service).beginTransaction},
+	flightsql.EndTransactionActionType:          {"Commit or roll back a transaction", (*service).endTransaction},
 	flight.SetSessionOptionsActionType:          {"Change the session's settings", (*service).setOptions},
 	flight.GetSessionOptionsActionType:          {"List the session's settings", (*service).getOptions},
-	flight.CloseSessionActionType:               {"Forget the session's settings", (*service).closeSession},
+	flight.CloseSessionActionType:               {"Roll back the session's transaction and forget its settings", (*service).closeSession},
 	flight.CancelFlightInfoActionType:           {"Stop a query's streams", (*service).cancelFlightInfo},
 	flightsql.CancelQueryActionType:             {"Stop a query's streams, for older clients", (*service).cancelQuery},
 }
 
 // refusedActions are those of Flight SQL that have a better answer than "unknown".
 var refusedActions = map[string]error{
-	flightsql.BeginTransactionActionType:            errNoTransactions,
-	flightsql.EndTransactionActionType:              errNoTransactions,
-	flightsql.BeginSavepointActionType:              errNoTransactions,
-	flightsql.EndSavepointActionType:                errNoTransactions,
+	flightsql.BeginSavepointActionType:              errNoSavepoints,
+	flightsql.EndSavepointActionType:                errNoSavepoints,
 	flightsql.CreatePreparedSubstraitPlanActionType: errNoSubstrait,
 }
 
@@ -80,6 +81,10 @@ func (s *service) setOptions(ctx context.Context, client app.Client, body []byte
 	if err := proto.Unmarshal(body, &request); err != nil {
 		return nil, invalid("cannot read the session options: %v", err)
 	}
+	return app.Browse(ctx, client, func() (proto.Message, error) { return setAll(ctx, client, &request) })
+}
+
+func setAll(ctx context.Context, client app.Client, request *flight.SetSessionOptionsRequest) (proto.Message, error) {
 	if _, err := client.Settings(ctx); err != nil {
 		return nil, err
 	}
@@ -126,7 +131,26 @@ func (*service) getOptions(ctx context.Context, client app.Client, _ []byte) (pr
 	return result, err
 }
 
-func (*service) closeSession(_ context.Context, client app.Client, _ []byte) (proto.Message, error) {
-	client.Close()
-	return &flight.CloseSessionResult{Status: flight.CloseSessionResultClosed}, nil
+func (*service) closeSession(ctx context.Context, client app.Client, _ []byte) (proto.Message, error) {
+	return &flight.CloseSessionResult{Status: flight.CloseSessionResultClosed}, client.Close(ctx)
+}
+
+func (*service) beginTransaction(_ context.Context, client app.Client, _ []byte) (proto.Message, error) {
+	id, err := client.BeginTransaction()
+	if err != nil {
+		return nil, err
+	}
+	return anypb.New(&pb.ActionBeginTransactionResult{TransactionId: id})
+}
+
+func (s *service) endTransaction(ctx context.Context, client app.Client, body []byte) (proto.Message, error) {
+	request, err := unpackAs[*pb.ActionEndTransactionRequest](body)
+	if err != nil {
+		return nil, err
+	}
+	action := request.GetAction()
+	if action != flightsql.EndTransactionCommit && action != flightsql.EndTransactionRollback {
+		return nil, invalid("the request asks for neither a commit nor a rollback")
+	}
+	return &flight.Empty{}, s.app.EndTransaction(ctx, client, request.GetTransactionId(), action == flightsql.EndTransactionCommit)
 }

@@ -48,10 +48,11 @@ func callerOf(ctx context.Context) app.Caller {
 func clientOf(ctx context.Context) session.Client {
 	headers, _ := metadata.FromIncomingContext(ctx)
 	client := session.Client{
-		Principal: callerOf(ctx).Principal,
-		UserAgent: strings.Join(headers["user-agent"], " "),
-		Token:     cmp.Or(tokenIn(headers), callerOf(ctx).Session),
-		Headers:   map[string]string{},
+		Principal:  callerOf(ctx).Principal,
+		UserAgent:  strings.Join(headers["user-agent"], " "),
+		Token:      cmp.Or(tokenIn(headers), callerOf(ctx).Session),
+		Headers:    map[string]string{},
+		Connection: &connectionOf(ctx).transactions,
 	}
 	for header, values := range headers {
 		if name, ok := strings.CutPrefix(header, session.HeaderPrefix); ok && len(values) > 0 {

@@ -3,6 +3,7 @@ package flight
 import (
 	"context"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
 	"google.golang.org/protobuf/proto"
@@ -33,14 +34,17 @@ func (s *service) ListFlights(criteria *flight.Criteria, stream flight.FlightSer
 	if err != nil {
 		return err
 	}
-	tables, err := s.tablesMatching(ctx, client, filter)
+	tables, err := app.Browse(ctx, client, func() ([]listedTable, error) { return s.tablesMatching(ctx, client, filter) })
 	if err != nil {
 		return err
 	}
 	for _, table := range tables {
+		columns, err := app.Browse(ctx, client, func() (*arrow.Schema, error) { return s.columnsOf(ctx, client, settings, table.name...), nil })
+		if err != nil {
+			return err
+		}
 		if err := stream.Send(flightInfo(
-			&flight.FlightDescriptor{Type: flight.DescriptorPATH, Path: table.name},
-			s.columnsOf(ctx, client, settings, table.name...),
+			&flight.FlightDescriptor{Type: flight.DescriptorPATH, Path: table.name}, columns,
 			&flight.FlightEndpoint{Ticket: &flight.Ticket{Ticket: []byte(query.SelectAll(table.name...))}},
 		)); err != nil {
 			return err
@@ -50,9 +54,9 @@ func (s *service) ListFlights(criteria *flight.Criteria, stream flight.FlightSer
 }
 
 // runTicket plans and reads, in one call, a statement that was sent as a ticket.
-func (s *service) runTicket(ctx context.Context, sql string, sink *streamSink) error {
+func (s *service) runTicket(ctx context.Context, r app.Request, sink *streamSink) error {
 	_, err := inSession(ctx, s, func(client app.Client) (struct{}, error) {
-		return struct{}{}, s.app.Run(ctx, client, sql, func(plan session.Plan) result.Sink {
+		return struct{}{}, s.app.Run(ctx, client, r, func(plan session.Plan) result.Sink {
 			sink.compression = plan.Compression
 			return sink
 		})

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"flightgate/internal/session/transaction"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/stats"
@@ -114,19 +116,29 @@ func (b *sharedBuffer) Slice(start, end int) mem.Buffer {
 	return &sharedBuffer{b.SliceBuffer[start:end], b.message}
 }
 
-// connectionWatcher is the stats.Handler that gives each connection an inFlight,
+// connectionWatcher is the stats.Handler that gives each connection its state,
 // and the key to it in the contexts of the connection's calls.
 type connectionWatcher struct{}
 
-func inFlightOf(ctx context.Context) *inFlight { return ctx.Value(connectionWatcher{}).(*inFlight) }
+type connection struct {
+	inFlight     *inFlight
+	transactions transaction.Connection
+}
+
+func connectionOf(ctx context.Context) *connection {
+	return ctx.Value(connectionWatcher{}).(*connection)
+}
+
+func inFlightOf(ctx context.Context) *inFlight { return connectionOf(ctx).inFlight }
 
 func (connectionWatcher) TagConn(ctx context.Context, _ *stats.ConnTagInfo) context.Context {
-	return context.WithValue(ctx, connectionWatcher{}, newInFlight())
+	return context.WithValue(ctx, connectionWatcher{}, &connection{inFlight: newInFlight()})
 }
 
 func (connectionWatcher) HandleConn(ctx context.Context, event stats.ConnStats) {
 	if _, ended := event.(*stats.ConnEnd); ended {
 		inFlightOf(ctx).releaseAll()
+		connectionOf(ctx).transactions.Close()
 	}
 }
 

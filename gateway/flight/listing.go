@@ -24,6 +24,13 @@ type listing struct {
 	rows   func(context.Context, app.Client) ([]row, error)
 }
 
+// inTransaction makes a listing see the writes of its client's transaction.
+func (l listing) inTransaction() listing {
+	return listing{l.schema, func(ctx context.Context, client app.Client) ([]row, error) {
+		return app.Browse(ctx, client, func() ([]row, error) { return l.rows(ctx, client) })
+	}}
+}
+
 func fixedListing(schema *arrow.Schema, rows ...row) listing {
 	return listing{schema, func(context.Context, app.Client) ([]row, error) { return rows, nil }}
 }
@@ -34,22 +41,22 @@ func (s *service) listingFor(command proto.Message) (listing, bool) {
 	case *pb.CommandGetCatalogs:
 		return listing{schema_ref.Catalogs, catalogRows}, true
 	case *pb.CommandGetDbSchemas:
-		return s.schemaListing(command), true
+		return s.schemaListing(command).inTransaction(), true
 	case *pb.CommandGetTables:
-		return s.tableListing(command), true
+		return s.tableListing(command).inTransaction(), true
 	case *pb.CommandGetTableTypes:
 		return fixedListing(schema_ref.TableTypes, row{tableType}, row{viewType}), true
 	case *pb.CommandGetPrimaryKeys:
-		return s.primaryKeyListing(tableRef{command.Catalog, command.DbSchema, command.GetTable()}), true
+		return s.primaryKeyListing(tableRef{command.Catalog, command.DbSchema, command.GetTable()}).inTransaction(), true
 	case *pb.CommandGetImportedKeys:
-		return s.foreignKeyListing(tableRef{command.Catalog, command.DbSchema, command.GetTable()}, key.isImported, referencedTable), true
+		return s.foreignKeyListing(tableRef{command.Catalog, command.DbSchema, command.GetTable()}, key.isImported, referencedTable).inTransaction(), true
 	case *pb.CommandGetExportedKeys:
-		return s.foreignKeyListing(tableRef{command.Catalog, command.DbSchema, command.GetTable()}, key.isExported, ownTable), true
+		return s.foreignKeyListing(tableRef{command.Catalog, command.DbSchema, command.GetTable()}, key.isExported, ownTable).inTransaction(), true
 	case *pb.CommandGetCrossReference:
-		return s.crossReferenceListing(command), true
+		return s.crossReferenceListing(command).inTransaction(), true
 	case *pb.CommandGetSqlInfo:
 		return listing{schema_ref.SqlInfo, func(_ context.Context, client app.Client) ([]row, error) {
-			return sqlInfoRows(s.app.Version, client.Catalog().HasWritable(), s.app.Limits().SQLLength, command.GetInfo()), nil
+			return s.sqlInfoRows(client, command.GetInfo()), nil
 		}}, true
 	case *pb.CommandGetXdbcTypeInfo:
 		return fixedListing(schema_ref.XdbcTypeInfo, typeInfoRows(command.DataType)...), true

@@ -30,6 +30,9 @@ func NewReplicas(addresses []string) (all Replicas, _ error) {
 
 // endpointsOf starts each endpoint at the next replica, since clients try them in order.
 func (r Replicas) endpointsOf(result app.Result) []*flight.FlightEndpoint {
+	if result.IsLocal {
+		r = nil
+	}
 	endpoints := make([]*flight.FlightEndpoint, len(result.Tickets))
 	for i, ticket := range result.Tickets {
 		first := i % max(len(r), 1)

@@ -14,15 +14,26 @@ import (
 
 	"flightgate/internal/app"
 	"flightgate/internal/auth"
+	"flightgate/internal/session/transaction"
 	"flightgate/internal/statement"
 	"flightgate/internal/write"
 )
+
+// sqlCommand is a message that holds SQL, and may name a transaction.
+type sqlCommand interface {
+	GetQuery() string
+	GetTransactionId() []byte
+}
+
+func requestOf(command sqlCommand) app.Request {
+	return app.Request{SQL: command.GetQuery(), Transaction: transaction.Named(command.GetTransactionId())}
+}
 
 // requestFor reads a command of the query path.
 func (s *service) requestFor(who auth.Principal, command proto.Message) (app.Request, error) {
 	switch command := command.(type) {
 	case *pb.CommandStatementQuery:
-		return app.Request{SQL: command.GetQuery()}, nil
+		return requestOf(command), nil
 	case *pb.CommandPreparedStatementQuery:
 		return s.app.OpenHandle(who, command.GetPreparedStatementHandle())
 	}
@@ -44,8 +55,12 @@ func (s *service) prepare(ctx context.Context, client app.Client, body []byte) (
 	if err != nil {
 		return nil, err
 	}
-	r := app.Request{SQL: action.GetQuery(), ID: rand.Text()}
+	r := requestOf(action)
+	r.ID = rand.Text()
 	description, isUpdate, err := s.app.Describe(ctx, client, r)
+	if err == nil {
+		r.Origin, err = client.Origin(r.Transaction)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -112,10 +127,10 @@ func (s *service) put(ctx context.Context, client app.Client, data *upload) (pro
 	case *pb.CommandPreparedStatementUpdate:
 		rows, err = s.updatePrepared(ctx, client, command.GetPreparedStatementHandle(), data)
 	case *pb.CommandStatementUpdate:
-		rows, err = s.app.Update(ctx, client, app.Request{SQL: command.GetQuery()}, nil)
+		rows, err = s.app.Update(ctx, client, requestOf(command), nil)
 	case *pb.CommandStatementIngest:
 		describe := func(ctx context.Context) (write.Statement, error) { return ingestWrite(ctx, client, command) }
-		rows, err = s.app.Ingest(ctx, client, command.GetTable(), describe, data.rows)
+		rows, err = s.app.Ingest(ctx, client, command.GetTable(), transaction.Named(command.GetTransactionId()), describe, data.rows)
 	default:
 		err = unsupported(command)
 	}

@@ -43,15 +43,12 @@ func unpack(data []byte) (proto.Message, error) {
 	if err != nil {
 		return nil, invalid("cannot read the Flight SQL message %s: %v", packed.MessageName().Name(), err)
 	}
-	if carrier, ok := message.(interface{ GetTransactionId() []byte }); ok && len(carrier.GetTransactionId()) > 0 {
-		return nil, errNoTransactions
-	}
 	return message, nil
 }
 
 var (
-	errNoTransactions = pushdown.Errorf(pushdown.Unimplemented, "transactions are not supported; turn on autocommit in the client")
-	errNoSubstrait    = pushdown.Errorf(pushdown.Unimplemented, "Substrait plans are not supported; send SQL")
+	errNoSavepoints = pushdown.Errorf(pushdown.Unimplemented, "savepoints are not supported; roll back the whole transaction")
+	errNoSubstrait  = pushdown.Errorf(pushdown.Unimplemented, "Substrait plans are not supported; send SQL")
 )
 
 // commandOf reads a descriptor. A path is a table, and bytes that are not Flight SQL are plain SQL.
@@ -146,7 +143,7 @@ func (s *service) DoGet(ticket *flight.Ticket, stream flight.FlightService_DoGet
 		return listing.send(ctx, s.app.Open(clientOf(ctx), nil), sink)
 	}
 	if statement, ok := command.(*pb.CommandStatementQuery); ok {
-		return s.runTicket(ctx, statement.GetQuery(), sink)
+		return s.runTicket(ctx, requestOf(statement), sink)
 	}
 	return app.ErrForgedTicket
 }

@@ -2,8 +2,12 @@ package flight
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"strings"
+	"time"
+
+	"flightgate/internal/app"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
@@ -27,18 +31,14 @@ var (
 // sqlInfo is what the server says of itself. JDBC throws unless each value has
 // exactly the Go type given here.
 var sqlInfo = map[pb.SqlInfo]any{
-	pb.SqlInfo_FLIGHT_SQL_SERVER_NAME:                          "Flightgate",
-	pb.SqlInfo_FLIGHT_SQL_SERVER_ARROW_VERSION:                 arrow.PkgVersion,
-	pb.SqlInfo_FLIGHT_SQL_SERVER_SQL:                           true,
-	pb.SqlInfo_FLIGHT_SQL_SERVER_SUBSTRAIT:                     false,
-	pb.SqlInfo_FLIGHT_SQL_SERVER_TRANSACTION:                   int32(pb.SqlSupportedTransaction_SQL_SUPPORTED_TRANSACTION_NONE),
-	pb.SqlInfo_FLIGHT_SQL_SERVER_CANCEL:                        true,
-	pb.SqlInfo_FLIGHT_SQL_SERVER_INGEST_TRANSACTIONS_SUPPORTED: false,
-	pb.SqlInfo_FLIGHT_SQL_SERVER_STATEMENT_TIMEOUT:             none,
-	pb.SqlInfo_FLIGHT_SQL_SERVER_TRANSACTION_TIMEOUT:           none,
+	pb.SqlInfo_FLIGHT_SQL_SERVER_NAME:              "Flightgate",
+	pb.SqlInfo_FLIGHT_SQL_SERVER_ARROW_VERSION:     arrow.PkgVersion,
+	pb.SqlInfo_FLIGHT_SQL_SERVER_SQL:               true,
+	pb.SqlInfo_FLIGHT_SQL_SERVER_SUBSTRAIT:         false,
+	pb.SqlInfo_FLIGHT_SQL_SERVER_CANCEL:            true,
+	pb.SqlInfo_FLIGHT_SQL_SERVER_STATEMENT_TIMEOUT: none,
 
 	pb.SqlInfo_SQL_DDL_CATALOG:               false,
-	pb.SqlInfo_SQL_DDL_SCHEMA:                false,
 	pb.SqlInfo_SQL_IDENTIFIER_CASE:           ignoresCase,
 	pb.SqlInfo_SQL_IDENTIFIER_QUOTE_CHAR:     `"`,
 	pb.SqlInfo_SQL_QUOTED_IDENTIFIER_CASE:    ignoresCase,
@@ -100,9 +100,6 @@ var sqlInfo = map[pb.SqlInfo]any{
 	pb.SqlInfo_SQL_MAX_USERNAME_LENGTH:         unlimited,
 	pb.SqlInfo_SQL_MAX_ROW_SIZE_INCLUDES_BLOBS: true,
 
-	pb.SqlInfo_SQL_DEFAULT_TRANSACTION_ISOLATION:                int64(pb.SqlTransactionIsolationLevel_SQL_TRANSACTION_NONE),
-	pb.SqlInfo_SQL_TRANSACTIONS_SUPPORTED:                       false,
-	pb.SqlInfo_SQL_SUPPORTED_TRANSACTIONS_ISOLATION_LEVELS:      int32(0b1), // none
 	pb.SqlInfo_SQL_DATA_DEFINITION_CAUSES_TRANSACTION_COMMIT:    false,
 	pb.SqlInfo_SQL_DATA_DEFINITIONS_IN_TRANSACTIONS_IGNORED:     false,
 	pb.SqlInfo_SQL_SUPPORTED_RESULT_SET_TYPES:                   int32(0b10), // forward only
@@ -117,14 +114,34 @@ var sqlInfo = map[pb.SqlInfo]any{
 	pb.SqlInfo_SQL_SUPPORTED_CONCURRENCIES_FOR_RESULT_SET_SCROLL_INSENSITIVE: none,
 }
 
+// transactionInfo is the same whether or not any source takes writes, since a reload may
+// change that while a client stays connected. Apache's JDBC driver is told of none, as it never
+// sends a commit or a rollback.
+func transactionInfo(client app.Client, idle time.Duration) map[pb.SqlInfo]any {
+	support, isolation := pb.SqlSupportedTransaction_SQL_SUPPORTED_TRANSACTION_TRANSACTION, pb.SqlTransactionIsolationLevel_SQL_TRANSACTION_READ_COMMITTED
+	if client.IsJava() {
+		support, isolation = pb.SqlSupportedTransaction_SQL_SUPPORTED_TRANSACTION_NONE, pb.SqlTransactionIsolationLevel_SQL_TRANSACTION_NONE
+	}
+	return map[pb.SqlInfo]any{
+		pb.SqlInfo_FLIGHT_SQL_SERVER_TRANSACTION:                   int32(support),
+		pb.SqlInfo_FLIGHT_SQL_SERVER_TRANSACTION_TIMEOUT:           int32(min(max(idle.Milliseconds(), 1), math.MaxInt32)),
+		pb.SqlInfo_FLIGHT_SQL_SERVER_INGEST_TRANSACTIONS_SUPPORTED: !client.IsJava() && client.Catalog().HasWritable(),
+		pb.SqlInfo_SQL_TRANSACTIONS_SUPPORTED:                      !client.IsJava(),
+		pb.SqlInfo_SQL_DEFAULT_TRANSACTION_ISOLATION:               int64(isolation),
+		pb.SqlInfo_SQL_SUPPORTED_TRANSACTIONS_ISOLATION_LEVELS:     int32(1) << isolation,
+	}
+}
+
 // sqlInfoRows answers the ids it knows, or with none given lists them.
-func sqlInfoRows(version string, writable bool, sqlLength int64, ids []uint32) (rows []row) {
-	known := maps.Clone(sqlInfo)
-	known[pb.SqlInfo_FLIGHT_SQL_SERVER_VERSION] = version
-	known[pb.SqlInfo_SQL_MAX_STATEMENT_LENGTH] = sqlLength
+func (s *service) sqlInfoRows(client app.Client, ids []uint32) (rows []row) {
+	known, writable := maps.Clone(sqlInfo), client.Catalog().HasWritable()
+	maps.Copy(known, transactionInfo(client, s.app.Limits().TransactionIdle))
+	known[pb.SqlInfo_FLIGHT_SQL_SERVER_VERSION] = s.app.Version
+	known[pb.SqlInfo_SQL_MAX_STATEMENT_LENGTH] = s.app.Limits().SQLLength
 	known[pb.SqlInfo_FLIGHT_SQL_SERVER_READ_ONLY] = !writable
 	known[pb.SqlInfo_FLIGHT_SQL_SERVER_BULK_INGESTION] = writable
-	known[pb.SqlInfo_SQL_DDL_TABLE], known[pb.SqlInfo_SQL_BATCH_UPDATES_SUPPORTED] = writable, writable
+	known[pb.SqlInfo_SQL_DDL_TABLE], known[pb.SqlInfo_SQL_DDL_SCHEMA] = writable, writable
+	known[pb.SqlInfo_SQL_BATCH_UPDATES_SUPPORTED] = writable
 	if len(ids) == 0 {
 		// Older JDBC drivers fail on an id that is newer than they are.
 		delete(known, pb.SqlInfo_FLIGHT_SQL_SERVER_BULK_INGESTION)

@@ -65,17 +65,13 @@ func (s *service) schemaListing(command *pb.CommandGetDbSchemas) listing {
 	return listing{schema_ref.DBSchemas, func(ctx context.Context, client app.Client) (rows []row, _ error) {
 		who, wanted := client.Principal(), newPattern(command.DbSchemaFilterPattern)
 		for _, catalogName := range catalogsNamed(client, command.Catalog) {
-			home, err := client.Catalog().Complete(who, catalog.Place{Catalog: catalogName})
-			if err != nil {
+			// A source that fails still has its default schema: tools ask each catalog as they connect.
+			var schemas []string
+			_, _ = browse(ctx, s, catalogName, func(ctx context.Context) (_ any, err error) {
+				schemas, err = client.Catalog().Schemas(ctx, who, catalogName)
 				return nil, err
-			}
-			schemas := []string{home.Schema}
-			tables, _ := s.tablesIn(ctx, client, catalogName) // tools ask each catalog for its schemas as they connect
-			for _, table := range tables {
-				schemas = append(schemas, table.Schema)
-			}
-			slices.Sort(schemas)
-			for _, schema := range slices.Compact(schemas) {
+			})
+			for _, schema := range schemas {
 				if wanted.matches(schema) {
 					rows = append(rows, row{catalogName, schema})
 				}

@@ -18,6 +18,7 @@ import (
 	"flightgate/internal/limits"
 	"flightgate/internal/query"
 	"flightgate/internal/session"
+	"flightgate/internal/session/transaction"
 	"flightgate/internal/state"
 	"flightgate/internal/streaming"
 	"flightgate/pushdown"
@@ -45,15 +46,16 @@ type App struct {
 	Log     zerolog.Logger
 	Metrics *Metrics
 
-	folder   *state.Folder
-	users    *auth.Authenticator
-	limits   *limits.Live
-	tracker  *limits.Tracker
-	queries  *query.Service
-	streams  *streaming.Manager
-	sessions *session.Manager
-	seals    *sealer
-	tickets  ticketIssuer
+	folder       *state.Folder
+	users        *auth.Authenticator
+	limits       *limits.Live
+	tracker      *limits.Tracker
+	queries      *query.Service
+	streams      *streaming.Manager
+	sessions     *session.Manager
+	transactions *transaction.Manager
+	seals        *sealer
+	tickets      ticketIssuer
 
 	calls    atomic.Int64
 	draining atomic.Bool
@@ -80,7 +82,7 @@ func New(options Options) (*App, error) {
 	if err := a.build(options); err != nil {
 		return nil, errors.Join(err, folder.Close())
 	}
-	a.Metrics.observe(a.tracker, a.sessions, a.queries)
+	a.Metrics.observe(a.tracker, a.sessions, a.transactions, a.queries)
 	ctx, stop := context.WithCancel(context.Background())
 	a.stopTidy = stop
 	a.tidying.Go(func() { a.tidy(ctx) })
@@ -107,7 +109,9 @@ func (a *App) build(options Options) (err error) {
 	}
 	tables = a.queries.Catalog()
 	a.streams = streaming.New(tables, a.queries, a.folder, a.users, a.Log)
-	if a.sessions, err = session.NewManager(tables, a.queries, a.streams, a.tracker, a.folder.Sessions(), options.DefaultEndpoints); err != nil {
+	a.transactions = transaction.NewManager(a.queries, a.tracker, a.folder.Transactions(), a.Log)
+	services := session.Services{Queries: a.queries, Streams: a.streams, Transactions: a.transactions, Tracker: a.tracker, Roster: a.folder.Sessions()}
+	if a.sessions, err = session.NewManager(services, options.DefaultEndpoints); err != nil {
 		a.streams.Close()
 		a.queries.Close()
 	}
@@ -160,6 +164,7 @@ func (a *App) Calls() int64 { return a.calls.Load() }
 // Drain starts a shutdown by ending the work that would never end by itself.
 func (a *App) Drain() {
 	a.draining.Store(true)
+	a.transactions.Drain()
 	a.streams.EndFollows()
 }
 
@@ -170,6 +175,7 @@ func (a *App) IsDraining() bool { return a.draining.Load() }
 func (a *App) Close() error {
 	a.stopTidy()
 	a.tidying.Wait()
+	a.transactions.Close()
 	a.tracker.Close()
 	a.streams.Close()
 	a.queries.Close()

@@ -7,6 +7,7 @@ import (
 	"flightgate/internal/limits"
 	"flightgate/internal/query"
 	"flightgate/internal/session"
+	"flightgate/internal/session/transaction"
 )
 
 // Metrics has a registry of the server's own. No label holds a user's text.
@@ -53,7 +54,7 @@ func newMetrics() *Metrics {
 }
 
 // observe adds the gauges that are read from the services at each scrape.
-func (m *Metrics) observe(tracker *limits.Tracker, sessions *session.Manager, queries *query.Service) {
+func (m *Metrics) observe(tracker *limits.Tracker, sessions *session.Manager, transactions *transaction.Manager, queries *query.Service) {
 	gauge := func(name, help string, value func() int64) prometheus.Collector {
 		return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: prefix + name, Help: help}, func() float64 { return float64(value()) })
 	}
@@ -61,6 +62,7 @@ func (m *Metrics) observe(tracker *limits.Tracker, sessions *session.Manager, qu
 		gauge("queries_running", "Queries with an open call.", func() int64 { return int64(tracker.Count(limits.Running)) }),
 		gauge("queries_queued", "Queries that wait for a slot.", func() int64 { return int64(tracker.Count(limits.Queued)) }),
 		gauge("sessions", "Sessions that hold settings or views.", func() int64 { return int64(sessions.Count()) }),
+		gauge("transactions", "Transactions with uncommitted writes.", func() int64 { return int64(transactions.Count()) }),
 		gauge("memory_limit_bytes", "What queries may hold together.", func() int64 { return tracker.Limits().Get().Memory }),
 		gauge("memory_bytes", "What running queries hold in executors and batches.", func() int64 {
 			memory, _ := queries.Runner().Usage()

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"flightgate/internal/auth"
+	"flightgate/internal/session/transaction"
 )
 
 // Request is a statement to run. It holds no settings: those of the moment it runs apply.
@@ -15,11 +16,15 @@ type Request struct {
 	SQL        string
 	ID         string // tells prepared statements apart; empty for others
 	Parameters []byte // an Arrow IPC stream of one batch, or empty
+	// Transaction is what the call says of its transaction.
+	Transaction transaction.Claim
+	// Origin is what a prepared statement remembers of that.
+	Origin []byte
 }
 
 // Handle seals a request as a prepared statement, which the client keeps.
 func (a *App) Handle(who auth.Principal, r Request) []byte {
-	return a.seals.seal(sealedHandle, who, []byte(r.SQL), []byte(r.ID), r.Parameters)
+	return a.seals.seal(sealedHandle, who, []byte(r.SQL), []byte(r.ID), r.Parameters, r.Origin)
 }
 
 // OpenHandle undoes Handle.
@@ -28,7 +33,7 @@ func (a *App) OpenHandle(who auth.Principal, handle []byte) (Request, error) {
 	if err != nil {
 		return Request{}, err
 	}
-	return Request{SQL: string(parts[0]), ID: string(parts[1]), Parameters: parts[2]}, nil
+	return Request{SQL: string(parts[0]), ID: string(parts[1]), Parameters: parts[2], Transaction: transaction.Prepared(parts[3]), Origin: parts[3]}, nil
 }
 
 func decodeParameters(encoded []byte) (arrow.RecordBatch, error) {

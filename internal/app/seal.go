@@ -43,7 +43,7 @@ type sealedKind struct {
 
 var (
 	sealedTicket = sealedKind{'t', 3, "ticket", "run the query again"}
-	sealedHandle = sealedKind{'p', 3, "prepared statement handle", "prepare the statement again"}
+	sealedHandle = sealedKind{'p', 4, "prepared statement handle", "prepare the statement again"}
 )
 
 func (k sealedKind) forged() error {
@@ -123,7 +123,7 @@ func (s *sealer) open(kind sealedKind, who auth.Principal, sealed []byte) ([][]b
 		return nil, kind.forged()
 	}
 	parts := make([][]byte, 1+kind.parts)
-	for i := range parts {
+	for i := 0; i < len(parts) && len(plain) > 0; i++ { // an earlier release may have sealed fewer
 		part, length := protowire.ConsumeBytes(plain)
 		if length < 0 {
 			return nil, kind.forged()

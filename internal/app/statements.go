@@ -11,6 +11,7 @@ import (
 	"flightgate/internal/query"
 	"flightgate/internal/query/result"
 	"flightgate/internal/session"
+	"flightgate/internal/session/transaction"
 	"flightgate/internal/statement"
 	"flightgate/internal/write"
 	"flightgate/pushdown"
@@ -61,7 +62,52 @@ func (a *App) admit(ctx context.Context, c Client, r Request, work func(context.
 		return err
 	}
 	listed := limits.Statement{Who: c.Principal(), SQL: r.SQL, Urgent: session.IsUrgent(p.statement)}
-	return a.tracker.Start(ctx, listed, c.hangUp, func(ctx context.Context, call *limits.Call) error { return work(ctx, call, p) })
+	return a.start(ctx, c, listed, r.Transaction, session.IntentOf(p.statement), func(ctx context.Context, call *limits.Call) error { return work(ctx, call, p) })
+}
+
+// start runs a query's first call in its transaction. The turn there comes before the
+// slot, so that a call which waits for the one never keeps another from the other.
+func (a *App) start(ctx context.Context, c Client, listed limits.Statement, claim transaction.Claim, intent transaction.Intent, work limits.Work) (err error) {
+	started := time.Now()
+	if listed.Transaction, err = c.Enter(ctx, claim, intent); err != nil {
+		a.tracker.Rejected(listed, started, err)
+		return err
+	}
+	defer c.Leave()
+	listed.Slotless = intent == transaction.Begins || intent == transaction.Ends
+	return a.tracker.Start(ctx, listed, c.hangUp, work)
+}
+
+// EndTransaction commits or rolls back the transaction of this id. That is recorded as a
+// statement is, unless it had nothing to write.
+func (a *App) EndTransaction(ctx context.Context, c Client, id []byte, commit bool) error {
+	if len(id) == 0 {
+		return invalid("the request names no transaction; send the id that BeginTransaction returned")
+	}
+	started, listed := time.Now(), limits.Statement{Who: c.Principal(), SQL: "ROLLBACK", Slotless: true}
+	if commit {
+		listed.SQL = "COMMIT"
+	}
+	holder, err := c.Enter(ctx, transaction.Named(id), transaction.Ends)
+	defer c.Leave()
+	if holder != 0 {
+		return a.tracker.Start(ctx, listed, c.hangUp, func(ctx context.Context, _ *limits.Call) error { return c.EndTransaction(ctx, commit) })
+	} else if err == nil {
+		err = c.EndTransaction(ctx, commit)
+	}
+	if err != nil {
+		a.tracker.Rejected(listed, started, err)
+	}
+	return err
+}
+
+// Browse runs a look at the catalog, which sees the writes of the session's transaction.
+func Browse[T any](ctx context.Context, c Client, look func() (T, error)) (zero T, _ error) {
+	if _, err := c.Enter(ctx, transaction.Claim{}, transaction.Reads); err != nil {
+		return zero, err
+	}
+	defer c.Leave()
+	return look()
 }
 
 // Result is a planned statement, with a ticket for each of its endpoints.
@@ -94,12 +140,13 @@ func (a *App) Plan(ctx context.Context, c Client, r Request) (result Result, err
 
 // Run plans a statement and reads all its endpoints, in order, into the sink
 // that sinkFor returns. The sink is started once for each endpoint.
-func (a *App) Run(ctx context.Context, c Client, sql string, sinkFor func(session.Plan) result.Sink) error {
-	return a.admit(ctx, c, Request{SQL: sql}, func(ctx context.Context, call *limits.Call, p parsed) error {
+func (a *App) Run(ctx context.Context, c Client, r Request, sinkFor func(session.Plan) result.Sink) error {
+	return a.admit(ctx, c, r, func(ctx context.Context, call *limits.Call, p parsed) error {
 		plan, err := c.Plan(ctx, p.statement, nil)
 		if err != nil {
 			return err
 		}
+		c.Leave() // the transaction need not wait for a slow reader
 		sink := sinkFor(plan)
 		if plan.Done {
 			call.Count(plan.Written, 0)
@@ -125,7 +172,15 @@ func (a *App) Describe(ctx context.Context, c Client, r Request) (_ query.Descri
 	}
 	timed, cancel := context.WithTimeout(ctx, allowed)
 	defer cancel()
-	description, err := pushdown.Recovering(func() (query.Description, error) { return c.Describe(timed, p.statement, p.parameters) })
+	description, err := pushdown.Recovering(func() (query.Description, error) {
+		if session.IntentOf(p.statement) != transaction.Ends { // which is how to get out of one that has failed
+			if _, err := c.Enter(timed, r.Transaction, transaction.Reads); err != nil {
+				return query.Description{}, err
+			}
+			defer c.Leave()
+		}
+		return c.Describe(timed, p.statement, p.parameters)
+	})
 	if err != nil {
 		if timed.Err() != nil && ctx.Err() == nil {
 			err = limits.QueryTime.Refuse("preparing the statement took longer than %s; simplify it", allowed)
@@ -158,9 +213,9 @@ func (a *App) Update(ctx context.Context, c Client, r Request, upload Upload) (r
 
 // Ingest writes an upload into a table. It calls describe once the query is
 // admitted, so that a refusal is recorded as any other failure is.
-func (a *App) Ingest(ctx context.Context, c Client, table string, describe func(context.Context) (write.Statement, error), upload Upload) (rows int64, err error) {
+func (a *App) Ingest(ctx context.Context, c Client, table string, claim transaction.Claim, describe func(context.Context) (write.Statement, error), upload Upload) (rows int64, err error) {
 	listed := limits.Statement{Who: c.Principal(), SQL: "INGEST INTO " + pushdown.QuoteName(table)}
-	err = a.tracker.Start(ctx, listed, c.hangUp, func(ctx context.Context, call *limits.Call) error {
+	err = a.start(ctx, c, listed, claim, transaction.Changes, func(ctx context.Context, call *limits.Call) error {
 		change, err := describe(ctx)
 		if err != nil {
 			return err

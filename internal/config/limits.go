@@ -35,6 +35,8 @@ func (r *reader) limits(top mapping) (read limits.Limits) {
 		limits.ConcurrentQueries: count(&read.ConcurrentQueries, mostOfAnything),
 		limits.QueuedQueries:     count(&read.QueuedQueries, mostOfAnything),
 		limits.Follows:           count(&read.Follows, mostOfAnything),
+		limits.TransactionIdle:   timeSpan(&read.TransactionIdle),
+		limits.Transactions:      count(&read.Transactions, mostOfAnything),
 		limits.Sessions:          count(&read.Sessions, mostOfAnything),
 	} {
 		known[string(key)] = set

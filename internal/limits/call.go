@@ -42,7 +42,7 @@ func (t *Tracker) Start(ctx context.Context, statement Statement, hangUp HangUp,
 	summary := statement.summary(time.Now())
 	t.mu.Lock()
 	q := t.add(summary)
-	q.urgent = statement.Urgent
+	q.urgent, q.slotless, q.transaction = statement.Urgent, statement.Slotless, statement.Transaction
 	return q.run(ctx, &Call{query: q, endpoint: noEndpoint, hangUp: hangUp}, work)
 }
 

@@ -17,11 +17,11 @@ type Limits struct {
 	SQLLength, MessageSize int64
 	SQLDepth               int
 	// QueryTime counts only the time in which the server works on a query.
-	QueryTime, QueueTime, StreamIdle, SessionIdle time.Duration
+	QueryTime, QueueTime, StreamIdle, SessionIdle, TransactionIdle time.Duration
 	// Memory and Spill are for all queries together.
 	QueryMemory, Memory, QuerySpill, Spill int64
 	// These are for each user.
-	ConcurrentQueries, QueuedQueries, Follows, Sessions int
+	ConcurrentQueries, QueuedQueries, Follows, Sessions, Transactions int
 }
 
 // Key is a limit's name in the configuration.
@@ -44,12 +44,14 @@ const (
 	QueuedQueries     Key = "queued_queries"
 	Follows           Key = "follows"
 	Sessions          Key = "sessions"
+	TransactionIdle   Key = "transaction_idle"
+	Transactions      Key = "transactions"
 )
 
 // Refusing lists the limits that can fail a call.
 var Refusing = []Key{
 	SQLLength, SQLDepth, MessageSize, QueryTime, QueueTime, StreamIdle, SessionIdle,
-	QueryMemory, Memory, QuerySpill, Spill, QueuedQueries, Follows, Sessions,
+	QueryMemory, Memory, QuerySpill, Spill, QueuedQueries, Follows, Sessions, TransactionIdle, Transactions,
 }
 
 // memoryPerSlot is about the least in which a large join or sort can spill.
@@ -72,6 +74,8 @@ func (l Limits) WithDefaults() Limits {
 	l.QueuedQueries = cmp.Or(l.QueuedQueries, 1000)
 	l.Follows = cmp.Or(l.Follows, 100)
 	l.Sessions = cmp.Or(l.Sessions, 10_000)
+	l.TransactionIdle = cmp.Or(l.TransactionIdle, 10*time.Minute)
+	l.Transactions = cmp.Or(l.Transactions, 100)
 	return l
 }
 
@@ -106,6 +110,8 @@ func (k Key) Refuse(format string, args ...any) error {
 		code = pushdown.DeadlineExceeded
 	case Sessions, SessionIdle:
 		code = pushdown.FailedPrecondition
+	case TransactionIdle:
+		code = pushdown.Aborted
 	}
 	return pushdown.Errorf(code, "%w (limits.%s)", refusal{pushdown.Errorf(code, format, args...), k}, pushdown.Public(k))
 }

@@ -17,6 +17,11 @@ type Statement struct {
 	SQL string
 	// Urgent lets a statement that lists or cancels queries take a reserved slot.
 	Urgent bool
+	// Transaction identifies the uncommitted writes that the statement follows, if any. Its
+	// user's slots may be full of statements that wait for their locks, so it has slots of its own.
+	Transaction uint64
+	// Slotless is for a statement that begins or ends a transaction.
+	Slotless bool
 }
 
 func (s Statement) summary(started time.Time) Summary {
@@ -30,7 +35,9 @@ type query struct {
 	user    *user
 	calls   []*Call
 
-	urgent, endless, hasSlot, partlyRead bool
+	urgent, slotless, endless, partlyRead bool
+	transaction                           uint64
+	slot                                  slot
 	// admitted is set while the query is queued, and closed when it gets a slot.
 	admitted chan struct{}
 	// unread holds the endpoints that no call has read to their end.
@@ -48,7 +55,7 @@ type query struct {
 func (t *Tracker) add(summary Summary) *query {
 	u := t.users[summary.Who.ID()]
 	if u == nil {
-		u = &user{}
+		u = &user{spare: map[uint64]int{}}
 		t.users[summary.Who.ID()] = u
 	}
 	u.queries++

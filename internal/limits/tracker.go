@@ -159,6 +159,18 @@ func (t *Tracker) Count(state State) (count int) {
 	return count
 }
 
+// IsReading reports whether a client is reading a result of this transaction that has an end.
+func (t *Tracker) IsReading(transaction uint64) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, q := range t.live {
+		if q.transaction == transaction && len(q.calls) > 0 && !q.endless {
+			return true
+		}
+	}
+	return false
+}
+
 // Cancel stops a query, and refuses its tickets from now on.
 func (t *Tracker) Cancel(id ID) {
 	t.mu.Lock()

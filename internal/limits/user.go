@@ -7,31 +7,51 @@ import (
 const (
 	// reservedSlots lets users see and cancel queries when their slots are full.
 	reservedSlots = 2
+	// spareSlots are a transaction's own: for a statement, and for a result that is still being read.
+	spareSlots = 2
 	// maxWaiting is how many of a user's unread queries are followed. The
 	// tickets of older ones still work.
 	maxWaiting = 1000
 )
 
+// slot is the kind that a query runs in.
+type slot int
+
+const (
+	noSlot slot = iota
+	userSlot
+	spareSlot
+)
+
 // user is one principal's share. Users never wait for each other's slots.
 type user struct {
 	queries, running, follows int
+	// spare counts the spare slots in use, by transaction.
+	spare map[uint64]int
 	// queue is in the order in which the queries started, so that one that has
 	// been planned does not go to the back again to be read.
 	queue   []*query
 	waiting []*query
 }
 
-func (u *user) hasSlotFor(q *query, limits *Limits) bool {
-	return u.running < limits.ConcurrentQueries || q.urgent && u.running < limits.ConcurrentQueries+reservedSlots
+// seat gives the query a slot, if one is free.
+func (u *user) seat(q *query, limits *Limits) bool {
+	switch {
+	case u.running < limits.ConcurrentQueries || q.urgent && u.running < limits.ConcurrentQueries+reservedSlots:
+		u.running++
+		q.slot = userSlot
+	case q.transaction != 0 && u.spare[q.transaction] < spareSlots:
+		u.spare[q.transaction]++
+		q.slot = spareSlot
+	}
+	return q.slot != noSlot
 }
 
 // request gives the query a slot, or a place in the queue.
 func (u *user) request(q *query, limits *Limits) error {
 	u.waiting = without(u.waiting, q)
 	switch {
-	case u.hasSlotFor(q, limits):
-		u.running++
-		q.hasSlot = true
+	case q.slotless || u.seat(q, limits):
 	case len(u.queue) >= limits.QueuedQueries && !q.partlyRead:
 		return QueuedQueries.Refuse("you have %d queries running and %d queued, which is the limit; wait for some to end, or cancel them",
 			u.running, len(u.queue))
@@ -47,21 +67,27 @@ func (u *user) release(q *query, limits *Limits) {
 	if q.admitted != nil {
 		u.queue, q.admitted = without(u.queue, q), nil
 	}
-	if q.hasSlot {
-		q.hasSlot = false
+	switch q.slot {
+	case noSlot:
+		return
+	case userSlot:
 		u.running--
-		u.admit(limits)
+	case spareSlot:
+		if u.spare[q.transaction]--; u.spare[q.transaction] == 0 {
+			delete(u.spare, q.transaction)
+		}
 	}
+	q.slot = noSlot
+	u.admit(limits)
 }
 
 func (u *user) admit(limits *Limits) {
 	u.queue = slices.DeleteFunc(u.queue, func(q *query) bool {
-		if !u.hasSlotFor(q, limits) {
+		if !u.seat(q, limits) {
 			return false
 		}
-		u.running++
 		close(q.admitted)
-		q.hasSlot, q.admitted = true, nil
+		q.admitted = nil
 		q.tick()
 		return true
 	})

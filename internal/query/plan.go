@@ -35,6 +35,8 @@ type Plan struct {
 	Ordered bool
 	// Warnings are for the user, as they may name files.
 	Warnings []string
+	// IsLocal says that the endpoints are best read from this server.
+	IsLocal bool
 }
 
 // Endpoint is an encoded [plan.Endpoint]. It holds SQL that is run on trust, so a
@@ -71,19 +73,29 @@ func (s *Service) Plan(ctx context.Context, request bind.Request) (_ Plan, err e
 	}
 	if p, err = planner.Prepare(ctx, s.binder, request); err != nil {
 		return Plan{}, err
-	} else if p.Follow != nil {
+	}
+	isStored := s.readsUncommitted(p)
+	switch {
+	case p.Follow != nil && isStored:
+		return Plan{}, s.errFollowsUncommitted()
+	case p.Follow != nil:
 		return s.planFollow(ctx, p)
+	case isStored:
+		p.Query.Settings.MaxEndpoints, request.Settings.MaxEndpoints = 1, 1
 	}
 	if err := s.split(ctx, p, s.holding()); err != nil {
 		return Plan{}, err
 	}
-	if rows == 1 {
+	if rows == 1 && !isStored {
 		return s.publish(ctx, p, slices.Collect(slices.Chunk(p.Tasks, 1)))
 	}
 	for row := int64(1); row < rows; row++ {
 		if err := s.addRow(ctx, p, request, row); err != nil {
 			return Plan{}, err
 		}
+	}
+	if isStored {
+		return s.store(ctx, p)
 	}
 	return s.publish(ctx, p, [][]plan.Task{p.Tasks})
 }

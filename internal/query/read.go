@@ -36,6 +36,8 @@ func (s *Service) Read(ctx context.Context, who auth.Principal, streams Streams,
 	}
 	if e.Follow != nil {
 		return s.follow(ctx, who, streams, e, sink)
+	} else if e.Stored != nil {
+		return s.runner.ReadStored(ctx, e.Stored, sink)
 	}
 	return s.read(ctx, who, streams, e, sink)
 }
@@ -64,6 +66,10 @@ func (s *Service) run(ctx context.Context, p *planner.Plan, options planner.Spli
 	if err := s.split(ctx, p, options); err != nil {
 		return err
 	}
+	return s.runSplit(ctx, p, sink)
+}
+
+func (s *Service) runSplit(ctx context.Context, p *planner.Plan, sink result.Sink) error {
 	e, err := p.Endpoint()
 	if err != nil {
 		lease.Release(p.Snapshots)
@@ -79,6 +85,8 @@ func (s *Service) run(ctx context.Context, p *planner.Plan, options planner.Spli
 func (s *Service) Cancel(encoded Endpoint) {
 	if e, err := plan.Decode(encoded); err == nil && e.Leased {
 		s.leases.Cancel(e.Query)
+	} else if e.Stored != nil {
+		s.runner.DropStored(e.Stored)
 	}
 }
 

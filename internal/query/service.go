@@ -44,6 +44,8 @@ type Service struct {
 	leases    *lease.Leases
 	allocator memory.Allocator
 	lifetime  time.Duration
+	// uncommitted names the source that is seen through a transaction, if any.
+	uncommitted string
 }
 
 // New starts a service.
@@ -69,6 +71,7 @@ func New(options Options) (*Service, error) {
 // Within returns the service with one source as a transaction sees it. It is not closed.
 func (s *Service) Within(catalogName string, transaction pushdown.Transaction) *Service {
 	within := *s
+	within.uncommitted = catalogName
 	within.catalog = s.catalog.Within(catalogName, transaction)
 	within.binder, within.runner = s.binder.WithCatalog(within.catalog), s.runner.WithCatalog(within.catalog)
 	return &within

@@ -18,8 +18,8 @@ func (s *Session) defaultEndpoints() string {
 	return s.manager.defaultEndpoints
 }
 
-// isJava reports whether the client would show large unsigned integers as negative.
-func (s *Session) isJava() bool { return strings.Contains(s.client.UserAgent, "grpc-java") }
+// IsJava reports whether the client may be Apache's JDBC driver, whose older releases say no more of themselves.
+func (s *Session) IsJava() bool { return strings.Contains(s.client.UserAgent, "grpc-java") }
 
 // arrow15GRPC is the minor version of gRPC in Arrow 15's JDBC driver, which
 // says nothing else of itself.

@@ -30,6 +30,9 @@ func textSchema(names ...string) *arrow.Schema {
 	return arrow.NewSchema(fields, nil)
 }
 
+// exists is the outcome of a CREATE … IF NOT EXISTS that changed nothing.
+const exists = "exists"
+
 func changed(name, value string) rows { return rows{{textValue(name), textValue(value)}} }
 
 // dropped answers a DROP that ended with err.

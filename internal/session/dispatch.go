@@ -36,7 +36,7 @@ func (s *Session) Describe(ctx context.Context, stmt statement.Statement, parame
 		if err != nil {
 			return query.Description{}, err
 		}
-		description, err := s.manager.queries.Describe(ctx, request)
+		description, err := s.queries().Describe(ctx, request)
 		if parsed.Analyze {
 			description.Schema = query.LiteralSchema(query.AnalyzeColumns)
 		} else if parsed.Explain {
@@ -84,11 +84,11 @@ func (s *Session) Plan(ctx context.Context, stmt statement.Statement, parameters
 	if err != nil {
 		return Plan{}, err
 	}
-	planQuery := s.manager.queries.Plan
+	planQuery := s.queries().Plan
 	if parsed.Analyze {
-		planQuery = s.manager.queries.ExplainAnalyze
+		planQuery = s.queries().ExplainAnalyze
 	} else if parsed.Explain {
-		planQuery = s.manager.queries.Explain
+		planQuery = s.queries().Explain
 	}
 	plan, err := planQuery(ctx, s.requestWith(current, parsed, parameters))
 	return Plan{Plan: plan, Compression: Compression(current[compressionSetting])}, err
@@ -120,7 +120,7 @@ func (s *Session) request(ctx context.Context, parsed statement.Query, parameter
 func (s *Session) requestWith(current values, parsed statement.Query, parameters arrow.RecordBatch) bind.Request {
 	return bind.Request{
 		Principal: s.Principal(), Settings: current.settings(), SQL: parsed.SQL, Parameters: parameters,
-		Views: s.temporaryViews(), Streams: s.manager.streams,
+		Views: s.temporaryViews(), Streams: s.manager.Streams,
 	}
 }
 
@@ -131,13 +131,19 @@ func (s *Session) execute(ctx context.Context, stmt statement.Statement, paramet
 		answer, err = s.showStreams(ctx)
 		return streamsSchema, answer, err
 	case statement.Call:
-		answer, err = s.call(ctx, parsed, parameters)
+		answer, err = s.atOnce(stmt, func() (rows, error) { return s.call(ctx, parsed, parameters) })
 		return callSchemas[parsed.Procedure], answer, err
 	}
 	if parameters != nil {
 		return nil, nil, pushdown.Errorf(pushdown.InvalidArgument, "only a query takes parameters")
 	}
 	switch parsed := stmt.(type) {
+	case statement.Begin:
+		answer, err = changed("transaction", "begun"), s.part.Begin(parsed.ReadOnly)
+	case statement.Commit:
+		answer, err = changed("transaction", "committed"), s.part.End(ctx, true, true)
+	case statement.Rollback:
+		answer, err = changed("transaction", "rolled back"), s.part.End(ctx, false, true)
 	case statement.Show:
 		current, err := s.Values(ctx)
 		return textSchema(parsed.Name), rows{{textValue(current[parsed.Name])}}, err
@@ -151,11 +157,11 @@ func (s *Session) execute(ctx context.Context, stmt statement.Statement, paramet
 		})
 	case statement.Use:
 		answer, err = s.change(ctx, catalogSetting, func(current values) (values, error) {
-			place, err := s.manager.catalog.Use(ctx, s.Principal(), current.place(), parsed.Parts...)
+			place, err := s.queries().Catalog().Use(ctx, s.Principal(), current.place(), parsed.Parts...)
 			return placeValues(place), err
 		})
 	default:
-		answer, err = s.manage(ctx, stmt)
+		answer, err = s.atOnce(stmt, func() (rows, error) { return s.manage(ctx, stmt) })
 	}
 	return changedSchema, answer, err
 }
@@ -171,17 +177,19 @@ func (s *Session) manage(ctx context.Context, stmt statement.Statement) (rows, e
 		return s.createView(ctx, request, parsed)
 	case statement.DropView:
 		return s.dropView(ctx, request, parsed)
+	case statement.RenameView:
+		return s.renameView(ctx, request, parsed)
 	case statement.Refresh:
 		request.SQL = query.SelectAll(parsed.Name...)
-		return changed(strings.Join(parsed.Name, "."), "refreshed"), s.manager.queries.Refresh(ctx, request)
+		return changed(strings.Join(parsed.Name, "."), "refreshed"), s.queries().Refresh(ctx, request)
 	case statement.Analyze:
 		return s.analyze(ctx, request, parsed.Name)
 	case statement.CreateStream:
 		return s.createStream(ctx, request, parsed)
 	case statement.AlterStream:
-		return changed(parsed.Name, "altered"), s.manager.streams.Alter(ctx, s.Principal(), parsed.Name, parsed.Options)
+		return changed(parsed.Name, "altered"), s.manager.Streams.Alter(ctx, s.Principal(), parsed.Name, parsed.Options)
 	case statement.DropStream:
-		return dropped(parsed.Name, parsed.IfExists, s.manager.streams.Drop(ctx, s.Principal(), parsed.Name))
+		return dropped(parsed.Name, parsed.IfExists, s.manager.Streams.Drop(ctx, s.Principal(), parsed.Name))
 	}
 	return nil, pushdown.Errorf(pushdown.Internal, "internal error: nothing runs a %T", stmt)
 }

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"flightgate/catalog"
 	"flightgate/internal/auth"
 	"flightgate/internal/limits"
 	"flightgate/internal/query"
 	"flightgate/internal/query/plan"
+	"flightgate/internal/session/transaction"
 	"flightgate/internal/state"
 	"flightgate/internal/streaming"
 	"flightgate/pushdown"
@@ -23,25 +23,30 @@ const HeaderPrefix = "flightgate-"
 
 // Manager keeps a server's sessions. It is safe for concurrent use.
 type Manager struct {
-	catalog          *catalog.Catalog
-	queries          *query.Service
-	streams          *streaming.Manager
-	tracker          *limits.Tracker
+	Services
 	defaultEndpoints string
 	store            *store
-	// roster names the sessions that have set something, on any server and before
+}
+
+// Services are what sessions work with.
+type Services struct {
+	Queries      *query.Service
+	Streams      *streaming.Manager
+	Transactions *transaction.Manager
+	Tracker      *limits.Tracker
+	// Roster names the sessions that have set something, on any server and before
 	// any restart. A token says the same, but some clients never take up a new one.
-	roster state.Roster
+	Roster state.Roster
 }
 
 // NewManager returns a manager that gives defaultEndpoints, or 1 if that is
 // empty, to clients not known to read every endpoint.
-func NewManager(tables *catalog.Catalog, queries *query.Service, streams *streaming.Manager, tracker *limits.Tracker, roster state.Roster, defaultEndpoints string) (*Manager, error) {
+func NewManager(services Services, defaultEndpoints string) (*Manager, error) {
 	endpoints, err := checkEndpoints(cmp.Or(defaultEndpoints, "1"))
 	if err != nil {
 		return nil, err
 	}
-	return &Manager{tables, queries, streams, tracker, endpoints, newStore(tracker.Limits()), roster}, nil
+	return &Manager{services, endpoints, newStore(services.Tracker.Limits())}, nil
 }
 
 // Count returns how many sessions hold something.
@@ -55,6 +60,8 @@ type Client struct {
 	Token string
 	// Headers holds settings by name, without HeaderPrefix.
 	Headers map[string]string
+	// Connection is nil if the protocol has none that lasts.
+	Connection *transaction.Connection
 }
 
 // Session is a client's session during one call, for one goroutine.
@@ -64,18 +71,22 @@ type Session struct {
 	key     key
 	saved   values // nil until something is set
 	lost    error  // why its settings are gone
+	begun   bool   // between BEGIN and that transaction's end
+	// part is the call's in its transaction or outside any, from Enter to Leave.
+	part *transaction.Call
 }
 
 // Open finds the client's session or starts one.
 func (m *Manager) Open(client Client) *Session {
 	s := &Session{manager: m, client: client, key: key{principal: client.Principal.ID()}}
-	if !IsToken(client.Token) {
+	hasSaved, begun, isToken := marksOf(client.Token)
+	if !isToken {
 		s.key.id = newID()
 		return s
 	}
-	s.key.id = strings.Clone(client.Token[len(blankPrefix):])
+	s.key.id, s.begun = strings.Clone(client.Token[len(blankPrefix):]), begun
 	s.saved, s.lost = m.store.get(s.key)
-	if s.saved == nil && s.lost == nil && (strings.HasPrefix(client.Token, savedPrefix) || m.roster.Has(s.key.String())) {
+	if s.saved == nil && s.lost == nil && (hasSaved || m.Roster.Has(s.key.String())) {
 		s.lost = errLost
 	}
 	return s
@@ -86,17 +97,23 @@ func (s *Session) Principal() auth.Principal { return s.client.Principal }
 
 // Token returns what the client should send from now on.
 func (s *Session) Token() string {
+	prefix := blankPrefix
 	if s.saved != nil || s.lost != nil {
-		return savedPrefix + s.key.id
+		prefix = savedPrefix
 	}
-	return blankPrefix + s.key.id
+	if s.begun {
+		prefix = begunPrefixes[prefix]
+	}
+	return prefix + s.key.id
 }
 
-// Close forgets the session. Token then names a new one.
-func (s *Session) Close() {
+// Close rolls back the session's transaction, and forgets it. Token then names a new one.
+func (s *Session) Close(ctx context.Context) error {
+	err := s.manager.Transactions.CloseSession(ctx, s.caller())
 	s.manager.store.remove(s.key)
-	_ = s.manager.roster.Remove(s.key.String()) // at worst its old token is refused
-	s.key.id, s.saved, s.lost = newID(), nil, nil
+	_ = s.manager.Roster.Remove(s.key.String()) // at worst its old token is refused
+	s.key.id, s.saved, s.lost, s.begun = newID(), nil, nil, false
+	return err
 }
 
 // Values returns every setting's present value.
@@ -105,7 +122,7 @@ func (s *Session) Values(ctx context.Context) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if place, err := s.manager.catalog.Complete(s.Principal(), current.place()); err == nil {
+	if place, err := s.queries().Catalog().Complete(s.Principal(), current.place()); err == nil {
 		maps.Copy(current, placeValues(place))
 	}
 	maps.DeleteFunc(current, isViewKey)
@@ -126,8 +143,8 @@ func (s *Session) current(ctx context.Context) (values, error) {
 		return nil, s.lost
 	}
 	current := defaults(s.defaultEndpoints())
-	if s.isJava() {
-		current[unsignedSetting] = widen
+	if s.IsJava() {
+		current[unsignedSetting] = widen // it would show large ones as negative
 	}
 	// In order, because a schema is looked up in the catalog.
 	for _, name := range slices.Sorted(maps.Keys(s.client.Headers)) {
@@ -160,7 +177,7 @@ func (s *Session) Set(ctx context.Context, name, value string) error {
 
 func (s *Session) save(changes values) {
 	if s.saved == nil {
-		_ = s.manager.roster.Add(s.key.String()) // a full disk is no reason to refuse a setting
+		_ = s.manager.Roster.Add(s.key.String()) // a full disk is no reason to refuse a setting
 	}
 	s.saved = s.manager.store.update(s.key, func(saved values) { maps.Copy(saved, changes) })
 }

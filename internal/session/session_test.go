@@ -4,9 +4,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"flightgate/catalog"
 	"flightgate/internal/auth"
 	"flightgate/internal/limits"
+	"flightgate/internal/query"
+	"flightgate/internal/session/transaction"
 	"flightgate/internal/state"
 	"flightgate/pushdown"
 )
@@ -22,7 +26,14 @@ func newTestManager(t *testing.T) *Manager {
 	if err != nil {
 		t.Fatal(err)
 	}
-	manager, err := NewManager(tables, nil, nil, limits.NewTracker(limits.NewLive(limits.Limits{Sessions: maxSessions, SessionIdle: maxIdle}), nil), state.At(t.TempDir()).Sessions(), "")
+	queries, err := query.New(query.Options{Catalog: tables, SpillDir: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(queries.Close)
+	folder, tracker := state.At(t.TempDir()), limits.NewTracker(limits.NewLive(limits.Limits{Sessions: maxSessions, SessionIdle: maxIdle}), nil)
+	transactions := transaction.NewManager(queries, tracker, folder.Transactions(), zerolog.Nop())
+	manager, err := NewManager(Services{Queries: queries, Transactions: transactions, Tracker: tracker, Roster: folder.Sessions()}, "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -95,7 +106,9 @@ func TestLostSettingsNeverBecomeDefaults(t *testing.T) {
 	wantLost(t, manager, after)
 
 	closed := manager.Open(Client{Token: after})
-	closed.Close()
+	if err := closed.Close(t.Context()); err != nil {
+		t.Fatal(err)
+	}
 	wantEndpoints(t, manager, Client{Token: closed.Token()}, 1)
 }
 

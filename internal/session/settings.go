@@ -107,7 +107,7 @@ func (v values) settings() plan.Settings {
 // check returns what giving a setting this value would change.
 func (s *Session) check(ctx context.Context, current values, name, value string) (values, error) {
 	var err error
-	switch tables := s.manager.catalog; name {
+	switch tables := s.queries().Catalog(); name {
 	case catalogSetting:
 		place, err := tables.Complete(s.Principal(), catalog.Place{Catalog: value})
 		return placeValues(place), err
@@ -124,7 +124,7 @@ func (s *Session) check(ctx context.Context, current values, name, value string)
 	case pushdownSetting:
 		value, err = checkPushdown(value)
 	case timezoneSetting:
-		value, err = s.manager.queries.TimeZone(ctx, value)
+		value, err = s.queries().TimeZone(ctx, value)
 	default:
 		value, err = checkChoice(name, value)
 	}

@@ -37,17 +37,17 @@ func offsetValue(offset pushdown.Offset) pushdown.Value {
 
 func (s *Session) createStream(ctx context.Context, request bind.Request, create statement.CreateStream) (rows, error) {
 	request.SQL = create.SQL
-	created, err := s.manager.streams.Create(ctx, request, create.Name, create.Into, create.Options)
+	created, err := s.manager.Streams.Create(ctx, request, create.Name, create.Into, create.Options)
 	if create.IfNotExists && pushdown.CodeOf(err) == pushdown.AlreadyExists {
-		return changed(create.Name, "exists"), nil
+		return changed(create.Name, exists), nil
 	} else if err != nil {
 		return nil, err
 	}
 	outcome := fmt.Sprintf("created on %s", created.Source)
 	if created.RunsOnce {
-		written, err := s.manager.streams.Run(ctx, request.Principal, create.Name)
+		written, err := s.manager.Streams.Run(ctx, request.Principal, create.Name)
 		if err != nil {
-			return nil, fmt.Errorf("stream %s was created, but did not finish; CALL run_stream goes on from here: %w", create.Name, err)
+			return nil, partlyDone{fmt.Errorf("stream %s was created, but did not finish; CALL run_stream goes on from here: %w", create.Name, err)}
 		}
 		outcome += fmt.Sprintf("; wrote %d rows", written)
 	}
@@ -55,7 +55,7 @@ func (s *Session) createStream(ctx context.Context, request bind.Request, create
 }
 
 func (s *Session) showStreams(ctx context.Context) (answer rows, _ error) {
-	statuses, err := s.manager.streams.List(ctx, s.Principal())
+	statuses, err := s.manager.Streams.List(ctx, s.Principal())
 	for _, stream := range statuses {
 		answer = append(answer, []pushdown.Value{
 			textOrNull(stream.Name), textOrNull(stream.Source), textOrNull(stream.Sink), textOrNull(stream.State),
@@ -100,10 +100,10 @@ func (s *Session) call(ctx context.Context, call statement.Call, parameters arro
 	if err != nil {
 		return nil, err
 	}
-	streams, who, name := s.manager.streams, s.Principal(), arguments[0]
+	streams, who, name := s.manager.Streams, s.Principal(), arguments[0]
 	switch call.Procedure {
 	case statement.CancelQuery:
-		state, err := s.manager.tracker.CancelAs(who, s.manager.catalog.IsAdmin(who), name)
+		state, err := s.manager.Tracker.CancelAs(who, s.queries().Catalog().IsAdmin(who), name)
 		return rows{{textOrNull(name), textOrNull(string(state))}}, err
 	case statement.BeginBatch:
 		batch, err := streams.Begin(ctx, who, name)
@@ -119,6 +119,9 @@ func (s *Session) call(ctx context.Context, call statement.Call, parameters arro
 		return rows{{countOrNull(id)}}, streams.Commit(ctx, who, name, id)
 	default: // run_stream
 		written, err := streams.Run(ctx, who, name)
+		if err != nil && written > 0 {
+			err = partlyDone{err}
+		}
 		return rows{{countOrNull(written)}}, err
 	}
 }

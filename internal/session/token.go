@@ -13,6 +13,19 @@ const (
 	idBytes     = 16
 )
 
+// begunPrefixes take the others' places between BEGIN and that transaction's end.
+var begunPrefixes = map[string]string{blankPrefix: "fg2-", savedPrefix: "fg3-"}
+
+// marksOf returns what a token's prefix says of its session.
+func marksOf(token string) (saved, begun, ok bool) {
+	for plain, inTransaction := range begunPrefixes {
+		if begun = strings.HasPrefix(token, inTransaction); begun || strings.HasPrefix(token, plain) {
+			return plain == savedPrefix, begun, len(token) == len(plain)+2*idBytes
+		}
+	}
+	return false, false, false
+}
+
 func newID() string {
 	var id [idBytes]byte
 	_, _ = rand.Read(id[:]) // never fails
@@ -21,6 +34,6 @@ func newID() string {
 
 // IsToken reports whether text has the form of a session's token.
 func IsToken(text string) bool {
-	return len(text) == len(blankPrefix)+2*idBytes &&
-		(strings.HasPrefix(text, blankPrefix) || strings.HasPrefix(text, savedPrefix))
+	_, _, ok := marksOf(text)
+	return ok
 }

@@ -37,11 +37,11 @@ func (s *Session) temporaryViews() (views []catalog.View) {
 
 // Catalog returns the catalog with the session's temporary views in it.
 func (s *Session) Catalog() *catalog.Catalog {
-	return s.manager.catalog.WithTemporary(s.temporaryViews())
+	return s.queries().Catalog().WithTemporary(s.temporaryViews())
 }
 
 func (s *Session) createView(ctx context.Context, request bind.Request, create statement.CreateView) (_ rows, err error) {
-	tables, who := s.manager.catalog, s.Principal()
+	tables, who := s.queries().Catalog(), s.Principal()
 	view := catalog.View{SQL: create.SQL, Aliases: create.Columns, Definition: create.Using, Temporary: create.Temporary}
 	if view.From, err = tables.Complete(who, request.Settings.Place); err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func (s *Session) createView(ctx context.Context, request bind.Request, create s
 	if view.Place, view.Name, err = tables.Locate(ctx, who, view.From, create.Name...); err != nil {
 		return nil, err
 	}
-	if err := s.manager.queries.CheckView(ctx, request, &view); err != nil {
+	if err := s.queries().CheckView(ctx, request, &view); err != nil {
 		return nil, err
 	}
 	if view.Temporary {
@@ -59,7 +59,7 @@ func (s *Session) createView(ctx context.Context, request bind.Request, create s
 	}
 	name := strings.Join(view.FullName(), ".")
 	if create.IfNotExists && pushdown.CodeOf(err) == pushdown.AlreadyExists {
-		return changed(name, "exists"), nil
+		return changed(name, exists), nil
 	}
 	return changed(name, "created"), err
 }
@@ -75,11 +75,11 @@ func (s *Session) keepTemporary(view catalog.View, replace bool) error {
 			size += len(value)
 		}
 	}
-	switch _, exists := s.saved[key]; {
+	switch _, taken := s.saved[key]; {
 	case !IsToken(s.client.Token):
 		return pushdown.Errorf(pushdown.FailedPrecondition, "the view would not last, because this call carried no session; "+
 			"return this response's cookie or authorization header and repeat the statement")
-	case exists && !replace:
+	case taken && !replace:
 		return pushdown.Errorf(pushdown.AlreadyExists, "temporary view %s already exists; use CREATE OR REPLACE", view.Name)
 	case size > maxTemporaryBytes:
 		return pushdown.Errorf(pushdown.ResourceExhausted, "a session's temporary views may hold %d bytes in all", maxTemporaryBytes)
@@ -88,19 +88,52 @@ func (s *Session) keepTemporary(view catalog.View, replace bool) error {
 	return nil
 }
 
-func (s *Session) dropView(ctx context.Context, request bind.Request, drop statement.DropView) (rows, error) {
-	place, name, err := s.manager.catalog.Locate(ctx, s.Principal(), request.Settings.Place, drop.Name...)
-	isNamed := func(view catalog.View) bool {
-		return pushdown.SameName(view.Name, name) && (len(drop.Name) == 1 || view.Place == place)
+// findView returns where a name's view would be, and the session's own if that is what it means.
+func (s *Session) findView(ctx context.Context, request bind.Request, parts []string) (place catalog.Place, name string, temporary *catalog.View, err error) {
+	place, name, err = s.queries().Catalog().Locate(ctx, s.Principal(), request.Settings.Place, parts...)
+	for _, view := range request.Views {
+		if pushdown.SameName(view.Name, name) && (len(parts) == 1 || view.Place == place) {
+			temporary = &view
+		}
 	}
+	return place, name, temporary, err
+}
+
+func (s *Session) forgetTemporary(name string) {
+	s.saved = s.manager.store.update(s.key, func(saved values) { delete(saved, viewKey(name)) })
+}
+
+func (s *Session) dropView(ctx context.Context, request bind.Request, drop statement.DropView) (rows, error) {
+	place, name, temporary, err := s.findView(ctx, request, drop.Name)
 	switch {
 	case err != nil:
-	case slices.ContainsFunc(request.Views, isNamed):
-		s.saved = s.manager.store.update(s.key, func(saved values) { delete(saved, viewKey(name)) })
+	case temporary != nil:
+		s.forgetTemporary(name)
 	default:
-		err = s.manager.catalog.DropView(s.Principal(), place, name)
+		err = s.queries().Catalog().DropView(s.Principal(), place, name)
 	}
 	return dropped(strings.Join(drop.Name, "."), drop.IfExists, err)
+}
+
+func (s *Session) renameView(ctx context.Context, request bind.Request, rename statement.RenameView) (rows, error) {
+	place, name, temporary, err := s.findView(ctx, request, rename.Name)
+	_, isTaken := s.saved[viewKey(rename.To)]
+	switch isRespelt := pushdown.SameName(name, rename.To); {
+	case err != nil:
+	case temporary == nil:
+		err = s.queries().Catalog().RenameView(ctx, s.Principal(), place, name, rename.To)
+	case isTaken && !isRespelt:
+		err = pushdown.Errorf(pushdown.AlreadyExists, "temporary view %s already exists; drop it first", rename.To)
+	default:
+		temporary.Name = rename.To
+		if err = s.keepTemporary(*temporary, true); err == nil && !isRespelt {
+			s.forgetTemporary(name)
+		}
+	}
+	if rename.IfExists && pushdown.CodeOf(err) == pushdown.NotFound {
+		return nil, nil
+	}
+	return changed(strings.Join(rename.Name, "."), "renamed to "+rename.To), err
 }
 
 // analyze counts one table's rows, or with no name those of the current schema's tables.
@@ -111,7 +144,7 @@ func (s *Session) analyze(ctx context.Context, request bind.Request, name []stri
 	}
 	for i := 0; i < len(names) && err == nil; i++ {
 		request.SQL = query.SelectAll(names[i]...)
-		err = s.manager.queries.Analyze(ctx, request, func(table string, size pushdown.Estimate) {
+		err = s.queries().Analyze(ctx, request, func(table string, size pushdown.Estimate) {
 			about := map[bool]string{false: "about "}[size.Counted]
 			answer = append(answer, changed(table, fmt.Sprintf("%s%d rows, %d bytes", about, size.TableRows, size.Bytes))...)
 		})
@@ -120,13 +153,13 @@ func (s *Session) analyze(ctx context.Context, request bind.Request, name []stri
 }
 
 func (s *Session) unrestrictedTables(ctx context.Context, place catalog.Place) (names [][]string, err error) {
-	if place, err = s.manager.catalog.Complete(s.Principal(), place); err != nil {
+	if place, err = s.queries().Catalog().Complete(s.Principal(), place); err != nil {
 		return nil, err
 	}
-	tables, err := s.manager.catalog.Tables(ctx, s.Principal(), place.Catalog)
+	tables, err := s.queries().Catalog().Tables(ctx, s.Principal(), place.Catalog)
 	for _, table := range tables {
 		if name := []string{place.Catalog, table.Schema, table.Table}; table.Schema == place.Schema {
-			entry, err := s.manager.catalog.Resolve(ctx, s.Principal(), place, name...)
+			entry, err := s.queries().Catalog().Resolve(ctx, s.Principal(), place, name...)
 			if entry.Restriction == nil && pushdown.CodeOf(err) != pushdown.PermissionDenied {
 				names = append(names, name)
 			}

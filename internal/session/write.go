@@ -15,7 +15,7 @@ func (s *Session) describeWrite(ctx context.Context, stmt statement.Statement) (
 	description := query.Description{Schema: countSchema, Parameters: noParameters}
 	request, err := s.request(ctx, statement.Query{}, nil)
 	if err == nil {
-		description.Parameters, err = write.Parameters(ctx, s.manager.queries, request, stmt)
+		description.Parameters, err = write.Parameters(ctx, s.queries(), request, stmt)
 	}
 	return description, err
 }
@@ -27,7 +27,7 @@ func (s *Session) Write(ctx context.Context, stmt statement.Statement, parameter
 	if err != nil {
 		return 0, err
 	}
-	return write.Autocommit(s.manager.queries).Execute(ctx, request, stmt, parameters)
+	return s.part.Write(func(t *write.Transaction) (int64, error) { return t.Execute(ctx, request, stmt, parameters) })
 }
 
 // Ingest writes a stream of rows, and returns how many there were.
@@ -36,7 +36,7 @@ func (s *Session) Ingest(ctx context.Context, change write.Statement) (int64, er
 	if err != nil {
 		return 0, err
 	}
-	return write.Autocommit(s.manager.queries).Load(ctx, request, change)
+	return s.part.Write(func(t *write.Transaction) (int64, error) { return t.Load(ctx, request, change) })
 }
 
 // planWrite makes the write now. Its plan holds only the count, so reading a

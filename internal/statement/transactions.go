@@ -35,3 +35,10 @@ func (p *parser) transaction() Statement {
 	_ = begin.ReadOnly || p.accept("READ", "WRITE")
 	return p.finish(begin, "BEGIN [READ ONLY]")
 }
+
+// IsBegin reports whether sql starts a transaction.
+func IsBegin(sql string) bool {
+	parsed, _ := Parse(sql)
+	_, is := parsed.(Begin)
+	return is
+}

@@ -125,10 +125,8 @@ func (l *loader) addColumn(alterer pushdown.Alterer, alter statement.AlterTable)
 
 // schema finds a schema to change, spelt as its source does, and says whether it exists.
 func (t *Transaction) schema(ctx context.Context, request bind.Request, name []string) (target catalog.Target, exists bool, _ error) {
-	s, err := t.Queries()
-	if err == nil {
-		target, err = s.Catalog().SchemaTarget(request.Principal, request.Settings.Place, name...)
-	}
+	s := t.Queries()
+	target, err := s.Catalog().SchemaTarget(request.Principal, request.Settings.Place, name...)
 	if err != nil {
 		return target, false, err
 	}

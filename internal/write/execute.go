@@ -64,11 +64,7 @@ func exists(ctx context.Context, target catalog.Target) bool {
 
 // target finds a table as the transaction sees it, but with the source itself to write to.
 func (t *Transaction) target(request bind.Request, name []string) (catalog.Target, error) {
-	s, err := t.Queries()
-	if err != nil {
-		return catalog.Target{}, err
-	}
-	target, err := targetOf(s, request, name)
+	target, err := targetOf(t.Queries(), request, name)
 	return target.Outside(), err
 }
 

@@ -1,10 +1,12 @@
 package write
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"flightgate/catalog"
+	"flightgate/internal/auth"
 	"flightgate/internal/query"
 	"flightgate/pushdown"
 )
@@ -15,21 +17,23 @@ type Transaction struct {
 	base *query.Service
 	// autocommits says that each statement stands alone.
 	autocommits bool
+	admit       func(holds bool) error
 
 	// These are set by the first write.
 	catalog string
 	source  pushdown.Transaction
 	within  *query.Service
+	written map[pushdown.TableName]catalog.Target
 
-	// failure is why it can only be rolled back, and hasLost says that it had written by then.
-	failure error
-	hasLost bool
-	// immediate names the first change that took effect at once.
+	hasFailed bool
 	immediate string
 }
 
-// Begin returns a transaction that ends with Commit or Rollback.
-func Begin(s *query.Service) *Transaction { return &Transaction{base: s} }
+// Begin returns a transaction that ends with Commit or Close. admit may refuse a write
+// that would be its first, which either holds its source or takes effect at once.
+func Begin(s *query.Service, admit func(holds bool) error) *Transaction {
+	return &Transaction{base: s, admit: admit}
+}
 
 // Autocommit returns one in which each statement commits by itself.
 func Autocommit(s *query.Service) *Transaction { return &Transaction{base: s, autocommits: true} }
@@ -38,61 +42,49 @@ func Autocommit(s *query.Service) *Transaction { return &Transaction{base: s, au
 func (t *Transaction) Catalog() string { return t.catalog }
 
 // Queries returns the service whose queries see those writes.
-func (t *Transaction) Queries() (*query.Service, error) {
-	switch {
-	case t.hasLost:
-		return nil, t.failed()
-	case t.source != nil:
-		return t.within, nil
-	}
-	return t.base, nil
-}
+func (t *Transaction) Queries() *query.Service { return cmp.Or(t.within, t.base) }
 
 // NoteImmediate records a change that no rollback undoes.
-func (t *Transaction) NoteImmediate(what string) {
-	if t.immediate == "" {
-		t.immediate = what
+func (t *Transaction) NoteImmediate(what string) { t.immediate = cmp.Or(t.immediate, what) }
+
+// Immediate names the first change that took effect at once, if any did.
+func (t *Transaction) Immediate() string { return t.immediate }
+
+// HasFailed reports whether a statement's failure has rolled the transaction back. It takes no more.
+func (t *Transaction) HasFailed() bool { return t.hasFailed }
+
+// IsBroken reports whether the source has given the transaction up.
+func (t *Transaction) IsBroken() bool { return t.source != nil && t.source.Err() != nil }
+
+// IsGranted reports whether who could still make the uncommitted writes.
+func (t *Transaction) IsGranted(who auth.Principal) bool {
+	for _, target := range t.written {
+		if !t.base.Catalog().StillTakes(who, target) {
+			return false
+		}
 	}
+	return true
 }
 
-// Commit ends the transaction, whether or not it fails.
-func (t *Transaction) Commit(ctx context.Context) error {
-	defer t.release()
-	switch {
-	case t.failure != nil:
-		return pushdown.Errorf(pushdown.Aborted, "the transaction was rolled back, not committed: %w", t.failure)
-	case t.source == nil:
-		return nil
-	}
+// Commit ends a transaction that has uncommitted writes, whether or not it fails.
+func (t *Transaction) Commit(ctx context.Context) (err error) {
+	defer t.Close()
+	defer pushdown.Recover(&err)
 	return t.source.Commit(ctx)
 }
 
-// Rollback ends the transaction, and fails if a change of it stays.
-func (t *Transaction) Rollback() error {
-	if t.release(); t.immediate != "" {
-		return pushdown.Errorf(pushdown.FailedPrecondition,
-			"%s took effect at once, and cannot be undone; the rest of the transaction is rolled back", t.immediate)
+// Close undoes the uncommitted writes. It may be called again.
+func (t *Transaction) Close() {
+	if source := t.source; source != nil {
+		// What it cannot undo now, the source's recovery does.
+		_, _ = pushdown.Recovering(func() (any, error) { return nil, source.Close() })
 	}
-	return nil
+	t.catalog, t.source, t.within, t.written = "", nil, nil, nil
 }
 
-// Fail rolls the transaction back. Its later statements and its commit give the cause.
-func (t *Transaction) Fail(cause error) {
-	if t.failure == nil {
-		t.failure, t.hasLost = cause, t.source != nil
-	}
-	t.release()
-}
-
-func (t *Transaction) failed() error {
-	return pushdown.Errorf(pushdown.Aborted, "the transaction was rolled back, so end it with ROLLBACK and run it again: %w", t.failure)
-}
-
-func (t *Transaction) release() {
-	if t.source != nil {
-		_ = t.source.Close() // what it cannot undo now, the source's recovery does
-	}
-	t.catalog, t.source, t.within = "", nil, nil
+func (t *Transaction) fail() {
+	t.hasFailed = true
+	t.Close()
 }
 
 // halfDone is the failure of a statement that had begun to write. As in DuckDB, it
@@ -116,8 +108,8 @@ func (t *Transaction) run(ctx context.Context, next step) error {
 	transactor, ok := next.target.Source.(pushdown.Transactor)
 	canUndo := ok && transactor.CanUndo(next.effect)
 	switch {
-	case t.failure != nil:
-		return t.failed()
+	case t.hasFailed:
+		return pushdown.Errorf(pushdown.Aborted, "the transaction was rolled back because one of its statements failed")
 	case t.source != nil && t.catalog != next.target.Catalog:
 		return pushdown.Errorf(pushdown.FailedPrecondition,
 			"the transaction has written to source %s, and cannot write to %s too; commit it first", t.catalog, next.target.Catalog)
@@ -126,6 +118,10 @@ func (t *Transaction) run(ctx context.Context, next step) error {
 			"in source %s, %s commits by itself, so it cannot follow a transaction's writes; commit those first", t.catalog, pushdown.Public(next.verb))
 	case t.autocommits:
 		return t.runAlone(ctx, next)
+	case t.source == nil:
+		if err := t.admit(canUndo); err != nil {
+			return err
+		}
 	}
 	var err error
 	if canUndo {
@@ -134,7 +130,7 @@ func (t *Transaction) run(ctx context.Context, next step) error {
 		t.NoteImmediate(next.verb + " " + next.target.String())
 	}
 	if errors.As(err, new(halfDone)) || pushdown.CodeOf(err) == pushdown.Aborted {
-		t.Fail(err)
+		t.fail()
 	}
 	return err
 }
@@ -142,17 +138,30 @@ func (t *Transaction) run(ctx context.Context, next step) error {
 func (t *Transaction) runWithin(ctx context.Context, transactor pushdown.Transactor, next step) error {
 	isFirst := t.source == nil
 	if isFirst {
-		source, err := transactor.Begin(ctx, pushdown.TransactionOptions{SpillDir: t.base.Runner().SpillDir()})
+		source, err := pushdown.Recovering(func() (pushdown.Transaction, error) {
+			return transactor.Begin(ctx, pushdown.TransactionOptions{SpillDir: t.base.Runner().SpillDir()})
+		})
 		if err != nil {
 			return err
 		}
 		t.catalog, t.source, t.within = next.target.Catalog, source, t.base.Within(next.target.Catalog, source)
+		t.written = map[pushdown.TableName]catalog.Target{}
 	}
-	_, err := pushdown.Recovering(func() (struct{}, error) { return struct{}{}, next.work(t.within, t.source) })
-	if err != nil && isFirst {
-		t.release()
-	} else if err != nil && t.source.Err() != nil {
-		t.Fail(err)
+	hasReturned := false
+	_, err := pushdown.Recovering(func() (any, error) {
+		err := next.work(t.within, t.source)
+		hasReturned = true
+		return nil, err
+	})
+	switch {
+	case err == nil:
+		if _, known := t.written[next.target.Name]; !known {
+			t.written[next.target.Name] = next.target
+		}
+	case isFirst:
+		t.Close()
+	case !hasReturned || t.IsBroken():
+		t.fail()
 	}
 	return err
 }
@@ -170,7 +179,7 @@ func (t *Transaction) runAlone(ctx context.Context, next step) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = source.Close() }() // as in release
+	defer func() { _ = source.Close() }() // as in Close
 	if err := next.work(t.base.Within(next.target.Catalog, source), source); err != nil {
 		return err
 	}

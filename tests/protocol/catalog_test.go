@@ -122,11 +122,13 @@ func TestSqlInfoHasTheTypesJDBCNeeds(t *testing.T) {
 
 func TestWhatIsUnsupportedSaysSo(t *testing.T) {
 	c := serveLake(t).Dial(t)
-	if got := fmt.Sprint(sqlInfo(c, 5, 8, 509, 510, 511, 512, 563)); got != "map[5:[false] 8:[0] 509:[[]] 510:[[]] 511:[[]] 512:[[]] 563:[false]]" {
+	if got := fmt.Sprint(sqlInfo(c, 5, 8, 509, 510, 511, 512, 563)); got != "map[5:[false] 8:[1] 509:[[]] 510:[[]] 511:[[]] 512:[[]] 563:[true]]" {
 		t.Errorf("got %s", got)
 	}
-	_, err := c.BeginTransaction(c.Ctx)
-	harness.WantStatus(t, err, codes.Unimplemented, "autocommit")
+	tx, err := c.BeginTransaction(c.Ctx)
+	harness.Must(t, err)
+	_, err = tx.BeginSavepoint(c.Ctx, "a")
+	harness.WantStatus(t, err, codes.Unimplemented, "savepoints")
 	_, err = c.ExecuteSubstrait(c.Ctx, flightsql.SubstraitPlan{})
 	harness.WantStatus(t, err, codes.Unimplemented, "Substrait")
 	_, err = c.PrepareSubstrait(c.Ctx, flightsql.SubstraitPlan{})

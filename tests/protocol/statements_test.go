@@ -79,9 +79,7 @@ func TestPlainSQLAsCommand(t *testing.T) {
 
 func TestUnsupportedCalls(t *testing.T) {
 	c := serveLake(t).Dial(t)
-	_, err := c.BeginTransaction(c.Ctx)
-	harness.WantStatus(t, err, codes.Unimplemented, "transactions")
-	_, err = c.ExecuteUpdate(c.Ctx, "SELECT 1")
+	_, err := c.ExecuteUpdate(c.Ctx, "SELECT 1")
 	harness.WantStatus(t, err, codes.InvalidArgument, "as a query")
 
 	put, err := c.Flight().DoPut(c.Ctx)

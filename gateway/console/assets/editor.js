@@ -1,4 +1,4 @@
-import { runSQL } from "./api.js";
+import { describeServer, runSQL } from "./api.js";
 import { byId, duration, el, empty, failure, plural } from "./dom.js";
 import { resultGrid } from "./grid.js";
 import { highlight } from "./highlight.js";
@@ -9,7 +9,7 @@ const colours = byId("colours");
 const output = byId("output");
 const status = byId("status");
 
-let session; // keeps SET, USE and temporary views until the page is left
+let session; // keeps SET, USE, temporary views and a transaction until the page is left
 let running; // the AbortController of the statement under way
 
 function paint() {
@@ -36,6 +36,7 @@ async function perform(work) {
   report("Running");
   output.replaceChildren();
   try {
+    session ??= (await describeServer()).session;
     const [summary, content] = await work(sql, { session, signal: running.signal });
     report(summary);
     output.replaceChildren(content);
@@ -55,7 +56,7 @@ const run = () =>
   perform(async (sql, options) => {
     const result = await runSQL(sql, options);
     session = result.session;
-    if (/^(create|drop)\b/i.test(sql)) byId("reload").click();
+    if (/^(create|drop|alter|commit|end)\b/i.test(sql)) byId("reload").click();
     const rows = plural(result.rows.length, "row");
     return [result.cut ? `First ${rows}, cut` : rows, resultGrid(result)];
   });

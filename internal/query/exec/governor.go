@@ -25,6 +25,7 @@ const (
 
 type governor struct {
 	limits *limits.Live
+	stored storedFiles
 
 	mu        sync.Mutex
 	running   map[string]*runningQuery
@@ -43,6 +44,13 @@ func (g *governor) all() []*runningQuery {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return slices.Collect(maps.Values(g.running))
+}
+
+func (g *governor) usage() (memory, spill int64) {
+	for _, running := range g.all() {
+		memory, spill = memory+running.held(), spill+running.spilled.Load()
+	}
+	return memory, spill
 }
 
 func (r *runningQuery) held() int64 { return r.memory.Load() + r.allocator.used.Load() }
@@ -70,7 +78,8 @@ func (g *governor) govern() {
 	if !maySpill || held > allowed.Memory+allowed.Memory/4 {
 		stopLargest(all, (*runningQuery).held, allowed.Memory, limits.Memory, "memory")
 	}
-	stopLargest(all, func(r *runningQuery) int64 { return r.spilled.Load() }, allowed.Spill, limits.Spill, "disk to spill to")
+	_, unread := g.stored.usage()
+	stopLargest(all, func(r *runningQuery) int64 { return r.spilled.Load() }, max(allowed.Spill-unread, 0), limits.Spill, "disk to spill to")
 
 	g.mu.Lock()
 	defer g.mu.Unlock()

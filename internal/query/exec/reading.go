@@ -45,7 +45,8 @@ type Runner struct {
 
 // New starts nothing.
 func New(options Options) *Runner {
-	return &Runner{options, &governor{limits: options.Limits, running: map[string]*runningQuery{}}, make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
+	g := &governor{limits: options.Limits, running: map[string]*runningQuery{}, stored: storedFiles{files: map[string]*storedFile{}}}
+	return &Runner{options, g, make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
 }
 
 // WithCatalog returns the runner for another view of its catalog.
@@ -58,12 +59,11 @@ func (r *Runner) WithCatalog(tables *catalog.Catalog) *Runner {
 // SpillDir takes what exceeds a query's memory.
 func (r *Runner) SpillDir() string { return r.options.SpillDir }
 
-// Usage returns the bytes that running queries hold in memory and on disk.
+// Usage returns the bytes that running queries hold in memory, and that they and stored results hold on disk.
 func (r *Runner) Usage() (memory, spill int64) {
-	for _, running := range r.governor.all() {
-		memory, spill = memory+running.held(), spill+running.spilled.Load()
-	}
-	return memory, spill
+	memory, spill = r.governor.usage()
+	stored, _ := r.governor.stored.usage()
+	return memory, spill + stored
 }
 
 // Budget gives other work than a query a query's memory, until leave. The context

@@ -53,6 +53,16 @@ type Endpoint struct {
 	Leased bool `json:"leased,omitempty"`
 	// Follow stands in place of tasks in an endless endpoint.
 	Follow *Follow `json:"follow,omitempty"`
+	// Stored stands in place of columns and tasks, if the query has already run.
+	Stored *Stored `json:"stored,omitempty"`
+}
+
+// Stored is a whole result as an Arrow stream, in the client's types.
+type Stored struct {
+	Rows []byte `json:"rows,omitempty"`
+	// File, of so many Bytes, has a large one instead. Its path starts at its process's spill folder.
+	File  string `json:"file,omitempty"`
+	Bytes int64  `json:"bytes,omitempty"`
 }
 
 // BatchRead is one endpoint's reading of one batch of a stream.

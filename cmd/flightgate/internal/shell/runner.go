@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -17,8 +18,12 @@ import (
 	"flightgate/internal/statement"
 )
 
-// maxTries allows for a join of many tables that each widen.
-const maxTries = 16
+const (
+	// maxTries allows for a join of many tables that each widen.
+	maxTries = 16
+	// rollbackWithin may be short, as the end of the connection rolls back too.
+	rollbackWithin = 2 * time.Second
+)
 
 // Runner runs statements in one session and writes their results.
 type Runner struct {
@@ -30,6 +35,8 @@ type Runner struct {
 	single  bool
 	results int
 	rows    int64
+	// inTransaction is true from BEGIN until the server has been asked to end it.
+	inTransaction bool
 }
 
 // NewRunner takes the sources of a gateway in this process, or nil for any other.
@@ -78,10 +85,25 @@ func (r *Runner) runAll(ctx context.Context, script io.Reader) error {
 		} else if err != nil {
 			return err
 		}
-		if err := r.runEach(ctx, statements); err != nil || atEnd {
+		switch err := r.runEach(ctx, statements); {
+		case err != nil && r.inTransaction:
+			return errors.Join(err, r.abandon(ctx, "the transaction was rolled back"))
+		case atEnd && r.inTransaction:
+			return r.abandon(ctx, "the script ended inside a transaction, which was rolled back; end it with COMMIT")
+		case err != nil || atEnd:
 			return err
 		}
 	}
+}
+
+// abandon rolls the open transaction back, and returns the error that says so, or what it could not undo.
+func (r *Runner) abandon(ctx context.Context, outcome string) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), rollbackWithin)
+	defer cancel()
+	if err := r.runOne(ctx, "ROLLBACK"); err != nil {
+		return fmt.Errorf("the transaction was not committed: %w", err)
+	}
+	return errors.New(outcome)
 }
 
 func (r *Runner) runEach(ctx context.Context, statements []string) error {
@@ -101,9 +123,17 @@ func (r *Runner) runOne(ctx context.Context, sql string) error {
 	switch parsed.(type) {
 	case statement.Set, statement.Reset, statement.Use: // whose echo must not mix with results
 		return r.session.Update(ctx, sql)
+	case statement.Begin:
+		err := r.session.Update(ctx, sql)
+		r.inTransaction = r.inTransaction || err == nil
+		return err
+	case statement.Commit, statement.Rollback:
+		r.inTransaction = false
+		return r.session.Update(ctx, sql)
 	}
 	_, isQuery := parsed.(statement.Query)
-	repeatable := r.notes.mounts != nil && (isQuery || statement.IsWrite(parsed)) // a write that fails changes nothing
+	// A write that fails changes nothing, but takes its transaction with it.
+	repeatable := r.notes.mounts != nil && (isQuery || statement.IsWrite(parsed) && !r.inTransaction)
 	for tries, results, rows := 1, r.results, r.rows; ; tries++ {
 		writer, err := r.query(ctx, sql)
 		if repeatable && inference.IsOutgrown(err) && tries < maxTries {

@@ -37,6 +37,11 @@ func (r *Runner) RunShell(ctx context.Context, version string) error {
 
 	s := &shell{Runner: r, editor: newEditor()}
 	defer func() { _ = s.editor.Close() }()
+	defer func() {
+		if s.inTransaction {
+			s.Report(s.abandon(ctx, "the open transaction was rolled back"))
+		}
+	}()
 	s.loadHistory()
 	s.Printf("Flightgate %s\n%s", version, shellHelp)
 	for {
@@ -68,10 +73,13 @@ func newEditor() *liner.State {
 }
 
 func (s *shell) prompt() string {
-	if s.pending.isEmpty() {
-		return "flightgate> "
+	switch {
+	case !s.pending.isEmpty():
+		return "        ... "
+	case s.inTransaction:
+		return "flightgate*> "
 	}
-	return "        ... "
+	return "flightgate> "
 }
 
 func (s *shell) handle(ctx context.Context, line string) (quit bool) {
