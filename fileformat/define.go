@@ -16,19 +16,28 @@ import (
 var _ pushdown.Definer = (*Source)(nil)
 
 // Define implements [pushdown.Definer]. Definitions share the cache of listings.
-func (s *Source) Define(ctx context.Context, definition pushdown.Definition) (_ pushdown.Table, err error) {
-	// Go's syntax, unlike JSON, keeps apart paths that are not UTF-8.
-	at := table.Location{Definition: fmt.Sprintf("%#v", definition)}
-	tracker, known := s.set.Trackers.Get(at)
+func (s *Source) Define(ctx context.Context, definition pushdown.Definition) (pushdown.Table, error) {
+	tracker, known := s.set.Trackers.Get(table.Location{Definition: spell(definition)})
 	if !known {
-		at.Name = pushdown.TableName{Schema: mainSchema, Table: nameOf(definition)}
-		if at.Options, err = s.optionsOf(definition); err != nil {
-			return nil, table.Fault(at.Name.Table, err)
+		at, err := s.locateDefinition(ctx, definition)
+		if err != nil {
+			return nil, err
 		}
-		at.Inside = s.lister.Enclosing(ctx)
 		tracker = s.set.NewTracker(at)
 	}
 	return s.serve(tracker.Lookup(ctx))
+}
+
+// spell uses Go's syntax, which unlike JSON keeps apart paths that are not UTF-8.
+func spell(definition pushdown.Definition) string { return fmt.Sprintf("%#v", definition) }
+
+func (s *Source) locateDefinition(ctx context.Context, definition pushdown.Definition) (at table.Location, err error) {
+	at = table.Location{Definition: spell(definition), Name: pushdown.TableName{Schema: mainSchema, Table: nameOf(definition)}}
+	if at.Options, err = s.optionsOf(definition); err != nil {
+		return at, table.Fault(at.Name.Table, err)
+	}
+	at.Inside = s.lister.Enclosing(ctx)
+	return at, nil
 }
 
 func nameOf(definition pushdown.Definition) string {

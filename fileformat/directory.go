@@ -29,6 +29,8 @@ type directory struct {
 	tables  []table.Location
 	skipped []Skipped
 	byName  map[pushdown.TableName][]table.Location // in lower case
+	// schemas has the folders of those that are marked as such, by their names.
+	schemas map[string]string
 	// journals are the folders that have one, whether or not they are tables.
 	journals []string
 	// ambiguous holds, by lower-case name, the folders that could be a table or a
@@ -105,6 +107,17 @@ func lower(name pushdown.TableName) pushdown.TableName {
 	return pushdown.TableName{Schema: pushdown.FoldName(name.Schema), Table: pushdown.FoldName(name.Table)}
 }
 
+func (d *directory) names() []pushdown.TableName {
+	names := make([]pushdown.TableName, len(d.tables))
+	for i, at := range d.tables {
+		names[i] = at.Name
+	}
+	return names
+}
+
+// asFound takes the place of a transaction's view of the names, where there is none.
+func asFound(found *directory) *directory { return found }
+
 func (d *directory) has(name pushdown.TableName) bool {
 	return d.byName[lower(name)] != nil || d.ambiguous[lower(name)] != ""
 }
@@ -127,7 +140,7 @@ func (d *directory) find(name pushdown.TableName) (table.Location, error) {
 }
 
 func (d *directory) hasSchema(spelt string) bool {
-	return slices.ContainsFunc(d.tables, func(at table.Location) bool { return at.Name.Schema == spelt })
+	return d.schemas[spelt] != "" || slices.ContainsFunc(d.tables, func(at table.Location) bool { return at.Name.Schema == spelt })
 }
 
 // A local listing is checked whenever it is used, so a lookup checks only the folders that

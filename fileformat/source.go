@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -70,6 +71,7 @@ type Source struct {
 	plain      *hive.Tables
 	names      *refresh.Value[*directory]
 	set        *table.Set
+	expiries   sync.Map // those that a goroutine waits for
 }
 
 // Open returns the source at a location. Unless it is writable, it reads nothing yet.
@@ -114,17 +116,13 @@ func (s *Source) Tables(ctx context.Context) ([]pushdown.TableName, error) {
 	if err != nil {
 		return nil, err
 	}
-	names := make([]pushdown.TableName, len(found.tables))
-	for i, at := range found.tables {
-		names[i] = at.Name
-	}
-	return names, nil
+	return found.names(), nil
 }
 
 // Table implements [pushdown.Source].
 func (s *Source) Table(ctx context.Context, name pushdown.TableName) (pushdown.Table, error) {
 	name.Schema = cmp.Or(name.Schema, mainSchema)
-	at, err := s.find(ctx, name, false)
+	at, err := s.find(ctx, name, false, asFound)
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +136,7 @@ func (s *Source) Table(ctx context.Context, name pushdown.TableName) (pushdown.T
 			return nil, err
 		}
 	}
-	switch now, failure := s.find(ctx, name, true); {
+	switch now, failure := s.find(ctx, name, true, asFound); {
 	case failure != nil && (err == nil || pushdown.CodeOf(failure) != pushdown.Unavailable):
 		return nil, failure
 	case failure == nil && now != at:
@@ -147,15 +145,15 @@ func (s *Source) Table(ctx context.Context, name pushdown.TableName) (pushdown.T
 	return s.serve(version, err)
 }
 
-func (s *Source) find(ctx context.Context, name pushdown.TableName, inside bool) (table.Location, error) {
+func (s *Source) find(ctx context.Context, name pushdown.TableName, inside bool, view func(*directory) *directory) (table.Location, error) {
 	found, err := s.namesFor(ctx, name, inside)
-	if err == nil && !inside && !s.names.Local && !found.has(name) && s.names.ExpireIfCheap() {
+	if err == nil && !inside && !s.names.Local && !view(found).has(name) && s.names.ExpireIfCheap() {
 		found, err = s.names.Get(ctx) // the table may be new
 	}
 	if err != nil {
 		return table.Location{}, err
 	}
-	return found.find(name)
+	return view(found).find(name)
 }
 
 // served is a version of a table, with what it takes the source to do.
@@ -186,8 +184,14 @@ func (t served) Refresh(context.Context) error {
 	return nil
 }
 
-func (t served) OpenStream(_ context.Context, options pushdown.StreamOptions) (pushdown.Stream, error) {
-	return follow.Open(t.Table.Table, options, t.source.options.CacheBytes/16)
+func (t served) OpenStream(ctx context.Context, options pushdown.StreamOptions) (_ pushdown.Stream, err error) {
+	version := t.Table.Table
+	if t.Tracker.Pinned() { // a stream outlasts the transaction, and reads only what is committed
+		if version, err = t.Tracker.Shared().Lookup(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return follow.Open(version, options, t.source.options.CacheBytes/16)
 }
 
 // Close stops any listing in progress and waits for it.

@@ -26,7 +26,7 @@ type survey struct {
 }
 
 func (s *Source) readDirectory(ctx context.Context) (*directory, error) {
-	v := survey{Source: s}
+	v := survey{Source: s, directory: directory{schemas: map[string]string{}}}
 	top, err := v.list(ctx, storage.Root)
 	if err != nil {
 		return nil, pushdown.Errorf(pushdown.Unavailable, "source %q: %w", s.store.Name(), err)
@@ -118,14 +118,16 @@ func (v *survey) addTopFolders(ctx context.Context, folders []storage.Entry) {
 		case err != nil || state == hive.Recorded || v.isTableNotSchema(ctx, folder.Name, held.WithoutBackupFolders()),
 			held.HasSuffixed() && !v.isTaken(mainSchema, folder.Name):
 			v.add(mainSchema, folder.Name, table.Location{Path: folder.Path})
-		case len(held.Folders) == 0:
+		case len(held.Folders) == 0 && !held.IsSchema:
 			v.pass(mainSchema, folder, holdsNoData)
 		default:
 			schemas, members = append(schemas, folder.Name), append(members, v.membersOf(ctx, folder.Name, held))
 		}
 	}
 	for i, schema := range shorten(schemas, schemas) {
-		v.addSchema(ctx, schema, members[i])
+		if v.addSchema(ctx, schema, members[i]); members[i].IsSchema {
+			v.schemas[schema] = schemas[i]
+		}
 	}
 }
 

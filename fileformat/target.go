@@ -20,21 +20,24 @@ import (
 
 const maxNameBytes = 255
 
+var errReadOnly = pushdown.Errorf(pushdown.PermissionDenied, "its source is read-only; serve it with --writable")
+
 // locate finds the folder of a table that is about to change. Only if it may be
 // new, a table that does not exist is no error.
-func (s *Source) locate(ctx context.Context, name pushdown.TableName, mayBeNew bool) (at table.Location, exists bool, err error) {
+func (s *Source) locate(ctx context.Context, name pushdown.TableName, mayBeNew bool, view func(*directory) *directory) (at table.Location, exists bool, err error) {
 	if !s.options.Writable {
-		return at, false, pushdown.Errorf(pushdown.PermissionDenied, "its source is read-only; serve it with --writable")
+		return at, false, errReadOnly
 	}
 	name.Schema = cmp.Or(name.Schema, mainSchema)
 	found, err := s.namesFor(ctx, name, false) // so that one write does not make the next list the source
-	if err == nil && (mayBeNew || !found.has(name)) {
+	if err == nil && (mayBeNew || !view(found).has(name)) {
 		s.names.Expire()
 		found, err = s.names.Get(ctx)
 	}
 	if err != nil {
 		return at, false, err
 	}
+	found = view(found)
 	if exists = found.has(name); exists || !mayBeNew {
 		if at, err = found.find(name); err == nil {
 			err = checkSchemaSpelling(found, name, at)
@@ -49,18 +52,16 @@ func (s *Source) locate(ctx context.Context, name pushdown.TableName, mayBeNew b
 }
 
 func (s *Source) newLocation(found *directory, name pushdown.TableName) (at table.Location, err error) {
-	folder, known := storage.Root, pushdown.SameName(name.Schema, mainSchema)
-	exact := found.hasSchema(name.Schema)
 	for _, other := range found.tables {
-		switch {
-		case other.Path == storage.Root:
+		if other.Path == storage.Root {
 			return at, pushdown.Errorf(pushdown.FailedPrecondition,
 				"the source is the single table %q; serve the folder above it to create others", other.Name.Table)
-		case !known && other.Path != "" && pushdown.SameName(other.Name.Schema, name.Schema) && (!exact || other.Name.Schema == name.Schema):
-			folder, name.Schema, known = path.Dir(other.Path), other.Name.Schema, true
 		}
 	}
-	if !known {
+	folder, spelt := found.schemaFolder(name.Schema)
+	if folder != "" && (spelt == name.Schema || !found.hasSchema(name.Schema)) {
+		name.Schema = spelt
+	} else {
 		if found.has(pushdown.TableName{Schema: mainSchema, Table: name.Schema}) {
 			return at, pushdown.Errorf(pushdown.FailedPrecondition, "%q is a table, so it cannot be a schema too", name.Schema)
 		}
@@ -88,7 +89,6 @@ func checkName(name string) error {
 func checkLocation(at table.Location) error {
 	o := cmp.Or(at.Options, &tableformat.Options{})
 	encoder, encodes := cmp.Or(o.FileFormat, formats.Default).Driver.(format.Encoder)
-	_, commits := cmp.Or(o.TableFormat, &tableformat.Format{}).Loader.(tableformat.Committer)
 	switch {
 	case at.Inside != nil:
 		return write.Refuse("inside " + at.Inside.Title)
@@ -100,7 +100,7 @@ func checkLocation(at table.Location) error {
 		return write.Refuse("bucketed")
 	case o.BasePath != "" || o.WholePath || o.NoPartitions:
 		return write.Refuse("laid out by the option base_path, hive_partitioning or recursive_file_lookup")
-	case o.TableFormat != nil && !commits, !encodes:
+	case o.TableFormat != nil, !encodes:
 		return write.Refuse("a " + formatName(o) + " table")
 	case encoder.Obstacle(o.FileOptions) != "":
 		return write.Refuse(encoder.Obstacle(o.FileOptions))
@@ -118,6 +118,9 @@ func below(folder, name string) (rest string, ok bool) {
 
 // checkApart refuses a new table whose folder would hold another, or lie in one.
 func checkApart(found *directory, at table.Location) error {
+	if folder, _ := (&directory{schemas: found.schemas}).schemaFolder(at.Path); folder != "" && folder != storage.Root {
+		return pushdown.Errorf(pushdown.AlreadyExists, "the folder %q is a schema; choose another name", folder)
+	}
 	for _, other := range found.tables {
 		if other.Path == "" {
 			continue

@@ -6,5 +6,8 @@
 // tools stay free to add and delete files. A table that turns out to be one folder
 // with a log is handed to the format of that log.
 //
+// A [Transaction] keeps a [Draft] of each table that it opens, and each statement adds
+// its files to one through a [Stage].
+//
 // Listings and writes end with their contexts, but a commit that has begun is finished.
 package hive

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path"
+	"slices"
 
 	"flightgate/fileformat/internal/listing"
 	"flightgate/fileformat/journal"
@@ -12,51 +13,74 @@ import (
 	"flightgate/pushdown"
 )
 
-// Drop implements [tableformat.Committer].
-func (h *Tables) Drop(ctx context.Context, table tableformat.Table, base tableformat.Snapshot, purge bool, allow func([]storage.Entry) error) error {
-	seen := base.(*snapshot)
-	change := journal.Change{Operation: journal.Drop, Base: seen.views[table.Path], Removed: seen.manifest.Files}
-	if purge {
-		return h.purge(ctx, table.Path, change, allow)
-	}
-	if err := seen.checkOwn(ctx, table.Path, "to delete its files whoever wrote them, add PURGE"); err != nil {
-		return err
-	}
-	if err := allow(change.Removed); err != nil {
-		return err
-	}
-	change.Recheck = seen.recheck(table, tableformat.Change{Removed: change.Removed}, nil)
-	return h.commitDrop(ctx, table.Path, change)
-}
+// Allow may refuse to remove some files from the folder of a table that has a manifest.
+type Allow func(ctx context.Context, own *tableformat.Manifest, removed []storage.Entry) error
 
-// purge deletes whatever the folder holds at the commit.
-func (h *Tables) purge(ctx context.Context, folder string, change journal.Change, allow func([]storage.Entry) error) (err error) {
-	change.Recheck = func(ctx context.Context) ([]storage.Entry, error) {
-		files, err := h.allFiles(ctx, folder, path.Join(folder, journal.Folder), listing.MaxDepth)
-		if err != nil {
-			return nil, err
-		}
-		return files, allow(files)
-	}
-	if change.Removed, err = change.Recheck(ctx); err != nil {
+// Drop deletes the table. Without purge it deletes only the table's files, and none that the
+// gateway did not write. With it, it deletes whatever the folder holds at the commit.
+func (d *Draft) Drop(ctx context.Context, purge bool, allow Allow) error {
+	now, err := d.current(ctx)
+	if err != nil {
 		return err
 	}
-	if err := h.commitDrop(ctx, folder, change); !storage.IsFull(err) || pushdown.CodeOf(err) != pushdown.ResourceExhausted {
+	files := now.manifest.Files
+	if !purge {
+		err = d.checkOwn(ctx, now, "to delete its files whoever wrote them, add PURGE")
+	} else if d.base != nil {
+		files, err = d.allFiles(ctx)
+	}
+	if err == nil {
+		err = allow(ctx, now.manifest, files)
+	}
+	if err != nil {
 		return err
 	}
-	if err := h.journalAt(folder).Purge(ctx); err != nil {
-		return pushdown.Errorf(pushdown.Unavailable, "the disk is full, and only some of its files may be deleted; run the statement again: %w", err)
+	for _, file := range d.drop(now.manifest.Files) {
+		d.within.journal.Discard(ctx, file)
+	}
+	if purge {
+		d.purge = func(ctx context.Context, files []storage.Entry) error { return allow(ctx, now.manifest, files) }
 	}
 	return nil
 }
 
-func (h *Tables) commitDrop(ctx context.Context, folder string, change journal.Change) error {
-	transaction, err := h.journalAt(folder).Begin(ctx)
-	if err != nil {
-		return err
+// drop removes some files, and returns those of them that the draft had added.
+func (d *Draft) drop(files []storage.Entry) (own []journal.Arrival) {
+	d.apply(journal.Drop, func() {
+		own, d.absent, d.record, d.lineage = d.remove(files), true, nil, &journal.View{}
+		d.added = map[string]member{}
+	})
+	return own
+}
+
+// recheckPurge lets rows that came meanwhile go with the rest only if no statement can have missed them.
+func (d *Draft) recheckPurge(ctx context.Context, replaces func(path string) bool) ([]storage.Entry, error) {
+	if d.within.instant.Fixed {
+		if err := d.recheck(ctx, replaces); err != nil {
+			return nil, err
+		}
 	}
-	defer func() { _ = transaction.Close() }() // what it leaves, recovery removes
-	return transaction.Commit(change)
+	files, err := d.allFiles(ctx)
+	if err != nil {
+		return nil, err
+	}
+	files = slices.DeleteFunc(files, func(file storage.Entry) bool {
+		_, isNew := d.added[file.Path]
+		return isNew
+	})
+	return files, d.purge(ctx, files)
+}
+
+// PurgeInPlace deletes a table whose purge found no room on the disk for its commit.
+func (d *Draft) PurgeInPlace(ctx context.Context) error {
+	if err := d.within.tables.journalAt(d.table.Path).Purge(ctx); err != nil {
+		return d.fault(pushdown.Errorf(pushdown.Unavailable, "the disk is full, and only some of its files may be deleted; run the statement again: %w", err))
+	}
+	return nil
+}
+
+func (d *Draft) allFiles(ctx context.Context) ([]storage.Entry, error) {
+	return d.within.tables.allFiles(ctx, d.table.Path, path.Join(d.table.Path, journal.Folder), listing.MaxDepth)
 }
 
 // allFiles includes hidden files and those that are not data.

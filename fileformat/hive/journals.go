@@ -47,7 +47,7 @@ func (h *Tables) journalFolders(table tableformat.Table) []string {
 		}
 		folders[storage.Root] = true
 	}
-	return slices.Collect(maps.Keys(folders))
+	return slices.DeleteFunc(slices.Collect(maps.Keys(folders)), func(folder string) bool { return h.drafts[folder] != nil })
 }
 
 func (h *Tables) takeViews(ctx context.Context, table tableformat.Table, earlier views) (views, error) {

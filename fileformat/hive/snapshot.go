@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"flightgate/fileformat/internal/listing"
 	"flightgate/fileformat/journal"
 	"flightgate/fileformat/tableformat"
@@ -20,7 +22,7 @@ const (
 	// listingTries is how often a listing starts again because of a commit.
 	listingTries = 50
 	// TableDepth is the most folders from a source down to a table's own.
-	TableDepth = 2
+	TableDepth = journal.TableDepth
 )
 
 // Tables loads and changes the tables of one source.
@@ -29,6 +31,9 @@ type Tables struct {
 	// Journals is the store for journals and writes.
 	Journals storage.Store
 	ReadOnly bool
+
+	// drafts take the place of their folders' journals, where a transaction lists its own files.
+	drafts map[string]*Draft
 }
 
 // snapshot is a listing as of one entry of each journal that it depends on.
@@ -77,18 +82,30 @@ func (h *Tables) list(ctx context.Context, table tableformat.Table, known views,
 	if s.manifest, err = known.manifest(ctx, found, table.Options.FileFormat); err != nil {
 		return nil, err
 	}
-	switch view := known[s.rules.Base]; {
+	switch view, draft := known[s.rules.Base], h.drafts[s.rules.Base]; {
+	case draft != nil:
+		err = s.setRecord(draft.record)
 	case view == nil:
 	case view.Absent() && len(s.manifest.Files) == 0:
 		return nil, pushdown.Errorf(pushdown.NotFound, "it does not exist")
-	case view.Table() != nil && !s.options.NoPartitions:
-		if s.record, err = readRecord(view.Table()); err != nil {
-			return nil, err
-		}
-		s.manifest.Created, s.manifest.Properties = s.record.Created, s.record.Options
+	default:
+		err = s.setRecord(view.Table())
+	}
+	if err != nil {
+		return nil, err
 	}
 	s.manifest.Memory = int64(len(s.rules.Roots)) * cache.EntryBytes
 	return s, nil
+}
+
+// setRecord takes what a journal says of the table, which may be nothing.
+func (s *snapshot) setRecord(table *journal.Table) (err error) {
+	s.record, s.manifest.Created, s.manifest.Properties = nil, false, nil
+	if table != nil && !s.options.NoPartitions {
+		s.record, err = readRecord(table)
+		s.manifest.Created, s.manifest.Properties = table.Created, table.Options
+	}
+	return err
 }
 
 func (s *snapshot) Manifest() *tableformat.Manifest           { return s.manifest }
@@ -101,7 +118,11 @@ func (s *snapshot) Schema() (*tableformat.Schema, error) {
 	if r := s.record; r != nil && len(columns) <= len(r.keys) && (r.Created || len(s.manifest.Files) == 0) {
 		columns = r.fields
 	}
-	return &tableformat.Schema{Columns: columns, Origin: "declared", Keys: layout.Columns, Partitioner: layout}, err
+	schema := &tableformat.Schema{Columns: columns, Origin: "declared", Keys: layout.Columns, Partitioner: layout}
+	if r := s.record; r != nil && len(columns) <= len(r.keys) {
+		schema.Added = slices.DeleteFunc(slices.Clone(r.fields), func(field arrow.Field) bool { return !slices.Contains(r.Added, field.Name) })
+	}
+	return schema, err
 }
 
 // layout lets the journal fix the types of the partition columns. In a table that

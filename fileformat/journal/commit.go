@@ -5,12 +5,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"path"
 	"slices"
 	"strings"
 	"time"
 
+	"flightgate/fileformat/tableformat"
 	"flightgate/internal/parallel"
 	"flightgate/internal/storage"
 	"flightgate/pushdown"
@@ -27,166 +29,267 @@ var (
 	errTaken = pushdown.Errorf(pushdown.Aborted, "another writer took this one for dead; run the statement again")
 )
 
-// Change is what a commit does besides adding the staged files.
+// Change is what a commit does to one table.
 type Change struct {
 	Operation Operation
 	// Base is the state that the change was worked out from.
 	Base *View
-	// Table is the record from then on.
+	// Table is the record from then on. Alters says that it has new columns.
 	Table   *Table
+	Alters  bool
+	Added   []Arrival
 	Removed []storage.Entry
-	// Recheck, if set, is the last step before the commit, while no other writer can
+	// Recheck, if set, is the last look before the commit, while no other writer can
 	// make one. It returns the files to remove after all, or refuses the change.
 	Recheck func(ctx context.Context) ([]storage.Entry, error)
-	// Replaces reports whether an overwrite would have removed a file, given by
+	// Replaces reports whether the change removes a file, or would have, given
 	// its path in the store. Another writer's change to one is a conflict.
 	Replaces func(path string) bool
+	// Inserts says that rows are added because the table lacked them.
+	Inserts bool
+	// Lineage, if set, is the table whose streams take the place of this one's.
+	Lineage *View
 	// Stream, if set, is the stream whose Batch the added files hold.
 	Stream string
 	Batch  Batch
+	// Fault names the table in an error.
+	Fault func(error) error
 }
 
-// Commit makes the change visible and durable. An error means that the table is
-// unchanged, unless it says otherwise. What is left to delete after a commit
-// that succeeded is left to recovery.
-func (t *Transaction) Commit(change Change) (err error) {
+// part is a change on its way through its table's journal.
+type part struct {
+	Change
+	Journal
+	*claim
+	writer string
+	begun  head
+	added  []File // with their versions, once they are in place
+}
+
+// Commit makes the changes, each to another table, visible and durable at once. An error
+// means that the tables are unchanged, unless it says otherwise. What is left to do after
+// a commit that succeeded is left to recovery.
+func (t *Transaction) Commit(ctx context.Context, changes []Change) (err error) {
+	ctx, cancel := t.Bind(ctx)
+	defer cancel()
 	defer func() {
 		if errors.Is(err, context.Canceled) {
-			err = cmp.Or(context.Cause(t.ctx), err)
+			err = cmp.Or(t.Err(), err)
 		}
 	}()
-	for _, folder := range t.foldersOf(slices.Concat(t.added, t.filesOf(change.Removed))) {
-		if err := t.store.Direct(folder); err != nil {
-			return err
+	parts := make([]*part, len(changes))
+	for i, change := range changes {
+		if parts[i], err = t.newPart(ctx, change); err != nil {
+			return change.Fault(err)
 		}
 	}
-	unlock, err := t.lock(t.ctx, commitPatience)
-	if err != nil {
-		return err
+	if len(parts) == 0 {
+		return cmp.Or(t.Err(), ctx.Err())
 	}
-	defer unlock()
-	// The marker must outlive a power cut, as it says that work is left.
-	if err := t.syncUpwards(t.ctx, t.staging()); err != nil {
-		return err
+	slices.SortFunc(parts, func(a, b *part) int { return strings.Compare(a.folder, b.folder) })
+	var unlocks []func()
+	defer func() {
+		for _, unlock := range unlocks {
+			unlock()
+		}
+	}()
+	begin := func(p *part, ctx context.Context) error {
+		unlock, err := p.lock(ctx, commitPatience)
+		if err != nil {
+			return err
+		}
+		unlocks = append(unlocks, unlock)
+		// The marker must outlive a power cut, as it says that work is left.
+		if err := p.syncUpwards(ctx, p.staging()); err != nil {
+			return err
+		}
+		return patiently(ctx, commitPatience, func() error { return p.prepare(ctx, parts[0]) })
 	}
-	var begun head
-	if err = patiently(t.ctx, commitPatience, func() (err error) { begun, err = t.prepare(change); return err }); err == nil {
-		err = t.place()
+	// A link to a file looks like a change to it, so adopting comes after rechecking.
+	for _, step := range []func(*part, context.Context) error{begin, (*part).place, (*part).recheck, (*part).adopt} {
+		for i := 0; err == nil && i < len(parts); i++ {
+			err = parts[i].Fault(step(parts[i], ctx))
+		}
 	}
-	if err == nil && change.Recheck != nil {
-		change.Removed, err = change.Recheck(t.ctx)
+	return conclude(ctx, parts, cmp.Or(err, ctx.Err()))
+}
+
+func (t *Transaction) newPart(ctx context.Context, change Change) (*part, error) {
+	p := &part{Change: change, Journal: change.Base.journal, writer: t.id}
+	for _, file := range change.Added {
+		p.added = append(p.added, File{Path: p.nameOf(file.Path), Size: file.Size, Foreign: file.Foreign})
 	}
-	return t.conclude(begun, change, cmp.Or(err, t.ctx.Err()))
+	for _, folder := range p.foldersOf(slices.Concat(p.added, p.filesOf(change.Removed))) {
+		if err := t.store.Direct(folder); err != nil {
+			return nil, err
+		}
+	}
+	err := t.Claim(ctx, p.folder)
+	p.claim = t.claims[p.folder]
+	return p, err
 }
 
 // prepare takes the next number, or returns errBusy. With another error it
-// still returns the entry if that may have been published.
-func (t *Transaction) prepare(change Change) (head, error) {
-	last, err := t.settle(t.ctx, change.Base.head)
+// still keeps the entry if that may have been published.
+func (p *part) prepare(ctx context.Context, leader *part) error {
+	last, err := p.settle(ctx, p.Base.head)
 	if err == nil {
-		err = cmp.Or(t.checkConflicts(change, last), last.Streams.admit(change))
+		err = cmp.Or(p.checkConflicts(ctx, last), last.Streams.admit(p.Change))
 	}
 	if err != nil {
-		return head{}, err
-	}
-	begun, err := t.publish(t.ctx, last, entry{
-		Step: prepared, Operation: change.Operation, Writer: t.id, Added: t.added,
-		Table: last.Table, Absent: change.Operation == Create, Streams: last.Streams,
-	})
-	if begun.Writer != t.id {
-		return head{}, cmp.Or(err, errBusy)
-	}
-	return begun, err
-}
-
-func (t *Transaction) checkConflicts(change Change, last head) error {
-	base := change.Base.head
-	if err := change.Base.checkNotErased(t.ctx); errors.Is(err, errErased) && change.Operation == Create {
-		base = head{}
-	} else if err != nil {
 		return err
 	}
-	replaced := func(file File) bool { return change.Replaces != nil && change.Replaces(t.pathOf(file)) }
-	return t.between(t.ctx, base, last, func(other entry) error {
-		if other.Step != committed || change.Operation.keepsTable() && other.Operation.keepsTable() &&
-			!slices.ContainsFunc(other.Added, replaced) && !slices.ContainsFunc(other.Removed, replaced) {
-			return nil
-		}
-		return pushdown.Errorf(pushdown.Aborted,
-			"another writer's %s was committed first, so nothing was written; run the statement again", other.Operation)
-	})
+	next := entry{
+		Step: prepared, Operation: p.Operation, Writer: p.writer, Time: time.Now().UTC(), Added: slices.Clone(p.added),
+		Table: last.Table, Absent: p.Operation == Create, Streams: last.Streams,
+	}
+	if p != leader {
+		next.Leader = new(p.linkTo(leader.Journal, leader.begun.number))
+	}
+	begun, err := p.publish(ctx, last, next)
+	if begun.Writer != p.writer {
+		return cmp.Or(err, errBusy)
+	}
+	p.begun = begun
+	return err
 }
 
 // place moves the staged files into the table, where the journal still hides them.
-func (t *Transaction) place() error {
-	folders := t.foldersOf(t.added)
+func (p *part) place(ctx context.Context) error {
+	return p.bring(ctx, true, func(i int) error { return p.store.Move(ctx, p.Added[i].From, p.Added[i].Path) })
+}
+
+// adopt does so with the files of another table, which keeps them until the commit.
+func (p *part) adopt(ctx context.Context) error {
+	return p.bring(ctx, false, func(i int) error {
+		file := p.Added[i]
+		err := p.store.Copy(ctx, file.From, file.Path, fmt.Sprintf("%s.%d.copied", p.marker(p.writer), i))
+		if now, _, failure := p.store.Probe(ctx, file.From); failure != nil {
+			return cmp.Or(err, failure)
+		} else if now.Version != file.Version {
+			return tableformat.Conflict(storage.Entry{Object: storage.Object{Path: file.From}}, "changed or removed")
+		}
+		return err
+	})
+}
+
+// bring puts either the staged files in place or the others, durably.
+func (p *part) bring(ctx context.Context, staged bool, put func(index int) error) error {
+	var chosen []int
+	var files []File
+	for i, file := range p.Added {
+		if file.isStaged() == staged {
+			chosen, files = append(chosen, i), append(files, p.added[i])
+		}
+	}
+	folders := p.foldersOf(files)
 	for _, folder := range folders {
-		if err := t.store.MakeFolder(t.ctx, folder); err != nil {
+		if err := p.store.MakeFolder(ctx, folder); err != nil {
 			return err
 		}
 	}
-	t.placed = slices.Clone(t.added)
-	err := parallel.Each(t.ctx, workers, len(t.added), func(i int) error {
-		name := t.pathOf(t.added[i])
-		if err := t.store.Move(t.ctx, t.staged(i), name); err != nil {
+	err := parallel.Each(ctx, workers, len(chosen), func(n int) error {
+		i := chosen[n]
+		if err := put(i); err != nil {
 			return err
 		}
-		found, _, err := t.store.Probe(t.ctx, name)
-		t.placed[i].Version = found.Version
+		found, _, err := p.store.Probe(ctx, p.Added[i].Path)
+		p.added[i].Version = found.Version
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	return t.syncUpwards(t.ctx, folders...)
+	return p.syncUpwards(ctx, folders...)
+}
+
+func (p *part) recheck(ctx context.Context) (err error) {
+	if p.Recheck != nil {
+		p.Removed, err = p.Recheck(ctx)
+	}
+	return err
 }
 
 // conclude commits what was begun, or aborts it after a failure. It ignores a
 // cancel, so as to learn which of the two happened.
-func (t *Transaction) conclude(begun head, change Change, failure error) error {
-	if begun.number == 0 {
+func conclude(ctx context.Context, parts []*part, failure error) error {
+	parts = slices.DeleteFunc(slices.Clone(parts), func(p *part) bool { return p.begun.number == 0 })
+	if len(parts) == 0 {
 		return failure
 	}
-	ctx, cancel := cleanupContext(t.ctx)
+	ctx, cancel := cleanupContext(ctx)
 	defer cancel()
-	t.inDoubt = true
+	for _, p := range parts {
+		p.inDoubt = true
+	}
+	leader, attempted := parts[0], failure == nil
 	var outcome head
 	var err error
-	attempted := failure == nil
 	if attempted {
-		outcome, failure = t.publish(ctx, begun, t.commitEntry(begun, change))
-		err = failure
+		outcome, err = leader.publish(ctx, leader.begun, jointEntry(parts))
+		failure = leader.Fault(err)
 	}
 	if outcome.number == 0 {
-		outcome, err = t.abort(ctx, begun)
+		outcome, err = leader.abort(ctx, leader.begun)
 	}
 	if err == nil {
-		t.inDoubt = t.finish(ctx, outcome) != nil || t.eraseIfDropped(ctx, outcome, t.id) != nil
+		wrapUp(ctx, parts, outcome)
 	}
 	switch {
 	case outcome.Step == committed && err == nil:
 		return nil
-	case outcome.Step == committed, attempted && outcome.number == 0 && !t.store.Local():
-		return pushdown.Errorf(pushdown.Unavailable, "the write may or may not last; check the table before running it again: %w", err)
+	case outcome.Step == committed, attempted && outcome.number == 0 && !leader.store.Local():
+		return leader.Fault(pushdown.Errorf(pushdown.Unavailable, "the write may or may not last; check the table before running it again: %w", err))
 	}
-	return cmp.Or(failure, errTaken)
+	return cmp.Or(failure, leader.Fault(errTaken))
 }
 
-func (t *Transaction) commitEntry(begun head, change Change) entry {
-	next := begun.entry
-	next.Step, next.Removed, next.Absent = committed, t.filesOf(change.Removed), change.Operation == Drop
-	next.Added, next.Place = t.placed, change.Base.identity
-	next.Table, next.Streams = change.Table, next.Streams.after(change)
+// wrapUp gives the followers the leader's answer, and deletes what it leaves unwanted.
+func wrapUp(ctx context.Context, parts []*part, decision head) {
+	leader := parts[0]
+	isDone := leader.finish(ctx, decision) == nil
+	for i, p := range parts[1:] {
+		var outcome head
+		var err error
+		if decision.Step == committed {
+			outcome, err = p.publish(ctx, p.begun, decision.Followers[i].Commit)
+			isDone = isDone && err == nil
+		} else {
+			outcome, err = p.abort(ctx, p.begun)
+		}
+		p.inDoubt = err != nil || p.finish(ctx, outcome) != nil || p.eraseIfDropped(ctx, outcome, p.writer) != nil
+	}
+	leader.inDoubt = !isDone || leader.eraseIfDropped(ctx, decision, leader.writer) != nil
+}
+
+func jointEntry(parts []*part) entry {
+	now := time.Now().UTC()
+	joint := parts[0].commitEntry(now)
+	for _, p := range parts[1:] {
+		joint.Followers = append(joint.Followers, follower{parts[0].linkTo(p.Journal, p.begun.number), p.commitEntry(now)})
+	}
+	return joint
+}
+
+func (p *part) commitEntry(now time.Time) entry {
+	next := p.begun.entry
+	next.Step, next.Time, next.Leader, next.Place = committed, now, nil, p.Base.identity
+	next.Added, next.Removed, next.Absent = p.added, p.filesOf(p.Removed), p.Operation == Drop
+	if !p.Operation.keepsTable() || !gainedColumns(p.Base.Table(), next.Table) {
+		next.Table = p.Table
+	}
+	if p.Operation == Compact {
+		next.RetiredUntil = now.Add(Retention + retentionStep).Truncate(retentionStep)
+	}
+	next.Streams = next.Streams.after(p.Change)
+	next.Version = next.leastVersion()
 	return next
 }
 
 // publish tries to follow an entry, and returns whichever entry does, or the
 // zero value if it finds none. An error beside an entry means it is not synced.
 func (j Journal) publish(ctx context.Context, after head, next entry) (head, error) {
-	next.Version, next.Time = plainVersion, time.Now().UTC()
-	if len(next.Streams) > 0 {
-		next.Version = formatVersion
-	}
+	next.Version = next.leastVersion()
 	content, err := json.Marshal(next)
 	if err != nil {
 		return head{}, err
@@ -229,10 +332,12 @@ func patiently(ctx context.Context, patience time.Duration, step func() error) e
 	}
 }
 
+func (j Journal) nameOf(path string) Name { return Name(strings.TrimPrefix(path, j.folder+"/")) }
+
 func (j Journal) filesOf(entries []storage.Entry) []File {
 	files := make([]File, len(entries))
 	for i, entry := range entries {
-		files[i] = File{Path: Name(strings.TrimPrefix(entry.Path, j.folder+"/")), Size: entry.Size, Version: entry.Version}
+		files[i] = File{Path: j.nameOf(entry.Path), Size: entry.Size, Version: entry.Version}
 	}
 	return files
 }

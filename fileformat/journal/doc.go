@@ -6,4 +6,7 @@
 // which files a reader must pass over, because no writer prepares before the
 // previous one's deletions are done. Entries are numbered from 1 without gaps,
 // and each is created only if absent, so one writer wins each number.
+//
+// One commit can span several folders (joint.go), and an [Instant] reads several as
+// they were at one time.
 package journal

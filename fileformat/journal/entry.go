@@ -13,11 +13,11 @@ import (
 	"flightgate/pushdown"
 )
 
-// The versions of the format. An entry has the first unless it lists streams,
-// which a writer of that version would forget.
+// The versions of the format. An entry has the first whose readers and writers do right by it.
 const (
-	plainVersion  = 1
-	formatVersion = 2
+	plainVersion   = 1
+	streamsVersion = 2
+	formatVersion  = 3
 )
 
 // The steps of a change.
@@ -37,9 +37,18 @@ const (
 	Append    Operation = "append"
 	Overwrite Operation = "overwrite"
 	Drop      Operation = "drop"
+	// Edit updates or deletes rows. Merge may too, and adds rows that the table lacked.
+	Edit  Operation = "edit"
+	Merge Operation = "merge"
+	// Compact moves rows to other files, and retires the old ones.
+	Compact Operation = "compact"
+	// Alter only adds columns.
+	Alter Operation = "alter"
 )
 
-func (o Operation) keepsTable() bool { return o == Append || o == Overwrite }
+func (o Operation) keepsTable() bool {
+	return slices.Contains([]Operation{Append, Overwrite, Edit, Merge, Compact, Alter}, o)
+}
 
 // Table is what files cannot say of their table.
 type Table struct {
@@ -50,6 +59,8 @@ type Table struct {
 	Schema      []byte            `json:"arrow_schema"`
 	PartitionBy []string          `json:"partition_by,omitempty"`
 	Options     map[string]string `json:"options,omitempty"`
+	// Added names the columns that the gateway gave another tool's table, whose files may lack them.
+	Added []string `json:"added_columns,omitempty"`
 }
 
 // File is a file that a change adds or removes.
@@ -58,6 +69,8 @@ type File struct {
 	Size int64 `json:"size"`
 	// Version, if set, tells the file from a later one of its name and size. Only a commit has it.
 	Version string `json:"version,omitempty"`
+	// Foreign says that another tool wrote it, and a rename brought it here.
+	Foreign bool `json:"foreign,omitempty"`
 }
 
 func (f File) is(found storage.Object) bool {
@@ -111,6 +124,22 @@ type entry struct {
 	Removed []File  `json:"removed,omitempty"`
 	// Place is the identity of the local folder in which those versions hold.
 	Place string `json:"place,omitempty"`
+	// RetiredUntil says that the removed files are kept aside until then.
+	RetiredUntil time.Time `json:"retired_until,omitzero"`
+	// Leader and Followers tie together the entries of a joint commit.
+	Leader    *link      `json:"leader,omitempty"`
+	Followers []follower `json:"followers,omitempty"`
+}
+
+func (e entry) leastVersion() int {
+	switch {
+	case e.Leader != nil, len(e.Followers) > 0, e.Table != nil && len(e.Table.Added) > 0,
+		slices.ContainsFunc(e.Added, func(file File) bool { return file.Foreign }):
+		return formatVersion
+	case len(e.Streams) > 0:
+		return streamsVersion
+	}
+	return plainVersion
 }
 
 func parseEntry(name string, data []byte) (parsed entry, err error) {
@@ -120,7 +149,8 @@ func parseEntry(name string, data []byte) (parsed entry, err error) {
 		return entry{}, pushdown.Errorf(pushdown.FailedPrecondition,
 			"%q is in version %d of the journal's format; upgrade Flightgate", name, parsed.Version)
 	case err != nil:
-	case !slices.Contains([]string{prepared, committed, aborted}, parsed.Step), !isWriter(parsed.Writer):
+	case !slices.Contains([]string{prepared, committed, aborted}, parsed.Step), !isWriter(parsed.Writer),
+		slices.ContainsFunc(parsed.Followers, func(f follower) bool { return f.Commit.Step != committed || f.Commit.Writer != parsed.Writer }):
 		err = errors.New("its step or its writer is not valid")
 	default:
 		return parsed, nil

@@ -24,9 +24,12 @@ func (v *View) Foreign(ctx context.Context, files []storage.Entry) ([]storage.En
 		if err != nil {
 			return nil, err
 		}
+		if newest == v.head.number {
+			entries[0].entry = v.state
+		}
 		for _, each := range entries {
 			for _, added := range each.knownIn(v.identity, each.Added) {
-				if name := v.journal.pathOf(added); each.Step == committed && added.is(unknown[name]) {
+				if name := v.journal.pathOf(added); each.Step == committed && !added.Foreign && added.is(unknown[name]) {
 					delete(unknown, name)
 				}
 			}

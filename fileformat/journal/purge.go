@@ -23,6 +23,11 @@ func (j Journal) Purge(ctx context.Context) error {
 	defer unlock()
 	ctx, cancel := cleanupContext(ctx)
 	defer cancel()
+	if last, err := j.last(ctx, head{}); err != nil {
+		return err
+	} else if err := j.tellFollowers(ctx, last); err != nil {
+		return err
+	}
 	if hidden := purgedPrefix + newID(); j.folder != storage.Root && j.store.Move(ctx, j.folder, hidden) == nil {
 		if err := j.syncUpwards(ctx, path.Dir(j.folder)); err != nil {
 			return err

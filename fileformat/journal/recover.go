@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -49,22 +50,23 @@ func (j Journal) settle(ctx context.Context, known head) (head, error) {
 	if err != nil {
 		return head{}, err
 	}
-	unfinished, err := j.unfinished(ctx, last)
+	unfinished := true
 	if last.Step == prepared {
-		last, err = j.abortIfDead(ctx, last)
-	} else if unfinished {
+		last, err = j.answerIfDead(ctx, last)
+	} else if unfinished, err = j.unfinished(ctx, last.entry); unfinished {
 		err = j.store.Sync(ctx, j.own()) // its writer may have died before this
 	}
 	if err == nil && unfinished {
-		err = j.finish(ctx, last)
+		err = cmp.Or(j.finish(ctx, last), j.tellFollowers(ctx, last))
 	}
 	if err != nil {
 		return head{}, err
 	}
+	_, _ = j.Expire(ctx) // which need not hold up a write
 	return last, j.sweep(ctx, last)
 }
 
-func (j Journal) abortIfDead(ctx context.Context, begun head) (head, error) {
+func (j Journal) answerIfDead(ctx context.Context, begun head) (head, error) {
 	release, dead, err := j.store.Seize(ctx, j.marker(begun.Writer))
 	switch {
 	case err != nil:
@@ -81,13 +83,16 @@ func (j Journal) abortIfDead(ctx context.Context, begun head) (head, error) {
 	if err = errors.Join(err, j.remove(ctx, staged[begun.Writer])); err != nil {
 		return head{}, err
 	}
+	if begun.Leader != nil {
+		return j.answerFollower(ctx, begun)
+	}
 	return j.abort(ctx, begun)
 }
 
 // abort answers a prepared entry, and returns the answer that won.
 func (j Journal) abort(ctx context.Context, begun head) (head, error) {
 	next := begun.entry
-	next.Step = aborted
+	next.Step, next.Time, next.Leader = aborted, time.Now().UTC(), nil
 	outcome, err := j.publish(ctx, begun, next)
 	if outcome.number == 0 && pushdown.CodeOf(err) == pushdown.ResourceExhausted && j.finish(ctx, begun) == nil {
 		return j.publish(ctx, begun, next) // a full disk has room again
@@ -95,17 +100,25 @@ func (j Journal) abort(ctx context.Context, begun head) (head, error) {
 	return outcome, err
 }
 
-// finish deletes an entry's unwanted files, and the folders that they leave empty.
+// finish deletes or retires an entry's unwanted files, and the folders that they leave empty.
 func (j Journal) finish(ctx context.Context, at head) error {
 	identity, err := j.identity(ctx)
 	if err != nil {
 		return err
 	}
 	files := at.knownIn(identity, at.unwanted())
+	if err := j.readyRetired(ctx, at.entry); err != nil {
+		return err
+	}
 	err = parallel.Each(ctx, workers, len(files), func(i int) error {
 		found, ok, err := j.store.Probe(ctx, j.pathOf(files[i]))
 		if err != nil || ok && !files[i].is(found.Object) { // another tool has used the name since
 			return err
+		}
+		if ok && !at.RetiredUntil.IsZero() {
+			if err := j.retire(ctx, at.Removed[i], at.RetiredUntil); err != nil {
+				return err
+			}
 		}
 		return j.store.Remove(ctx, j.pathOf(files[i]))
 	})

@@ -4,8 +4,10 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -18,6 +20,8 @@ import (
 const (
 	// Retention is how long a retired file stays, unless rows are removed from its partition.
 	Retention = time.Hour
+	// retentionStep rounds deadlines up, so that a reader has few folders to look in.
+	retentionStep = 10 * time.Minute
 	// TableDepth is the most folders from a source down to a table's own.
 	TableDepth = 2
 )
@@ -52,4 +56,76 @@ func FindRetired(ctx context.Context, store storage.Store, old storage.Object) (
 		}
 	}
 	return kept, false, nil
+}
+
+func (j Journal) retiredUntil(deadline time.Time) string {
+	return path.Join(j.retired(), strconv.FormatInt(deadline.Unix(), 10))
+}
+
+// readyRetired makes room for the files that a commit retires. If it removes rows instead,
+// the retired files of their folders go, as those may hold the same.
+func (j Journal) readyRetired(ctx context.Context, at entry) error {
+	switch {
+	case at.Step != committed:
+		return nil
+	case !at.RetiredUntil.IsZero():
+		return j.store.MakeFolder(ctx, j.retiredUntil(at.RetiredUntil))
+	case !at.Operation.keepsTable():
+		return j.deleteRetired(ctx, func(string) bool { return true })
+	case len(at.Removed) == 0:
+		return nil
+	}
+	folders := map[string]bool{}
+	for _, file := range at.Removed {
+		folders[digest(path.Dir(string(file.Path)))] = true
+	}
+	return j.deleteRetired(ctx, func(folder string) bool { return folders[folder] })
+}
+
+func (j Journal) retire(ctx context.Context, file File, deadline time.Time) error {
+	err := j.store.Move(ctx, j.pathOf(file), path.Join(j.retiredUntil(deadline), retiredName(file)))
+	if err != nil {
+		if left, failure := j.has(ctx, j.pathOf(file)); failure == nil && !left { // another writer has helped
+			return nil
+		}
+	}
+	return err
+}
+
+// deleteRetired chooses files by the digest of the folder that they came from.
+func (j Journal) deleteRetired(ctx context.Context, chooses func(folder string) bool) error {
+	deadlines, err := j.list(ctx, j.retired())
+	for i := 0; err == nil && i < len(deadlines); i++ {
+		err = j.deleteFrom(ctx, deadlines[i].Path, chooses)
+	}
+	return err
+}
+
+func (j Journal) deleteFrom(ctx context.Context, deadline string, chooses func(folder string) bool) error {
+	files, err := j.list(ctx, deadline)
+	var chosen []string
+	for _, file := range files {
+		if folder, _, _ := strings.Cut(file.Name, "-"); chooses(folder) {
+			chosen = append(chosen, file.Path)
+		}
+	}
+	if err = errors.Join(err, j.remove(ctx, chosen)); err != nil {
+		return err
+	}
+	return errors.Join(j.store.RemoveFolder(ctx, deadline), j.store.RemoveFolder(ctx, j.retired()), j.syncUpwards(ctx, deadline))
+}
+
+// Expire deletes the retired files whose time is up, and returns the deadlines of the others.
+func (j Journal) Expire(ctx context.Context) (pending []time.Time, _ error) {
+	deadlines, err := j.list(ctx, j.retired())
+	for _, folder := range deadlines {
+		switch seconds, malformed := strconv.ParseInt(folder.Name, 10, 64); {
+		case malformed != nil:
+		case time.Now().Unix() < seconds:
+			pending = append(pending, time.Unix(seconds, 0))
+		default:
+			err = errors.Join(err, j.deleteFrom(ctx, folder.Path, func(string) bool { return true }))
+		}
+	}
+	return pending, err
 }

@@ -37,7 +37,10 @@ func (s streams) after(change Change) streams {
 	switch {
 	case change.Operation == Drop:
 		return nil
-	case change.Stream == "":
+	case change.Lineage != nil:
+		s = change.Lineage.state.Streams
+	}
+	if change.Stream == "" {
 		return s
 	}
 	next := streams{}

@@ -9,112 +9,150 @@ import (
 	"path"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"flightgate/internal/storage"
 	"flightgate/pushdown"
 )
 
 const (
-	// maxAdded is the most files that one change adds.
-	maxAdded = 1_000_000
+	// maxStaged is the most files that one transaction makes.
+	maxStaged = 1_000_000
 	// cleanupTime bounds work that goes on after its statement is cancelled.
 	cleanupTime = 5 * time.Minute
 )
 
-// Transaction is one change on its way. Only Create may be called concurrently.
+// Transaction is one writer's changes to any tables of a store, on their way. Only
+// Claim and Create may be called concurrently.
 type Transaction struct {
-	Journal
-	ctx     context.Context
-	cancel  context.CancelCauseFunc
-	id      string
+	store storage.Store
+	id    string
+	// alive ends when others may have come to take the writer for dead.
+	alive context.Context
+	end   context.CancelCauseFunc
+	count atomic.Int64 // of staged files
+
+	mu     sync.Mutex
+	claims map[string]*claim // by the table's folder
+}
+
+// claim is the writer's marker in one table.
+type claim struct {
 	release func()
 	// inDoubt leaves the marker, so that recovery deals with the last entry.
 	inDoubt bool
-	placed  []File // those added, with their versions
-
-	mu    sync.Mutex
-	added []File
 }
 
 func newID() string { return strings.ToLower(rand.Text()) }
 
-// Begin starts a change. The caller must close it.
-func (j Journal) Begin(ctx context.Context) (_ *Transaction, err error) {
-	t := &Transaction{Journal: j, id: newID()}
-	t.ctx, t.cancel = context.WithCancelCause(ctx)
-	if t.release, err = j.store.Claim(t.ctx, j.marker(t.id), t.cancel); err != nil {
-		t.cancel(nil)
-		return nil, err
-	}
-	return t, nil
+// Begin starts a transaction, which the caller must close. It touches nothing yet.
+func Begin(store storage.Store) *Transaction {
+	t := &Transaction{store: store, id: newID(), claims: map[string]*claim{}}
+	t.alive, t.end = context.WithCancelCause(context.Background())
+	return t
 }
 
-// staged is where the file with this index waits for the commit.
-func (t *Transaction) staged(index int) string {
-	return fmt.Sprintf("%s.%d.staged", t.marker(t.id), index)
+// Err says why the transaction can no longer commit, or is nil.
+func (t *Transaction) Err() error { return context.Cause(t.alive) }
+
+// Bind returns a context that also ends with the transaction.
+func (t *Transaction) Bind(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(t.alive, func() { cancel(t.Err()) })
+	return ctx, func() { stop(); cancel(nil) }
 }
 
-// Create stages a file that the commit puts in a folder of the table.
-func (t *Transaction) Create(folder, extension string) (io.WriteCloser, error) {
+// Claim shows, in a table's folder, that the writer is at work there.
+func (t *Transaction) Claim(ctx context.Context, table string) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	index := len(t.added)
-	if index == maxAdded {
-		return nil, pushdown.Errorf(pushdown.ResourceExhausted, "a write may make at most %d files; use fewer partitions", maxAdded)
+	if err := t.Err(); err != nil || t.claims[table] != nil {
+		return err
+	}
+	release, err := t.store.Claim(ctx, At(t.store, table).marker(t.id), t.end)
+	if err == nil {
+		t.claims[table] = &claim{release: release}
+	}
+	return err
+}
+
+// Arrival is a file that a commit puts into a table.
+type Arrival struct {
+	// Path and From are paths in the store: where it goes, and where it is until then.
+	Path, From string
+	Size       int64
+	// Version is set if From is a file of another table, and no staged one.
+	Version string
+	// Foreign says that the gateway did not write it.
+	Foreign bool
+}
+
+func (a Arrival) isStaged() bool { return a.Version == "" }
+
+// StagedFile is a file that is being written. Its Size grows.
+type StagedFile struct {
+	io.WriteCloser
+	Arrival
+}
+
+// Create stages a file for a folder within a table that is claimed.
+func (t *Transaction) Create(ctx context.Context, table, folder, extension string) (*StagedFile, error) {
+	index := t.count.Add(1) - 1
+	if index >= maxStaged {
+		return nil, pushdown.Errorf(pushdown.ResourceExhausted, "a transaction may make at most %d files; use fewer partitions", maxStaged)
 	}
 	// The time keeps a partition's files in the order they were written.
 	name := fmt.Sprintf("part-%013d-%06d-%s%s", time.Now().UnixMilli(), index, t.id, extension)
-	t.added = append(t.added, File{Path: Name(path.Join(folder, name))})
-	file, err := t.store.Create(t.ctx, t.staged(index))
+	arrival := Arrival{Path: path.Join(table, folder, name), From: fmt.Sprintf("%s.%d.staged", At(t.store, table).marker(t.id), index)}
+	file, err := t.store.Create(ctx, arrival.From)
 	if err != nil {
 		return nil, err
 	}
-	return &stagedFile{WriteCloser: file, transaction: t, index: index}, nil
+	return &StagedFile{file, arrival}, nil
 }
 
-type stagedFile struct {
-	io.WriteCloser
-	transaction *Transaction
-	index       int
-	size        int64
-}
-
-func (f *stagedFile) Write(data []byte) (int, error) {
+func (f *StagedFile) Write(data []byte) (int, error) {
 	n, err := f.WriteCloser.Write(data)
-	f.size += int64(n)
+	f.Size += int64(n)
 	return n, err
 }
 
-func (f *stagedFile) Close() error {
-	f.transaction.mu.Lock()
-	f.transaction.added[f.index].Size = f.size
-	f.transaction.mu.Unlock()
-	return f.WriteCloser.Close()
+// Discard frees the room of a file that will not arrive after all, if it is a staged one.
+func (t *Transaction) Discard(ctx context.Context, file Arrival) {
+	if file.isStaged() {
+		_ = t.store.Remove(ctx, file.From) // or else Close does
+	}
 }
-
-// Cancel makes the transaction fail, so that closing its files stores nothing.
-func (t *Transaction) Cancel() { t.cancel(nil) }
 
 func cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
 }
 
+var errEnded = pushdown.Errorf(pushdown.FailedPrecondition, "the transaction has ended")
+
 // Close deletes what is still staged. What it cannot, a later recovery does.
-func (t *Transaction) Close() error {
-	if t.release == nil {
-		return nil
-	}
-	t.Cancel()
-	t.release()
-	t.release = nil
-	ctx, cancel := cleanupContext(t.ctx)
+func (t *Transaction) Close() (err error) {
+	t.end(errEnded)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	ctx, cancel := cleanupContext(t.alive)
 	defer cancel()
-	staged, err := t.stagedByWriter(ctx)
-	if err == nil {
-		err = t.remove(ctx, staged[t.id])
+	for table, held := range t.claims {
+		held.release()
+		err = errors.Join(err, At(t.store, table).leave(ctx, t.id, held.inDoubt))
 	}
-	if err != nil || t.inDoubt {
+	clear(t.claims)
+	return err
+}
+
+func (j Journal) leave(ctx context.Context, writer string, inDoubt bool) error {
+	staged, err := j.stagedByWriter(ctx)
+	if err == nil {
+		err = j.remove(ctx, staged[writer])
+	}
+	if err != nil || inDoubt {
 		return err
 	}
-	return errors.Join(t.store.Remove(ctx, t.marker(t.id)), t.vacate(ctx))
+	return errors.Join(j.store.Remove(ctx, j.marker(writer)), j.vacate(ctx))
 }

@@ -16,6 +16,8 @@ var ErrChanged = pushdown.Errorf(pushdown.Aborted, "it keeps being overwritten w
 type View struct {
 	journal Journal
 	head    head
+	// state is the head, or the commit that its leader has made for it.
+	state entry
 	// identity tells a local folder from a later one of the same name.
 	identity   string
 	unfinished bool
@@ -31,12 +33,21 @@ func (j Journal) View(ctx context.Context, earlier *View) (_ *View, err error) {
 	if v.identity, err = j.identity(ctx); err != nil {
 		return nil, err
 	}
-	if v.head, err = j.last(ctx, v.head); err != nil {
-		return nil, err
+	for stale := true; stale; {
+		if v.head, err = j.last(ctx, v.head); err != nil {
+			return nil, err
+		}
+		v.state, err = j.decided(ctx, v.head)
+		if stale = false; err == nil && v.state.Leader != nil { // which may have been dropped since it decided
+			stale, err = j.has(ctx, j.entryPath(v.head.number+1))
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
 	// Once they are deleted, another tool may use the names of removed files.
-	if v.unfinished, err = j.unfinished(ctx, v.head); v.unfinished || v.head.Step != committed {
-		v.hide(v.head.knownIn(v.identity, v.head.unwanted()))
+	if v.unfinished, err = j.unfinished(ctx, v.state); v.unfinished || v.state.Step != committed {
+		v.hide(v.state.knownIn(v.identity, v.state.unwanted()))
 	}
 	return v, err
 }
@@ -49,9 +60,9 @@ func (j Journal) identity(ctx context.Context) (string, error) {
 	return folder.Version, err
 }
 
-// unfinished reports whether an entry's unwanted files may still be there.
-func (j Journal) unfinished(ctx context.Context, at head) (bool, error) {
-	if len(at.unwanted()) == 0 {
+// unfinished reports whether an entry's unwanted files may still be there, or its followers be waiting.
+func (j Journal) unfinished(ctx context.Context, at entry) (bool, error) {
+	if len(at.unwanted())+len(at.Followers) == 0 && (at.Operation.keepsTable() || at.Operation == Create) || at.Writer == "" {
 		return false, nil
 	}
 	return j.has(ctx, j.marker(at.Writer))
@@ -104,6 +115,11 @@ func (v *View) checkNotErased(ctx context.Context) error {
 // Current reports whether the view is still of the last entry. It is false in doubt, so
 // that a new listing reports the cause.
 func (v *View) Current(ctx context.Context) bool {
+	if v.state.Leader != nil {
+		if now, err := v.journal.decided(ctx, v.head); err != nil || now.Step == committed {
+			return false
+		}
+	}
 	newer, err := v.journal.has(ctx, v.journal.entryPath(v.head.number+1))
 	return !newer && err == nil && v.checkNotErased(ctx) == nil
 }
@@ -113,7 +129,13 @@ func (v *View) Empty() bool { return v.head.number == 0 }
 
 // Same reports whether two views are of one entry.
 func (v *View) Same(other *View) bool {
-	return v.head.number == other.head.number && v.head.version == other.head.version && v.identity == other.identity
+	return v.head.number == other.head.number && v.head.version == other.head.version && v.identity == other.identity &&
+		v.state.Step == other.state.Step
+}
+
+// shows reports whether a commit is the one that the view is of.
+func (v *View) shows(commit entry) bool {
+	return v.state.Step == committed && v.state.Writer == commit.Writer
 }
 
 // Hides reports whether a listed file is no part of the table.
@@ -123,10 +145,10 @@ func (v *View) Hides(file storage.Object) bool {
 }
 
 // Table returns what the journal records of the table, or nil.
-func (v *View) Table() *Table { return v.head.Table }
+func (v *View) Table() *Table { return v.state.Table }
 
 // Absent reports that the table is dropped, or not created yet.
-func (v *View) Absent() bool { return v.head.Absent }
+func (v *View) Absent() bool { return v.state.Absent }
 
 // Unfinished reports that hidden files may be in the table's folder.
 func (v *View) Unfinished() bool { return v.unfinished }

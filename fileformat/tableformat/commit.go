@@ -1,65 +1,20 @@
 package tableformat
 
 import (
-	"context"
-	"io"
 	"slices"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"flightgate/internal/storage"
-	"flightgate/partitioning"
 	"flightgate/pushdown"
 )
 
-// Committer is a [Loader] whose tables can be changed.
-type Committer interface {
-	// Begin starts a write that no reader sees before its commit. Cancelling ctx
-	// makes it fail. The caller closes the transaction.
-	Begin(ctx context.Context, table Table, write Write) (Transaction, error)
-	// Drop deletes a table, provided that allow accepts the files that go. Without
-	// purge, it deletes only those of base, and none that the gateway did not write.
-	Drop(ctx context.Context, table Table, base Snapshot, purge bool, allow func([]storage.Entry) error) error
-	// LastBatch returns the last of a stream's batches that a table holds, or the id -1.
-	LastBatch(ctx context.Context, table Table, stream string) (id, rows int64, err error)
-}
-
-// Write describes a change before its rows are known.
-type Write struct {
-	Mode pushdown.WriteMode
-	// Base is the table that is changed, and is nil for a new one. Seen, if set, is from
-	// before the rows' query was planned, and conflicts count from there.
-	Base, Seen Snapshot
-	// Partitions are those of Base, if the write keeps them.
-	Partitions []Partition
-	// The rest describe the table after the write.
-	Columns    []arrow.Field
-	Keys       []partitioning.Column
-	Properties map[string]string
-}
-
-// Transaction stages the files of one write.
-type Transaction interface {
-	// Create starts a file in a partition. One call runs at a time.
-	Create(partition []pushdown.Value, extension string) (io.WriteCloser, error)
-	// Rewrite is asked about a file whose rows the write stores anew, and fails if the
-	// move would lose something. Its result says whether the rows' new partition
-	// gives back a value that the file stores for a key.
-	Rewrite(path string) (keeps func(key int, stored pushdown.Value) bool, err error)
-	// Commit makes the staged files and the change visible and durable.
-	Commit(change Change) error
-	// Cancel makes the transaction fail, so that closing its files stores nothing.
-	Cancel()
-	// Close discards whatever was not committed.
-	Close() error
-}
-
 // Change is what a commit does besides adding files.
 type Change struct {
-	// Removed are files of the base. The commit is refused unless they are still all
-	// that Replaces picks, or all of the table if that is nil.
+	// Removed are files of the table. In an overwrite they are all that Replaces picks, or
+	// all of the table if that is nil, and the commit is refused unless they still are.
 	Removed  []storage.Entry
 	Replaces func(path string) bool
+	// Inserts says that rows are added because the table lacked them.
+	Inserts bool
 	// Batch, if set, is stored with the commit, and has so many Rows.
 	Batch *pushdown.StreamBatch
 	Rows  int64

@@ -4,10 +4,7 @@
 // A [Format] detects its tables by a marker folder, and its [Loader] gives a
 // [Snapshot]. A snapshot has a [Manifest] of files and a [Schema], and an [Index]
 // of it yields the files that may match some filters. That is all that a format
-// needs. Two further interfaces are optional:
-//
-//   - [History], on a snapshot, lists the commits that led to it, for streams.
-//   - [Committer], on a loader, adds and removes files atomically.
+// needs. It may also be a [History], which lists the commits that led to it, for streams.
 //
 // A new format is one package, and one entry in package fileformat's list.
 //

@@ -73,7 +73,7 @@ func ExampleIndex_Match() {
 	// Output: c.parquet eu [id > 150]
 }
 
-// A committer checks under its lock that a write removes only what it saw.
+// A commit checks under its lock that a write removes only what it saw.
 func ExampleChange_Check() {
 	change := tableformat.Change{Replaces: func(path string) bool { return strings.HasPrefix(path, "eu/") }}
 	file := func(path string) storage.Entry { return storage.Entry{Object: storage.Object{Path: path}} }

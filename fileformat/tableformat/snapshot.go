@@ -81,6 +81,8 @@ type Schema struct {
 	// Columns is nil if the files decide them. Otherwise Origin says where they come from.
 	Columns []arrow.Field
 	Origin  string
+	// Added come after the columns that the files decide, whether or not a file has them.
+	Added []arrow.Field
 	// Keys are the partition columns, outermost first. Columns may leave them out.
 	Keys        []partitioning.Column
 	Partitioner Partitioner

@@ -106,6 +106,27 @@ func (l *local) Move(ctx context.Context, from, to string) error {
 	return l.change(ctx, path.Dir(to), to, func(root *os.Root) error { return root.Rename(from, to) })
 }
 
+func (l *local) Copy(ctx context.Context, from, to, scratch string) error {
+	err := l.change(ctx, path.Dir(to), to, func(root *os.Root) error { return root.Link(from, to) })
+	if !errors.Is(err, syscall.EPERM) && !errors.Is(err, syscall.EXDEV) { // Linux links no file of another user's
+		return err
+	}
+	source, err := within(l, from, openWithoutWaiting)
+	if err != nil {
+		return unreadable(from, err)
+	}
+	defer func() { _ = source.Close() }() // nothing was written
+	file, err := l.Create(ctx, scratch)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, source)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	return l.Move(ctx, scratch, to)
+}
+
 func (l *local) Remove(ctx context.Context, name string) error {
 	return l.change(ctx, path.Dir(name), name, func(root *os.Root) error { return unlessMissing(root.Remove(name)) })
 }

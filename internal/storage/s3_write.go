@@ -81,6 +81,10 @@ func (b *bucketStore) CreateIfAbsent(ctx context.Context, name, _ string, conten
 }
 
 func (b *bucketStore) Move(ctx context.Context, from, to string) error {
+	return b.Copy(ctx, from, to, "")
+}
+
+func (b *bucketStore) Copy(ctx context.Context, from, to, _ string) error {
 	source, err := b.key(from)
 	if err != nil {
 		return err

@@ -110,6 +110,9 @@ type Store interface {
 	CreateIfAbsent(ctx context.Context, name, scratch string, content []byte) error
 	// Move gives a file a new name. An object also keeps its old one.
 	Move(ctx context.Context, from, to string) error
+	// Copy makes a file appear whole under a second name, as a link if it can. It may use,
+	// and leave behind, a file named scratch.
+	Copy(ctx context.Context, from, to, scratch string) error
 	// Remove deletes a file, if it is there.
 	Remove(ctx context.Context, name string) error
 	// MakeFolder makes a folder and those above it.

@@ -22,12 +22,15 @@ const (
 	firstRows = "1:a 2:b"
 )
 
-// scenario is a change, with the table's rows before and after it.
+// scenario is a change, with the lake's state before and after it.
 type scenario struct {
 	before, after string
 	foreign       bool // another tool made the table
 	streams       bool // it writes batch 0
-	run           func(*fileformat.Source) error
+	compacts      bool // its states end with the count of files
+	// setUp makes the lake, if it is more than one write to events.
+	setUp func(*fileformat.Source) error
+	run   func(*fileformat.Source) error
 }
 
 func putting(write pushdown.Write, rows string) func(*fileformat.Source) error {
@@ -44,6 +47,48 @@ var scenarios = map[string]scenario{
 	"overwrite": {before: firstRows, after: "3:b 4:c", run: putting(change(pushdown.Overwrite), "3:b 4:c"), foreign: true},
 	"batch":     {before: firstRows, after: "1:a 2:b 3:b 4:c", run: putting(batch(0), "3:b 4:c"), streams: true},
 	"drop":      {before: firstRows, after: absent, run: dropping},
+	"edit":      {before: "1:a 2:a 3:b", after: "2:a", run: committing(alone, deleting("events", 1, 3))},
+	"alter":     {before: firstRows, after: firstRows + " +note", run: committing(alone, addingColumn("events", "note")), foreign: true},
+	"rename":    {before: firstRows, after: "absent; history " + firstRows, run: committing(alone, renaming("events", "history")), foreign: true},
+	"compact": {
+		before: "1:a 2:a /2", after: "1:a 2:a /1", run: compacting("events"), compacts: true,
+		setUp: together(creating("events", "1:a"), appending("events", "2:a")),
+	},
+	// The leader is created in one, and dropped in the other.
+	"archive": {before: "1:a 2:a", after: "2:a; archive 1:a", run: together(creating("archive", "1:a"), deleting("events", 1))},
+	"restore": {
+		before: "2:a; archive 1:a", after: "1:a 2:a", run: together(appending("events", "1:a"), removing("archive", false)),
+		setUp: together(creating("events", "2:a"), creating("archive", "1:a")),
+	},
+}
+
+func (s scenario) state(source pushdown.Source) (string, error) {
+	rows, err := state(source)
+	if err != nil || !s.compacts {
+		return rows, err
+	}
+	table, err := source.Table(context.Background(), events)
+	if err != nil {
+		return "", err
+	}
+	files, err := filesOf(table)
+	return fmt.Sprintf("%s /%d", rows, files), err
+}
+
+func (s scenario) stateOf(t *testing.T, source pushdown.Source) string {
+	t.Helper()
+	rows, err := s.state(source)
+	must(t, err)
+	return rows
+}
+
+// fill makes the lake through the gateway.
+func (s scenario) fill(t *testing.T, source *fileformat.Source) {
+	if s.setUp != nil {
+		must(t, s.setUp(source))
+	} else if s.before != absent {
+		must(t, put(source, change(pushdown.Create), s.before))
+	}
 }
 
 func (s scenario) newLake(t *testing.T) string {
@@ -51,8 +96,8 @@ func (s scenario) newLake(t *testing.T) string {
 	if s.foreign {
 		foreign(t, root, "events/p=a/0.parquet", 1)
 		foreign(t, root, "events/p=b/0.parquet", 2)
-	} else if s.before != absent {
-		must(t, put(writable(t, root), change(pushdown.Create), s.before))
+	} else {
+		s.fill(t, writable(t, root))
 	}
 	return root
 }
@@ -62,12 +107,12 @@ func (s scenario) restart(t *testing.T, root string) string {
 	t.Helper()
 	forking.RLock()
 	defer forking.RUnlock()
-	rows := rowsOf(t, readOnly(t, root))
+	rows := s.stateOf(t, readOnly(t, root))
 	if rows != s.before && rows != s.after {
 		t.Fatalf("the table is %q, neither %q nor %q: %q", rows, s.before, s.after, filesIn(t, root))
 	}
 	recovered := writable(t, root)
-	equal(t, rowsOf(t, recovered), rows)
+	equal(t, s.stateOf(t, recovered), rows)
 	tidy(t, root, rows)
 	names, err := recovered.Tables(t.Context())
 	must(t, err)
@@ -125,12 +170,12 @@ func TestKilledAtEveryStep(t *testing.T) {
 		for step := 0; ; step++ {
 			root := s.newLake(t)
 			watching := readOnly(t, root)
-			equal(t, rowsOf(t, watching), s.before)
+			equal(t, s.stateOf(t, watching), s.before)
 			err := spawn(t, root, name, step).Wait()
 			if err != nil {
 				equal(t, err.Error(), "signal: killed")
 			}
-			seen := rowsOf(t, watching)
+			seen := s.stateOf(t, watching)
 			equal(t, s.restart(t, root), seen)
 			if err == nil {
 				equal(t, seen, s.after)
@@ -138,7 +183,7 @@ func TestKilledAtEveryStep(t *testing.T) {
 			}
 			if outcomes[seen]++; seen == s.before {
 				must(t, s.run(writable(t, root)))
-				equal(t, rowsOf(t, watching), s.after)
+				equal(t, s.stateOf(t, watching), s.after)
 			}
 		}
 		t.Log(outcomes)
@@ -162,7 +207,7 @@ func TestFullDiskAtEveryStep(t *testing.T) {
 					return nil
 				}
 				err := s.run(source)
-				seen := rowsOf(t, source)
+				seen := s.stateOf(t, source)
 				switch {
 				case err == nil:
 					equal(t, seen, s.after)

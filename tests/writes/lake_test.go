@@ -90,19 +90,27 @@ func only(partition string) pushdown.Write {
 	return write
 }
 
-// begin stages rows written as "1:a 2:b", or "3" for a NULL partition.
-func begin(ctx context.Context, source *fileformat.Source, write pushdown.Write, rows string) (pushdown.Writer, error) {
-	builder := array.NewRecordBuilder(memory.DefaultAllocator, write.Schema)
+// batchOf reads rows written as "1:a 2:b", or "3" for a NULL partition.
+func batchOf(schema *arrow.Schema, rows string) (arrow.RecordBatch, error) {
+	builder := array.NewRecordBuilder(memory.DefaultAllocator, schema)
 	defer builder.Release()
 	for row := range strings.FieldsSeq(rows) {
-		cells := append(strings.SplitN(row, ":", 2), array.NullValueStr)
+		cells := append(strings.SplitN(row, ":", max(2, schema.NumFields())), array.NullValueStr)
 		for i, column := range builder.Fields() {
 			if err := column.AppendValueFromString(cells[i]); err != nil {
 				return nil, err
 			}
 		}
 	}
-	batch := builder.NewRecordBatch()
+	return builder.NewRecordBatch(), nil
+}
+
+// begin stages some rows.
+func begin(ctx context.Context, source pushdown.Writable, write pushdown.Write, rows string) (pushdown.Writer, error) {
+	batch, err := batchOf(write.Schema, rows)
+	if err != nil {
+		return nil, err
+	}
 	defer batch.Release()
 	writer, err := source.BeginWrite(ctx, write, lent)
 	if err != nil {
@@ -204,13 +212,26 @@ func filesIn(t testing.TB, root string) (names []string) {
 	return names
 }
 
-// tidy fails unless the lake holds journal entries and just these rows, as
-// another reader finds them.
-func tidy(t testing.TB, root, want string) {
+// tidy fails unless the lake holds just the rows of a state, as another reader finds
+// them, and the journals of its tables.
+func tidy(t testing.TB, root, state string) {
 	t.Helper()
-	var rows []string
+	want, got := map[string][]string{}, map[string][]string{}
+	for i, rows := range strings.Split(state, "; ") {
+		table := "events"
+		if i > 0 {
+			table, rows, _ = strings.Cut(rows, " ")
+		}
+		if rows != absent {
+			got[table] = nil
+			want[table] = slices.DeleteFunc(strings.Fields(rows), func(word string) bool { return strings.ContainsAny(word, "+/") })
+		}
+	}
 	for _, name := range filesIn(t, root) {
-		if entry, _ := filepath.Match("events/_flightgate/*.json", name); entry && want != absent {
+		table, rest, _ := strings.Cut(name, "/")
+		isEntry, _ := filepath.Match("_flightgate/*.json", rest)
+		isRetired, _ := filepath.Match("_flightgate/retired/*/*", rest)
+		if _, exists := want[table]; exists && (isEntry || isRetired && filepath.Ext(name) == "") {
 			continue
 		}
 		if filepath.Ext(name) != ".parquet" {
@@ -219,9 +240,11 @@ func tidy(t testing.TB, root, want string) {
 		read, err := parquet.ReadFile[idRow](filepath.Join(root, name))
 		must(t, err)
 		for _, row := range read {
-			rows = append(rows, fmt.Sprintf("%d:%s", row.ID, strings.TrimPrefix(filepath.Base(filepath.Dir(name)), "p=")))
+			got[table] = append(got[table], fmt.Sprintf("%d:%s", row.ID, strings.TrimPrefix(filepath.Base(filepath.Dir(name)), "p=")))
 		}
 	}
-	slices.Sort(rows)
-	equal(t, strings.Join(rows, " "), strings.TrimPrefix(want, absent))
+	for _, rows := range got {
+		slices.Sort(rows)
+	}
+	equal(t, fmt.Sprint(got), fmt.Sprint(want))
 }

@@ -25,7 +25,7 @@ func TestReaderAtEveryStep(t *testing.T) {
 		source := open(t, root, store.options())
 		var states []string
 		store.before = func(string, string) error {
-			rows, err := query(readOnly(t, root))
+			rows, err := s.state(readOnly(t, root))
 			states = append(states, rows)
 			return err
 		}

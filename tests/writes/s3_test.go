@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -19,12 +21,17 @@ import (
 
 // inBucket opens sources on one prefix of a new bucket.
 func inBucket(t *testing.T) func(fileformat.Options) *fileformat.Source {
+	lakes := lakesInBucket(t)
+	return func(options fileformat.Options) *fileformat.Source { return lakes("lake", options) }
+}
+
+func lakesInBucket(t *testing.T) func(prefix string, options fileformat.Options) *fileformat.Source {
 	bucket := services.S3(t)
-	return func(options fileformat.Options) *fileformat.Source {
+	return func(prefix string, options fileformat.Options) *fileformat.Source {
 		options.S3 = fileformat.S3Options{
 			Endpoint: bucket.Endpoint, Region: bucket.Region, AccessKeyID: bucket.AccessKey, SecretAccessKey: bucket.SecretKey,
 		}
-		return open(t, "s3://"+bucket.Name+"/lake", options)
+		return open(t, "s3://"+bucket.Name+"/"+prefix, options)
 	}
 }
 
@@ -35,6 +42,7 @@ func TestS3(t *testing.T) {
 	t.Run("concurrent appends all land", s3ConcurrentAppends)
 	t.Run("a writer cut off while placing files", s3WriterCutOff)
 	t.Run("batches of streams", func(t *testing.T) { exerciseBatches(t, inBucket(t)) })
+	t.Run("transactions", s3Transactions)
 	t.Run("upload in parts", s3UploadInParts)
 }
 
@@ -100,6 +108,91 @@ func s3WriterCutOff(t *testing.T) {
 		left, _ := store.List(t.Context(), "events/"+folder) // an empty folder is not found
 		equal(t, fmt.Sprint(folder, len(left)), fmt.Sprint(folder, want))
 	}
+}
+
+func s3Transactions(t *testing.T) {
+	lake, writes := lakesInBucket(t), fileformat.Options{Writable: true}
+	exerciseTransactions(t, lake("steps", writes), lake("steps", fileformat.Options{}))
+	exerciseSchemas(t, lake("schemas", writes))
+	for _, name := range []string{"edit", "alter", "compact", "rename", "archive", "restore"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s, outcomes := scenarios[name], map[string]bool{}
+			for step, isCut := 0, true; isCut; step++ {
+				var rows string
+				rows, isCut = s3CutOffAt(t, s, step, func(options fileformat.Options) *fileformat.Source { return lake(fmt.Sprint(name, step), options) })
+				outcomes[rows] = true
+			}
+			equal(t, fmt.Sprint(outcomes), fmt.Sprint(map[string]bool{s.before: true, s.after: true}))
+		})
+	}
+}
+
+// leaseless takes every writer's lease to have run out.
+type leaseless struct{ storage.Store }
+
+func (leaseless) Seize(context.Context, string) (func(), bool, error) { return func() {}, true, nil }
+
+// s3CutOffAt lets a writer make so many changes, and checks the lake before and after recovery.
+func s3CutOffAt(t *testing.T, s scenario, step int, source func(fileformat.Options) *fileformat.Source) (rows string, isCut bool) {
+	store := &stepped{}
+	store.before = func(kind, _ string) error {
+		if !slices.Contains([]string{"sync", "mkdir", "rmdir", "create", "write"}, kind) { // which send nothing
+			step--
+		}
+		if step < 0 {
+			return pushdown.Errorf(pushdown.Unavailable, "cut off")
+		}
+		return nil
+	}
+	s.fill(t, source(fileformat.Options{Writable: true}))
+	err := s.run(source(store.options()))
+	if rows = s.stateOf(t, source(fileformat.Options{})); err == nil {
+		equal(t, rows, s.after)
+	}
+	source(fileformat.Options{Writable: true, Intercept: func(store storage.Store) storage.Store { return leaseless{store} }})
+	left := func() (staged, data int) {
+		for _, name := range objectsIn(t, store, storage.Root) {
+			staged, data = staged+strings.Count(name, "/staging/"), data+strings.Count(name, ".parquet")
+		}
+		return staged, data
+	}
+	staged, _ := left()
+	for deadline := time.Now().Add(time.Minute); staged > 0 && time.Now().Before(deadline); staged, _ = left() {
+		time.Sleep(10 * time.Millisecond) // as recovery runs in the background
+	}
+	equal(t, staged, 0)
+	_, data := left()
+	recovered := source(fileformat.Options{})
+	equal(t, s.stateOf(t, recovered), rows)
+	names, err := recovered.Tables(t.Context())
+	must(t, err)
+	for _, name := range names {
+		table, err := recovered.Table(t.Context(), name)
+		must(t, err)
+		files, err := filesOf(table)
+		must(t, err)
+		data -= files
+	}
+	equal(t, data, 0)
+	store.mu.Lock()
+	defer store.mu.Unlock()
+	return rows, step < 0
+}
+
+func objectsIn(t *testing.T, store storage.Store, folder string) (names []string) {
+	entries, err := store.List(t.Context(), folder)
+	if pushdown.CodeOf(err) != pushdown.NotFound {
+		must(t, err)
+	}
+	for _, entry := range entries {
+		if entry.Folder {
+			names = append(names, objectsIn(t, store, entry.Path)...)
+		} else {
+			names = append(names, entry.Path)
+		}
+	}
+	return names
 }
 
 func s3UploadInParts(t *testing.T) {

@@ -74,6 +74,10 @@ func (s *stepped) Move(ctx context.Context, from, to string) error {
 	return s.step("move", to, func() error { return s.Store.Move(ctx, from, to) })
 }
 
+func (s *stepped) Copy(ctx context.Context, from, to, scratch string) error {
+	return s.step("copy", to, func() error { return s.Store.Copy(ctx, from, to, scratch) })
+}
+
 func (s *stepped) Remove(ctx context.Context, name string) error {
 	return s.step("remove", name, func() error { return s.Store.Remove(ctx, name) })
 }

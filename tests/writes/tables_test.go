@@ -174,7 +174,7 @@ func TestRefusalsChangeNothing(t *testing.T) {
 func TestBadEntryFailsItsTableAndDeletesNothing(t *testing.T) {
 	for entry, words := range map[string]string{
 		`{"version":1,"step":"commit","writer":"w","removed":[{"path":"../other/0.parquet"}]}`: "outside the table",
-		`{"version":3}`: "upgrade",
+		`{"version":4}`: "upgrade",
 		`{"vers`:        "damaged",
 	} {
 		root := scenarios["append"].newLake(t)

@@ -30,7 +30,11 @@ type Contents struct {
 	Hidden         []storage.Entry     // those with hidden names that may be data
 	Log            *tableformat.Format // if the folder is a table with a log
 	Journaled      bool
+	IsSchema       bool // it has the marker
 }
+
+// SchemaMarker is an empty file that makes its folder a schema, even without tables.
+const SchemaMarker = journal.Folder + "_schema"
 
 // List sorts out one folder.
 func (l *Lister) List(ctx context.Context, folder string) (Contents, error) {
@@ -39,6 +43,7 @@ func (l *Lister) List(ctx context.Context, folder string) (Contents, error) {
 	for _, entry := range entries {
 		found.Log = cmp.Or(found.Log, l.logAt(ctx, entry))
 		found.Journaled = found.Journaled || entry.Name == journal.Folder
+		found.IsSchema = found.IsSchema || entry.Name == SchemaMarker
 		switch {
 		case partitioning.Hidden(entry.Name) && (!entry.Folder || partitioning.HiddenFolder(entry.Name)):
 			if l.mayHideData(entry) {

@@ -148,7 +148,7 @@ func (t *Table) nameTypes(ctx context.Context, previous *Table, fields []arrow.F
 
 // finish returns the table's columns, given those of its files.
 func (t *Table) finish(stored []arrow.Field) []arrow.Field {
-	fields := t.withKeys(t.Options.Retyped(inference.Settle(stored)))
+	fields := t.withAdded(t.withKeys(t.Options.Retyped(inference.Settle(stored))))
 	for i, field := range fields {
 		if _, nested := field.Type.(arrow.NestedType); nested && pushdown.HoldsKind(field, pushdown.Variant) {
 			field = pushdown.MapScalars(field, func(scalar arrow.Field) arrow.Field {
@@ -181,6 +181,17 @@ func (c *Columns) withKeys(fields []arrow.Field) []arrow.Field {
 		if pushdown.FindName(fields, key.Name) < 0 {
 			fields = append(slices.Clip(fields), key.Type.Field(key.Name))
 		}
+	}
+	return fields
+}
+
+// withAdded puts the columns that were added last, where they stay once files have them too.
+func (t *Table) withAdded(fields []arrow.Field) []arrow.Field {
+	for _, added := range t.Options.Retyped(t.Given.Added) {
+		if at := pushdown.FindName(fields, added.Name); at >= 0 {
+			added, fields = fields[at], slices.Delete(slices.Clone(fields), at, at+1)
+		}
+		fields = append(slices.Clip(fields), added)
 	}
 	return fields
 }

@@ -48,7 +48,7 @@ type Table struct {
 }
 
 func newTable(ctx context.Context, of *Tracker, snapshot tableformat.Snapshot, recorded []inference.Finding) (*Table, error) {
-	t := &Table{Manifest: *snapshot.Manifest(), Tracker: of, Snapshot: snapshot, Store: of.Set.Store, Options: of.Options, recorded: recorded}
+	t := &Table{Manifest: *snapshot.Manifest(), Tracker: of, Snapshot: snapshot, Store: of.store, Options: of.Options, recorded: recorded}
 	t.Findings = t.currentFindings()
 	t.Whole, t.Nested = t, t.hasPlainFolders()
 	t.settled = !slices.ContainsFunc(t.Files, func(file storage.Entry) bool { return !file.Settled() })

@@ -92,7 +92,7 @@ func (s *Set) Tracker(at Location) *Tracker {
 // NewTracker returns one that is shared only once it has loaded, so that paths which
 // lead nowhere take no room in the cache.
 func (s *Set) NewTracker(at Location) *Tracker {
-	t := &Tracker{Set: s, At: at, Options: s.Describe(at).Options}
+	t := &Tracker{Set: s, At: at, Options: s.Describe(at).Options, store: s.Store}
 	t.versions = &refresh.Value[*Table]{
 		Background: s.Background, Period: s.Refresh, Load: t.load, Local: s.Store.Local(),
 		Provisional: func(last *Table) bool { return len(last.Unfinished) > 0 },
@@ -100,12 +100,28 @@ func (s *Set) NewTracker(at Location) *Tracker {
 	return t
 }
 
+// Pin returns a tracker that stays at one snapshot, whose files are in store. Only its
+// columns can still grow. like, which may be nil, is another version, to save work.
+func (s *Set) Pin(at Location, snapshot tableformat.Snapshot, store *filestore.Store, like *Table) *Tracker {
+	const forever = 100 * 365 * 24 * time.Hour
+	t := &Tracker{Set: s, At: at, Options: s.Describe(at).Options, store: store, pinned: snapshot, latest: like}
+	t.versions = &refresh.Value[*Table]{Background: s.Background, Period: forever, Load: func(ctx context.Context) (*Table, error) {
+		return newTable(ctx, t, snapshot, s.Findings.Of(t.findingsKey()))
+	}}
+	return t
+}
+
+// Pinned reports whether [Set.Pin] made it.
+func (t *Tracker) Pinned() bool { return t.pinned != nil }
+
 // Tracker follows one table as its files change.
 type Tracker struct {
 	Set     *Set
 	At      Location
 	Options *tableformat.Options
 
+	store    *filestore.Store
+	pinned   tableformat.Snapshot
 	versions *refresh.Value[*Table]
 	// latest and reported are used by one load at a time.
 	latest   *Table
@@ -122,6 +138,9 @@ type Tracker struct {
 
 // Shared returns the tracker that queries use, which is another if this one has left the cache.
 func (t *Tracker) Shared() *Tracker {
+	if t.Pinned() {
+		return t.Set.Tracker(t.At)
+	}
 	return t.Set.Trackers.GetOrPut(t.At.key(), func() *Tracker { return t })
 }
 
@@ -143,7 +162,7 @@ func (t *Tracker) Current(ctx context.Context) (*Table, error) { return t.curren
 
 func (t *Tracker) currentIn(ctx context.Context, only refresh.Scope[*Table]) (*Table, error) {
 	version, err := t.versions.Within(ctx, only)
-	if err != nil || !version.Snapshot.Outdated(ctx) && !version.lacksFindings() {
+	if err != nil || (t.Pinned() || !version.Snapshot.Outdated(ctx)) && !version.lacksFindings() {
 		return version, err
 	}
 	t.Expire()

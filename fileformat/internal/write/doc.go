@@ -1,6 +1,6 @@
 // Package write puts rows into a file table. It checks the write against the table, has
-// package fanout encode the rows into each partition's files, and commits them through
-// the table format's committer. Before files are replaced, it makes sure that nothing
+// package fanout encode the rows into each partition's files, and adds them to
+// a transaction's draft of the table. Before files are replaced, it makes sure that nothing
 // goes with them that the statement did not see.
 //
 // A [Writer] serves one goroutine and must be closed. It fails when its context ends.

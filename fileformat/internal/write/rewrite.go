@@ -12,6 +12,7 @@ import (
 	"flightgate/fileformat/format"
 	"flightgate/fileformat/internal/scan"
 	"flightgate/fileformat/internal/table"
+	"flightgate/fileformat/journal"
 	"flightgate/fileformat/tableformat"
 	"flightgate/internal/inference"
 	"flightgate/internal/parallel"
@@ -84,11 +85,17 @@ func (w *Writer) checkReplaced(change tableformat.Change) error {
 	if w.table == nil { // a replace of a table that cannot be read
 		return nil
 	}
-	return parallel.Each(w.ctx, w.table.Store.Workers(), len(change.Removed), func(i int) (err error) {
-		file := change.Removed[i]
-		if read[markOf(file)] || w.write.Mode != pushdown.Replace {
-			err = w.checkFile(file, read[markOf(file)])
-		}
+	files := slices.DeleteFunc(slices.Clone(change.Removed), func(file storage.Entry) bool {
+		return !read[markOf(file)] && w.write.Mode == pushdown.Replace
+	})
+	return w.checkFiles(files, w.files.Encoding(), func(file storage.Entry) bool { return read[markOf(file)] })
+}
+
+// checkFiles checks files that give way to new ones of an encoding.
+func (w *staging) checkFiles(files []storage.Entry, encoding format.Encoding, isRead func(storage.Entry) bool) error {
+	return parallel.Each(w.ctx, w.table.Store.Workers(), len(files), func(i int) error {
+		file := files[i]
+		err := w.checkFile(file, encoding, isRead(file))
 		if err != nil && file.Err == nil && pushdown.CodeOf(w.table.Store.Check(w.ctx, file.Object)) == pushdown.FailedPrecondition {
 			return tableformat.Conflict(file, "changed or removed")
 		}
@@ -96,7 +103,7 @@ func (w *Writer) checkReplaced(change tableformat.Change) error {
 	})
 }
 
-func (w *Writer) checkFile(file storage.Entry, isRead bool) error {
+func (w *staging) checkFile(file storage.Entry, encoding format.Encoding, isRead bool) error {
 	if file.Err != nil {
 		return file.Err
 	}
@@ -113,7 +120,7 @@ func (w *Writer) checkFile(file storage.Entry, isRead bool) error {
 	if !isRead {
 		return nil
 	}
-	err = w.checkRewritten(file, read.With(w.table.Layout))
+	err = w.checkRewritten(file, read.With(w.table.Layout), encoding)
 	if loss, ok := errors.AsType[*format.Loss](err); ok {
 		return pushdown.Errorf(pushdown.FailedPrecondition, "in file %q, %w, and a rewrite would lose that; "+
 			"rewrite the table with the tool that made it, or copy what is read with CREATE TABLE … AS SELECT", file.Path, loss)
@@ -163,25 +170,25 @@ func refuseHidden(t *table.Table, file storage.Entry, column pushdown.Path) erro
 }
 
 // checkRewritten returns a [*format.Loss] if a file says more than its rows will once they are stored anew.
-func (w *Writer) checkRewritten(entry storage.Entry, footer format.Footer) error {
-	if w.write.Mode != pushdown.Replace {
+func (w *staging) checkRewritten(entry storage.Entry, footer format.Footer, encoding format.Encoding) error {
+	if w.plan.Operation != journal.Replace {
 		stored := inference.Settle(footer.Schema().Fields())
 		for i, chosen := range w.table.Options.Retyped(stored) {
 			if !pushdown.SameType(chosen, stored[i]) && !w.table.IsKey(chosen.Name) && !inference.HoldsUntyped(footer.Schema().Field(i).Type) {
 				return &format.Loss{Column: chosen.Name, What: "the type " + pushdown.TypeName(stored[i]) + ", which the option types changes"}
 			}
 		}
-		if err := w.files.Encoding().CheckKept(footer); err != nil {
+		if err := encoding.CheckKept(footer); err != nil {
 			return err
 		}
 	}
 	file := w.table.Store.File(entry.Object, nil)
-	keeps, err := w.transaction.Rewrite(entry.Path)
+	keeps, err := w.stage.Rewrite(entry.Path)
 	if err != nil {
 		return file.Fault(err)
 	}
 	err = w.table.Store.Read(w.ctx, entry, func(content io.ReaderAt) error {
-		return w.files.Encoding().CheckWhole(content, entry.Size)
+		return encoding.CheckWhole(content, entry.Size)
 	})
 	fields := inference.Settle(footer.Schema().Fields())
 	for key, name := range w.table.Keys {
@@ -194,7 +201,7 @@ func (w *Writer) checkRewritten(entry storage.Entry, footer format.Footer) error
 
 // checkStoredKey compares a partition column that a file also stores, as those of Polars
 // do, with the partition that its rows go to. New files leave such columns out.
-func (w *Writer) checkStoredKey(file format.File, footer format.Footer, field arrow.Field, keeps func(pushdown.Value) bool) error {
+func (w *staging) checkStoredKey(file format.File, footer format.Footer, field arrow.Field, keeps func(pushdown.Value) bool) error {
 	loss, as := &format.Loss{Column: field.Name, What: "other values than the name of its folder, which is what is read"}, pushdown.TypeOf(field)
 	if as.Kind == pushdown.Other {
 		return loss
