@@ -69,9 +69,9 @@ func TestParseRefuses(t *testing.T) {
 		{"EXPLAIN (FORMAT json) SELECT 1", pushdown.Unimplemented, "FORMAT TEXT"},
 		{"SET GLOBAL threads = 1", pushdown.PermissionDenied, "GLOBAL"},
 		{"SET VARIABLE v = 1", pushdown.Unimplemented, "VARIABLE"},
-		{"/**/update t set a = 1", pushdown.Unimplemented, "UPDATE"},
+		{"/**/create index i on t (a)", pushdown.Unimplemented, "CREATE"},
 		{"EXPLAIN ANALYZE COPY t TO 'f'", pushdown.PermissionDenied, "COPY"},
-		{"BEGIN", pushdown.Unimplemented, "autocommit"},
+		{"SAVEPOINT a", pushdown.Unimplemented, "whole"},
 	} {
 		if _, err := Parse(c.sql); err == nil || pushdown.CodeOf(err) != c.code || !strings.Contains(err.Error(), c.text) {
 			t.Errorf("%.50q: got %v; want code %d and %q", c.sql, err, c.code, c.text)
