@@ -275,6 +275,7 @@ def test_a_merge_that_only_inserts_is_an_append(t):
 
 def test_rows_that_change_before_they_are_read_stop_it_too(t):
     t.stream()
+    assert t.drain() == []
     t.add(1)
     t.run("UPDATE @ SET id = 2")
     t.stops("updated or deleted")
