@@ -130,7 +130,7 @@ func (s *service) put(ctx context.Context, client app.Client, data *upload) (pro
 		rows, err = s.app.Update(ctx, client, requestOf(command), nil)
 	case *pb.CommandStatementIngest:
 		describe := func(ctx context.Context) (write.Statement, error) { return ingestWrite(ctx, client, command) }
-		rows, err = s.app.Ingest(ctx, client, command.GetTable(), transaction.Named(command.GetTransactionId()), describe, data.rows)
+		rows, err = s.app.Ingest(ctx, client, command.GetTable(), client.IngestClaim(command.GetTransactionId()), describe, data.rows)
 	default:
 		err = unsupported(command)
 	}

@@ -5,9 +5,11 @@ import (
 	"strings"
 )
 
+const adbcAgent = "ADBC Flight SQL Driver"
+
 // readersOfAllEndpoints are user agents. Some other clients read only the
 // first endpoint, and would lose rows without noticing.
-var readersOfAllEndpoints = []string{"ADBC Flight SQL Driver", "JDBC Flight SQL Driver"}
+var readersOfAllEndpoints = []string{adbcAgent, "JDBC Flight SQL Driver"}
 
 func (s *Session) defaultEndpoints() string {
 	for _, agent := range readersOfAllEndpoints {

@@ -71,7 +71,7 @@ type Session struct {
 	key     key
 	saved   values // nil until something is set
 	lost    error  // why its settings are gone
-	begun   bool   // between BEGIN and that transaction's end
+	begun   bool   // as in [transaction.Caller]
 	// part is the call's in its transaction or outside any, from Enter to Leave.
 	part *transaction.Call
 }

@@ -13,7 +13,7 @@ const (
 	idBytes     = 16
 )
 
-// begunPrefixes take the others' places between BEGIN and that transaction's end.
+// begunPrefixes take the others' places while the session has a transaction that may write.
 var begunPrefixes = map[string]string{blankPrefix: "fg2-", savedPrefix: "fg3-"}
 
 // marksOf returns what a token's prefix says of its session.

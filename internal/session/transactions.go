@@ -61,7 +61,18 @@ func (s *Session) queries() *query.Service {
 }
 
 // BeginTransaction starts one that calls name by the id that it returns.
-func (s *Session) BeginTransaction() ([]byte, error) { return s.manager.Transactions.Begin(s.caller()) }
+func (s *Session) BeginTransaction() (id []byte, err error) {
+	id, s.begun, err = s.manager.Transactions.Begin(s.caller())
+	return id, err
+}
+
+// IngestClaim is that of an ingest with this transaction id. ADBC sends none, even within one.
+func (s *Session) IngestClaim(id []byte) transaction.Claim {
+	if len(id) == 0 && strings.HasPrefix(s.client.UserAgent, adbcAgent) {
+		return transaction.Implied()
+	}
+	return transaction.Named(id)
+}
 
 // EndTransaction ends the call's transaction, and with it its id.
 func (s *Session) EndTransaction(ctx context.Context, commit bool) error {

@@ -62,7 +62,7 @@ func (c *Call) takeTurn(ctx context.Context) (err error) {
 	if c.place, err = m.look(c.place.line); err != nil {
 		return err
 	}
-	if c.place.stored == (place{}).stored && found.Phase != writing {
+	if found.Phase != writing {
 		c.place.presume(found)
 	}
 	if now := c.place.record; !now.isOpen() || now.Number != found.Number {
@@ -83,12 +83,12 @@ func (c *Call) Leave() {
 	}
 }
 
-// IsBegun reports whether the session is between BEGIN and that transaction's end.
+// IsBegun returns what [Caller.Begun] should be from now on.
 func (c *Call) IsBegun() bool {
 	if c.place.line != c.caller.line() {
 		return c.caller.Begun
 	}
-	return c.place.record.isOpen() && c.place.record.BySQL
+	return c.place.record.marksToken()
 }
 
 // Holder identifies the transaction's uncommitted writes. It is zero if there are none.

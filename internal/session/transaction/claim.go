@@ -14,7 +14,7 @@ type Caller struct {
 	Who auth.Principal
 	// Session is the id in the token that came with the call, or empty.
 	Session string
-	// Begun says that the token was given between BEGIN and that transaction's end.
+	// Begun says that the token was given while the session had a transaction that may write.
 	Begun bool
 	// Connection may be nil.
 	Connection *Connection
@@ -94,6 +94,9 @@ const (
 // Without it, the call belongs only to a transaction that BEGIN started.
 func Named(id []byte) Claim { return Claim{kind: direct, id: id} }
 
+// Implied is the claim of a change whose client leaves its transaction's id out.
+func Implied() Claim { return Claim{kind: prepared} }
+
 // origin starts what a prepared statement remembers. Its transaction's id follows, if it had one.
 type origin struct {
 	// These are the numbers of the latest transactions there, when it was prepared.
@@ -102,7 +105,7 @@ type origin struct {
 
 // Prepared is the claim of a prepared statement, from what [Manager.Origin] gave.
 func Prepared(remembered []byte) Claim {
-	claim := Claim{kind: prepared}
+	claim := Implied()
 	if n, err := binary.Decode(remembered, binary.BigEndian, &claim.origin); err == nil { // an earlier release's handle has none
 		claim.id = remembered[n:]
 	}
@@ -167,8 +170,8 @@ func (m *Manager) find(c Caller, claim Claim, intent Intent) (_ place, within bo
 	p, err := m.inSession(c)
 	if err != nil {
 		return p, false, err
-	} else if hasID && string(named.Line[:]) == c.Session {
-		p.presume(named.presumed())
+	} else if hasID && string(named.Line[:]) == c.Session && !p.isStored() {
+		p.record = named.presumed()
 	}
 	r := p.record
 	follows := claim.kind == prepared && (hasID || claim.origin.InSession != r.Number)
@@ -189,7 +192,8 @@ func (m *Manager) find(c Caller, claim Claim, intent Intent) (_ place, within bo
 func (m *Manager) refuseStray(c Caller, claim Claim, intent Intent) error {
 	p, err := m.onConnection(c)
 	if r := p.record; err == nil && r.isOpen() && r.Number != claim.origin.OnConnection && (intent != Reads || r.Phase != reading) {
-		return refuse("the statement was prepared before this connection's open transaction, and so would run outside it; prepare it again, within the transaction")
+		return refuse("the call has no session and does not name this connection's open transaction, and so would run outside it; " +
+			"prepare the statement again, within the transaction")
 	}
 	return err
 }

@@ -69,13 +69,13 @@ func (m *Manager) Count() (count int) {
 
 // Begin starts a transaction that calls name by the id that it returns. It is the
 // session's, unless that has one open. ADBC begins one to connect, and so this
-// fails for no limit and no full disk.
-func (m *Manager) Begin(c Caller) ([]byte, error) {
+// fails for no limit and no full disk. begun is what [Caller.Begun] should be from now on.
+func (m *Manager) Begin(c Caller) (_ []byte, begun bool, _ error) {
 	p, err := m.inSession(c)
 	if err != nil {
-		return nil, err
+		return nil, c.Begun, err
 	} else if p.record.isOpen() && p.record.BySQL {
-		return nil, errOpen
+		return nil, true, errOpen
 	}
 	next := record{Number: newNumber(), Phase: reading, Unwritable: !m.queries.Catalog().HasWritable()}
 	if c.Session == "" || p.record.isOpen() || m.store(&p, next) != nil {
@@ -90,7 +90,10 @@ func (m *Manager) Begin(c Caller) ([]byte, error) {
 			c.Connection.latest.Store(&p.line)
 		}
 	}
-	return id{ownerOf(c.Who), [lineBytes]byte([]byte(p.line.id)), next.Number, next.Unwritable}.encode(), nil
+	if begun = c.Begun; p.line == c.line() {
+		begun = next.marksToken()
+	}
+	return id{ownerOf(c.Who), [lineBytes]byte([]byte(p.line.id)), next.Number, next.Unwritable}.encode(), begun, nil
 }
 
 // CloseSession rolls back the session's transaction, if it has one.

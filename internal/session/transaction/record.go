@@ -2,7 +2,6 @@ package transaction
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
@@ -83,6 +82,10 @@ type record struct {
 func newNumber() uint64 { return max(rand.Uint64(), 1) }
 
 func (r record) isOpen() bool { return r.Phase >= reading }
+
+// marksToken reports whether the session's token should say that it has this transaction,
+// for the sake of a server that has lost the record.
+func (r record) marksToken() bool { return r.isOpen() && !r.Unwritable }
 
 func (r record) encode() (value state.RegisterValue) {
 	_, _ = binary.Encode(value[:], binary.BigEndian, r) // which has a fixed size
@@ -171,7 +174,11 @@ func (m *Manager) store(p *place, next record) error {
 	return nil
 }
 
+func (p *place) isStored() bool { return p.stored != state.RegisterValue{} }
+
 // presume gives a line without a record this one.
 func (p *place) presume(r record) {
-	p.record = cmp.Or(p.record, r)
+	if !p.isStored() {
+		p.record = r
+	}
 }
