@@ -24,6 +24,11 @@ func (c *conn) Tables(ctx context.Context) ([]pushdown.TableName, error) {
 	return dialect.NamesOf(slices.DeleteFunc(rows, func(row []string) bool { return !c.server.serves(row[0]) })), err
 }
 
+func (c *conn) Schemas(ctx context.Context) ([]string, error) {
+	rows, err := c.texts(ctx, "SELECT schema_name FROM information_schema.schemata")
+	return slices.DeleteFunc(slices.Concat(rows...), func(schema string) bool { return !c.server.serves(schema) }), err
+}
+
 // canBeName reports whether the server's catalog, which is in utf8mb3, can be asked about text.
 func canBeName(text string) bool {
 	return text != "" && utf8.RuneCountInString(text) <= 64 &&

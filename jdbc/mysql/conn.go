@@ -39,6 +39,8 @@ type conn struct {
 	tag string
 	// otherwise extends the search to statements without the tag.
 	otherwise string
+	// isLent says that the connection is a transaction's, and must outlive a statement that is stopped.
+	isLent bool
 }
 
 func (s *server) Connect(ctx context.Context) (dialect.Conn, error) {
@@ -70,6 +72,9 @@ func (c *conn) Close() error {
 func (c *conn) Query(ctx context.Context, statement dialect.Statement, emit func(arrow.RecordBatch) error) error {
 	if err := c.checkNeverNull(ctx, statement); err != nil {
 		return err
+	}
+	if c.isLent {
+		return c.queryLent(ctx, statement, emit)
 	}
 	var refused error
 	err := c.query(ctx, statement, func(batch arrow.RecordBatch) error {
@@ -124,7 +129,13 @@ func (c *conn) kill(ctx context.Context) {
 }
 
 func (c *conn) texts(ctx context.Context, statement string) ([][]string, error) {
-	rows, err := sqldb.Texts(ctx, c.driver, statement)
+	running := ctx
+	if c.isLent {
+		var done func()
+		running, done = c.outliving(ctx)
+		defer done()
+	}
+	rows, err := sqldb.Texts(running, c.driver, statement)
 	return rows, queryError(ctx, err)
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 func (t *transaction) Dependencies() (found []dialect.Dependency, err error) {
-	if t.Verb == dialect.Drop {
+	if t.Verb&(dialect.Drop|dialect.Alter) != 0 {
 		return nil, nil
 	}
 	lists := []func() ([]dialect.Dependency, error){t.hiddenColumns, t.references, t.triggers}

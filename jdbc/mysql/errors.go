@@ -14,6 +14,7 @@ import (
 
 // codes maps the server's error numbers. Any other is a FailedPrecondition, such as a dropped column.
 var codes = map[uint16]pushdown.Code{
+	1020: pushdown.Aborted,           // a row is newer than the snapshot
 	1037: pushdown.ResourceExhausted, // out of memory
 	1038: pushdown.ResourceExhausted, // out of sort memory
 	1040: pushdown.ResourceExhausted, // too many connections
@@ -30,6 +31,7 @@ var codes = map[uint16]pushdown.Code{
 	1213: pushdown.Aborted,           // deadlock
 	1226: pushdown.ResourceExhausted, // an account's limit
 	1317: pushdown.Aborted,           // KILL QUERY
+	1412: pushdown.Aborted,           // a table is newer than the snapshot
 	1927: pushdown.Unavailable,       // KILL CONNECTION
 	1969: pushdown.DeadlineExceeded,  // max_statement_time
 	3024: pushdown.DeadlineExceeded,  // max_execution_time
@@ -68,6 +70,7 @@ func connectError(ctx context.Context, err error) error {
 }
 
 const (
+	deniedDatabase     = 1044
 	duplicateKey       = 1062
 	failedCheck        = 3819
 	failedCheckMariaDB = 4025
@@ -75,10 +78,12 @@ const (
 
 // writeCodes amends codes, for writes.
 var writeCodes = map[uint16]pushdown.Code{
+	1007: pushdown.AlreadyExists,   // the database
 	1048: pushdown.InvalidArgument, // NULL
 	1049: pushdown.NotFound,        // the database
 	1050: pushdown.AlreadyExists,
 	1051: pushdown.NotFound,
+	1060: pushdown.AlreadyExists, // the column
 	1146: pushdown.NotFound,
 	1264: pushdown.OutOfRange,
 	1265: pushdown.OutOfRange,       // truncated

@@ -91,17 +91,20 @@ func includes(privileges []string, wanted string) bool {
 	return slices.Contains(privileges, wanted) || slices.Contains(privileges, "ALL PRIVILEGES")
 }
 
-// showsTriggers does not count a grant on a pattern of databases, which a more
+func (g grants) showsTriggers(table pushdown.TableName) bool {
+	return includes(g.given[qualified(table)], "TRIGGER") || g.cover(table.Schema, "TRIGGER")
+}
+
+// cover does not count a grant on a pattern of databases, which a more
 // specific one may override. For that reason, too, a name with its underscores
 // escaped goes before the same name without.
-func (g grants) showsTriggers(table pushdown.TableName) bool {
-	schema := quoteName(table.Schema) + ".*"
+func (g grants) cover(database, privilege string) bool {
+	schema := quoteName(database) + ".*"
 	onSchema, isEscaped := g.given[strings.ReplaceAll(schema, "_", `\_`)]
 	if !isEscaped {
 		onSchema = g.given[schema]
 	}
-	return includes(g.given[qualified(table)], "TRIGGER") || includes(onSchema, "TRIGGER") ||
-		includes(g.given["*.*"], "TRIGGER") && !includes(g.revoked[schema], "TRIGGER")
+	return includes(onSchema, privilege) || includes(g.given["*.*"], privilege) && !includes(g.revoked[schema], privilege)
 }
 
 // showsAllKeys reports whether some privilege covers every table of the server's users.

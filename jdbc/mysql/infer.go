@@ -29,7 +29,7 @@ func (c *conn) Survey(ctx context.Context, columns []*dialect.Column, from strin
 		}
 	}
 	rows, err := c.texts(ctx, c.tag+"SELECT "+strings.Join(items, ", ")+" FROM (SELECT "+strings.Join(names, ", ")+" FROM "+from+") AS surveyed")
-	if ctx.Err() != nil {
+	if ctx.Err() != nil && !c.isLent {
 		c.kill(ctx)
 	}
 	if err != nil {

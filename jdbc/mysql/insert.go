@@ -41,6 +41,11 @@ func (c *conn) insert(ctx context.Context, table string, change dialect.Change, 
 		conn: c, width: change.Schema.NumFields(), row: change.Placeholders(),
 		head: c.tag + "INSERT INTO " + table + " (" + change.List(quoteName) + ") VALUES ",
 	}
+	defer func() {
+		if in.prepared != nil {
+			_ = in.prepared.Close() // which fails only on a lost connection
+		}
+	}()
 	declarations := make([]declaration, in.width)
 	for i, field := range change.Schema.Fields() {
 		if column := change.Columns[field.Name]; column != nil {
@@ -76,7 +81,12 @@ func (in *inserter) flush(ctx context.Context) error {
 		return err
 	}
 	in.values, in.bytes = in.values[:0], 0
-	warnings, err := sqldb.Texts(ctx, in.conn.driver, "SHOW WARNINGS")
+	return in.conn.checkWarnings(ctx)
+}
+
+// checkWarnings fails if the last statement changed a value to store it.
+func (c *conn) checkWarnings(ctx context.Context) error {
+	warnings, err := sqldb.Texts(ctx, c.driver, "SHOW WARNINGS")
 	for _, warning := range warnings {
 		if slices.Contains(lossWarnings, warning[1]) {
 			return pushdown.Errorf(pushdown.OutOfRange, "a value does not fit: MySQL warning %s: %s", warning[1], warning[2])

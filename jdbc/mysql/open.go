@@ -83,7 +83,7 @@ func parseURL(address string) (*gomysql.Config, url.Values, error) {
 		return nil, nil, err
 	}
 	config := gomysql.NewConfig()
-	config.Logger = &gomysql.NopLogger{}
+	config.Logger, config.ClientFoundRows = &gomysql.NopLogger{}, true // an UPDATE counts the rows that it matches
 	config.User, config.DBName = u.User.Username(), strings.TrimPrefix(u.Path, "/")
 	config.Passwd, _ = u.User.Password()
 	config.Net, config.Addr = "tcp", net.JoinHostPort(cmp.Or(u.Hostname(), "localhost"), cmp.Or(u.Port(), "3306"))

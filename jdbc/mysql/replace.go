@@ -50,23 +50,15 @@ func (t *transaction) dropLeftovers() {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.ctx), dialect.LockWait)
 	defer cancel()
-	if cleaner, err := t.conn.server.begin(ctx, t.Intent); err == nil {
-		_ = cleaner.End(cleaner.run("DROP TABLE IF EXISTS " + strings.Join(t.leftovers, ", ")))
+	if cleaner, err := t.conn.server.begin(ctx, dialect.OneWrite); err == nil {
+		defer cleaner.Close()
+		_ = cleaner.run("DROP TABLE IF EXISTS " + strings.Join(t.leftovers, ", "))
 	}
 }
 
 func (t *transaction) stage(staged string, change dialect.Change) error {
-	hasUUID, err := t.Texts("SELECT 0 /*M!100700 + 1 */")
-	if err != nil {
+	if err := t.declare(change); err != nil {
 		return err
-	}
-	for _, field := range change.Schema.Fields() {
-		if kept := change.Columns[field.Name]; kept == nil && pushdown.TypeOf(field).Kind == pushdown.UUID && hasUUID[0][0] == "1" {
-			change.Types[field.Name] = "UUID"
-		} else if kept != nil && kept.Data.(declaration).collation != "" {
-			change.Types[field.Name] += " COLLATE " + quoteName(kept.Data.(declaration).collation)
-		}
-		change.Types[field.Name] += " NULL" // which a TIMESTAMP may not be by default
 	}
 	if err := t.run("CREATE TABLE " + staged + " " + change.Definition(quoteName) + tableOptions); err != nil {
 		return err
@@ -81,13 +73,16 @@ func (t *transaction) stage(staged string, change dialect.Change) error {
 // allow under LOCK TABLES. Once that is waiting on another connection, it goes
 // ahead of every writer.
 func (t *transaction) handOver(rename string) error {
-	other, err := t.conn.server.begin(t.ctx, t.Intent)
+	other, err := t.conn.server.begin(t.ctx, dialect.OneWrite)
 	if err != nil {
 		return err
 	}
 	waiting := "SELECT 1 FROM information_schema.processlist WHERE state = 'Waiting for table metadata lock' AND info LIKE '" + other.conn.tag + "%'"
 	renamed := make(chan error, 1)
-	go func() { renamed <- other.End(other.decide(rename)) }()
+	go func() {
+		defer other.Close()
+		renamed <- other.explain(other.decide(rename))
+	}()
 	// A cancel would close the connection, and so end the lock too early.
 	ctx := context.WithoutCancel(t.ctx)
 	for found := [][]string(nil); err == nil && len(found) == 0 && len(renamed) == 0; time.Sleep(time.Millisecond) {
@@ -102,17 +97,4 @@ func (t *transaction) handOver(rename string) error {
 		return failure
 	}
 	return cmp.Or(err, failure)
-}
-
-// digestOf sums up a table's rows, whatever their order.
-func digestOf(columns []dialect.Column) string {
-	values := make([]string, len(columns))
-	for i, column := range columns {
-		value := quoteName(column.Field.Name)
-		if pushdown.TypeOf(column.Field).Kind == pushdown.Float { // whose text has only six digits
-			value += " + 0e0"
-		}
-		values[i] = "IFNULL(SHA2(CAST(" + value + " AS BINARY), 224), '')"
-	}
-	return "COUNT(*), SUM(CAST(CONV(LEFT(SHA2(CONCAT_WS(',', " + strings.Join(values, ", ") + "), 224), 16), 16, 10) AS UNSIGNED))"
 }

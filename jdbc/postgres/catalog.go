@@ -72,6 +72,11 @@ func (c *conn) Tables(ctx context.Context) ([]pushdown.TableName, error) {
 	return dialect.NamesOf(rows), err
 }
 
+func (c *conn) Schemas(ctx context.Context) ([]string, error) {
+	rows, err := c.texts(ctx, "SELECT nspname FROM pg_namespace WHERE nspname <> 'information_schema' AND NOT starts_with(nspname::text, 'pg_') ORDER BY 1")
+	return slices.Concat(rows...), err
+}
+
 func (c *conn) Describe(ctx context.Context, name pushdown.TableName) (*dialect.Table, error) {
 	if !isStorable(name.Schema) || !isStorable(name.Table) {
 		return nil, nil

@@ -39,9 +39,15 @@ type conn struct {
 	received int64 // bytes
 	// busy says that the server has yet to finish with the last request.
 	busy bool
+	// unread is the rest of a message whose reading was interrupted.
+	unread int
+	// status is the transaction's when the server last finished.
+	status byte
 	// begun says that a transaction is open between requests, and mayExport that
 	// the user may export its snapshot.
 	begun, mayExport bool
+	// check follows each read of that transaction.
+	check command
 }
 
 func (d *database) Connect(ctx context.Context) (dialect.Conn, error) { return d.connect(ctx) }
@@ -83,6 +89,8 @@ type command struct {
 	row func(values [][]byte) error
 	// refused, if set, replaces an error with which the server refuses it.
 	refused error
+	// count, if set, is given the number of rows that it changed.
+	count *int64
 }
 
 func (m command) encode(request []byte) (_ []byte, err error) {
@@ -117,9 +125,15 @@ func (c *conn) run(ctx context.Context, commands ...command) (err error) {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	stop := context.AfterFunc(ctx, func() { _ = c.socket.SetDeadline(time.Now()) })
+	interrupted := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		defer close(interrupted)
+		_ = c.socket.SetReadDeadline(time.Now())
+		_ = c.socket.SetWriteDeadline(time.Now().Add(cancelPatience)) // half a request would spoil the connection
+	})
 	defer func() {
 		if !stop() {
+			<-interrupted
 			err = context.Cause(ctx)
 		}
 	}()
@@ -145,7 +159,7 @@ func (c *conn) receive(commands []command) (failure error) {
 				failure = commands[0].refused
 			}
 		case kind == 'Z':
-			c.busy = false
+			c.finish(body)
 		case len(commands) == 0:
 		case kind == 'D' && commands[0].row != nil:
 			if err = row.Decode(body); err == nil {
@@ -154,6 +168,9 @@ func (c *conn) receive(commands []command) (failure error) {
 		case kind == 'T' && commands[0].start != nil:
 			err = commands[0].describe(body)
 		case kind == 'C':
+			if count := commands[0].count; count != nil {
+				*count = pgconn.NewCommandTag(strings.TrimSuffix(string(body), "\x00")).RowsAffected()
+			}
 			commands = commands[1:]
 		}
 		if err != nil {
@@ -191,7 +208,9 @@ func (c *conn) message() (kind byte, body []byte, err error) {
 		return 0, nil, errors.New("a message has a negative length")
 	case size > readBufferBytes:
 		whole = make([]byte, size)
-		_, err = io.ReadFull(c.in, whole)
+		var read int
+		read, err = io.ReadFull(c.in, whole)
+		c.unread = size - read
 	default:
 		if whole, err = c.in.Peek(size); err == nil {
 			_, err = c.in.Discard(size)
@@ -202,6 +221,35 @@ func (c *conn) message() (kind byte, body []byte, err error) {
 	}
 	c.received += int64(size)
 	return whole[0], whole[5:], nil
+}
+
+func (c *conn) finish(ready []byte) {
+	if c.busy, c.status = false, 0; len(ready) > 0 {
+		c.status = ready[0]
+	}
+}
+
+// settle stops a request that was abandoned, and skips the rest of its answer.
+func (c *conn) settle() error {
+	const patience = 50 * time.Millisecond // in which most answers end by themselves
+	ctx, release := context.WithTimeout(context.Background(), dialect.RecoveryWait)
+	defer release()
+	defer func() { _ = c.socket.SetDeadline(time.Time{}) }()
+	for {
+		_ = c.socket.SetReadDeadline(time.Now().Add(patience))
+		skipped, err := c.in.Discard(c.unread)
+		for c.unread -= skipped; c.busy && err == nil; {
+			var kind byte
+			var body []byte
+			if kind, body, err = c.message(); kind == 'Z' {
+				c.finish(body)
+			}
+		}
+		if !errors.Is(err, os.ErrDeadlineExceeded) || ctx.Err() != nil {
+			return err
+		}
+		_ = c.opened.CancelRequest(ctx)
+	}
 }
 
 // Close also stops a statement that is still running, which the server would

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -86,6 +87,7 @@ func (d *database) connectError(ctx context.Context, err error) error {
 var writeCodes = map[string]pushdown.Code{
 	"22001": pushdown.OutOfRange, "3F000": pushdown.NotFound, "42P01": pushdown.NotFound,
 	"42P07": pushdown.AlreadyExists, "42P10": pushdown.InvalidArgument, "55P03": pushdown.Aborted,
+	"42701": pushdown.AlreadyExists, "42P06": pushdown.AlreadyExists, "428C9": pushdown.InvalidArgument,
 }
 
 const defineConstraint = `SELECT pg_get_constraintdef(k.oid) FROM pg_constraint k JOIN pg_class c ON c.oid = k.conrelid
@@ -94,11 +96,11 @@ const defineConstraint = `SELECT pg_get_constraintdef(k.oid) FROM pg_constraint 
 // explainRefusal adds the column or constraint at fault to the server's error.
 func (d *database) explainRefusal(ctx context.Context, err error) error {
 	var reported stateError
-	if !errors.As(err, &reported) {
+	if !errors.As(err, &reported) || pushdown.CodeOf(err) == pushdown.Unavailable {
 		return err
 	}
 	code := cmp.Or(writeCodes[reported.Code], pushdown.CodeOf(err))
-	if reported.TableName == "pg_type" || reported.TableName == "pg_class" {
+	if reported.TableName == "pg_type" || reported.TableName == "pg_class" || reported.TableName == "pg_namespace" {
 		return pushdown.Errorf(pushdown.Aborted, "another transaction created it meanwhile")
 	}
 	if strings.HasPrefix(reported.Code, "23") {
@@ -106,6 +108,8 @@ func (d *database) explainRefusal(ctx context.Context, err error) error {
 	}
 	notes := []string{reported.Error(), reported.Detail, reported.Where}
 	if reported.Code == "23514" && reported.TableName != "" { // the other violations name their columns
+		ctx, cancel := context.WithTimeout(ctx, time.Second) // as a pooler may have no connection to spare
+		defer cancel()
 		if c, err := d.connect(ctx); err == nil {
 			var rows [][]string
 			_ = c.run(ctx, collect(&rows, defineConstraint, reported.SchemaName, reported.TableName, reported.ConstraintName))

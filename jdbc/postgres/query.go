@@ -19,14 +19,17 @@ const beginStatement = "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY"
 
 // These settings decide how odd types are written as text. They last for one
 // transaction, so behind a pooler they reach nobody else.
-const pinSettings = `SELECT set_config('intervalstyle', 'postgres', true), set_config('extra_float_digits', '3', true),
- set_config('bytea_output', 'hex', true), set_config('jit', 'off', true)`
+var pinned = [][2]string{{"intervalstyle", "postgres"}, {"extra_float_digits", "3"}, {"bytea_output", "hex"}, {"jit", "off"}}
+
+var pinSettings = "SELECT " + dialect.Join(pinned, ", ", func(setting [2]string) string {
+	return "set_config('" + setting[0] + "', '" + setting[1] + "', true)"
+})
 
 // read runs commands in the open transaction. Otherwise it runs them in a
 // read-only one of their own, under the snapshot if any.
 func (c *conn) read(ctx context.Context, under *snapshot, commands ...command) error {
 	if c.begun {
-		return c.run(ctx, append(commands, checkUnchanged)...)
+		return c.run(ctx, append(commands, c.check)...)
 	}
 	if commands = slices.Insert(commands, 0, command{sql: pinSettings}); under != nil {
 		commands = under.around(commands)

@@ -101,12 +101,18 @@ func (a attribute) textEncoder(t pushdown.Type, column arrow.Array) encode.Encod
 		if _, _, _, err := encode.Shape(column, row); err != nil {
 			return nil, err
 		}
-		text, err := valueText(t, column, row)
-		if a.OID == moneyOID && (t.Kind == pushdown.Decimal || t.Kind.IsFloat()) {
-			text = strings.ReplaceAll(text, ".", a.Money.Point)
-		}
+		text, err := a.text(t, column, row)
 		return append(append(out, copyEscaper.Replace(text)...), '\t'), err
 	}
+}
+
+// text spells a value as the column's type reads it.
+func (a attribute) text(t pushdown.Type, column arrow.Array, row int) (string, error) {
+	text, err := valueText(t, column, row)
+	if a.OID == moneyOID && (t.Kind == pushdown.Decimal || t.Kind.IsFloat()) {
+		text = strings.ReplaceAll(text, ".", a.Money.Point)
+	}
+	return text, err
 }
 
 func valueText(t pushdown.Type, column arrow.Array, row int) (string, error) {

@@ -25,7 +25,7 @@ func (c *conn) Begin(ctx context.Context, query *pushdown.Snapshot) error {
 	err := c.run(ctx, command{sql: beginSnapshot}, command{sql: pinSettings},
 		command{sql: fmt.Sprint("SET LOCAL idle_in_transaction_session_timeout = ", idle.Milliseconds())},
 		collect(&rows, "SELECT has_function_privilege(to_regprocedure('pg_export_snapshot()')::oid, 'EXECUTE')"))
-	if c.begun = err == nil; c.begun {
+	if c.begun, c.check = err == nil, checkUnchanged; c.begun {
 		c.mayExport = rows[0][0] == "t"
 	}
 	return err
@@ -76,21 +76,28 @@ const snapshotDigest = "left(md5(txid_current_snapshot()::text), 16)"
 // snapshot has it. TRUNCATE, rewrites, renames and changes of partitions ignore
 // snapshots. Locking against them would block the database's own work for as
 // long as a lease lasts, so they are detected: the catalog's tables follow the
-// snapshot, while its functions see the present.
+// snapshot, while its functions see the present. A table that the transaction itself dropped has no visibility.
 const changedTables = `SELECT present.identity
-FROM pg_locks l CROSS JOIN LATERAL pg_identify_object('pg_class'::regclass, l.relation, 0) present
+FROM pg_locks l CROSS JOIN LATERAL pg_identify_object('pg_class'::regclass,
+ CASE WHEN pg_table_is_visible(l.relation) IS NOT NULL THEN l.relation END, 0) present
 LEFT JOIN pg_class c ON c.oid = l.relation
 WHERE l.pid = pg_backend_pid() AND l.locktype = 'relation' AND l.relation >= 16384
- AND present.type IN ('table', 'materialized view', 'view')
+ AND present.type IN ('table', 'materialized view', 'view') AND c.relpersistence IS DISTINCT FROM 't'
  AND (c.oid IS NULL OR c.relfilenode <> coalesce(pg_relation_filenode(c.oid), 0)
   OR present.name <> quote_ident(c.relname) OR present.schema <> c.relnamespace::regnamespace::text
   OR c.relkind = 'p' AND ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = c.oid ORDER BY 1)
    <> ARRAY(SELECT relid::oid FROM pg_partition_tree(c.oid) WHERE level = 1 ORDER BY 1))`
 
-var checkUnchanged = command{sql: changedTables, row: func(values [][]byte) error {
-	return pushdown.Errorf(pushdown.FailedPrecondition,
-		"%s was truncated, rewritten, replaced or repartitioned after the query began; run the query again", values[0])
-}}
+var (
+	checkUnchanged           = failIfChanged(pushdown.FailedPrecondition, "query")
+	checkUnchangedSinceBegin = failIfChanged(pushdown.Aborted, "transaction")
+)
+
+func failIfChanged(code pushdown.Code, since pushdown.Public) command {
+	return command{sql: changedTables, row: func(values [][]byte) error {
+		return pushdown.Errorf(code, "%s was truncated, rewritten, replaced or repartitioned after the %s began; run the %s again", values[0], since, since)
+	}}
+}
 
 var errLeaseEnded = pushdown.Errorf(pushdown.FailedPrecondition, "the query's PostgreSQL snapshot has ended: "+
 	"its lease ran out or gave way to another query, or the server or gateway restarted; run the query again, "+

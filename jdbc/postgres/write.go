@@ -2,8 +2,6 @@ package postgres
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"hash/fnv"
 	"slices"
 	"strconv"
@@ -55,56 +53,6 @@ func qualified(name pushdown.TableName) string {
 	return pushdown.QuoteName(name.Schema) + "." + pushdown.QuoteName(name.Table)
 }
 
-// transaction is rolled back by closing its connection.
-type transaction struct {
-	dialect.Intent
-	ctx  context.Context
-	conn *conn
-	// columns were described under the lock, as the server would take binary values
-	// for any type of their size.
-	columns []attribute
-}
-
-func (d *database) Begin(ctx context.Context, intent dialect.Intent) (dialect.Transaction, error) {
-	c, err := d.connect(ctx)
-	if err != nil {
-		return nil, err
-	}
-	t := &transaction{Intent: intent, ctx: ctx, conn: c}
-	if err := t.run(command{sql: "BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE"}, command{sql: pinSettings},
-		command{sql: fmt.Sprint("SET LOCAL lock_timeout = ", dialect.LockWait.Milliseconds())}); err != nil {
-		return nil, t.End(err)
-	}
-	return t, nil
-}
-
-func (t *transaction) run(commands ...command) error { return t.conn.run(t.ctx, commands...) }
-
-func (t *transaction) Texts(sql string) (rows [][]string, err error) {
-	err = t.run(collect(&rows, sql))
-	return rows, err
-}
-
-func (t *transaction) Commit() error {
-	if t.ctx.Err() != nil {
-		return context.Cause(t.ctx)
-	}
-	// A cancel now could not say what became of the write.
-	err := t.conn.run(context.WithoutCancel(t.ctx), command{sql: "COMMIT"})
-	if err != nil && t.conn.busy {
-		return dialect.UnknownOutcome(err)
-	}
-	return err
-}
-
-func (t *transaction) End(failure error) error {
-	_ = t.conn.Close()
-	if pushdown.CodeOf(failure) == pushdown.Unavailable { // which may say that the outcome is unknown
-		return failure
-	}
-	return t.conn.database.explainRefusal(t.ctx, failure)
-}
-
 // commitDurably keeps a crash of the server from undoing a batch that its stream has passed.
 const commitDurably = "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"
 
@@ -120,7 +68,11 @@ func advisoryLock(name string) command {
 func (t *transaction) BatchTable(stream string) (dialect.BatchTable, error) {
 	var found [][]string
 	name := pushdown.TableName{Schema: t.Name.Schema, Table: dialect.BatchTableName}
-	err := t.run(advisoryLock(stream), collect(&found, namedRelation, name.Schema, name.Table), command{sql: commitDurably})
+	commands := []command{collect(&found, namedRelation, name.Schema, name.Table)}
+	if stream != "" {
+		commands = append([]command{advisoryLock(stream), {sql: commitDurably}}, commands...)
+	}
+	err := t.run(commands...)
 	if err == nil && len(found) == 0 && t.Verb != 0 { // even CREATE TABLE IF NOT EXISTS fails in a race
 		err = t.run(advisoryLock("schema " + name.Schema))
 	}
@@ -134,16 +86,49 @@ func (t *transaction) Lock() (columns []dialect.Column, err error) {
 	// A weaker lock would admit SELECT FOR UPDATE, which would then miss its row.
 	mode := "EXCLUSIVE"
 	switch t.Verb {
-	case dialect.Append:
+	case dialect.Append, dialect.Edit:
 		mode = "ROW EXCLUSIVE"
-	case dialect.Drop:
+	case dialect.Drop, dialect.Alter:
 		mode = "ACCESS EXCLUSIVE"
 	}
-	err = t.run(command{sql: "LOCK TABLE " + qualified(t.Name) + " IN " + mode + " MODE"}, collectColumns(&t.columns, t.Name))
+	var commands []command
+	if t.IsFirst && t.span != dialect.OneWrite {
+		t.hasSnapshot, t.sealed = t.span == dialect.Statements || t.Rewrites, pushdown.TableName{}
+		if commands = append([]command{{sql: "ROLLBACK"}}, t.start()...); mode != "ROW EXCLUSIVE" {
+			t.sealed = t.Name
+		}
+	} else if t.Verb == dialect.Edit && t.Rewrites && !t.hasSnapshot { // so the rows must stay as they are read
+		mode = "EXCLUSIVE"
+	}
+	commands = append(commands, command{sql: "LOCK TABLE " + qualified(t.Name) + " IN " + mode + " MODE"}, collectColumns(&t.columns, t.Name))
+	if t.hasSnapshot {
+		commands = append(commands, checkUnchangedSinceBegin)
+	}
+	err = t.run(commands...)
 	for _, a := range t.columns {
 		columns = append(columns, t.conn.database.column(a))
 	}
 	return columns, err
+}
+
+// Claim leaves a DELETE to the server, which sees only the snapshot's rows and fails on one that has
+// changed. But a DROP takes newer rows too. Only the validation of a constraint sees those, so one that
+// always holds adds them up.
+func (t *transaction) Claim(string) error {
+	if t.span != dialect.Statements || t.Verb&(dialect.Drop|dialect.Replace|dialect.Alter) == 0 || t.sealed == t.Name {
+		return nil
+	}
+	defer t.Hurry()()
+	const sum = "current_setting('flightgate.sum')::numeric"
+	table, hash := qualified(t.Name), "hashtextextended(ROW("+dialect.Join(t.columns, ", ", func(a attribute) string { return pushdown.QuoteName(a.Name) })+`)::text COLLATE "C", 0)`
+	var same [][]string
+	if err := t.run(command{sql: "SAVEPOINT unclaimed"}, command{sql: "SET LOCAL flightgate.sum = 0"},
+		command{sql: "ALTER TABLE " + table + " ADD CHECK (set_config('flightgate.sum', (" + sum + " + " + hash + ")::text, true) IS NOT NULL)"},
+		collect(&same, "SELECT coalesce(sum("+hash+"), 0) = "+sum+" FROM "+table),
+		command{sql: "ROLLBACK TO unclaimed"}, command{sql: "RELEASE unclaimed"}); err != nil || same[0][0] == "t" {
+		return err
+	}
+	return dialect.ErrConflict
 }
 
 const obstructedReads = `SELECT 1 FROM pg_locks reader, unnest(pg_blocking_pids(reader.pid)) AS ahead(pid)
@@ -154,19 +139,26 @@ func (t *transaction) Obstructs() (bool, error) {
 	return len(rows) > 0, err
 }
 
-func (t *transaction) Drop() error { return t.run(command{sql: "DROP TABLE " + qualified(t.Name)}) }
+func (t *transaction) Drop() error {
+	defer t.Hurry()()
+	return t.run(command{sql: "DROP TABLE " + qualified(t.Name)})
+}
 
 // Create fills a replacement under another name, so that the old table can be
 // read until the end.
 func (t *transaction) Create(change dialect.Change, _ func() error) error {
 	name := t.Name
-	if t.Verb == dialect.Replace {
+	if t.Verb == dialect.Replace && change.Constraints.IsZero() {
 		name.Table = dialect.StagingName()
+	} else if t.Verb == dialect.Replace { // whose constraints are named after it
+		if err := t.Drop(); err != nil {
+			return err
+		}
 	}
 	if err := t.run(command{sql: "CREATE TABLE " + qualified(name) + " " + change.Definition(pushdown.QuoteName)}, collectColumns(&t.columns, name)); err != nil {
 		return err
 	}
-	if err := t.copyTo(qualified(name), change); err != nil || t.Verb != dialect.Replace {
+	if err := t.copyTo(qualified(name), change); err != nil || name == t.Name {
 		return err
 	}
 	defer t.Hurry()()
@@ -195,11 +187,8 @@ func (t *transaction) Insert(change dialect.Change) error {
 	if !slices.Contains(unlike, "") {
 		return t.copyTo(qualified(t.Name), change)
 	}
-	staged := "pg_temp." + dialect.StagingName()
-	if err := t.run(command{sql: "CREATE TABLE " + staged + " " + change.Definition(pushdown.QuoteName) + " ON COMMIT DROP"}); err != nil {
-		return err
-	}
-	if err := t.copyTo(staged, change); err != nil {
+	staged, err := t.Stage(dialect.StagingName(), change)
+	if err != nil {
 		return err
 	}
 	return t.run(command{sql: "INSERT INTO " + qualified(t.Name) + " (" + change.List(pushdown.QuoteName) + ") SELECT * FROM " + staged})
@@ -209,10 +198,13 @@ func (t *transaction) copyTo(table string, change dialect.Change) error {
 	var written []attribute
 	for _, field := range change.Schema.Fields() {
 		at := slices.IndexFunc(t.columns, func(a attribute) bool { return a.Name == change.NameOf(field) })
-		if at < 0 {
+		if at >= 0 {
+			written = append(written, t.columns[at])
+		} else if strings.HasPrefix(field.Name, pushdown.AddressPrefix) {
+			written = append(written, change.Columns[field.Name].Data.(attribute))
+		} else {
 			return dialect.ErrChanged
 		}
-		written = append(written, t.columns[at])
 	}
 	format, options := newRowFormat(written, change), "FORMAT binary"
 	if format.asText {

@@ -28,6 +28,8 @@ func (c *conn) Tables(ctx context.Context) ([]pushdown.TableName, error) {
 	return dialect.NamesOf(rows), err
 }
 
+func (*conn) Schemas(context.Context) ([]string, error) { return []string{schemaName}, nil }
+
 func (c *conn) Describe(ctx context.Context, name pushdown.TableName) (table *dialect.Table, err error) {
 	err = c.transaction(ctx, func() error {
 		kind, err := c.text("SELECT type FROM sqlite_schema WHERE type IN ('table', 'view') AND name = " + quoteText(name.Table))

@@ -102,6 +102,7 @@ func (r reading) column(t pushdown.Type) dialect.Column {
 	column := dialect.Column{Field: t.Field(r.name), Name: r.name, RemoteType: r.declared, Indexed: r.collation != "", Unique: r.unique, Select: name}
 	// Elsewhere, empty text is read as NULL.
 	column.NotNull = r.rowID || r.notNull && (r.enforced || sqlgen.IsText(t.Kind))
+	column.Unenforced = !r.enforced
 	value := r.value(name, t)
 	term := sqlgen.Plain(value, t)
 	if r.converted = value != name; column.Indexed {

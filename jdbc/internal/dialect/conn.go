@@ -34,11 +34,13 @@ type Sampler interface {
 // Errors carry a pushdown code and no secret, and the source adds the table's
 // name. Unavailable means that the connection is lost: if it had been idle and
 // no batch was emitted, the source tries again on a new one. After any error the
-// source closes the connection, so nothing need be rolled back.
+// source closes the connection, so nothing need be rolled back, unless a [Transaction] lent it.
 // Cancelling ctx must stop the work on the server too.
 type Conn interface {
 	// Tables lists tables and views.
 	Tables(ctx context.Context) ([]pushdown.TableName, error)
+	// Schemas lists those that may hold tables.
+	Schemas(ctx context.Context) ([]string, error)
 	// Describe returns the table spelt exactly so, or nil. The source then looks
 	// among Tables for another case. Results are cached for a few seconds.
 	Describe(ctx context.Context, name pushdown.TableName) (*Table, error)
@@ -99,6 +101,8 @@ type Column struct {
 	// Unfit, if set, is a condition that holds for the values that its type cannot hold, and
 	// UnfitValue describes them. They explain a failure of pushed work.
 	Unfit, UnfitValue string
+	// Unenforced says that it may hold values of any type, which [Conn.Query] looks for in [Statement.Used].
+	Unenforced bool
 	// Text, if set, is the type in which the database gives it, for the source to convert.
 	Text *arrow.Field
 	// Indexed says that the column leads an index, and Unique that it is a key

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,8 +25,10 @@ type Writer interface {
 	ColumnType(field arrow.Field) string
 	// Loss says which of a column's values do not survive being read.
 	Loss(column *Column) Loss
-	// Begin opens a connection for one write. Cancelling ctx makes it fail.
-	Begin(ctx context.Context, intent Intent) (Transaction, error)
+	// Default spells the DEFAULT of a new column.
+	Default(field arrow.Field, value pushdown.Default) (string, error)
+	// Begin opens a connection and a transaction, which outlive ctx. The intent is that of a [OneWrite].
+	Begin(ctx context.Context, span Span, intent Intent) (Transaction, error)
 }
 
 // Loss says what reading a column loses. Its conditions never fail, and an empty one never holds.
@@ -48,16 +51,22 @@ const (
 	Overwrite
 	Replace
 	Drop
+	// Edit updates, deletes or inserts some rows, and Alter changes the definition.
+	Edit
+	Alter
 )
 
-// Intent is what a transaction is for.
+// Intent is what a [Write] is for.
 type Intent struct {
 	Name pushdown.TableName
-	// Verb is zero if the transaction only looks at the [BatchTable].
+	// Verb is zero if the write changes no table.
 	Verb Verb
-	// Rewrites says that the rows' query has yet to read the table, on other
-	// connections. No row may change from the lock until the commit.
+	// Rewrites says that the rows' query has yet to read the table. In a OneWrite it does
+	// so on other connections, and no row may change from the lock until the commit.
 	Rewrites bool
+	// IsFirst says that the transaction has given no row and changed nothing, so it may
+	// start again and take its snapshot after the lock.
+	IsFirst bool
 	// Reads are then all the database tables that the query reads.
 	Reads []pushdown.TableName
 	// Hurry makes the gateway's own stalled reads finish and drop their locks,
@@ -65,11 +74,13 @@ type Intent struct {
 	Hurry func() (done func())
 }
 
-// Transaction is one write, which happens whole or not at all and is never
-// repeated. One goroutine uses it at a time, and after an error calls only End.
-type Transaction interface {
+// Write is a transaction as one statement uses it, on the table of an [Intent].
+type Write interface {
+	Editor
+	Alterer
 	// BatchTable readies the table in which streams record their batches. A read
 	// of it then waits for any other transaction of the stream. It comes before Lock.
+	// Without a stream, it only finds the table.
 	BatchTable(stream string) (BatchTable, error)
 	// Lock keeps the table's definition as it is, and returns its columns.
 	Lock() ([]Column, error)
@@ -80,15 +91,14 @@ type Transaction interface {
 	Obstructs() (bool, error)
 	// Texts runs a statement, and returns a small result with NULL as "".
 	Texts(sql string) ([][]string, error)
+	// Claim comes before a change to the rows that meet a condition. In [Statements] it fails
+	// with Aborted if that change would reach a row which the snapshot does not hold.
+	Claim(condition string) error
 	Insert(change Change) error
 	// Create makes the table and fills it. A database that must give up its lock
 	// for that calls relock before the table takes another's place.
 	Create(change Change, relock func() error) error
 	Drop() error
-	Commit() error
-	// End undoes what is not committed and closes the connection. It returns the
-	// write's error, if there was one, in the words that a user should see.
-	End(failure error) error
 }
 
 // BatchTableName is the table, one to a schema, that holds each stream's last batch.
@@ -111,6 +121,10 @@ type Change struct {
 	Types map[string]string
 	// Columns are those of the table to add to, or those that its replacement keeps, by name.
 	Columns map[string]*Column
+	// Constraints are those of new columns. NotNull includes the primary key, and
+	// Defaults has each default in the database's terms.
+	Constraints pushdown.Constraints
+	Defaults    map[string]string
 	// Exact says that the database may round no number to fit its column.
 	Exact bool
 	// Batches lends each batch to use, once.
@@ -126,11 +140,7 @@ func (c Change) NameOf(field arrow.Field) string {
 }
 
 func (c Change) each(spell func(arrow.Field) string) string {
-	items := make([]string, c.Schema.NumFields())
-	for i, field := range c.Schema.Fields() {
-		items[i] = spell(field)
-	}
-	return strings.Join(items, ", ")
+	return Join(c.Schema.Fields(), ", ", spell)
 }
 
 // List spells the name of each of the rows' columns, with commas between them.
@@ -138,9 +148,39 @@ func (c Change) List(quote func(name string) string) string {
 	return c.each(func(field arrow.Field) string { return quote(c.NameOf(field)) })
 }
 
-// Definition is the list of columns with which to create a table for the rows.
+// Definition is the list of columns and keys with which to create a table for the rows.
 func (c Change) Definition(quote func(name string) string) string {
-	return "(" + c.each(func(field arrow.Field) string { return quote(c.NameOf(field)) + " " + c.Types[field.Name] }) + ")"
+	return "(" + strings.Join(c.Elements(quote), ", ") + ")"
+}
+
+// Elements declares each column, and then each key.
+func (c Change) Elements(quote func(name string) string) (elements []string) {
+	for _, field := range c.Schema.Fields() {
+		column := quote(c.NameOf(field)) + " " + c.Types[field.Name]
+		if slices.Contains(c.Constraints.NotNull, field.Name) {
+			column += " NOT NULL"
+		}
+		if value, ok := c.Defaults[field.Name]; ok {
+			column += " DEFAULT " + value
+		}
+		elements = append(elements, column)
+	}
+	if key := c.Constraints.PrimaryKey; len(key) > 0 {
+		elements = append(elements, "PRIMARY KEY ("+Join(key, ", ", quote)+")")
+	}
+	for _, key := range c.Constraints.Unique {
+		elements = append(elements, "UNIQUE ("+Join(key, ", ", quote)+")")
+	}
+	return elements
+}
+
+// Join spells each item, with a separator between them.
+func Join[T any](items []T, separator string, spell func(T) string) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = spell(item)
+	}
+	return strings.Join(texts, separator)
 }
 
 // Placeholders is a row of parameters.

@@ -6,5 +6,6 @@
 // connection is wanted: its reader then runs the statement to the end, and holds
 // the rows in memory or in a file.
 //
-// A connection whose work failed or was cancelled is closed, never lent again.
+// A connection whose work failed or was cancelled is closed, never lent again. The
+// exception is that of a transaction which writes; see [Sharing].
 package pool

@@ -53,6 +53,8 @@ type Pool struct {
 	dialect dialect.Dialect
 	leases  leases
 	slots   chan struct{}
+	// lend, if set, gives the only connection, which is not the pool's to close.
+	lend func(context.Context, func(dialect.Conn) error) error
 
 	mu     sync.Mutex
 	idle   []dialect.Conn
@@ -68,6 +70,22 @@ func New(d dialect.Dialect, connections, snapshots int) *Pool {
 	return p
 }
 
+// Sharing returns a pool whose borrowers take turns on the connection that lend gives. It
+// has no snapshots, and need not be closed.
+func Sharing(lend func(context.Context, func(dialect.Conn) error) error) *Pool {
+	return &Pool{slots: make(chan struct{}, 1), lend: lend}
+}
+
+// InTurn runs work in place of a borrower, so a shared connection is its alone.
+func (p *Pool) InTurn(ctx context.Context, work func() error) (err error) {
+	if err := p.acquire(ctx); err != nil {
+		return err
+	}
+	defer func() { <-p.slots }()
+	defer pushdown.Recover(&err)
+	return work()
+}
+
 // final marks an error after which the work must not be tried again.
 type final struct{ error }
 
@@ -76,6 +94,9 @@ func (f final) Unwrap() error { return f.error }
 // Borrow runs use on a connection, and again on a new one if an idle one
 // proves to be dead.
 func (p *Pool) Borrow(ctx context.Context, use func(dialect.Conn) error) error {
+	if p.lend != nil {
+		return p.InTurn(ctx, func() error { return p.lend(ctx, use) })
+	}
 	conn, err := p.take(ctx, use)
 	if err == nil {
 		p.giveBack(conn, true)

@@ -4,24 +4,25 @@ import (
 	"fmt"
 	"slices"
 
-	"flightgate/internal/inference"
 	"flightgate/jdbc/internal/dialect"
 	"flightgate/pushdown"
 )
 
+const allRows = "1 = 1"
+
 func (w *writer) Commit() error {
 	err := w.stopWatching()
-	if err == nil && w.tx == nil {
+	if err == nil && !w.intent.Rewrites {
 		err = w.begin()
 	}
 	if err == nil {
-		err = w.apply()
-	}
-	if err == nil {
-		err = w.tx.Commit()
+		err = w.tx.change(w.ctx, w.intent, w.apply)
 	}
 	if err == nil && w.intent.Verb&(dialect.Create|dialect.Replace|dialect.Drop) != 0 {
-		w.source.findings.Forget(findingsKey(w.intent.Name), func(inference.Finding) bool { return true })
+		w.tx.findings.replace(w.intent.Name, nil)
+	}
+	if err == nil && w.source.within == nil {
+		err = w.tx.Commit(w.ctx)
 	}
 	return w.blame(w.end(err))
 }
@@ -32,21 +33,26 @@ func (w *writer) Close() error {
 	return w.queue.Close()
 }
 
-// begin opens the write's transaction and locks its table.
+// begin locks the table, in a transaction of the write's own unless it has one.
 func (w *writer) begin() (err error) {
-	if w.tx, err = w.source.begin(w.ctx, w.intent); err == nil && w.write.Batch != nil {
-		err = recordBatch(w.tx, *w.write.Batch, w.rows)
+	if w.tx == nil {
+		if w.tx, err = w.source.begin(w.ctx, dialect.OneWrite, w.intent); err != nil {
+			return err
+		}
+	}
+	if w.write.Batch != nil {
+		err = w.tx.change(w.ctx, w.intent, func(tx dialect.Write) error { return recordBatch(tx, *w.write.Batch, w.rows) })
 	}
 	if err != nil || w.intent.Verb == dialect.Create {
 		return err
 	}
-	return w.lock()
+	return w.tx.step(w.ctx, w.intent, w.lock)
 }
 
 // lock decides whether the write may go ahead, from the table as it now is and
 // will stay.
-func (w *writer) lock() (err error) {
-	if w.locked, err = w.tx.Lock(); err != nil {
+func (w *writer) lock(tx dialect.Write) (err error) {
+	if w.locked, err = tx.Lock(); err != nil {
 		return err
 	}
 	if w.intent.Verb == dialect.Append { // which harms no column but those that it writes
@@ -60,7 +66,7 @@ func (w *writer) lock() (err error) {
 	if (w.intent.Verb&overwrites != 0 || w.intent.Rewrites) && !slices.EqualFunc(w.table.remote.Columns, w.locked, sameColumn) {
 		return dialect.ErrChanged
 	}
-	dependencies, err := w.tx.Dependencies()
+	dependencies, err := tx.Dependencies()
 	if err != nil {
 		return err
 	}
@@ -75,34 +81,40 @@ func sameColumn(a, b dialect.Column) bool {
 	return a.Field.Name == b.Field.Name && a.RemoteType == b.RemoteType && pushdown.SameType(a.Field, b.Field)
 }
 
-func (w *writer) apply() error {
-	deleted := []string{"1 = 1"}
+func (w *writer) apply(tx dialect.Write) error {
+	deleted, relock := []string{allRows}, func() error { return w.lock(tx) }
 	switch w.intent.Verb {
 	case dialect.Create:
-		return w.tx.Create(w.change, w.lock)
+		return tx.Create(w.change, relock)
 	case dialect.Append:
-		return w.tx.Insert(w.change)
-	case dialect.Drop:
-		return w.tx.Drop()
+		return tx.Insert(w.change)
 	case dialect.OverwritePart:
 		deleted, w.loss.deciding = w.partitions.conditions(), append(w.loss.deciding, w.partitions.names...)
 	}
-	if err := w.loss.checkDeleted(w.tx, deleted); err != nil {
+	for _, condition := range deleted {
+		if err := tx.Claim(condition); err != nil {
+			return err
+		}
+	}
+	if w.intent.Verb == dialect.Drop {
+		return tx.Drop()
+	}
+	if err := w.loss.checkDeleted(tx, deleted); err != nil {
 		return err
 	}
 	if w.intent.Verb == dialect.Replace {
 		w.keepColumns()
-		return w.tx.Create(w.change, w.lock)
+		return tx.Create(w.change, relock)
 	}
 	for _, condition := range deleted {
-		if _, err := w.tx.Texts("DELETE FROM " + w.table.remote.From + " WHERE " + condition); err != nil {
+		if _, err := tx.Texts("DELETE FROM " + w.table.remote.From + " WHERE " + condition); err != nil {
 			return err
 		}
 	}
-	if err := w.tx.Insert(w.change); err != nil || w.partitions == nil {
+	if err := tx.Insert(w.change); err != nil || w.partitions == nil {
 		return err
 	}
-	return w.partitions.checkStored(w.tx, deleted, w.rows)
+	return w.partitions.checkStored(tx, deleted, w.rows)
 }
 
 // keepColumns has a table that is replaced from itself declare and fill its columns as an
@@ -119,7 +131,7 @@ func (w *writer) keepColumns() {
 	}
 }
 
-// stopWatching takes the transaction back, or says why it has ended.
+// stopWatching says why the transaction was ended, if it was.
 func (w *writer) stopWatching() error {
 	unwatch := w.unwatch
 	if w.unwatch = nil; unwatch == nil {
@@ -128,14 +140,12 @@ func (w *writer) stopWatching() error {
 	return unwatch()
 }
 
-// end closes the transaction, if one is open, and has it word the write's error.
+// end closes the transaction, if it is the write's own.
 func (w *writer) end(err error) error {
-	tx := w.tx
-	if w.tx = nil; tx == nil {
-		return err
+	if w.tx != nil && w.source.within == nil {
+		_ = w.tx.Close() // which never fails
 	}
-	defer w.source.forgetAll()
-	return tx.End(err)
+	return err
 }
 
 func (w *writer) blame(err error) error {

@@ -39,6 +39,14 @@ func findingsKey(name pushdown.TableName) string {
 	return pushdown.QuoteName(name.Schema) + "." + pushdown.QuoteName(name.Table)
 }
 
+// findingsOf returns where a table's findings are kept.
+func (s *source) findingsOf(name pushdown.TableName) *inference.Findings {
+	if s.within != nil {
+		return s.within.findings.of(name)
+	}
+	return s.findings
+}
+
 func seenIn(findings []inference.Finding, column *dialect.Column) (all dialect.Seen) {
 	for _, finding := range findings {
 		var seen dialect.Seen
@@ -53,9 +61,9 @@ func seenIn(findings []inference.Finding, column *dialect.Column) (all dialect.S
 func (s *source) learn(name pushdown.TableName, column *dialect.Column, seen dialect.Seen, isAll bool) {
 	note, _ := json.Marshal(seen) // three numbers
 	found := inference.Finding{Origin: originOf(column), Note: string(note)}
-	s.findings.Add(findingsKey(name), found)
+	s.findingsOf(name).Add(findingsKey(name), found)
 	if isAll {
-		s.findings.Forget(findingsKey(name), func(older inference.Finding) bool { return older.Origin == found.Origin && older != found })
+		s.findingsOf(name).Forget(findingsKey(name), func(older inference.Finding) bool { return older.Origin == found.Origin && older != found })
 	}
 }
 
@@ -104,7 +112,7 @@ func (s *source) sample(ctx context.Context, remote *dialect.Table, columns []*d
 	if ctx.Err() == nil && took > quickSample {
 		s.sampled.Put(key, time.Now().Add(sampleShare*took), int64(len(key)))
 	}
-	findings := s.findings.Of(findingsKey(remote.Name))
+	findings := s.findingsOf(remote.Name).Of(findingsKey(remote.Name))
 	for i, sample := range seen {
 		known := seenIn(findings, columns[i])
 		if rows == sampleRows {
@@ -183,7 +191,7 @@ func (s *scan) widen(ctx context.Context) (widened []string) {
 		scopes = slices.Insert(scopes, 0, t.remote.From+" WHERE "+where)
 	}
 	for ; len(columns) > 0; scopes = scopes[1:] {
-		findings := source.findings.Of(findingsKey(t.Name()))
+		findings := source.findingsOf(t.Name()).Of(findingsKey(t.Name()))
 		for _, column := range columns {
 			if !source.isSameType(column, seenIn(findings, column), t.seen[column.Name]) {
 				widened = append(widened, strconv.Quote(column.Field.Name))

@@ -132,11 +132,11 @@ func (p *partitions) conditions() (conditions []string) {
 // checkStored fails unless the new rows meet the conditions. The database may store text
 // otherwise than it was given, as it does an address or a padded CHAR. The rows then join
 // a partition that was not emptied.
-func (p *partitions) checkStored(tx dialect.Transaction, conditions []string, rows int64) error {
+func (p *partitions) checkStored(tx dialect.Write, conditions []string, rows int64) error {
 	if !slices.ContainsFunc(p.terms, func(key sqlgen.Term) bool { return sqlgen.IsText(key.Type.Kind) }) {
 		return nil
 	}
-	count, err := countRows(tx, p.table, conditions, "1 = 1")
+	count, err := countRows(tx, p.table, conditions, allRows)
 	if err == nil && count < rows {
 		return pushdown.Errorf(pushdown.InvalidArgument,
 			"the database stores the rows under another value of %s than the one given; spell the value as a query returns it",
@@ -146,7 +146,7 @@ func (p *partitions) checkStored(tx dialect.Transaction, conditions []string, ro
 }
 
 // countRows counts the rows that meet one of the conditions and pass the test.
-func countRows(tx dialect.Transaction, t *table, conditions []string, test string) (total int64, err error) {
+func countRows(tx dialect.Write, t *table, conditions []string, test string) (total int64, err error) {
 	for _, condition := range conditions {
 		rows, err := tx.Texts("SELECT count(*) FROM " + t.remote.From + " WHERE (" + condition + ") AND (" + test + ")")
 		if err != nil {

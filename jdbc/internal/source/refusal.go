@@ -35,6 +35,7 @@ var refusals = []struct {
 	{dialect.Reference, dialect.Replace | dialect.Drop, "a foreign key of table @ refers to it", "drop that first, or use INSERT OVERWRITE"},
 	{dialect.Heir, overwrites, "table @ inherits from it, and would lose its rows too", changeInDatabase},
 	{dialect.Heir, dialect.Replace | dialect.Drop, "table @ inherits from it", "drop that first"},
+	{dialect.Heir, dialect.Alter, "table @ inherits from it, and its columns would change too", "alter it in the database itself"},
 	{dialect.DeleteTrigger, overwrites, "deleting its rows would run trigger @, which may change other tables", changeInDatabase},
 	{dialect.InsertTrigger, overwrites, "storing its own rows again would run trigger @ on them, which may change them or other tables", changeInDatabase},
 	{dialect.UnseenCascade, overwrites, "a foreign key that the gateway's account is not shown has an ON DELETE action, which would change other rows too",

@@ -20,15 +20,22 @@ const watchPeriod = time.Second
 
 var errGaveWay = pushdown.Errorf(pushdown.Aborted, "the write gave way to a statement that needs the table to itself, such as ALTER TABLE; run it again")
 
-// watchLock calls end if the rewrite's own query may be stuck behind its lock. It has
-// the transaction to itself until unwatch is called, which gives the result of end.
-func watchLock(tx dialect.Transaction, end func(error) error) (unwatch func() error) {
+// watchLock ends a rewrite's transaction if its own query may be stuck behind its lock.
+// unwatch says whether it did.
+func watchLock(ctx context.Context, tx *transaction, intent dialect.Intent) (unwatch func() error) {
 	stop, ended := make(chan struct{}), make(chan error, 1)
 	go func() {
-		err := awaitObstruction(tx, stop)
-		if err != nil {
-			err = end(err)
+		var err error
+		for err == nil {
+			select {
+			case <-stop:
+				ended <- nil
+				return
+			case <-time.After(watchPeriod):
+				err = tx.step(ctx, intent, giveWay)
+			}
 		}
+		_ = tx.Close() // which never fails
 		ended <- err
 	}()
 	return func() error {
@@ -37,20 +44,11 @@ func watchLock(tx dialect.Transaction, end func(error) error) (unwatch func() er
 	}
 }
 
-func awaitObstruction(tx dialect.Transaction, stop <-chan struct{}) (err error) {
-	defer pushdown.Recover(&err)
-	for {
-		select {
-		case <-stop:
-			return nil
-		case <-time.After(watchPeriod):
-		}
-		if obstructs, err := tx.Obstructs(); err != nil {
-			return err
-		} else if obstructs {
-			return errGaveWay
-		}
+func giveWay(tx dialect.Write) error {
+	if obstructs, err := tx.Obstructs(); err != nil || !obstructs {
+		return err
 	}
+	return errGaveWay
 }
 
 // lossCheck looks for values of the written table that the gateway reads as others,
@@ -84,10 +82,7 @@ func (c *lossCheck) checkRead(s *scan) error {
 }
 
 func (c *lossCheck) lossIn(s *scan) (*dialect.Column, error) {
-	read, where := s.columns, s.query.Where()
-	if s.aggregate != nil {
-		read = s.used
-	}
+	read, where := s.reads(), s.query.Where()
 	if s.sampled { // the probe would draw other rows
 		where = ""
 	}
@@ -114,7 +109,7 @@ func (c *lossCheck) lossIn(s *scan) (*dialect.Column, error) {
 
 // checkDeleted refuses to delete a row whose fate hangs on a value that is read
 // as another.
-func (c *lossCheck) checkDeleted(tx dialect.Transaction, conditions []string) error {
+func (c *lossCheck) checkDeleted(tx dialect.Write, conditions []string) error {
 	for _, column := range c.table.columns {
 		lost := c.table.loss(column).Value
 		if lost == "" || !slices.Contains(c.deciding, column.Field.Name) {

@@ -49,6 +49,14 @@ func (s *scan) Schema() *arrow.Schema { return s.schema }
 // givesRows reports whether the scan has neither an aggregate nor a limit.
 func (s *scan) givesRows() bool { return s.aggregate == nil && s.query.Limit() == nil }
 
+// reads lists the columns whose values can reach the result.
+func (s *scan) reads() []*dialect.Column {
+	if s.aggregate != nil {
+		return s.used
+	}
+	return s.columns
+}
+
 func (s scan) WithSample(sample pushdown.Sample) (pushdown.Scan, bool) {
 	sampler, ok := s.table.source.dialect.(dialect.Sampler)
 	if !ok || s.sampled || !s.givesRows() {

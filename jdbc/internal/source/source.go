@@ -22,6 +22,8 @@ import (
 const (
 	defaultConnections = 8
 	defaultSnapshots   = 4
+	// transactionsPerConnection bounds the open transactions by max_connections.
+	transactionsPerConnection = 4
 	// metadataLife spares a query's planning and reading a round trip each.
 	metadataLife = 2 * time.Second
 )
@@ -31,7 +33,10 @@ type source struct {
 	options jdbc.Options
 	pool    *pool.Pool
 	lineage atomic.Pointer[lineage]
-	writing chan struct{} // holds a token for each write in progress
+	// These hold a token for each statement that writes by itself, and for each longer transaction.
+	writing, open chan struct{}
+	// within is the transaction whose view of the database this is, if any.
+	within *transaction
 
 	findings *inference.Findings
 	// sampled says until when a table whose sample was slow is spared another.
@@ -60,7 +65,8 @@ func New(d dialect.Dialect, options jdbc.Options) (pushdown.Source, error) {
 	return &source{
 		findings: cmp.Or(options.Findings, inference.NewFindings("")), sampled: cache.New[string, time.Time](4 << 20),
 		dialect: d, options: options, tables: map[pushdown.TableName]*table{},
-		pool: pool.New(d, connections, cmp.Or(options.MaxSnapshots, defaultSnapshots)), writing: make(chan struct{}, connections),
+		pool:    pool.New(d, connections, cmp.Or(options.MaxSnapshots, defaultSnapshots)),
+		writing: make(chan struct{}, connections), open: make(chan struct{}, transactionsPerConnection*connections),
 	}, nil
 }
 
@@ -78,6 +84,11 @@ func borrow[T any](ctx context.Context, s *source, ask func(dialect.Conn) (T, er
 func (s *source) Tables(ctx context.Context) ([]pushdown.TableName, error) {
 	names, err := borrow(ctx, s, func(conn dialect.Conn) ([]pushdown.TableName, error) { return conn.Tables(ctx) })
 	return slices.DeleteFunc(names, isBatchTable), err
+}
+
+// EmptySchemas implements [pushdown.SchemaLister].
+func (s *source) EmptySchemas(ctx context.Context) ([]string, error) {
+	return borrow(ctx, s, func(conn dialect.Conn) ([]string, error) { return conn.Schemas(ctx) })
 }
 
 func (s *source) Table(ctx context.Context, name pushdown.TableName) (pushdown.Table, error) {
@@ -154,33 +165,6 @@ func (s *source) forgetAll() {
 	defer s.mu.Unlock()
 	clear(s.tables)
 	s.writes++
-}
-
-// begin opens one of a bounded number of transactions that may write.
-func (s *source) begin(ctx context.Context, intent dialect.Intent) (dialect.Transaction, error) {
-	select {
-	case s.writing <- struct{}{}:
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-	intent.Hurry = s.pool.Hurry
-	tx, err := s.dialect.Begin(ctx, intent)
-	if err != nil {
-		<-s.writing
-		return nil, err
-	}
-	return counted{tx, s.writing}, nil
-}
-
-// counted gives its token back when it ends.
-type counted struct {
-	dialect.Transaction
-	tokens chan struct{}
-}
-
-func (c counted) End(failure error) error {
-	defer func() { <-c.tokens }()
-	return c.Transaction.End(failure)
 }
 
 func (s *source) Close() error { return s.pool.Close() }

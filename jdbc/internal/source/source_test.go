@@ -41,8 +41,8 @@ func (*database) BeginTogether(context.Context, *dialect.Table, []dialect.Conn) 
 	return nil, nil
 }
 
-func (d *database) Begin(context.Context, dialect.Intent) (dialect.Transaction, error) {
-	return transaction{database: d}, nil
+func (d *database) Begin(context.Context, dialect.Span, dialect.Intent) (dialect.Transaction, error) {
+	return session{database: d}, nil
 }
 
 func (d *database) note(event string) error {
@@ -78,25 +78,37 @@ func (c conn) Describe(_ context.Context, name pushdown.TableName) (*dialect.Tab
 	return &dialect.Table{Name: name, From: name.Table, Columns: columns(), Rows: 1000}, nil
 }
 
-type transaction struct {
+type session struct {
 	dialect.Transaction
 	database *database
 }
 
-func (t transaction) Lock() ([]dialect.Column, error) { return columns(), t.database.note("lock") }
-func (t transaction) Insert(dialect.Change) error     { return t.database.note("insert") }
-func (t transaction) Commit() error                   { return t.database.note("commit") }
-func (transaction) End(failure error) error           { return failure }
+func (s session) Write(_ context.Context, _ dialect.Intent, use func(dialect.Write) error) error {
+	return use(write{database: s.database})
+}
 
-func (t transaction) Dependencies() ([]dialect.Dependency, error) {
+func (s session) Commit(context.Context) error { return s.database.note("commit") }
+func (session) IsIntact() bool                 { return true }
+func (session) Close()                         {}
+
+type write struct {
+	dialect.Write
+	database *database
+}
+
+func (t write) Lock() ([]dialect.Column, error) { return columns(), t.database.note("lock") }
+func (t write) Insert(dialect.Change) error     { return t.database.note("insert") }
+func (write) Claim(string) error                { return nil }
+
+func (t write) Dependencies() ([]dialect.Dependency, error) {
 	return slices.Clone(t.database.dependencies), nil
 }
 
-func (transaction) BatchTable(string) (dialect.BatchTable, error) {
+func (write) BatchTable(string) (dialect.BatchTable, error) {
 	return dialect.BatchTable{From: "batches", Stream: "'s'", Table: "'t'", Exists: true}, nil
 }
 
-func (t transaction) Texts(sql string) ([][]string, error) {
+func (t write) Texts(sql string) ([][]string, error) {
 	if strings.HasPrefix(sql, "SELECT batch_id") {
 		return [][]string{t.database.lastBatch}, nil
 	}

@@ -39,7 +39,7 @@ func (s *scan) Splits(ctx context.Context, options pushdown.PlanOptions) iter.Se
 
 // parts returns none unless several can be read at one instant.
 func (s *scan) parts(ctx context.Context, options pushdown.PlanOptions) (parts []dialect.Part, err error) {
-	if s.isSingle() {
+	if s.isSingle() || s.table.source.within != nil {
 		return nil, nil
 	}
 	switch d := s.table.source.dialect.(type) {
@@ -118,7 +118,9 @@ func (s *scan) Open(ctx context.Context, split pushdown.Split, options pushdown.
 	}
 	options.Allocator = cmp.Or(options.Allocator, memory.DefaultAllocator)
 	statement, read, end := s.statement(part, options), pool.Read{Small: part.Small, Options: options}, func() {}
-	if query := options.Snapshot; query != nil {
+	if tx := s.table.source.within; tx != nil {
+		tx.isUsed.Store(true)
+	} else if query := options.Snapshot; query != nil {
 		var isOnly bool
 		if end, isOnly, err = query.BeginRead(); err != nil {
 			return nil, err

@@ -37,6 +37,9 @@ type table struct {
 
 func newTable(ctx context.Context, s *source, remote *dialect.Table) (*table, error) {
 	t := &table{source: s, remote: remote, byName: map[string]*dialect.Column{}, seen: map[string]dialect.Seen{}, explaining: make(chan struct{}, 1)}
+	if s.within != nil && remote.IsView {
+		s.within.noteView(remote.Name)
+	}
 	if err := t.settleTypes(ctx); err != nil {
 		return nil, t.blame(err)
 	}
@@ -49,6 +52,9 @@ func newTable(ctx context.Context, s *source, remote *dialect.Table) (*table, er
 	t.described = time.Now()
 	t.schema = arrow.NewSchema(fields, nil)
 	t.whole = sqlgen.From(s.dialect, sqlgen.Table{From: remote.From, Column: sqlgen.ByName(terms), Names: names})
+	if s.within != nil { // which has one connection
+		return t, nil
+	}
 	var err error
 	if t.ranges, err = newRanges(t); err != nil {
 		return nil, t.blame(err)
@@ -69,7 +75,7 @@ func (t *table) isFresh() bool { return time.Since(t.described) < metadataLife }
 
 // isOutgrown reports whether any replica has since learnt more of its columns' values.
 func (t *table) isOutgrown() bool {
-	return len(t.seen) > 0 && !slices.Equal(t.findings, t.source.findings.Of(findingsKey(t.Name())))
+	return len(t.seen) > 0 && !slices.Equal(t.findings, t.source.findingsOf(t.Name()).Of(findingsKey(t.Name())))
 }
 
 // bare returns the column that e is, or nil.
@@ -111,11 +117,18 @@ func (t *table) run(ctx context.Context, within *pool.Snapshot, statement dialec
 }
 
 // hasRow reports whether any row meets two conditions, of which the first may be empty.
-func (t *table) hasRow(ctx context.Context, allocator memory.Allocator, where, test string) (found bool, err error) {
-	probe := t.scan().WithColumns(nil).(*scan)
-	probe.query, _ = probe.query.WithSplit("", where).WithLimit(pushdown.Limit{Rows: 1})
+func (t *table) hasRow(ctx context.Context, allocator memory.Allocator, where, test string) (bool, error) {
+	s := t.scan()
+	s.query = s.query.WithSplit("", where)
+	return s.hasRow(ctx, allocator, test)
+}
+
+// hasRow reports whether any of the scan's rows meets a condition.
+func (s *scan) hasRow(ctx context.Context, allocator memory.Allocator, test string) (found bool, err error) {
+	probe := s.WithColumns(nil).(*scan)
+	probe.query, _ = probe.query.WithLimit(pushdown.Limit{Rows: 1})
 	statement := probe.statement(dialect.Part{Where: test}, pushdown.ReadOptions{Allocator: allocator})
-	err = t.run(ctx, nil, statement, func(batch arrow.RecordBatch) error {
+	err = s.table.run(ctx, nil, statement, func(batch arrow.RecordBatch) error {
 		defer batch.Release()
 		found = found || batch.NumRows() > 0
 		return nil
@@ -124,25 +137,32 @@ func (t *table) hasRow(ctx context.Context, allocator memory.Allocator, where, t
 }
 
 // Keys implements [pushdown.Keyed].
-func (t *table) Keys(ctx context.Context) (keys []pushdown.KeyColumn, _ error) {
-	rows, err := borrow(ctx, t.source, func(conn dialect.Conn) ([][]string, error) { return conn.Keys(ctx, t.Name()) })
+func (t *table) Keys(ctx context.Context) ([]pushdown.KeyColumn, error) {
+	keys, err := t.source.keys(ctx, t.Name())
+	for i, key := range keys {
+		if at := slices.IndexFunc(t.columns, func(c *dialect.Column) bool { return c.Name == key.Column }); at >= 0 && key.Table == t.Name() {
+			keys[i].Column = t.columns[at].Field.Name
+		}
+	}
+	return keys, err
+}
+
+func (s *source) keys(ctx context.Context, name pushdown.TableName) (keys []pushdown.KeyColumn, _ error) {
+	rows, err := borrow(ctx, s, func(conn dialect.Conn) ([][]string, error) { return conn.Keys(ctx, name) })
 	if err != nil {
-		return nil, t.blame(err)
+		return nil, blame(name, err)
 	}
 	for _, row := range rows {
 		position, err := strconv.Atoi(row[0])
 		if err != nil {
-			return nil, t.blame(err)
+			return nil, blame(name, err)
 		}
 		key := pushdown.KeyColumn{KeyPart: keyPart(row[1:]), Position: position}
 		if target := keyPart(row[5:]); target.Table.Table != "" {
 			key.References, key.OnUpdate, key.OnDelete = &target, row[9], row[10]
 		}
-		if at := slices.IndexFunc(t.columns, func(c *dialect.Column) bool { return c.Name == key.Column }); at >= 0 && key.Table == t.Name() {
-			key.Column = t.columns[at].Field.Name
-		}
 		// A database's catalog may ignore case where its tables do not.
-		if key.Table == t.Name() || key.References != nil && key.References.Table == t.Name() {
+		if key.Table == name || key.References != nil && key.References.Table == name {
 			keys = append(keys, key)
 		}
 	}

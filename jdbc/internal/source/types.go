@@ -39,7 +39,7 @@ func (t *table) settleTypes(ctx context.Context) error {
 		return nil
 	}
 	s.sample(ctx, t.remote, inferred)
-	t.findings = s.findings.Of(findingsKey(t.Name()))
+	t.findings = s.findingsOf(t.Name()).Of(findingsKey(t.Name()))
 	for _, column := range inferred {
 		t.seen[column.Name] = seenIn(t.findings, column)
 		*column, _ = s.dialect.Infer(*column, t.seen[column.Name]) // a value that it cannot hold fails its reader

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -16,9 +15,10 @@ import (
 )
 
 var (
-	_ pushdown.Writable = (*source)(nil)
-	_ pushdown.Inferred = (*table)(nil)
-	_ pushdown.Rewriter = (*writer)(nil)
+	_ pushdown.Writable    = (*source)(nil)
+	_ pushdown.Constrainer = (*source)(nil)
+	_ pushdown.Inferred    = (*table)(nil)
+	_ pushdown.Rewriter    = (*writer)(nil)
 )
 
 // writer gathers a write's rows, and unless it is a rewrite touches the database
@@ -38,8 +38,8 @@ type writer struct {
 	queue  spill.Queue
 	rows   int64
 
-	// While unwatch is set, tx belongs to the goroutine that it stops.
-	tx      dialect.Transaction
+	// tx is the source's transaction, or else the write's own once that has begun.
+	tx      *transaction
 	locked  []dialect.Column
 	unwatch func() error
 }
@@ -53,10 +53,10 @@ func (s *source) BeginWrite(ctx context.Context, write pushdown.Write, options p
 	}
 	allocator := cmp.Or(options.Allocator, memory.DefaultAllocator)
 	w := &writer{
-		ctx: ctx, source: s, write: write, intent: dialect.Intent{Name: write.Table}, table: t,
+		ctx: ctx, source: s, tx: s.within, write: write, intent: dialect.Intent{Name: write.Table}, table: t,
 		loss: lossCheck{ctx: ctx, table: t, allocator: allocator}, queue: spill.Queue{Dir: options.SpillDir, Allocator: allocator},
 	}
-	w.change = dialect.Change{Schema: write.Schema, Types: map[string]string{}, Exact: write.Batch != nil, Batches: w.replay}
+	w.change = dialect.Change{Schema: write.Schema, Exact: write.Batch != nil, Batches: replay(ctx, &w.queue)}
 	if creates {
 		err = w.define()
 	} else {
@@ -73,8 +73,7 @@ func (s *source) DropTable(ctx context.Context, name pushdown.TableName, _ bool)
 	if err != nil {
 		return err
 	}
-	defer s.pool.Hurry()()
-	w := &writer{ctx: ctx, source: s, table: t, intent: dialect.Intent{Name: t.Name(), Verb: dialect.Drop}}
+	w := &writer{ctx: ctx, source: s, tx: s.within, table: t, intent: dialect.Intent{Name: t.Name(), Verb: dialect.Drop}}
 	defer func() { _ = w.Close() }() // it holds no rows
 	return w.Commit()
 }
@@ -82,11 +81,11 @@ func (s *source) DropTable(ctx context.Context, name pushdown.TableName, _ bool)
 // target refuses a view. It describes the table afresh unless the write has seen it,
 // as its rows are then shaped by that description, which the lock will check.
 func (s *source) target(ctx context.Context, name pushdown.TableName, seen pushdown.Table) (*table, error) {
-	if isBatchTable(name) {
-		return nil, pushdown.Errorf(pushdown.PermissionDenied, "%s records which batches of streams are written, and only they change it", dialect.BatchTableName)
+	if err := checkNotBatchTable(name); err != nil {
+		return nil, err
 	}
 	t, ok := seen.(*table)
-	if !ok {
+	if !ok || t.source != s {
 		s.forgetAll()
 		found, err := s.Table(ctx, name)
 		if err != nil {
@@ -117,41 +116,32 @@ func (w *writer) define() error {
 	case w.table != nil:
 		w.intent.Name, w.intent.Verb = w.table.Name(), dialect.Replace
 	default:
-		if err := w.findSchema(); err != nil {
+		schema, err := w.source.findSchema(w.ctx, w.intent.Name.Schema)
+		if w.intent.Name.Schema = cmp.Or(schema, w.intent.Name.Schema); err != nil {
 			return err
 		}
 	}
-	names := []string{w.intent.Name.Schema, w.intent.Name.Table}
-	for _, field := range w.write.Schema.Fields() {
-		if names, w.change.Types[field.Name] = append(names, field.Name), w.source.dialect.ColumnType(field); w.change.Types[field.Name] == "" {
-			return pushdown.Errorf(pushdown.Unimplemented, "column %q: the database has no type for %s; cast it, as to VARCHAR or JSON",
-				field.Name, pushdown.TypeName(field))
-		}
-	}
-	return w.source.dialect.CheckNames(w.intent.Name.Schema, names)
+	return w.source.declareColumns(w.intent.Name, &w.change, w.write.Constraints)
 }
 
-// findSchema spells a new table's schema as the database does.
-func (w *writer) findSchema() error {
-	names, err := w.source.Tables(w.ctx)
-	names, given := append(names, pushdown.TableName{Schema: w.source.DefaultSchema()}), w.intent.Name.Schema
-	if !slices.ContainsFunc(names, func(name pushdown.TableName) bool { return name.Schema == given }) {
-		if at := slices.IndexFunc(names, func(name pushdown.TableName) bool { return strings.EqualFold(name.Schema, given) }); at >= 0 {
-			w.intent.Name.Schema = names[at].Schema
+// fill says which of a table's columns a change's rows go to.
+func (t *table) fill(change *dialect.Change) error {
+	change.Columns, change.Types = t.byName, map[string]string{}
+	for _, field := range change.Schema.Fields() {
+		column := t.byName[field.Name]
+		if column == nil || column.Takes == nil && !pushdown.SameType(pushdown.AsResult(column.Field), pushdown.AsResult(field)) {
+			return dialect.ErrChanged
 		}
+		change.Types[field.Name] = column.RemoteType
 	}
-	return err
+	return nil
 }
 
 // match prepares a write to a table that exists.
 func (w *writer) match() (err error) {
-	w.intent.Name, w.change.Columns = w.table.Name(), w.table.byName
-	for _, field := range w.write.Schema.Fields() {
-		column := w.table.byName[field.Name]
-		if column == nil || column.Takes == nil && !pushdown.SameType(pushdown.AsResult(column.Field), pushdown.AsResult(field)) {
-			return dialect.ErrChanged
-		}
-		w.change.Types[field.Name] = column.RemoteType
+	w.intent.Name = w.table.Name()
+	if err := w.table.fill(&w.change); err != nil {
+		return err
 	}
 	switch w.intent.Verb = dialect.OverwritePart; {
 	case w.write.Mode == pushdown.OverwriteWritten:
@@ -189,7 +179,9 @@ func (w *writer) BeforeRead(planned []pushdown.Scan) error {
 			if err := w.begin(); err != nil {
 				return w.blame(w.end(err))
 			}
-			w.unwatch = watchLock(w.tx, w.end)
+			if w.source.within == nil { // whose query would share the lock
+				w.unwatch = watchLock(w.ctx, w.tx, w.intent)
+			}
 		}
 		if s.table.is(w.table) && !slices.EqualFunc(s.table.remote.Columns, w.locked, sameColumn) {
 			return w.blame(dialect.ErrChanged)
@@ -208,21 +200,28 @@ func (w *writer) Write(batch arrow.RecordBatch) error {
 			return blame(w.intent.Name, err)
 		}
 	}
-	if err := w.queue.Push(batch, pool.StreamMemory); err != nil {
+	return gather(&w.queue, batch)
+}
+
+func gather(queue *spill.Queue, batch arrow.RecordBatch) error {
+	if err := queue.Push(batch, pool.StreamMemory); err != nil {
 		return pushdown.Errorf(pushdown.ResourceExhausted, "cannot hold the rows until their commit: %w; free some disk space", err)
 	}
 	return nil
 }
 
-func (w *writer) replay(use func(arrow.RecordBatch) error) error {
-	for w.ctx.Err() == nil {
-		batch, err := w.queue.Pop()
-		if batch == nil {
-			return err
+// replay is a [dialect.Change.Batches].
+func replay(ctx context.Context, queue *spill.Queue) func(use func(arrow.RecordBatch) error) error {
+	return func(use func(arrow.RecordBatch) error) error {
+		for ctx.Err() == nil {
+			batch, err := queue.Pop()
+			if batch == nil {
+				return err
+			}
+			if err := func() error { defer batch.Release(); return use(batch) }(); err != nil {
+				return err
+			}
 		}
-		if err := func() error { defer batch.Release(); return use(batch) }(); err != nil {
-			return err
-		}
+		return context.Cause(ctx)
 	}
-	return context.Cause(w.ctx)
 }
