@@ -173,7 +173,7 @@ func (t *transaction) version(ctx context.Context, at table.Location) (*table.Ta
 	if err == nil {
 		p.like = version
 	}
-	return version, err
+	return version, table.AsConflict(err)
 }
 
 // open pins a table, if that is yet to be done. It needs none of its files to be readable.
@@ -271,6 +271,11 @@ func (t *transaction) Err() error { return t.drafts.Err() }
 func (t *transaction) Commit(ctx context.Context) error {
 	defer func() { _ = t.Close() }() // what it leaves, recovery removes
 	err := t.drafts.Commit(ctx)
+	if pushdown.CodeOf(err) == pushdown.Aborted { // so that the next try starts from a new listing
+		for _, p := range t.folders {
+			t.source.Expire(p.at.Name)
+		}
+	}
 	if err == nil && t.afterCommit != nil {
 		_ = t.drafts.Close() // likewise
 		for _, step := range t.afterCommit {

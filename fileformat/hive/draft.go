@@ -141,10 +141,10 @@ func (d *Draft) baseFiles() []storage.Entry {
 
 // with returns the snapshot with other files, in any order, and another record.
 func (s *snapshot) with(files []storage.Entry, table *journal.Table) (*snapshot, error) {
-	next, manifest := *s, *s.manifest
+	next, manifest := &snapshot{tables: s.tables, options: s.options, rules: s.rules, views: s.views}, *s.manifest
 	next.manifest, manifest.Files = &manifest, files
 	slices.SortFunc(files, func(a, b storage.Entry) int { return strings.Compare(a.Path, b.Path) })
-	return &next, next.setRecord(table)
+	return next, next.setRecord(table)
 }
 
 // operation sums up the statements, and is empty if they come to nothing.

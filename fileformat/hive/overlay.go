@@ -35,10 +35,10 @@ func (t *Transaction) Load(ctx context.Context, table tableformat.Table) (tablef
 			return nil, err
 		}
 	}
-	lister, seen := *t.tables.Lister, *t.tables
+	lister := *t.tables.Lister
 	lister.Store = t.Store()
-	seen.Lister, seen.drafts, table.Store = &lister, t.drafts, lister.Store
-	return seen.Load(ctx, table, nil)
+	table.Store = lister.Store
+	return (&Tables{Lister: &lister, Journals: t.tables.Journals, drafts: t.drafts}).Load(ctx, table, nil)
 }
 
 // draftOf returns the draft whose folder is a path or holds it, or nil.

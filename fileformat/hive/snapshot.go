@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -34,6 +35,8 @@ type Tables struct {
 
 	// drafts take the place of their folders' journals, where a transaction lists its own files.
 	drafts map[string]*Draft
+	// news counts the listings that found a journal further on than it was known to be.
+	news atomic.Int64
 }
 
 // snapshot is a listing as of one entry of each journal that it depends on.
@@ -44,6 +47,8 @@ type snapshot struct {
 	rules    partitioning.Rules
 	views    views
 	record   *record // nil unless a journal describes the table
+	// checkedAt is the count of news when the views were last known to be current.
+	checkedAt atomic.Int64
 }
 
 // Load implements [tableformat.Loader].
@@ -52,12 +57,21 @@ func (h *Tables) Load(ctx context.Context, table tableformat.Table, previous tab
 	if earlier, ok := previous.(*snapshot); ok {
 		known = earlier.views
 	}
+	before, news := known, h.news.Load()
 	for range listingTries {
 		if known, err = h.takeViews(ctx, table, known); err != nil {
 			return nil, err
 		}
 		if loaded, err = h.list(ctx, table, known, previous); err == nil || !errors.Is(err, journal.ErrChanged) && known.areCurrent(ctx) {
 			break
+		}
+	}
+	if s, ok := loaded.(*snapshot); ok {
+		s.checkedAt.Store(news)
+	}
+	for folder, view := range known {
+		if err == nil && !view.Empty() && (before[folder] == nil || !before[folder].Same(view)) {
+			h.news.Add(1)
 		}
 	}
 	return loaded, err
@@ -157,13 +171,19 @@ func (s *snapshot) Same(other tableformat.Snapshot) bool {
 
 // Outdated spares a read-only bucket three round trips a query for a table that no
 // gateway has ever written. Its first commit then shows as another tool's files do,
-// with the next listing; until then the old listing is a whole table.
+// with the next listing; until then the old listing is a whole table. A commit that
+// was seen in another table ends the trust, as it may have changed this one too.
 func (s *snapshot) Outdated(ctx context.Context) bool {
-	trusted := s.tables.ReadOnly && !s.tables.Journals.Local()
+	news := s.tables.news.Load()
+	trusted := s.tables.ReadOnly && !s.tables.Journals.Local() && s.checkedAt.Load() == news
 	for _, view := range s.views {
 		trusted = trusted && view.Empty()
 	}
-	return !trusted && !s.views.areCurrent(ctx)
+	if !trusted && !s.views.areCurrent(ctx) {
+		return true
+	}
+	s.checkedAt.Store(news)
+	return false
 }
 
 // Changes implements [tableformat.History] for the gateway's own commits.

@@ -103,6 +103,7 @@ func (t *Transaction) Reserve(ctx context.Context, table tableformat.Table, faul
 	if d.view, err = t.tables.checkVacant(ctx, table); err != nil {
 		return nil, err
 	}
+	t.instant.Start()
 	t.add(d)
 	return d, nil
 }

@@ -28,11 +28,19 @@ type cursor struct {
 	number int64
 }
 
+// Start makes the instant now, unless a table has been read.
+func (n *Instant) Start() {
+	if n.isLater == nil {
+		n.isLater, n.began = map[string]bool{}, time.Now()
+	}
+}
+
 // Rewind returns a view as of the instant, and the commits that it undoes, newest first.
 // It fails if their files are gone.
 func (n *Instant) Rewind(ctx context.Context, v *View) (*View, []tableformat.Commit, error) {
 	if n.isLater == nil {
-		n.isLater, n.began = map[string]bool{v.state.Writer: v.state.Step != committed}, time.Now()
+		n.Start()
+		n.isLater[v.state.Writer] = v.state.Step != committed
 		n.cursors = append(n.cursors, &cursor{v, v.head.number})
 		return v, nil, nil
 	}

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -114,13 +115,26 @@ func (j Journal) tellFollowers(ctx context.Context, at head) error {
 	for _, each := range at.Followers {
 		other, reachable := j.follow(each.link)
 		if !reachable {
-			return errOutOfReach
+			return j.outOfReach(ctx, at.Writer)
 		}
 		if err := other.tell(ctx, each); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// outOfReach waits for a writer that can still tell its followers itself.
+func (j Journal) outOfReach(ctx context.Context, writer string) error {
+	release, dead, err := j.store.Seize(ctx, j.marker(writer))
+	if err != nil || !dead {
+		return cmp.Or(err, errBusy)
+	}
+	release()
+	if left, err := j.has(ctx, j.marker(writer)); err != nil || !left {
+		return err
+	}
+	return errOutOfReach
 }
 
 func (j Journal) tell(ctx context.Context, own follower) error {

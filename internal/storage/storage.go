@@ -132,9 +132,16 @@ type Store interface {
 	Seize(ctx context.Context, marker string) (release func(), ok bool, err error)
 }
 
+// ChangedError is a read's failure when a file is no longer the version that was listed.
+type ChangedError struct {
+	error
+	Path string
+}
+
+func (e ChangedError) Unwrap() error { return e.error }
+
 func changed(path, how string) error {
-	return pushdown.Errorf(pushdown.FailedPrecondition,
-		"file %q %s after the query was planned; run the query again", path, how)
+	return ChangedError{pushdown.Errorf(pushdown.FailedPrecondition, "file %q %s after the query was planned; run the query again", path, how), path}
 }
 
 // Open returns the store at a local path, or at an s3:// URL, which Hadoop also spells

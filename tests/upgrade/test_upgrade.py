@@ -76,6 +76,21 @@ def test_tables_and_views_are_read_and_written(project):
         assert not list(project.glob("lake/sales/**/*.parquet"))
 
 
+def test_one_transaction_changes_tables_of_both_versions(project):
+    with serving(project) as ops:
+        run(ops, "BEGIN")
+        run(ops, "DELETE FROM copied WHERE id = 1")
+        run(ops, "UPDATE sales SET region = 'us' WHERE id = 1")
+        run(ops, "ALTER TABLE unfilled ADD COLUMN note VARCHAR")
+        run(ops, "ALTER TABLE sales RENAME TO sold")
+        run(ops, "COMMIT")
+        run(ops, "OPTIMIZE sold")
+    with serving(project) as ops:
+        assert ids(ops, "copied") == [2, 3]
+        assert ids(ops, "sold WHERE region = 'us'") == [1, 4]
+        assert run(ops, "DESCRIBE unfilled")[-1][0] == "note"
+
+
 def test_a_client_resumes_with_its_open_batch(project):
     add_event(project, 4)
     with serving(project) as ops:

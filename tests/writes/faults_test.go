@@ -194,7 +194,7 @@ func TestKilledAtEveryStep(t *testing.T) {
 // A disk may fail one write, or stay full for all that need room.
 func TestFullDiskAtEveryStep(t *testing.T) {
 	full := pushdown.Errorf(pushdown.ResourceExhausted, "%w", syscall.ENOSPC)
-	eachScenario(t, func(t *testing.T, _ string, s scenario) {
+	eachScenario(t, func(t *testing.T, name string, s scenario) {
 		for _, lasting := range []bool{false, true} {
 			for step, left := 0, -1; left < 0; step++ {
 				root, store := s.newLake(t), &stepped{}
@@ -217,7 +217,10 @@ func TestFullDiskAtEveryStep(t *testing.T) {
 					equal(t, seen, s.before)
 				}
 				if store.before = nil; seen == s.before && step%2 == 0 { // it needs no restart
-					must(t, s.run(source))
+					if err = s.run(source); name == "rename" && pushdown.CodeOf(err) == pushdown.Aborted {
+						err = s.run(source) // its recovery unlinked the files, which looks like a change to them
+					}
+					must(t, err)
 					seen = s.after
 				}
 				equal(t, s.restart(t, root), seen)

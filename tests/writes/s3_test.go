@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/parquet-go/parquet-go"
 	"golang.org/x/sync/errgroup"
 
 	"flightgate/fileformat"
@@ -114,6 +115,7 @@ func s3Transactions(t *testing.T) {
 	lake, writes := lakesInBucket(t), fileformat.Options{Writable: true}
 	exerciseTransactions(t, lake("steps", writes), lake("steps", fileformat.Options{}))
 	exerciseSchemas(t, lake("schemas", writes))
+	s3ReaderOfAnotherToolsTable(t, func(options fileformat.Options) *fileformat.Source { return lake("trust", options) })
 	for _, name := range []string{"edit", "alter", "compact", "rename", "archive", "restore"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -126,6 +128,23 @@ func s3Transactions(t *testing.T) {
 			equal(t, fmt.Sprint(outcomes), fmt.Sprint(map[string]bool{s.before: true, s.after: true}))
 		})
 	}
+}
+
+// A read-only gateway trusts its listing of a table without a journal, but not beside news of another.
+func s3ReaderOfAnotherToolsTable(t *testing.T, source func(fileformat.Options) *fileformat.Source) {
+	store := &stepped{}
+	source(store.options())
+	file, err := store.Create(t.Context(), "events/p=a/0.parquet")
+	must(t, err)
+	must(t, parquet.Write(file, []idRow{{1}}))
+	must(t, file.Close())
+	writer, reader := source(fileformat.Options{Writable: true}), source(fileformat.Options{})
+	must(t, together(creating("archive", ""))(writer))
+	equal(t, stateOf(t, reader), "1:a; archive ")
+	must(t, together(appending("events", "2:a"), appending("archive", "2:a"))(writer))
+	_, err = reader.Table(t.Context(), named("archive"))
+	must(t, err)
+	equal(t, stateOf(t, reader), "1:a 2:a; archive 2:a")
 }
 
 // leaseless takes every writer's lease to have run out.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"golang.org/x/sync/errgroup"
 
 	"flightgate/fileformat"
 	"flightgate/pushdown"
@@ -178,15 +179,50 @@ func TestTableReadLaterIsOfTheSameInstant(t *testing.T) {
 	root := t.TempDir()
 	source := writable(t, root)
 	must(t, together(creating("events", "1:a"), creating("archive", "2:a"), creating("history", "3:a"))(source))
-	first, second := started(t, source, appending("events", "4:a")), started(t, source, appending("events", "4:a"))
+	first, second := started(t, source, creating("fresh", "")), started(t, source, appending("events", "4:a"))
 	must(t, together(appending("events", "5:a"), appending("archive", "5:a"))(source))
 	must(t, together(appending("history", "6:a"), addingColumn("history", "note"))(source))
-	equal(t, stateOf(t, first), "1:a 4:a; archive 2:a; history 3:a")
+	equal(t, stateOf(t, first), "1:a; archive 2:a; history 3:a")
 
 	must(t, together(deleting("archive", 2))(source))
 	_, err := state(second)
 	fails(t, err, pushdown.Aborted, "since the transaction began")
 	must(t, second.Commit(t.Context()))
+}
+
+func TestFileThatIsGoneIsAConflict(t *testing.T) {
+	source := writable(t, scenarios["append"].newLake(t))
+	within := started(t, source, creating("archive", ""))
+	equal(t, stateOf(t, within), firstRows+"; archive ")
+	must(t, together(deleting("events", 1))(source))
+	_, err := state(within)
+	fails(t, err, pushdown.Aborted, "run the transaction again")
+	fails(t, deleting("events", 1)(t.Context(), within), pushdown.Aborted, "run the transaction again")
+}
+
+// Transactions that each move a row between two tables, from several gateways, lose none.
+func TestRacingTransactions(t *testing.T) {
+	t.Parallel()
+	root := t.TempDir()
+	must(t, together(creating("events", "0:a 1:a 2:a 3:a 4:b 5:b 6:b 7:b"), creating("archive", "8:a 9:a"))(writable(t, root)))
+	var movers errgroup.Group
+	for id := range int64(10) {
+		source, from, to, row := writable(t, root), "events", "archive", fmt.Sprint(id, ":a")
+		if id >= 8 {
+			from, to = to, from
+		}
+		movers.Go(func() error {
+			for {
+				if err := together(appending(to, row), deleting(from, id))(source); pushdown.CodeOf(err) != pushdown.Aborted {
+					return err
+				}
+			}
+		})
+	}
+	must(t, movers.Wait())
+	const want = "8:a 9:a; archive 0:a 1:a 2:a 3:a 4:a 5:a 6:a 7:a"
+	equal(t, stateOf(t, readOnly(t, root)), want)
+	tidy(t, root, want)
 }
 
 // A statement that stands alone goes by no clock, and still never sees half of a commit.

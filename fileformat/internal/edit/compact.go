@@ -84,7 +84,9 @@ func choose(ctx context.Context, t scan.Table, options pushdown.CompactionOption
 	return chosen, nil
 }
 
-func (c *compaction) named(err error) error { return table.Fault(c.revision.Table().Name().Table, err) }
+func (c *compaction) named(err error) error {
+	return table.Fault(c.revision.Table().Name().Table, table.AsConflict(err))
+}
 
 func (c *compaction) Rows() pushdown.Table {
 	if c.chosen == nil {

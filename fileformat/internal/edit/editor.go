@@ -57,7 +57,9 @@ func Begin(ctx context.Context, revision write.Revision, options pushdown.EditOp
 	return e, nil
 }
 
-func (e *editor) named(err error) error { return table.Fault(e.table.Name().Table, err) }
+func (e *editor) named(err error) error {
+	return table.Fault(e.table.Name().Table, table.AsConflict(err))
+}
 
 func (e *editor) Table() pushdown.Table { return e.table }
 

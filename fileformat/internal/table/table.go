@@ -2,6 +2,7 @@ package table
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -136,6 +137,18 @@ func (t *Table) HasFooters() bool { return filestore.HasFooters(t.Format) }
 func (t *Table) Failed(ctx context.Context, err error) error {
 	if ctx.Err() == nil && pushdown.CodeOf(err) != pushdown.ResourceExhausted {
 		t.Tracker.Expire()
+	}
+	if t.Tracker.Pinned() {
+		t.Tracker.Shared().Expire()
+		return AsConflict(err)
+	}
+	return err
+}
+
+// AsConflict is for an error within a transaction, which can never read a file that has changed.
+func AsConflict(err error) error {
+	if changed, ok := errors.AsType[storage.ChangedError](err); ok {
+		return pushdown.Errorf(pushdown.Aborted, "another writer has changed or removed file %q since the transaction read its table; run the transaction again", changed.Path)
 	}
 	return err
 }
