@@ -15,7 +15,7 @@ from adbc_driver_manager import Error
 from tests.harness import run, running
 
 from .files import write
-from .test_writes import data_files
+from .test_writes import as_update, data_files
 
 ROWS, GROUP = 30_000, 10_240
 SOURCE = f"""
@@ -118,7 +118,8 @@ def test_another_writers_rows_keep_their_values_and_order(db, table, writer):
         native.execute(f"CREATE TABLE t AS {SOURCE}")
         types = native.sql(f"FROM '{table}/*.parquet'").types
         for sql in STATEMENTS:
-            assert run(db, sql.format(table.name)) == native.execute(sql.format("t")).fetchall()
+            [(count,)] = native.execute(sql.format("t")).fetchall()
+            assert as_update(db, sql.format(table.name)) == count
             [file] = data_files(table)
             expected = native.sql("FROM t ORDER BY id").to_arrow_table()
             assert stored(file).cast(expected.schema).equals(expected), sql
@@ -154,9 +155,9 @@ def test_only_files_with_a_match_are_touched(db, table):
             ids = [day * 100 + part * 10 + n for n in range(3)]
             write(table / f"day={day}/{part}.parquet", id=ids, v=["old"] * 3)
     before = contents(table)
-    assert run(db, f"UPDATE {table.name} SET v = 'new' WHERE id + 1 = 212") == [(1,)]
-    assert run(db, f"DELETE FROM {table.name} WHERE id // 10 = 30") == [(3,)]
-    assert run(db, f"DELETE FROM {table.name} WHERE id = 7") == [(0,)]
+    assert as_update(db, f"UPDATE {table.name} SET v = 'new' WHERE id + 1 = 212") == 1
+    assert as_update(db, f"DELETE FROM {table.name} WHERE id // 10 = 30") == 3
+    assert as_update(db, f"DELETE FROM {table.name} WHERE id = 7") == 0
     after = contents(table)
     assert set(before) - set(after) == {table / "day=2/1.parquet", table / "day=3/0.parquet"}
     [new] = set(after) - set(before)
@@ -169,10 +170,10 @@ def test_a_partition_is_deleted_by_its_footers(db, table):
     for day in 1, 2:  # whose pages then cannot be read
         with (table / f"day={day}/a.parquet").open("r+b") as file:
             file.write(b"PAR1" + b"\xff" * 100)
-    assert run(db, f"DELETE FROM {table.name} WHERE day % 2 = 0") == [(200,)]
-    assert run(db, f"DELETE FROM {table.name} WHERE day < 2") == [(100,)]
+    assert as_update(db, f"DELETE FROM {table.name} WHERE day % 2 = 0") == 200
+    assert as_update(db, f"DELETE FROM {table.name} WHERE day < 2") == 100
     assert data_files(table) == [table / "day=3/a.parquet"]
-    assert run(db, f"TRUNCATE {table.name}") == [(300,)]
+    assert as_update(db, f"TRUNCATE {table.name}") == 300
     assert data_files(table) == []
 
 
@@ -180,8 +181,8 @@ def test_rows_move_between_partitions(db, table):
     write(table / "day=1/a.parquet", id=[1, 2, 3, 4], v=[[1], [2], [3], None])
     write(table / "day=2/a.parquet", id=[5], v=[[5]])
     sql = f"UPDATE {table.name} SET day = nullif(id % 3, 0), id = id * 10 WHERE id != 4"
-    assert run(db, sql) == [(4,)]
-    assert run(db, f"UPDATE {table.name} SET day = 9 WHERE id = 30") == [(1,)]
+    assert as_update(db, sql) == 4
+    assert as_update(db, f"UPDATE {table.name} SET day = 9 WHERE id = 30") == 1
     found = sorted((f.parent.name, *stored(f).to_pydict().values()) for f in data_files(table))
     assert found == [
         ("day=1", [10, 4], [[1], None]),
@@ -195,7 +196,7 @@ def test_files_that_lack_columns_or_have_narrower_types(db, table):
     narrow = {"id": pa.array([1, 2], pa.int16()), "s": [{"a": 1}, None]}
     write(table / "a.parquet", **narrow, amount=[Decimal("1.5"), None])
     write(table / "b.parquet", s=[{"a": 3, "b": "x"}], id=[3], amount=[Decimal("10.25")], v=["b"])
-    assert run(db, f"UPDATE {table.name} SET v = 'set', id = 1e12 WHERE id = 2") == [(1,)]
+    assert as_update(db, f"UPDATE {table.name} SET v = 'set', id = 1e12 WHERE id = 2") == 1
     [new] = set(data_files(table)) - {table / "b.parquet"}
     assert stored(new).to_pylist() == [
         {"id": 1, "s": {"a": 1, "b": None}, "amount": Decimal("1.50"), "v": None},
@@ -229,7 +230,7 @@ def test_a_file_that_reading_would_spoil_can_only_go_whole(db, table):
         with pytest.raises(Error, match="GeoParquet"):
             run(db, sql.format(table.name))
         assert contents(table) == before
-    assert run(db, f"DELETE FROM {table.name} WHERE id % 10 < 5") == [(2,)]
+    assert as_update(db, f"DELETE FROM {table.name} WHERE id % 10 < 5") == 2
     assert data_files(table) == []
 
 
@@ -259,7 +260,7 @@ def test_a_merge_of_ten_million_rows_in_little_memory(tmp_path):
     arguments = ("serve", "--config", config, tmp_path / "lake", "--writable", "lake")
     with running(*arguments, state=tmp_path / "state") as gateway, gateway.connect() as db:
         merge = "MERGE INTO t USING s USING (id) WHEN MATCHED THEN UPDATE"
-        assert run(db, merge + " WHEN NOT MATCHED THEN INSERT") == [(count,)]
+        assert as_update(db, merge + " WHEN NOT MATCHED THEN INSERT") == count
         status = Path(f"/proc/{gateway.process.pid}/status").read_text()
     peak = int(status.split("VmHWM:")[1].split()[0])
     print(f"peak memory: {peak >> 10} MiB")

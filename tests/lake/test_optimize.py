@@ -12,6 +12,7 @@ from tests.harness import empty_bucket, run, running
 
 from .files import fails
 from .test_streaming import status
+from .test_writes import as_update
 
 
 class Site:
@@ -41,6 +42,9 @@ class Table:
 
     def run(self, sql):
         return run(self.site.db, self.spelt(sql))
+
+    def optimize(self, clauses=""):
+        return as_update(self.site.db, f"OPTIMIZE {self.name} {clauses}")
 
     def spelt(self, sql):
         return sql.replace("@", self.name)
@@ -111,16 +115,21 @@ def t(site):
     return Table(site)
 
 
+# For what does not depend on the store.
+on_disk = pytest.mark.parametrize("site", ["disk"], indirect=True)
+
+
+@on_disk
 def test_chosen_partitions_are_merged_once(t):
     t.add(3, 1, 2)
     t.add(4, 5, day=2)
     t.add(6, day=3)
     single = t.paths()[-1]
-    assert t.run("OPTIMIZE @ WHERE day % 2 = 1") == [(3,)]
+    assert t.optimize("WHERE day % 2 = 1") == 3
     assert sorted(map(sorted, t.stored())) == [[1, 2, 3], [4], [5], [6]]
-    assert t.run("OPTIMIZE @") == [(2,)]
+    assert t.optimize() == 2
     merged = t.paths()
-    assert t.run("OPTIMIZE @") == [(0,)]
+    assert t.optimize() == 0
     assert t.paths() == merged
     assert merged[-1] == single
     t.run("OPTIMIZE @ ORDER BY id DESC")
@@ -128,15 +137,16 @@ def test_chosen_partitions_are_merged_once(t):
     fails(t.site.db, t.spelt("OPTIMIZE @ WHERE id = 1"), "partition columns (day)")
 
 
+@on_disk
 def test_files_end_near_the_target_size(site):
     t = Table(site, "WITH (target_file_size = '200KiB')")
     for n in range(8):
         t.run(f"INSERT INTO @ SELECT hash(i, {n}) >> 1, 1 FROM range(10000) r(i)")
     before = sorted(n for ids in t.stored() for n in ids)
-    assert t.run("OPTIMIZE @") == [(80_000,)]
+    assert t.optimize() == 80_000
     assert 2 <= len(t.paths()) <= 4
     assert sorted(n for ids in t.stored() for n in ids) == before
-    assert t.run("OPTIMIZE @") == [(0,)]
+    assert t.optimize() == 0
 
 
 def test_a_planned_query_finishes_on_any_gateway(t, site):
@@ -149,7 +159,7 @@ def test_a_planned_query_finishes_on_any_gateway(t, site):
         [endpoint] = client.get_flight_info(query).endpoints
         under_way = client.do_get(endpoint.ticket)
         first = under_way.read_chunk().data
-        assert t.run("OPTIMIZE @") == [(3_000_000,)]
+        assert t.optimize() == 3_000_000
         assert sum(first[0].to_pylist() + under_way.read_all()[0].to_pylist()) == expected
         assert sum(client.do_get(endpoint.ticket).read_all()[0].to_pylist()) == expected
 
@@ -161,12 +171,12 @@ def test_a_stream_gives_each_row_once_over_two_compactions(t, read):
     assert t.drain() == list(range(read))
     t.add(*range(read, 3))
     t.add(3, 4, day=2)
-    t.run("OPTIMIZE @")
+    t.optimize()
     t.add(5, 0)
-    t.run("OPTIMIZE @")
+    t.optimize()
     assert t.drain() == sorted([*range(read, 6), 0])
     t.add(6)
-    t.run("OPTIMIZE @")
+    t.optimize()
     assert t.drain() == [6]
     t.run("DROP STREAM s_@")
     t.stream()
@@ -179,11 +189,11 @@ def test_an_open_batch_is_replayed_after_a_restart(t, site):
     [batch] = t.begin()
     first = t.read(batch)
     t.add(4)
-    t.run("OPTIMIZE @")
+    t.optimize()
     assert t.read(batch) == first
     site.restart()
     t.add(5)
-    t.run("OPTIMIZE @")
+    t.optimize()
     assert (t.begin(), t.read(batch)) == ([batch], first)
     assert t.drain() == [1, 2, 3, 4, 5]
     t.expire()
@@ -192,25 +202,27 @@ def test_an_open_batch_is_replayed_after_a_restart(t, site):
     assert t.drain() == [6]
 
 
+@on_disk
 def test_rows_that_come_again_after_it_are_new(t):
     ids = range(100)
     t.put("a", *ids)
     t.stream()
     assert t.drain() == [*ids]
     t.put("b", *range(100, 200))
-    t.run("OPTIMIZE @")
+    t.optimize()
     assert t.drain() == [*range(100, 200)]
     t.put("c", *ids)
     assert t.drain() == [*ids]
 
 
+@on_disk
 def test_a_stream_of_one_folder_gets_no_row_of_another(t):
     t.add(1)
     t.stream(query="FROM '@/day=1/*.parquet'")
     assert t.drain() == [1]
     t.add(2)
     t.add(3, 4, day=2)
-    t.run("OPTIMIZE @")
+    t.optimize()
     t.run("DELETE FROM @ WHERE id = 3")
     assert t.drain() == [2]
 
@@ -220,7 +232,7 @@ def test_files_that_expired_unread_stop_a_stream(t):
     t.stream()
     assert t.drain() == [1]
     t.add(2)
-    t.run("OPTIMIZE @")
+    t.optimize()
     t.expire()
     t.stops("compacted with others and deleted", "'repeat'")
     t.allow("repeat")
@@ -229,7 +241,7 @@ def test_files_that_expired_unread_stop_a_stream(t):
     t.allow("fail")
     t.add(3)
     [batch] = t.begin()
-    t.run("OPTIMIZE @")
+    t.optimize()
     t.expire()
     fails(t.site.db, t.spelt(f"FROM read_batch('s_@', {batch})"), "DataLoss")
 
@@ -247,6 +259,7 @@ MERGE = "MERGE INTO @ USING (VALUES ({}, 1)) s(id, day) USING (id) WHEN NOT MATC
         (MERGE.format(1) + " WHEN MATCHED THEN DELETE", "repeat", [2]),
     ],
 )
+@on_disk
 def test_changed_rows_stop_a_stream(t, change, choice, then):
     t.run("INSERT INTO @ VALUES (0, 1), (1, 1), (2, 1), (3, 2)")
     t.run("DELETE FROM @ WHERE id = 0")
@@ -265,6 +278,7 @@ def test_changed_rows_stop_a_stream(t, change, choice, then):
     assert t.drain() == [9]
 
 
+@on_disk
 def test_a_merge_that_only_inserts_is_an_append(t):
     t.add(1)
     t.stream()
@@ -273,6 +287,7 @@ def test_a_merge_that_only_inserts_is_an_append(t):
     assert t.drain() == [2]
 
 
+@on_disk
 def test_rows_that_change_before_they_are_read_stop_it_too(t):
     t.stream()
     assert t.drain() == []
