@@ -172,7 +172,7 @@ func (l *lowering) change(clause statement.Clause) (_ *change, err error) {
 			names = append(names, column.name)
 		}
 	}
-	if names == nil && values != nil {
+	if names == nil && len(values) > 0 {
 		for _, column := range l.existing {
 			names = append(names, column.Name)
 		}
