@@ -3,6 +3,7 @@ package tableformat
 import (
 	"iter"
 	"slices"
+	"sync/atomic"
 
 	"flightgate/fileformat/internal/predicate"
 	"flightgate/internal/storage"
@@ -29,6 +30,8 @@ type Partition struct {
 	Name   string
 	Values []pushdown.Value
 	Files  []storage.Entry
+
+	rows []atomic.Int64 // of each file
 }
 
 // File is a file that may hold a matching row.
@@ -38,6 +41,8 @@ type File struct {
 	Statistics *Statistics // or nil
 	// Residual is what remains of the filters once the partition's values are known.
 	Residual []pushdown.Expr
+	// Rows is where a scan keeps the count from its footer, for as long as the index lasts. It starts at zero.
+	Rows *atomic.Int64
 }
 
 // NewIndex arranges some or all of a snapshot's files, given in order of path.
@@ -56,7 +61,11 @@ func NewIndex(snapshot Snapshot, files []storage.Entry, by Partitioner, keys []s
 		if err != nil {
 			return nil, err
 		}
-		known[name], x.Partitions = len(x.Partitions), append(x.Partitions, Partition{name, values, files[start:end:end]})
+		known[name], x.Partitions = len(x.Partitions), append(x.Partitions, Partition{Name: name, Values: values, Files: files[start:end:end]})
+	}
+	rows := make([]atomic.Int64, len(files))
+	for i, p := range x.Partitions {
+		x.Partitions[i].rows, rows = rows[:len(p.Files)], rows[len(p.Files):]
 	}
 	slices.SortStableFunc(x.Partitions, func(a, b Partition) int { return slices.CompareFunc(a.Values, b.Values, predicate.NullsLast) })
 	for block := range slices.Chunk(x.Partitions, blockPartitions) {
@@ -106,7 +115,7 @@ func (x *Index) Match(filters []pushdown.Expr) iter.Seq[File] {
 func (x *Index) matchIn(p *Partition, filters []pushdown.Expr, yield func(File) bool) (more bool) {
 	residual, possible := predicate.Fold(filters, x.keyBounds(func(key int) pushdown.Bounds { return pushdown.BoundsOf(p.Values[key]) }))
 	for i := 0; possible && i < len(p.Files); i++ {
-		file := File{&p.Files[i], p, x.snapshot.Statistics(p.Files[i].Path), residual}
+		file := File{&p.Files[i], p, x.snapshot.Statistics(p.Files[i].Path), residual, &p.rows[i]}
 		if (file.Statistics == nil || predicate.MayMatch(residual, file.Statistics.Bounds)) && !yield(file) {
 			return false
 		}

@@ -9,6 +9,7 @@ from pyarrow import fs
 from tests.access.users import LAKE, Served, outcome
 from tests.changes.stores import parquet_reader, sqlite_reader
 from tests.harness import run
+from tests.lake.test_writes import as_update
 
 COLUMNS = ["id", "region", "email", "n"]
 ROWS = [(1, "EU", "SECRET1", 1), (2, "EU", "SECRET2", 2), (3, "US", "SECRET3", 3)]
@@ -55,12 +56,12 @@ def tables(request, both):
 
 def test_only_visible_rows_change_and_masked_values_stay(tables):
     ana, stored = tables
-    assert run(ana, "UPDATE t SET n = length(email) + n") == [(2,)]
+    assert as_update(ana, "UPDATE t SET n = length(email) + n") == 2
     assert stored("t") == [(1, "EU", "SECRET1", 7), (2, "EU", "SECRET2", 8), ROWS[2]]
-    assert run(ana, "UPDATE t SET region = 'EU' WHERE id >= 2") == [(1,)]
+    assert as_update(ana, "UPDATE t SET region = 'EU' WHERE id >= 2") == 1
     merge = "MERGE INTO t USING (SELECT 1 AS id) USING (id) WHEN NOT MATCHED BY SOURCE THEN DELETE"
-    assert run(ana, merge) == [(1,)]
-    assert run(ana, "TRUNCATE t") == [(1,)]
+    assert as_update(ana, merge) == 1
+    assert as_update(ana, "TRUNCATE t") == 1
     assert stored("t") == [ROWS[2]]
 
 
@@ -72,7 +73,7 @@ def test_a_predicate_tells_nothing_hidden(tables):
         "DELETE FROM t WHERE CASE WHEN id = 3 THEN error(email) END IS NOT NULL",
         "DELETE FROM t WHERE id IN (SELECT id - 2 FROM t x WHERE x.region = 'US')",
     ):
-        assert run(ana, sql) == [(0,)], sql
+        assert as_update(ana, sql) == 0, sql
     assert "SECRET" not in outcome(ana, "UPDATE t SET n = email")
     assert stored("t") == ROWS
 
@@ -97,10 +98,10 @@ def test_what_would_hide_a_row_or_show_a_value_is_refused(tables):
         assert reason in outcome(ana, sql), sql
     assert outcome(ana, "OPTIMIZE t").startswith("error")
     assert stored("t") == stored("mixed") == stored("unread") == ROWS
-    assert run(ana, f"{insert} VALUES (9, 'EU', 'new', 0)") == [(1,)]
+    assert as_update(ana, f"{insert} VALUES (9, 'EU', 'new', 0)") == 1
 
 
 def test_a_writer_who_cannot_read_may_truncate(tables):
     ana, stored = tables
-    assert run(ana, "TRUNCATE unread") == [(3,)]
+    assert as_update(ana, "TRUNCATE unread") == 3
     assert stored("unread") == []

@@ -41,8 +41,8 @@ def served(tmp_path_factory):
             "lite": (f"sqlite:{folder}/lite.db", sqlite_reader(folder / "lite.db")),
         }
         arguments = [f"{name}={url}" for name, (url, _) in sources.items()]
-        arguments += [f"--writable={name}" for name in sources]
-        gateway = running("serve", *arguments, folder / "other", state=folder / "state")
+        arguments += [folder / "other", *(f"--writable={name}" for name in sources)]
+        gateway = running("serve", *arguments, state=folder / "state")
         yield stack.enter_context(gateway), {name: read for name, (_, read) in sources.items()}
 
 

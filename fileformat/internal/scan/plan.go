@@ -61,6 +61,8 @@ func (p *planner) run(ctx context.Context, yield func(pushdown.Split, error) boo
 	switch {
 	case len(p.order) > 0 && !p.options.FiltersLater:
 		add, window = p.addFirst, max(1, len(files))
+	case p.onlyCounts():
+		add = p.addCounts
 	case p.limit > 0 && !p.filtersFiles():
 		window = 1 // each footer may be the last that is needed
 	}
@@ -123,6 +125,45 @@ func (p *planner) addFiles(ctx context.Context, files []tableformat.File) error 
 		}
 	}
 	return err
+}
+
+// onlyCounts reports whether a whole file's part of the aggregate follows from its number of rows.
+// EXPLAIN ANALYZE counts row groups too.
+func (p *planner) onlyCounts() bool {
+	return p.aggregate != nil && p.sample == nil && p.options.Counters == nil && p.table.HasFooters() && !slices.ContainsFunc(p.aggregate.Measures, p.isStored)
+}
+
+// addCounts is addFiles, but looks up no footer whose rows the index has.
+func (p *planner) addCounts(ctx context.Context, files []tableformat.File) error {
+	for len(files) > 0 {
+		unknown := slices.IndexFunc(files, func(file tableformat.File) bool { return len(file.Residual) == 0 && file.Rows.Load() > 0 })
+		if unknown < 0 {
+			unknown = len(files)
+		}
+		if unknown == 0 {
+			p.answers, files = appendPartial(p.answers, p.on(files[0]).counted(files[0].Rows.Load()), p.aggregate), files[1:]
+			continue
+		}
+		if err := p.addFiles(ctx, files[:unknown]); err != nil {
+			return err
+		}
+		for _, file := range files[:unknown] {
+			if len(file.Residual) > 0 || file.Statistics.HasDeletes() {
+				continue
+			} else if footer := p.table.CachedFooter(file.Object); footer != nil { // which only a settled file has
+				file.Rows.Store(rowsOf(footer))
+			}
+		}
+		files = files[unknown:]
+	}
+	return nil
+}
+
+func rowsOf(footer format.Footer) (rows int64) {
+	for _, unit := range footer.Units() {
+		rows += unit.Rows
+	}
+	return rows
 }
 
 // footersOf gives nil for a file that has none, or is better left unopened.
