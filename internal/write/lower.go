@@ -106,6 +106,8 @@ func (l *lowering) changes() (changes []*change, err error) {
 		err = l.upsertSource()
 	} else if l.isMerge() {
 		err = l.mergeSource()
+	} else {
+		_, _, err = l.scope(statement.Clause{If: l.statement.Condition})
 	}
 	for i := 0; i < len(l.statement.Clauses) && err == nil; i++ {
 		var next *change
@@ -172,7 +174,7 @@ func (l *lowering) change(clause statement.Clause) (_ *change, err error) {
 			names = append(names, column.name)
 		}
 	}
-	if names == nil && len(values) > 0 {
+	if len(names) == 0 && len(values) > 0 {
 		for _, column := range l.existing {
 			names = append(names, column.Name)
 		}

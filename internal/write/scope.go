@@ -63,7 +63,7 @@ func (l *lowering) qualify(n sqltree.Node, when statement.Match) (edited bool, _
 	return edited, nil
 }
 
-var errSpansRows = pushdown.Errorf(pushdown.InvalidArgument, "a value to store cannot use an aggregate, a window, a star or unnest; put that in a subquery")
+var errSpansRows = pushdown.Errorf(pushdown.InvalidArgument, "a statement that changes rows can use an aggregate, a window, a star or unnest only in a subquery")
 
 func (l *lowering) qualifyColumn(column *sqltree.Column, when statement.Match) (edited bool, _ error) {
 	first, isQualified := column.Names[0], len(column.Names) > 1

@@ -35,7 +35,7 @@ func (l *lowering) upsertSource() error {
 		}
 	}
 	sql := fmt.Sprintf("SELECT %s, row_number() OVER () AS %s FROM %s AS given(%s)", strings.Join(casts, ", "), foundName, enclosed(rows), pushdown.QuoteNames(columns))
-	next := func(clause string) { sql = "SELECT * FROM (" + sql + ") AS " + excluded + " " + clause }
+	next := func(clause string) { sql = "SELECT " + excluded + ".* FROM (" + sql + ") AS " + excluded + " " + clause }
 	for _, key := range keys {
 		if len(keys) > 1 { // which one join could test only pair by pair
 			next("ANTI JOIN " + l.table() + " ON " + l.equal(key))

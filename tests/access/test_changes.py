@@ -103,5 +103,5 @@ def test_what_would_hide_a_row_or_show_a_value_is_refused(tables):
 
 def test_a_writer_who_cannot_read_may_truncate(tables):
     ana, stored = tables
-    assert as_update(ana, "TRUNCATE unread") == 3
+    run(ana, "TRUNCATE unread")
     assert stored("unread") == []

@@ -12,7 +12,8 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import duckdb
-import pyarrow.dataset as ds
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pymysql
 from adbc_driver_flightsql import dbapi
 from adbc_driver_manager import Error
@@ -43,7 +44,9 @@ def parquet_reader(files: fs.FileSystem) -> Reader:
         for path in filter(lambda path: path.endswith(".parquet"), found):
             keys = dict(part.split("=") for part in path.split("/") if "=" in part)
             given = {k: None if v.startswith("__HIVE") else unquote(v) for k, v in keys.items()}
-            for row in ds.dataset(path, filesystem=files).to_table().to_pylist():
+            with files.open_input_stream(path) as file:
+                stored = pq.ParquetFile(pa.BufferReader(file.read())).read(use_threads=False)
+            for row in stored.to_pylist():
                 yield [(row | given).get(column) for column in columns]
 
     return read

@@ -142,7 +142,7 @@ def test_what_is_refused_says_why(twins):
 def test_a_batch_is_one_change(twins):
     reset(twins)
     with pytest.raises(Error, match='column "n"'):
-        twins.send("UPDATE t SET n = ? WHERE id = ?", [(10, 1), (2**40, 2)])
+        twins.send("UPDATE t SET n = ? WHERE id = ?", [("10", 1), ("ten", 2)])
     twins.compare("t")
     merge = "MERGE INTO t USING (SELECT ? AS id, ? AS v) s USING (id)"
     merge += " WHEN MATCHED THEN UPDATE SET v = t.v || s.v WHEN NOT MATCHED THEN INSERT BY NAME"
@@ -215,7 +215,7 @@ def test_alter_table(twins):
     assert "does not exist" in refusal(twins, "DELETE FROM t")
     assert twins.both("ALTER TABLE IF EXISTS t RENAME TO other") == 0
     reset(twins)
-    assert "exists" in refusal(twins, "ALTER TABLE t RENAME TO renamed")
+    assert "ALREADY_EXISTS" in refusal(twins, "ALTER TABLE t RENAME TO renamed")
     twins.compare("renamed")
     twins.compare("t")
 
