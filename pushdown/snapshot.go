@@ -69,6 +69,9 @@ func (s *Snapshot) Expect(reads int) {
 // ErrSnapshotEnded fails a read that would see another instant.
 var ErrSnapshotEnded = Errorf(FailedPrecondition, "the query's snapshot has ended; run the query again")
 
+// ErrStraddles fails the planning of a query whose tables were looked up on both sides of one commit.
+var ErrStraddles = Errorf(FailedPrecondition, "a transaction changed the query's tables while it was planned; run the query again")
+
 // BeginRead is for a source that holds something to call as it opens a split. It
 // calls end once it has the split's rows, which may be before they are taken.
 // isOnly says that the snapshot has no other read.

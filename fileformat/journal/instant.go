@@ -19,6 +19,8 @@ type Instant struct {
 	began time.Time
 	// isLater has the verdict on each writer that was met, so that it holds for all of its tables.
 	isLater map[string]bool
+	// missed is the time of the first commit that a table had after it was read, or zero.
+	missed  time.Time
 	cursors []*cursor
 }
 
@@ -26,6 +28,8 @@ type Instant struct {
 type cursor struct {
 	*View
 	number int64
+	// follows says that a leader may have answered that entry.
+	follows bool
 }
 
 // Start makes the instant now, unless a table has been read.
@@ -35,63 +39,112 @@ func (n *Instant) Start() {
 	}
 }
 
+func (n *Instant) add(v *View) {
+	n.cursors = append(n.cursors, &cursor{v, v.head.number, v.state.Leader != nil})
+}
+
 // Rewind returns a view as of the instant, and the commits that it undoes, newest first.
 // It fails if their files are gone.
 func (n *Instant) Rewind(ctx context.Context, v *View) (*View, []tableformat.Commit, error) {
 	if n.isLater == nil {
 		n.Start()
 		n.isLater[v.state.Writer] = v.state.Step != committed
-		n.cursors = append(n.cursors, &cursor{v, v.head.number})
+		n.add(v)
 		return v, nil, nil
 	}
 	if err := n.catchUp(ctx); err != nil {
 		return nil, nil, err
 	}
+	earlier, later, err := n.later(ctx, v)
+	if err != nil {
+		return nil, nil, err
+	}
 	var undone []tableformat.Commit
-	at := head{v.state, v.head.number, v.head.version}
-	for at.number > 0 && (at.Step != committed || n.judge(at.entry)) {
-		if at.Step == committed {
-			if !at.Operation.keepsTable() || len(at.Removed) > 0 && at.Operation != Compact {
-				return nil, nil, pushdown.Errorf(pushdown.Aborted,
-					"another writer's %s has changed it since the transaction began; run the transaction again", at.Operation)
-			}
-			undone = append(undone, v.journal.describe(at.entry))
+	for _, commit := range later {
+		isLater, known := n.isLater[commit.Writer]
+		if known && !isLater || !commit.Operation.keepsTable() || len(commit.Removed) > 0 && commit.Operation != Compact {
+			return nil, nil, pushdown.Errorf(pushdown.Aborted,
+				"another writer's %s has changed it since the transaction began; run the transaction again", commit.Operation)
 		}
-		var err error
+		undone = append(undone, v.journal.describe(commit))
+	}
+	for _, commit := range later {
+		n.isLater[commit.Writer] = true
+	}
+	if n.add(v); earlier.state.Step == committed {
+		n.isLater[earlier.state.Writer] = false
+	}
+	return earlier, undone, nil
+}
+
+// InstantOf returns that of one view.
+func InstantOf(ctx context.Context, v *View) (*Instant, error) {
+	n := &Instant{}
+	n.Start()
+	n.add(v)
+	return n, n.catchUp(ctx)
+}
+
+// Precedes reports whether a view has a commit that a table of the instant lacks.
+func (n *Instant) Precedes(ctx context.Context, v *View) (bool, error) {
+	if n.missed.IsZero() {
+		return false, nil
+	}
+	_, later, err := n.later(ctx, v)
+	return len(later) > 0, err
+}
+
+// later returns the view before its first commit that is too late, and the commits from there on.
+func (n *Instant) later(ctx context.Context, v *View) (earlier *View, later []entry, err error) {
+	var passed []entry
+	earlier = v
+	for at := (head{v.state, v.head.number, v.head.version}); ; {
+		if at.number == 0 || at.Step == committed {
+			if len(later) > 0 && len(later) == len(passed) {
+				earlier = &View{journal: v.journal, head: at, state: at.entry, identity: v.identity}
+			}
+			isLater := at.number > 0 && n.judge(at.entry)
+			if at.number == 0 || !isLater && (n.missed.IsZero() || at.Time.Before(n.missed)) {
+				return earlier, later, nil
+			}
+			if passed = append(passed, at.entry); isLater {
+				later = passed
+			}
+		}
 		if at.number == 1 {
 			at = head{}
 		} else if at, err = v.journal.read(ctx, at.number-1); err != nil {
 			return nil, nil, err
 		}
 	}
-	n.cursors = append(n.cursors, &cursor{v, v.head.number})
-	if len(undone) == 0 {
-		return v, nil, nil
-	}
-	return &View{journal: v.journal, head: at, state: at.entry, identity: v.identity}, undone, nil
 }
 
 func (n *Instant) judge(commit entry) bool {
-	later, known := n.isLater[commit.Writer]
-	if !known { // a time that is yet to come tells only of a wrong clock
-		later = n.Fixed && commit.Time.After(n.began) && !commit.Time.After(time.Now())
-		n.isLater[commit.Writer] = later
+	if later, known := n.isLater[commit.Writer]; known {
+		return later
 	}
-	return later
+	return n.Fixed && commit.Time.After(n.began) && !commit.Time.After(time.Now()) // a time yet to come tells only of a wrong clock
 }
 
 // catchUp notes the commits that the tables which were read have had since.
 func (n *Instant) catchUp(ctx context.Context) error {
 	for _, c := range n.cursors {
 		for {
-			next, err := c.journal.readOrDecided(ctx, c.number+1)
+			read := c.journal.read
+			if c.follows {
+				read = c.journal.readOrDecided
+			}
+			next, err := read(ctx, c.number+1)
 			if errors.Is(err, errErased) {
 				break
 			} else if err != nil {
 				return err
 			}
-			if c.number++; next.Step == committed && !c.shows(next.entry) {
-				n.isLater[next.Writer] = true
+			if c.number, c.follows = next.number, next.Leader != nil; next.Step != committed || c.shows(next.entry) {
+				continue
+			}
+			if n.isLater[next.Writer] = true; n.missed.IsZero() || next.Time.Before(n.missed) {
+				n.missed = next.Time
 			}
 		}
 	}

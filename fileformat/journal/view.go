@@ -124,6 +124,9 @@ func (v *View) Current(ctx context.Context) bool {
 	return !newer && err == nil && v.checkNotErased(ctx) == nil
 }
 
+// Folder is the table's.
+func (v *View) Folder() string { return v.journal.folder }
+
 // Empty reports that the journal has no entry.
 func (v *View) Empty() bool { return v.head.number == 0 }
 

@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -56,7 +57,16 @@ func (s *Service) Describe(ctx context.Context, request bind.Request) (_ Descrip
 
 // Plan works out how to read a query's result. With several rows of parameters,
 // its one endpoint runs the query for each in turn.
-func (s *Service) Plan(ctx context.Context, request bind.Request) (_ Plan, err error) {
+func (s *Service) Plan(ctx context.Context, request bind.Request) (Plan, error) {
+	const mostTries = 10
+	for tries := 1; ; tries++ {
+		if planned, err := s.planOnce(ctx, request); tries == mostTries || !errors.Is(err, pushdown.ErrStraddles) {
+			return planned, err
+		}
+	}
+}
+
+func (s *Service) planOnce(ctx context.Context, request bind.Request) (_ Plan, err error) {
 	var p *planner.Plan
 	defer func() {
 		if err != nil && p != nil {

@@ -236,7 +236,38 @@ func TestLoneStatementSeesAllOfACommitOrNone(t *testing.T) {
 	must(t, err)
 	must(t, together(appending("archive", "2:a"))(source))
 	must(t, together(appending("events", "3:a"), appending("archive", "3:a"))(source))
+	must(t, together(appending("archive", "4:a"))(source))
 	equal(t, stateOf(t, within), "1:a; archive 1:a 2:a")
+}
+
+func TestQueryOfTwoTablesSeesAllOfACommitOrFails(t *testing.T) {
+	source := writable(t, t.TempDir())
+	must(t, together(creating("events", "1:a"), creating("archive", "1:a"))(source))
+	lookUp := func(name string) pushdown.Table {
+		table, err := source.Table(t.Context(), named(name))
+		must(t, err)
+		return table
+	}
+	plan := func(tables ...pushdown.Table) error {
+		options := pushdown.PlanOptions{Snapshot: &pushdown.Snapshot{Shared: true}}
+		for _, table := range tables {
+			for _, err := range table.Scan().Splits(t.Context(), options) {
+				if err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}
+	early := lookUp("events")
+	must(t, together(appending("events", "2:a"))(source))
+	must(t, together(appending("archive", "2:a"))(source))
+	must(t, plan(early, lookUp("archive"), lookUp("events")))
+	must(t, together(appending("events", "3:a"), appending("archive", "3:a"))(source))
+	must(t, together(appending("archive", "4:a"))(source))
+	equal(t, plan(early, lookUp("archive")), pushdown.ErrStraddles)
+	equal(t, plan(lookUp("archive"), early), pushdown.ErrStraddles)
+	must(t, plan(lookUp("events"), lookUp("archive")))
 }
 
 func TestSourceOfOneTableNeverGuessesAJointCommit(t *testing.T) {

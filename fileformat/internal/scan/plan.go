@@ -39,6 +39,9 @@ type planner struct {
 func (s *Scan) Splits(ctx context.Context, options pushdown.PlanOptions) iter.Seq2[pushdown.Split, error] {
 	return func(yield func(pushdown.Split, error) bool) {
 		s, err := s.checked(ctx, options.Evaluate)
+		if err == nil {
+			err = s.table.Join(ctx, options.Snapshot)
+		}
 		if err != nil {
 			yield(pushdown.Split{}, err)
 			return
