@@ -3,6 +3,8 @@ package statement
 import (
 	"slices"
 	"strings"
+
+	"flightgate/pushdown"
 )
 
 // Edit is an UPDATE, DELETE, TRUNCATE or MERGE, or an INSERT that says what to do on a
@@ -226,7 +228,13 @@ func (p *parser) merge(edit *Edit) {
 		edit.Using = p.nameList(mergeUsage)
 	}
 	for p.require(p.current.is("WHEN"), mergeUsage); p.accept("WHEN"); {
-		edit.Clauses = append(edit.Clauses, p.clause())
+		next := p.clause()
+		if next.When == NotMatched && (next.Action == DoUpdate || next.Action == DoDelete) {
+			p.fail(invalid("WHEN NOT MATCHED has no row to update or delete; write WHEN MATCHED, or WHEN NOT MATCHED BY SOURCE"))
+		} else if slices.ContainsFunc(edit.Clauses, func(earlier Clause) bool { return earlier.When == next.When && earlier.If == "" }) {
+			p.fail(invalid("%s with no condition takes every such row, so put it after the others", pushdown.Public(next.When.String())))
+		}
+		edit.Clauses = append(edit.Clauses, next)
 	}
 }
 

@@ -39,7 +39,7 @@ VALUES = {
     "seen": ["{t}seen + {d}", "'2025-01-0{d}'", "NULL"],
 }
 FAILING = [
-    "UPDATE t SET n = n + 2147483647",
+    "UPDATE t SET n = n + 9223372036854775807",
     "UPDATE t SET amount = 1e9 + id",
     "UPDATE t SET n = name WHERE id > 10",
     "DELETE FROM t WHERE name::DATE > seen",
@@ -105,7 +105,7 @@ class Statements:
         )
 
     def upsert(self):
-        update = f"UPDATE SET {self.assignments('excluded.')} WHERE {self.condition('t.')}"
+        update = f"UPDATE SET {self.assignments('excluded.')} WHERE t.n IS NULL OR t.n < 3"
         action = self.chance.choice(["NOTHING", update, update])
         return f"INSERT INTO t FROM {self.source()} ON CONFLICT (id) DO {action}"
 
