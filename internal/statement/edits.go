@@ -27,6 +27,27 @@ type Edit struct {
 	Upsert *Upsert
 }
 
+// WithParameters returns the edit with other text in each parameter's place, given its number or name.
+func (e Edit) WithParameters(with func(name string) string) Edit {
+	e.Clauses = slices.Clone(e.Clauses)
+	texts := []*string{&e.With, &e.Source, &e.Condition}
+	if e.Upsert != nil {
+		e.Upsert = new(*e.Upsert)
+		texts = append(texts, &e.Upsert.Rows.SQL)
+	}
+	for i := range e.Clauses {
+		clause := &e.Clauses[i]
+		texts, clause.Values = append(texts, &clause.If), slices.Clone(clause.Values)
+		for v := range clause.Values {
+			texts = append(texts, &clause.Values[v])
+		}
+	}
+	for _, text := range texts {
+		*text = replaceParameters(*text, with)
+	}
+	return e
+}
+
 // Upsert is the rows of an INSERT, and the key on which they may conflict.
 type Upsert struct {
 	Rows Insert

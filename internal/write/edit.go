@@ -1,6 +1,7 @@
 package write
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -26,6 +27,12 @@ type edit struct {
 	// entry is the table as the statement's user reads it. If they may not, denial says so.
 	entry  catalog.Entry
 	denial error
+	// keys are the table's unique ones, for an upsert.
+	keys [][]string
+	// isPushed says that the source did all of the last run.
+	isPushed bool
+	// joined is set while rows of parameters run as one.
+	joined *batch
 }
 
 func (t *Transaction) edit(ctx context.Context, request bind.Request, parsed statement.Edit, parameters array.RecordReader) (rows int64, err error) {
@@ -79,26 +86,8 @@ func (e *edit) deletesAll() bool {
 // isPlain reports whether the statement joins its table to nothing.
 func (e *edit) isPlain() bool { return e.statement.Source == "" && e.statement.Upsert == nil }
 
-// runAll runs the statement once, or once for each row of parameters.
-func (e *edit) runAll(source pushdown.Transaction, parameters array.RecordReader) (err error) {
-	if parameters == nil {
-		return e.runOnce(source)
-	}
-	defer func() {
-		if err != nil && e.rows > 0 {
-			err = halfDone{err}
-		}
-	}()
-	for parameters.Next() {
-		for row := range parameters.RecordBatch().NumRows() {
-			e.request.Parameters = parameters.RecordBatch().NewSlice(row, row+1)
-			err := e.runOnce(source)
-			if e.request.Parameters.Release(); err != nil {
-				return err
-			}
-		}
-	}
-	return parameters.Err()
+func (e *edit) alias() string {
+	return cmp.Or(e.statement.Alias, e.statement.Name[len(e.statement.Name)-1])
 }
 
 func (e *edit) runOnce(source pushdown.Transaction) error {
@@ -108,7 +97,7 @@ func (e *edit) runOnce(source pushdown.Transaction) error {
 	}
 	defer func() { _ = editor.Close() }() // what it cannot undo, its transaction does
 	e.seen, e.existing = editor.Table(), editor.Table().Schema().Fields()
-	if isDone, err := e.push(editor); isDone || err != nil {
+	if e.isPushed, err = e.push(editor); e.isPushed || err != nil {
 		return err
 	} else if e.denial != nil {
 		return e.denial
@@ -152,7 +141,7 @@ func (e *edit) translate(table pushdown.Table) (action pushdown.Action, values, 
 	if err != nil {
 		return action, nil, nil, err
 	}
-	changes, p, err := e.plan(request, nil, nil)
+	changes, p, err := e.plan(request, nil)
 	if err != nil {
 		return action, nil, nil, err
 	}
@@ -214,9 +203,8 @@ func (e *edit) assigned(value pushdown.Expr, column arrow.Field) (_ pushdown.Exp
 // stage finds the changes with a query, and gives them to the editor by their rows' addresses.
 func (e *edit) stage(editor pushdown.Editor) error {
 	addressed, err := editor.Addressed()
-	var keys [][]string
 	if err == nil && e.statement.Upsert != nil {
-		keys, err = editor.UniqueKeys()
+		e.keys, err = editor.UniqueKeys()
 	}
 	if err != nil {
 		return e.conceal(err)
@@ -227,8 +215,11 @@ func (e *edit) stage(editor pushdown.Editor) error {
 	}
 	sink := &changeSink{edit: e, editor: editor, guarded: request.Target.Table, address: addressed.Schema().Fields()[len(e.existing):]}
 	request.Target.Table = hideAddress(sink.guarded, len(sink.address))
-	changes, p, err := e.plan(request, sink.guarded, keys)
-	if err != nil {
+	changes, p, err := e.plan(request, sink.guarded)
+	// Any other table that it reads may have the target's rows.
+	if e.joined != nil && (err != nil || len(p.Query.Tables) != 2 || !e.joined.keepsTies(changes)) {
+		return errUnbatched
+	} else if err != nil {
 		return engine.WithoutSQL(err)
 	}
 	var actions []pushdown.Action
@@ -253,8 +244,8 @@ func (e *edit) stage(editor pushdown.Editor) error {
 }
 
 // plan lowers the statement. With a table that has them, the query gives the rows' addresses.
-func (e *edit) plan(request bind.Request, addressed pushdown.Table, keys [][]string) ([]*change, *planner.Plan, error) {
-	lowered := lowering{edit: e, request: request, keys: keys}
+func (e *edit) plan(request bind.Request, addressed pushdown.Table) ([]*change, *planner.Plan, error) {
+	lowered := lowering{edit: e, request: request}
 	if addressed != nil {
 		lowered.address = addressed.Schema().NumFields() - len(e.existing)
 	}

@@ -67,7 +67,6 @@ type lowering struct {
 	request bind.Request
 	// address counts the address's columns. Without any the query only shows what is asked.
 	address int
-	keys    [][]string
 	// describes says that the query is only for the types of its parameters.
 	describes bool
 
@@ -92,10 +91,6 @@ const (
 )
 
 func (l *lowering) isMerge() bool { return l.statement.Verb == "MERGE" || l.statement.Upsert != nil }
-
-func (l *lowering) alias() string {
-	return cmp.Or(l.statement.Alias, l.statement.Name[len(l.statement.Name)-1])
-}
 
 func (l *lowering) table() string { return bind.TargetName + " AS " + pushdown.QuoteName(l.alias()) }
 
@@ -143,7 +138,7 @@ func (l *lowering) mergeSource() error {
 		table = cmp.Or(from.Alias, "unnamed_subquery")
 	}
 	columns, err := l.columnsOf(parsed.SQL)
-	for _, column := range columns {
+	for _, column := range slices.DeleteFunc(slices.Clone(columns), isAddress) {
 		l.names = append(l.names, sourceColumn{table, column.Name})
 	}
 	return err

@@ -34,8 +34,13 @@ func (l *lowering) upsertSource() error {
 			casts[i] = castOf(casts[i], pushdown.TypeName(pushdown.AsResult(column))) + " AS " + casts[i]
 		}
 	}
+	if table := l.request.ParameterRows; table != nil {
+		casts = append(casts, pushdown.QuoteNames(table.Schema().Fields()))
+	}
 	sql := fmt.Sprintf("SELECT %s, row_number() OVER () AS %s FROM %s AS given(%s)", strings.Join(casts, ", "), foundName, enclosed(rows), pushdown.QuoteNames(columns))
-	next := func(clause string) { sql = "SELECT " + excluded + ".* FROM (" + sql + ") AS " + excluded + " " + clause }
+	next := func(clause string) {
+		sql = "SELECT " + excluded + ".* FROM (" + sql + ") AS " + excluded + " " + clause
+	}
 	for _, key := range keys {
 		if len(keys) > 1 { // which one join could test only pair by pair
 			next("ANTI JOIN " + l.table() + " ON " + l.equal(key))
@@ -74,7 +79,7 @@ func (l *lowering) upsertRows() (sql string, columns []arrow.Field, _ error) {
 		columns, err = l.columnsOf("FROM " + enclosed(sql))
 	}
 	if err == nil {
-		columns, err = l.destinations(columns)
+		columns, err = l.destinations(slices.DeleteFunc(slices.Clone(columns), isAddress))
 	}
 	if err != nil || !l.describes || len(values.rows) != 1 {
 		return sql, columns, err

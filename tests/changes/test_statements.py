@@ -154,6 +154,45 @@ def test_a_batch_is_one_change(twins):
     twins.compare("t")
 
 
+USING = "MERGE INTO t USING (VALUES (?, ?)) s(k, n) ON s.k = t.id WHEN MATCHED THEN UPDATE SET "
+BATCHED = [
+    "UPDATE t SET n = n * 10 + $2 WHERE id = $1",
+    "UPDATE t SET n = $2 WHERE id = $1 OR n = $1",
+    "UPDATE t SET id = id + 10 * $2 WHERE id = $1",
+    "UPDATE t SET n = (SELECT sum(n) FROM t) + $2 WHERE id = $1",
+    "DELETE FROM t WHERE id = ? AND n <= ?",
+    USING + "n = t.n + s.n WHEN NOT MATCHED THEN INSERT VALUES (k, 'new', s.n)",
+    USING + "n = t.n + s.n WHEN NOT MATCHED THEN INSERT VALUES (k + s.n, 'new', s.n)",
+    USING + "n = s.n WHEN NOT MATCHED BY SOURCE THEN UPDATE SET n = n + 1",
+    "MERGE INTO t USING (SELECT ? AS id, count(*) + ? AS n) s USING (id)"
+    " WHEN MATCHED THEN UPDATE BY NAME",
+]
+BATCHED_UPSERTS = [
+    "INSERT INTO t (id, n) VALUES ($1, $2) ON CONFLICT DO UPDATE SET n = n * 10 + $2",
+    "INSERT INTO t (id, n) VALUES (? // 2, ?) ON CONFLICT DO UPDATE SET n = n + excluded.n",
+    "INSERT OR IGNORE INTO t BY NAME SELECT ? AS id, ? AS n",
+]
+
+
+@pytest.mark.parametrize("twins", ["disk", "lite"], indirect=True)
+def test_each_row_of_a_batch_sees_those_before_it(twins):
+    rows = [(3, 1), (1, 2), (2, 4), (21, 5), (7, 1), (8, 2), (1, 7), (7, 3), (9, 4), (2, 9)]
+    for sql in BATCHED + BATCHED_UPSERTS * twins.is_database:
+        reset(twins)
+        twins.both(sql, rows)
+        twins.compare("t", after=sql)
+
+
+@pytest.mark.parametrize("twins", ["pg"], indirect=True)
+def test_a_batch_of_upserts_reaches_the_database_in_bulk(twins):
+    twins.create("t", "id INTEGER, v VARCHAR, n INTEGER", key="id", partition="v")
+    upsert = "INSERT INTO t VALUES (?, 'x', ?) ON CONFLICT DO UPDATE SET n = excluded.n"
+    twins.both(upsert, [(id, id) for id in range(200)])
+    twins.compare("t")
+    statements = {number for (number,) in twins.read("t", ["cmin"])}
+    assert len(statements) == 2  # the first row, and the rest
+
+
 @pytest.mark.parametrize("twins", ["lite"], indirect=True)
 def test_parameters_have_their_columns_types(twins):
     twins.create("t", "id BIGINT, v VARCHAR, amount DECIMAL(9, 2)", key="id", partition="v")

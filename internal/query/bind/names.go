@@ -73,7 +73,9 @@ func inline(t *sqltree.Tree, place *sqltree.Node, sql string) {
 
 func (r resolver) resolveName(t *sqltree.Tree, place *sqltree.Node, table *sqltree.TableName) error {
 	if target := r.query.Target; target != nil && len(r.within) == 0 && table.Last == TargetName {
-		return r.useTarget(t, place, table, *target)
+		return r.useGiven(t, place, table, *target)
+	} else if rows := r.query.ParameterRows; rows != nil && len(r.within) == 0 && table.Last == ParametersName {
+		return r.useGiven(t, place, table, catalog.Entry{Catalog: ParametersName, Name: pushdown.TableName{Schema: "main"}, Table: rows, Unguarded: rows})
 	}
 	name := respell(table.Name, informationShadow, informationSchema)
 	alias := name[len(name)-1]
@@ -90,14 +92,14 @@ func (r resolver) resolveName(t *sqltree.Tree, place *sqltree.Node, table *sqltr
 	return r.use(t, place, table.Name, entry, alias)
 }
 
-// useTarget gives the target a shadow of its own, as the query may read the table by its name too.
-func (r resolver) useTarget(t *sqltree.Tree, place *sqltree.Node, table *sqltree.TableName, target catalog.Entry) error {
-	shadow := []string{target.Catalog, target.Name.Schema, TargetName}
+// useGiven gives a table of the request a shadow of its own, as the query may read it by its name too.
+func (r resolver) useGiven(t *sqltree.Tree, place *sqltree.Node, table *sqltree.TableName, given catalog.Entry) error {
+	shadow := []string{given.Catalog, given.Name.Schema, table.Last}
 	if r.query.byName[nameKey(shadow)] == nil {
-		r.query.addTable(target, TargetName, shadow)
+		r.query.addTable(given, table.Last, shadow)
 	}
-	if pushdown.SameName(table.Alias, target.Name.Table) {
-		DropQualifiers(t.Root, target.FullName())
+	if pushdown.SameName(table.Alias, given.Name.Table) {
+		DropQualifiers(t.Root, given.FullName())
 	}
 	*place, t.Edited = sqltree.NewTableName(shadow, table.Names()), true
 	return nil

@@ -31,10 +31,15 @@ type Request struct {
 	Epoch *Epoch
 	// Target is what [TargetName] means, in the query of a statement that changes a table.
 	Target *catalog.Entry
+	// ParameterRows is what [ParametersName] means there.
+	ParameterRows pushdown.Table
 }
 
-// TargetName stands for [Request.Target].
-const TargetName = pushdown.AddressPrefix + "target"
+// These stand for the tables of a [Request].
+const (
+	TargetName     = pushdown.AddressPrefix + "target"
+	ParametersName = pushdown.AddressPrefix + "parameters"
+)
 
 // HasParameters reports whether there is a row of them.
 func (r Request) HasParameters() bool {
