@@ -31,7 +31,7 @@ func (l *lowering) upsertSource() error {
 		l.names, casts[i] = append(l.names, sourceColumn{excluded, column.Name}), pushdown.QuoteName(column.Name)
 		// A column that stores more than it is read as takes its values as they come.
 		if !l.isUntyped(column) && pushdown.SameType(l.writeField(column, pushdown.Type{Kind: pushdown.Double}.Field(column.Name)), column) {
-			casts[i] = castOf(casts[i], pushdown.TypeName(pushdown.AsResult(column))) + " AS " + casts[i]
+			casts[i] = castOf(casts[i], typeToCompare(column)) + " AS " + casts[i]
 		}
 	}
 	if table := l.request.ParameterRows; table != nil {
@@ -57,6 +57,14 @@ func (l *lowering) upsertSource() error {
 		l.on = "ON " + l.equal(keys[0])
 	}
 	return nil
+}
+
+// typeToCompare keeps an enum's order. DuckDB knows an opaque value only as text.
+func typeToCompare(column arrow.Field) string {
+	if pushdown.TypeOf(column).Kind == pushdown.Enum {
+		return pushdown.TypeName(column)
+	}
+	return pushdown.TypeName(pushdown.AsResult(column))
 }
 
 func (l *lowering) equal(key []string) string {

@@ -53,7 +53,10 @@ func keepHidden(q *Query, query *sqltree.Select, name *sqltree.TableName) error 
 	isRow := func(column *sqltree.Column) bool {
 		return len(column.Names) == 1 && pushdown.SameName(column.Names[0], alias)
 	}
-	if !table.HasColumn(alias) && sqltree.Has(query, isRow) {
+	// An address may hold a masked key, so under a policy the name gets no benefit of the doubt.
+	isColumn := table.HasColumn(alias) || name.Last == TargetName && table.Restriction == nil && q.MayHaveColumn(alias)
+	isInner := func(inner *sqltree.Select) bool { return inner != query && starsOuter(inner, alias) }
+	if !isColumn && sqltree.Has(query, isRow) || sqltree.Has(query, isInner) {
 		refused = "a whole row of " + alias
 	}
 	for n := range sqltree.Within[sqltree.Node](query) {
@@ -84,4 +87,39 @@ func keepHidden(q *Query, query *sqltree.Select, name *sqltree.TableName) error 
 		return pushdown.Errorf(pushdown.Unimplemented, "%s cannot be used in a query with %s; list the columns instead", table.Revealed[0], refused)
 	}
 	return nil
+}
+
+// starsOuter reports whether a SELECT has alias.* for a table that is not its own.
+func starsOuter(query *sqltree.Select, alias string) (stars bool) {
+	for n := range sqltree.Within[sqltree.Node](query) {
+		switch n := n.(type) {
+		case *sqltree.Star:
+			stars = stars || pushdown.SameName(n.Table, alias)
+		case *sqltree.TableName:
+			if pushdown.SameName(cmp.Or(n.Alias, n.Last), alias) {
+				return false
+			}
+		case sqltree.NamedTable:
+			if pushdown.SameName(n.Names().Alias, alias) {
+				return false
+			}
+		}
+	}
+	return stars
+}
+
+// MayHaveColumn reports whether any table of the query has a column of some name, or an alias gives one.
+func (q *Query) MayHaveColumn(name string) bool {
+	defines := func(n sqltree.Node) bool {
+		switch n := n.(type) {
+		case sqltree.Expression:
+			return pushdown.SameName(n.Info().Alias, name)
+		case sqltree.NamedTable:
+			return hasName(n.Names().Columns, name)
+		case sqltree.Query:
+			return slices.ContainsFunc(n.Clauses().With, func(common *sqltree.CommonTable) bool { return hasName(common.Columns, name) })
+		}
+		return false
+	}
+	return slices.ContainsFunc(q.Tables, func(table *Table) bool { return table.HasColumn(name) }) || sqltree.Has(q.Tree.Root, defines)
 }

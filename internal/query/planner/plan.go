@@ -137,19 +137,8 @@ func refuseRowID(q *bind.Query) error {
 	has := func(names ...string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return pushdown.SameName(name, "rowid") })
 	}
-	defines := func(n sqltree.Node) bool {
-		switch n := n.(type) {
-		case sqltree.Expression:
-			return has(n.Info().Alias)
-		case sqltree.NamedTable:
-			return has(n.Names().Alias) || has(n.Names().Columns...)
-		case sqltree.Query:
-			return slices.ContainsFunc(n.Clauses().With, func(common *sqltree.CommonTable) bool { return has(common.Columns...) })
-		}
-		return false
-	}
-	if !sqltree.Has(q.Tree.Root, func(column *sqltree.Column) bool { return has(column.Names...) }) || sqltree.Has(q.Tree.Root, defines) ||
-		slices.ContainsFunc(q.Tables, func(table *bind.Table) bool { return table.HasColumn("rowid") }) {
+	if !sqltree.Has(q.Tree.Root, func(column *sqltree.Column) bool { return has(column.Names...) }) || q.MayHaveColumn("rowid") ||
+		sqltree.Has(q.Tree.Root, func(table sqltree.NamedTable) bool { return has(table.Names().Alias) }) {
 		return nil
 	}
 	return pushdown.Errorf(pushdown.InvalidArgument, "tables have no rowid here; use row_number() OVER ()")
