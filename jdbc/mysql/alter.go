@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -21,12 +22,18 @@ const (
 
 func (*server) Default(field arrow.Field, value pushdown.Default) (string, error) {
 	switch kind := pushdown.TypeOf(field).Kind; {
-	case !value.IsNow:
-		sql, err := declaration{}.constant(value.Value)
-		if kind.IsBytes() { // which MySQL gives a long column only as an expression
-			sql = "(" + sql + ")"
+	case kind.IsBytes():
+		// A long column's default must be an expression. The server prints that and parses it again, which spoils all but plain text.
+		switch text, data := string(value.Value.Data), fmt.Sprintf("UNHEX('%X')", value.Value.Data); {
+		case kind == pushdown.Blob:
+			return "(" + data + ")", nil
+		case quoteText(text) == "'"+text+"'" && utf8.RuneCountInString(text) == len(text):
+			return "(" + quoteText(text) + ")", nil
+		default:
+			return "(" + asText(data) + ")", nil
 		}
-		return sql, err
+	case !value.IsNow:
+		return declaration{}.constant(value.Value)
 	case kind.IsZoned():
 		return "CURRENT_TIMESTAMP(6)", nil
 	case kind == pushdown.Date:
@@ -79,11 +86,8 @@ func keyRoom(change dialect.Change) map[string]int {
 	return room
 }
 
-// alter commits by itself. Whatever follows it needs a commit of its own.
 func (t *transaction) alter(change string) error {
-	err := t.decide("ALTER TABLE " + qualified(t.Name) + " " + change)
-	t.committed = false
-	return err
+	return t.decide("ALTER TABLE " + qualified(t.Name) + " " + change)
 }
 
 func (t *transaction) AddColumn(column dialect.Change) error {

@@ -34,6 +34,7 @@ func (t *transaction) Drop() error { return t.decide("DROP TABLE " + qualified(t
 // BatchTable reads with a lock, which in InnoDB also waits for an uncommitted row.
 // Creating the table commits the transaction, while that is still empty.
 func (t *transaction) BatchTable(stream string) (dialect.BatchTable, error) {
+	t.committed = t.committed && stream == "" // a record that follows a rename needs a commit of its own
 	name := pushdown.TableName{Schema: t.Name.Schema, Table: dialect.BatchTableName}
 	found, err := t.conn.about(t.ctx, name, "table_type", "tables", "")
 	return dialect.BatchTable{

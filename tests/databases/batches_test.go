@@ -2,6 +2,7 @@ package databases_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -68,7 +69,8 @@ func TestBatchesOfStreams(t *testing.T) {
 		w.write("INSERT OVERWRITE t VALUES (4, 'x')", 1)
 		w.refuses("DROP TABLE _flightgate_streams", codes.PermissionDenied, "streams")
 		w.hasLastBatch("a", "2 of 0 rows")
-		if names, err := w.source.Tables(t.Context()); err != nil || len(names) != 1 {
+		names, err := w.source.Tables(t.Context())
+		if names = slices.DeleteFunc(names, func(name pushdown.TableName) bool { return name.Schema != w.source.DefaultSchema() }); err != nil || len(names) != 1 {
 			t.Errorf("the tables are %v (%v), want t alone", names, err)
 		}
 

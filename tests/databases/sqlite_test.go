@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -19,11 +20,16 @@ import (
 	"flightgate/tests/harness"
 )
 
+// python finds the interpreter itself, as a version manager's launcher takes several times as long to start.
+var python = sync.OnceValues(exec.Command("python3", "-c", "import sys; print(sys.executable, end='')").Output)
+
 // sqlitePython runs a program on Python's own SQLite, with the file open as db.
 func sqlitePython(t testing.TB, path, program, input string) string {
 	t.Helper()
-	command := exec.Command("python3", "-c",
-		"import json, sqlite3, sys\ndb = sqlite3.connect(sys.argv[1])\n"+program+"\ndb.commit()\ndb.close()", path)
+	interpreter, err := python()
+	harness.Must(t, err)
+	command := exec.Command(string(interpreter), "-I", "-S", "-c",
+		"import sqlite3, sys\ndb = sqlite3.connect(sys.argv[1])\n"+program+"\ndb.commit()\ndb.close()", path)
 	command.Stdin = strings.NewReader(input)
 	output, err := command.CombinedOutput()
 	if err != nil {
@@ -99,7 +105,7 @@ func sqliteCopy(t testing.TB, native *conformance.Native, tables []conformance.T
 	input, err := json.Marshal(jobs)
 	harness.Must(t, err)
 	path := filepath.Join(folder, "data.db")
-	sqlitePython(t, path, sqliteLoader, string(input))
+	sqlitePython(t, path, "import json\n"+sqliteLoader, string(input))
 	sqliteExec(t, path, "BEGIN;"+indexes.String()+"COMMIT")
 	return path
 }

@@ -39,7 +39,8 @@ type writable struct {
 	server *services.Database // nil for SQLite
 	proxy  *services.Proxy
 	path   string
-	url    string // by which the gateway reaches it
+	url    string         // by which the gateway reaches it
+	tx     *flightsql.Txn // in which its statements run, if any
 }
 
 func newWritable(t *testing.T, kind string) *writable {
@@ -173,6 +174,9 @@ func (w *writable) hasTables(want string) {
 func (w *writable) try(statement string) (int64, error) {
 	ctx, cancel := context.WithTimeout(w.t.Context(), 20*time.Second)
 	defer cancel()
+	if w.tx != nil {
+		return w.tx.ExecuteUpdate(ctx, statement)
+	}
 	return w.Client().ExecuteUpdate(ctx, statement)
 }
 

@@ -239,6 +239,11 @@ func TestInsertTakesDefaultsFromTheServersClock(t *testing.T) {
 		w.write("INSERT OVERWRITE t PARTITION (k, instant) (k, instant, wall) VALUES ('a', '2020-01-01 00:00:00+00', '2020-01-01 00:00:00')", 1)
 	}
 	w.holds("SELECT unix_timestamp(instant), wall, round(timestampdiff(MINUTE, made, utc_timestamp()), -1) FROM t", "1577836800,2020-01-01 00:00:00,210")
+	for i, filter := range []string{"true", "instant > '2020-01-01 00:00:00+00'", "hash(k) >= 0"} {
+		w.direct("UPDATE t SET made = NULL")
+		w.write(fmt.Sprintf("UPDATE t SET instant = '2020-01-01 00:00:0%d+00', made = DEFAULT WHERE %s", i+1, filter), 1)
+		w.holds("SELECT unix_timestamp(instant), round(timestampdiff(MINUTE, made, utc_timestamp()), -1) FROM t", fmt.Sprint(1577836801+i, ",210"))
+	}
 }
 
 // The gateway's own cast cannot tell what these columns keep.

@@ -83,10 +83,16 @@ func (e *editor) Start(actions []pushdown.Action) (err error) {
 func (e *editor) BeforeRead(planned []pushdown.Scan) error {
 	e.read = map[string]bool{}
 	for _, each := range planned {
-		if s, ok := each.(*scan); ok && s.table.is(e.table) {
-			for _, column := range s.reads() {
-				e.read[column.Field.Name] = true
-			}
+		s, ok := each.(*scan)
+		if !ok || !s.table.mayShow(e.ctx, e.table) {
+			continue
+		}
+		read := s.reads()
+		if s.table.remote.IsView { // which may give any column under another name
+			read = e.table.columns
+		}
+		for _, column := range read {
+			e.read[column.Field.Name] = true
 		}
 	}
 	return nil

@@ -75,6 +75,7 @@ func (s *source) begin(ctx context.Context, span dialect.Span, intent dialect.In
 	}
 	t.release = sync.OnceFunc(func() {
 		defer leave()
+		defer s.forgetAll() // even a failure may show that a description is old
 		_ = t.view.pool.InTurn(context.Background(), func() error { conn.Close(); return nil })
 	})
 	return t, nil
@@ -175,7 +176,6 @@ func (t *transaction) Commit(ctx context.Context) error {
 		if err := t.Err(); err != nil {
 			return err
 		}
-		defer t.base.forgetAll()
 		if err := t.conn.Commit(ctx); err != nil {
 			return err
 		}
@@ -186,9 +186,6 @@ func (t *transaction) Commit(ctx context.Context) error {
 }
 
 func (t *transaction) Close() error {
-	if t.Err() != errEnded && t.hasChanged.Load() { //nolint:errorlint // a change may have committed by itself
-		defer t.base.forgetAll()
-	}
 	t.end(errEnded)
 	t.release()
 	return nil
