@@ -230,7 +230,8 @@ func (t *transaction) listPaths(ctx context.Context, at table.Location) (tablefo
 	}
 	// reach opens the table that a path lies in. One that cannot be listed cannot be changed either.
 	reach := func(name string) (opened bool, err error) {
-		for ; unopened[name].Path == "" && name != path.Dir(name); name = path.Dir(name) {
+		for unopened[name].Path == "" && name != path.Dir(name) {
+			name = path.Dir(name)
 		}
 		owner, ok := unopened[name]
 		if delete(unopened, name); ok {

@@ -43,7 +43,8 @@ func (t *Transaction) Load(ctx context.Context, table tableformat.Table) (tablef
 
 // draftOf returns the draft whose folder is a path or holds it, or nil.
 func (t *Transaction) draftOf(name string) *Draft {
-	for ; t.drafts[name] == nil && name != path.Dir(name); name = path.Dir(name) {
+	for t.drafts[name] == nil && name != path.Dir(name) {
+		name = path.Dir(name)
 	}
 	return t.drafts[name]
 }

@@ -51,7 +51,7 @@ var scenarios = map[string]scenario{
 	"alter":     {before: firstRows, after: firstRows + " +note", run: committing(alone, addingColumn("events", "note")), foreign: true},
 	"rename":    {before: firstRows, after: "absent; history " + firstRows, run: committing(alone, renaming("events", "history")), foreign: true},
 	"compact": {
-		before: "1:a 2:a /2", after: "1:a 2:a /1", run: compacting("events"), compacts: true,
+		before: "1:a 2:a /2", after: "1:a 2:a /1", run: compacting, compacts: true,
 		setUp: together(creating("events", "1:a"), appending("events", "2:a")),
 	},
 	// The leader is created in one, and dropped in the other.

@@ -17,8 +17,9 @@ import (
 
 var errNoRoom = pushdown.Errorf(pushdown.ResourceExhausted, "%w", syscall.ENOSPC)
 
-// rewriteInPlace keeps a file's size, as another run of the same job may.
-func rewriteInPlace(t *testing.T, root, name string, id int64, keepTime bool) {
+// rewriteInPlace gives a file the id 5 and keeps its size, as another run of the same job may.
+func rewriteInPlace(t *testing.T, root string, keepTime bool) {
+	const name = "events/p=a/0.parquet"
 	before, err := os.Stat(filepath.Join(root, name))
 	must(t, err)
 	for changed := int64(0); changed == 0; time.Sleep(time.Millisecond) { // until the file system's clock has moved
@@ -28,7 +29,7 @@ func rewriteInPlace(t *testing.T, root, name string, id int64, keepTime bool) {
 		changed = int64(clock.ModTime().Sub(before.ModTime()) / (20 * time.Millisecond))
 	}
 	must(t, os.Remove(filepath.Join(root, ".clock")))
-	if foreign(t, root, name, id); keepTime {
+	if foreign(t, root, name, 5); keepTime {
 		must(t, os.Chtimes(filepath.Join(root, name), time.Time{}, before.ModTime()))
 	}
 	after, err := os.Stat(filepath.Join(root, name))
@@ -44,7 +45,7 @@ func TestOverwriteAbortsWhenAnotherToolChangesItsFiles(t *testing.T) {
 	}{
 		"added":     {func(t *testing.T, root string) { foreign(t, root, "events/p=a/1.parquet", 5) }, "added", "1:a 2:b 5:a"},
 		"removed":   {func(t *testing.T, root string) { must(t, os.Remove(filepath.Join(root, file))) }, "removed", "2:b"},
-		"rewritten": {func(t *testing.T, root string) { rewriteInPlace(t, root, file, 5, true) }, "changed", "2:b 5:a"},
+		"rewritten": {func(t *testing.T, root string) { rewriteInPlace(t, root, true) }, "changed", "2:b 5:a"},
 		"elsewhere": {func(t *testing.T, root string) { foreign(t, root, "events/p=b/1.parquet", 5) }, "", "2:b 5:b 9:a"},
 	} {
 		for _, moment := range []string{"claim", "move"} {
@@ -81,7 +82,7 @@ func TestRecoverySparesANewFileOfTheSameNameAndSize(t *testing.T) {
 		return nil
 	}
 	must(t, put(source, change(pushdown.Overwrite), "3:c"))
-	rewriteInPlace(t, root, "events/p=a/0.parquet", 5, false)
+	rewriteInPlace(t, root, false)
 	equal(t, rowsOf(t, readOnly(t, root)), "3:c 5:a")
 	writable(t, root)
 	tidy(t, root, "3:c 5:a")

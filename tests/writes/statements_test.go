@@ -130,15 +130,15 @@ func deleting(table string, ids ...int64) statement {
 }
 
 // merging inserts rows, as a MERGE does that found no match for them.
-func merging(table, rows string) statement {
-	return editing(table, pushdown.Action{Verb: pushdown.Insert, Columns: columns.Fields()}, func(pushdown.Table) (arrow.RecordBatch, error) {
+func merging(rows string) statement {
+	return editing("events", pushdown.Action{Verb: pushdown.Insert, Columns: columns.Fields()}, func(pushdown.Table) (arrow.RecordBatch, error) {
 		return batchOf(columns, rows)
 	})
 }
 
-func compacting(table string) func(*fileformat.Source) error {
+func compacting(source *fileformat.Source) error {
 	return committing(alone, func(ctx context.Context, within pushdown.Transaction) error {
-		compaction, err := within.(pushdown.Compactor).BeginCompaction(ctx, named(table), pushdown.CompactionOptions{ReadOptions: lent})
+		compaction, err := within.(pushdown.Compactor).BeginCompaction(ctx, events, pushdown.CompactionOptions{ReadOptions: lent})
 		if err != nil {
 			return err
 		}
@@ -148,7 +148,7 @@ func compacting(table string) func(*fileformat.Source) error {
 			}
 		}
 		return finish(compaction, err)
-	})
+	})(source)
 }
 
 // state spells the rows of events, and then those of the other tables that scenarios use.

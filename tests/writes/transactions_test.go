@@ -97,11 +97,11 @@ func TestConcurrentTransactions(t *testing.T) {
 		"append, after edit":          {appending("events", "5:a"), other(together(deleting("events", 1))), "2:a 3:b 4:b 5:a"},
 		"edits of different files":    {deleting("events", 3), other(together(deleting("events", 4))), "1:a 2:a"},
 		"edits of one file":           {deleting("events", 1), other(together(deleting("events", 2))), conflict},
-		"edit, after compaction":      {deleting("events", 3), other(compacting("events")), conflict},
-		"edit beside a compaction":    {deleting("events", 1), other(compacting("events")), "2:a 3:b 4:b"},
+		"edit, after compaction":      {deleting("events", 3), other(compacting), conflict},
+		"edit beside a compaction":    {deleting("events", 1), other(compacting), "2:a 3:b 4:b"},
 		"edit, after a tool's append": {deleting("events", 1), outside("events/p=a/0.parquet"), "2:a 3:b 4:b 7:a"},
-		"two upserts":                 {merging("events", "5:a"), other(together(merging("events", "5:b"))), conflict},
-		"upsert, after append":        {merging("events", "5:a"), other(together(appending("events", "6:a"))), "1:a 2:a 3:b 4:b 5:a 6:a"},
+		"two upserts":                 {merging("5:a"), other(together(merging("5:b"))), conflict},
+		"upsert, after append":        {merging("5:a"), other(together(appending("events", "6:a"))), "1:a 2:a 3:b 4:b 5:a 6:a"},
 		"append, after a new column":  {appending("events", "5:a"), other(together(addingColumn("events", "x"))), "1:a 2:a 3:b 4:b 5:a +x"},
 		"a new column, after append":  {addingColumn("events", "x"), other(together(appending("events", "5:a"))), "1:a 2:a 3:b 4:b 5:a +x"},
 		"two new columns":             {addingColumn("events", "x"), other(together(addingColumn("events", "y"))), conflict},
@@ -136,7 +136,7 @@ func TestEditAbortsWhenAnotherToolChangesItsFile(t *testing.T) {
 	for _, run := range []statement{deleting("events", 1), renaming("events", "history")} {
 		root := scenarios["overwrite"].newLake(t)
 		within := started(t, writable(t, root), creating("archive", "1:a"), run)
-		rewriteInPlace(t, root, "events/p=a/0.parquet", 5, true)
+		rewriteInPlace(t, root, true)
 		fails(t, within.Commit(t.Context()), pushdown.Aborted, "p=a/0.parquet")
 		tidy(t, root, "2:b 5:a")
 	}
@@ -148,11 +148,11 @@ func TestCompactionAbortsWhenAnotherToolChangesItsFile(t *testing.T) {
 	source := open(t, root, store.options())
 	store.before = func(kind, _ string) error {
 		if kind == "move" {
-			rewriteInPlace(t, root, "events/p=a/0.parquet", 5, true)
+			rewriteInPlace(t, root, true)
 		}
 		return nil
 	}
-	fails(t, compacting("events")(source), pushdown.Aborted, "changed")
+	fails(t, compacting(source), pushdown.Aborted, "changed")
 	tidy(t, root, "2:b 3:a 5:a")
 }
 
@@ -384,7 +384,7 @@ func TestRetiredFiles(t *testing.T) {
 	planned, err := source.Table(t.Context(), events)
 	must(t, err)
 	late := started(t, source, appending("archive", "9:z"))
-	must(t, compacting("events")(source))
+	must(t, compacting(source))
 	equal(t, len(retiredIn(t, root)), 4)
 	rows, err := scan(planned)
 	must(t, err)
@@ -413,8 +413,8 @@ func TestEntryTakesANewVersionOnlyWhenItNeedsOne(t *testing.T) {
 		run  func(*fileformat.Source) error
 		want int
 	}{
-		{compacting("events"), 1},
-		{together(deleting("events", 1), merging("events", "5:a"), addingColumn("events", "note")), 1},
+		{compacting, 1},
+		{together(deleting("events", 1), merging("5:a"), addingColumn("events", "note")), 1},
 		{together(appending("events", "6:a"), creating("history", "")), 3},
 		{together(appending("events", "7:a")), 1},
 	} {
