@@ -21,9 +21,20 @@ public class JdbcWrites {
       } catch (SQLException refused) {
         System.out.println(refused.getMessage().contains("column \"id\"") ? "refused" : refused);
       }
-      connection.setAutoCommit(false);
-      statement.executeUpdate("INSERT INTO t (id) VALUES (7)");
-      connection.rollback();
+      System.out.println(connection.getMetaData().supportsTransactions());
+      try (PreparedStatement early = connection.prepareStatement("INSERT INTO t (id) VALUES (7)")) {
+        for (String end : new String[] {"ROLLBACK", "COMMIT"}) {
+          statement.execute("BEGIN");
+          early.executeUpdate();
+          try (var rows = statement.executeQuery("SELECT count(*) FROM t")) {
+            rows.next();
+            System.out.println(rows.getLong(1));
+          }
+          statement.execute(end);
+        }
+      }
+      statement.execute("BEGIN");
+      batch(connection, 8);
     }
   }
 

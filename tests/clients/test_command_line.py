@@ -137,6 +137,13 @@ def shell(gateway, home):
         os.close(master)
 
 
+def test_the_shell_shows_an_open_transaction(gateway, tmp_path):
+    with shell(gateway, tmp_path) as terminal:
+        terminal.type("BEGIN;\r")
+        terminal.type("exit\r", prompt="flightgate*> ")
+        terminal.expect("the open transaction was rolled back")
+
+
 def test_the_shell_survives_errors_and_cancels_and_keeps_its_history(gateway, tmp_path):
     with shell(gateway, tmp_path) as terminal:
         terminal.type("USE archive; FROM nobody;\r")

@@ -205,7 +205,7 @@ def test_cancel_and_errors(report):
     assert "JDBC escapes are not supported" in report["escape"]
 
 
-def test_a_batch_is_one_write_and_rollback_undoes_nothing(tmp_path):
+def test_a_batch_is_one_write_and_transactions_are_sql(tmp_path):
     lake = tmp_path / "lake"
     lake.mkdir()
     with running("serve", lake, "--writable", "lake", state=tmp_path / "state") as served:
@@ -213,7 +213,7 @@ def test_a_batch_is_one_write_and_rollback_undoes_nothing(tmp_path):
         printed = java(
             "18.3.0", "JdbcWrites.java", f"jdbc:arrow-flight-sql://{address}?useEncryption=false"
         )
-    assert printed.split() == ["2", "3", "refused"]
+    assert printed.split() == ["2", "3", "refused", "false", "6", "6"]
     files = [str(path) for path in (lake / "t").glob("*.parquet")]
     assert len(files) == 3
     stored = duckdb.read_parquet(files).order("id")
