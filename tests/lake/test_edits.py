@@ -143,10 +143,20 @@ def test_what_does_not_change_is_copied(db, table, writer):
 
     assert kept(f"UPDATE {table.name} SET small = 0 WHERE id = 1", "name") == [True] * 3
     assert kept(f"UPDATE {table.name} SET name = '' WHERE id = 1", "name") == [False, True, True]
+    upsert = f"UPDATE {table.name} SET ratio = ratio, name = if(id = 29000, '', name)"
+    assert kept(upsert, "ratio") == [True] * 3
     assert kept(f"DELETE FROM {table.name} WHERE id = 15000", "ratio") == [True, False, True]
     footer = pq.read_metadata(data_files(table)[0])
     columns = [footer.row_group(g).column(c) for g in range(3) for c in range(footer.num_columns)]
     assert {column.has_offset_index for column in columns} == {writer == "indexed"}
+
+
+def test_a_value_that_only_equals_the_old_one_is_stored(db, table):
+    write(table / "a.parquet", id=[1, 2], x=[0.0, 1.0], n=[0, None])
+    run(db, f"UPDATE {table.name} SET x = if(id = 1, -x, x), n = 0")
+    assert repr(stored(*data_files(table)).drop("id").to_pydict()) == (
+        "{'x': [-0.0, 1.0], 'n': [0, 0]}"
+    )
 
 
 def test_only_files_with_a_match_are_touched(db, table):
@@ -246,7 +256,7 @@ def test_a_row_group_too_large_to_hold_is_cut(db, table):
     assert found["text"].to_pylist() == texts
 
 
-@pytest.mark.skipif(not os.environ.get("FLIGHTGATE_SOAK"), reason="takes a minute")
+@pytest.mark.skipif(not os.environ.get("FLIGHTGATE_SOAK"), reason="takes half a minute")
 def test_a_merge_of_ten_million_rows_in_little_memory(tmp_path):
     count, config = 10_000_000, tmp_path / "flightgate.yaml"
     rows = "SELECT i AS id, md5((i + {})::VARCHAR) AS v, i % 9 AS n FROM range({}, {}) r(i)"

@@ -1,6 +1,7 @@
 package edit
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -140,6 +141,35 @@ func patch(allocator memory.Allocator, old arrow.Array, start int64, column int,
 	}
 	defer joined.Release()
 	return arrays.Take(allocator, joined, rows)
+}
+
+// keepsValues reports whether [patch] would leave a column of scalars as it is, to the bit.
+func keepsValues(allocator memory.Allocator, old arrow.Array, start int64, column int, changes []change) (bool, error) {
+	for _, c := range changes {
+		from, to := c.within(start, start+int64(old.Len()))
+		if c.values[column] == nil || from == to {
+			continue
+		}
+		rows := make([]int32, to-from)
+		for i, address := range c.addresses[from:to] {
+			rows[i] = int32(address - start)
+		}
+		before, err := arrays.Take(allocator, old, rows)
+		if err != nil {
+			return false, err
+		}
+		same := array.SliceEqual(before, 0, int64(len(rows)), c.values[column], int64(from), int64(to))
+		if fixed, ok := old.DataType().(arrow.FixedWidthDataType); same && ok && arrow.IsFloating(fixed.ID()) { // -0.0 equals 0.0
+			bits := func(of arrow.Array, at int) []byte {
+				return of.Data().Buffers()[1].Bytes()[(of.Data().Offset()+at)*fixed.Bytes():][:len(rows)*fixed.Bytes()]
+			}
+			same = bytes.Equal(bits(before, 0), bits(c.values[column], from))
+		}
+		if before.Release(); !same {
+			return false, nil
+		}
+	}
+	return true, nil
 }
 
 // sortOut returns those of some rows from the address start that stay in their file, and

@@ -97,10 +97,14 @@ func (j *job) findMoves(c change) (moves []bool) {
 }
 
 // splice keeps every row, and decodes only the columns that change or cannot be copied.
-func (j *job) splice() (err error) {
+func (j *job) splice() error {
+	unchanged, err := j.findUnchanged()
+	if err != nil {
+		return err
+	}
 	var fresh, columns []int // as the encoding and the table count them
 	for i, column := range j.made.stored {
-		if !j.original.Copies(j.unit, i) || slices.ContainsFunc(j.changes, func(c change) bool { return c.values[column] != nil }) {
+		if !j.original.Copies(j.unit, i) || j.assigns(column) && !unchanged[column] {
 			fresh, columns = append(fresh, i), append(columns, column)
 		}
 	}
@@ -126,6 +130,46 @@ func (j *job) splice() (err error) {
 		return j.table.Store.File(j.entry.Object, nil).Fault(err)
 	}
 	return j.write(encoded)
+}
+
+func (j *job) assigns(column int) bool {
+	return slices.ContainsFunc(j.changes, func(c change) bool { return c.values[column] != nil })
+}
+
+var errAllChange = errors.New("every column has a new value")
+
+// findUnchanged returns the columns that are only given the values that they have, as
+// most are in an upsert. To decode one costs a fraction of encoding it.
+func (j *job) findUnchanged() (map[int]bool, error) {
+	var columns []int
+	unchanged := map[int]bool{}
+	for i, column := range j.made.stored {
+		if _, nested := j.fields[column].Type.(arrow.NestedType); !nested && j.assigns(column) && j.original.Copies(j.unit, i) {
+			columns, unchanged[column] = append(columns, column), true
+		}
+	}
+	if len(columns) == 0 {
+		return nil, nil
+	}
+	err := j.readOld(columns, func(start int64, old []arrow.Array) error {
+		for i, column := range columns {
+			if unchanged[column] {
+				if same, err := keepsValues(j.options.Allocator, old[i], start, column, j.changes); err != nil {
+					return err
+				} else if !same {
+					delete(unchanged, column)
+				}
+			}
+		}
+		if len(unchanged) == 0 {
+			return errAllChange
+		}
+		return nil
+	})
+	if errors.Is(err, errAllChange) {
+		err = nil
+	}
+	return unchanged, err
 }
 
 // stream decodes every column, and cuts a large unit into several.
@@ -167,34 +211,40 @@ func (j *job) stream() error {
 	return flush()
 }
 
-// read lends visit each batch of some of the table's columns, with its new values and the
-// address of its first row.
-func (j *job) read(columns []int, visit func(start int64, patched []arrow.Array) error) error {
+// readOld lends visit each batch of some of the table's columns, with the address of its first row.
+func (j *job) readOld(columns []int, visit func(start int64, old []arrow.Array) error) error {
 	fields := make([]arrow.Field, len(columns))
 	for i, column := range columns {
 		fields[i] = j.fields[column]
 	}
-	start := j.firstRow()
-	err := pushdown.EachBatch(j.table.OpenUnit(j.ctx, j.entry.Object, j.partition, j.unit, fields, j.options.ReadOptions), func(batch arrow.RecordBatch) (err error) {
-		first := start
-		for start += batch.NumRows(); !j.ended && j.reached < start; {
+	next := j.firstRow()
+	err := pushdown.EachBatch(j.table.OpenUnit(j.ctx, j.entry.Object, j.partition, j.unit, fields, j.options.ReadOptions), func(batch arrow.RecordBatch) error {
+		next += batch.NumRows()
+		return visit(next-batch.NumRows(), batch.Columns())
+	})
+	if err == nil && next != j.ends[j.unit] {
+		return pushdown.Errorf(pushdown.Internal, "file %q gave %d of the %d rows of a unit", j.entry.Path, next-j.firstRow(), j.units[j.unit].Rows)
+	}
+	return err
+}
+
+// read is readOld with the new values.
+func (j *job) read(columns []int, visit func(start int64, patched []arrow.Array) error) error {
+	return j.readOld(columns, func(start int64, old []arrow.Array) (err error) {
+		for !j.ended && j.reached < start+int64(old[0].Len()) {
 			if _, err := j.receive(); err != nil {
 				return err
 			}
 		}
 		patched := make([]arrow.Array, len(columns))
 		for i, column := range columns {
-			if patched[i], err = patch(j.options.Allocator, batch.Column(i), first, column, j.changes); err != nil {
+			if patched[i], err = patch(j.options.Allocator, old[i], start, column, j.changes); err != nil {
 				return err
 			}
 			defer patched[i].Release()
 		}
-		return visit(first, patched)
+		return visit(start, patched)
 	})
-	if err == nil && start != j.ends[j.unit] {
-		return pushdown.Errorf(pushdown.Internal, "file %q gave %d of the %d rows of a unit", j.entry.Path, start-j.firstRow(), j.units[j.unit].Rows)
-	}
-	return err
 }
 
 // move sends rows to their new partitions, after those of the units before.
@@ -220,48 +270,4 @@ func (j *job) write(unit format.EncodedUnit) error {
 		return err
 	}
 	return j.add(unit)
-}
-
-// buffer holds the rows of one new unit.
-type buffer struct {
-	format.Rows
-	encoding format.Encoding
-	expected int64
-}
-
-func newBuffer(encoding format.Encoding, expected int64) *buffer {
-	return &buffer{encoding.NewRows(), encoding, expected}
-}
-
-func (b *buffer) size() (bytes int) {
-	for _, stream := range b.Streams {
-		bytes += len(stream)
-	}
-	return bytes
-}
-
-// append takes the first rows as a measure of all, which spares growing by steps.
-func (b *buffer) append(columns []arrow.Array, rows []int32) error {
-	if len(rows) == 0 {
-		return nil
-	}
-	if err := b.encoding.Append(&b.Rows, columns, rows); err != nil || b.Count > len(rows) {
-		return err
-	}
-	const margin = 1.03
-	times := margin * min(float64(b.expected)/float64(b.Count), maxHeldBytes/float64(b.size()))
-	for i, stream := range b.Streams {
-		b.Streams[i] = slices.Grow(stream, int(float64(len(stream))*max(0, times-1)))
-	}
-	return nil
-}
-
-// encode empties the buffer.
-func (b *buffer) encode() (format.EncodedUnit, error) {
-	unit, err := b.encoding.Encode(&format.Rows{Count: b.Count, Streams: slices.Clone(b.Streams)}, b.Count)
-	for i, stream := range b.Streams {
-		b.Streams[i] = stream[:0]
-	}
-	b.Count = 0
-	return unit, err
 }
