@@ -1,7 +1,10 @@
 package postgres
 
 import (
+	"context"
+
 	"flightgate/jdbc/internal/dialect"
+	"flightgate/pushdown"
 )
 
 // listDependencies gives each dependency's kind and name. A DELETE reaches the whole family, and
@@ -44,5 +47,43 @@ ORDER BY 2`
 func (t *transaction) Dependencies() ([]dialect.Dependency, error) {
 	var rows [][]string
 	err := t.run(collect(&rows, listDependencies, qualified(t.Name)))
+	if err == nil && t.hasSnapshot && t.sealed != t.Name && t.Verb&(dialect.Overwrite|dialect.OverwritePart|dialect.Replace) != 0 {
+		err = t.checkNoneAdded()
+	}
 	return dialect.DependenciesOf(rows), err
+}
+
+const (
+	listFamily = `WITH RECURSIVE family (oid) AS (SELECT $1::text::regclass::oid UNION SELECT inhrelid FROM family JOIN pg_inherits ON inhparent = family.oid)
+SELECT array_agg(oid) FROM family`
+	listDependents = `SELECT coalesce(array_agg(classid), '{}'), coalesce(array_agg(objid), '{}') FROM pg_depend
+WHERE refclassid = 'pg_class'::regclass AND refobjid = ANY ($1::text::oid[])`
+	// What the transaction has itself dropped has no description.
+	findAdded = `SELECT pg_describe_object(class, object, 0) FROM unnest($1::text::oid[], $2::text::oid[]) AS present (class, object)
+WHERE NOT EXISTS (SELECT FROM pg_depend WHERE classid = class AND objid = object)`
+)
+
+// checkNoneAdded asks another connection what depends on the table. The catalog that the
+// transaction reads is its snapshot's, but a key or a trigger that is newer acts all the same.
+func (t *transaction) checkNoneAdded() error {
+	ctx, cancel := context.WithTimeout(t.ctx, dialect.LockWait) // as a pooler may have no connection to spare
+	defer cancel()
+	var family, present, added [][]string
+	if err := t.run(collect(&family, listFamily, qualified(t.Name))); err != nil {
+		return err
+	}
+	other, err := t.conn.database.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = other.Close() }()
+	if present, err = other.texts(ctx, listDependents, family[0][0]); err == nil {
+		err = t.run(collect(&added, findAdded, present[0]...))
+	}
+	for _, row := range added {
+		if row[0] != "" {
+			return pushdown.Errorf(pushdown.Aborted, "%s was added after the transaction began; run the transaction again", row[0])
+		}
+	}
+	return err
 }

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -74,7 +73,7 @@ func serverBank(t *testing.T, db *services.Database, analyze string, open func(t
 func sqliteBank(t *testing.T, journal string) bank {
 	path := filepath.Join(t.TempDir(), "bank.db")
 	sqliteExec(t, path, "PRAGMA journal_mode = "+journal+"; "+bankTables)
-	writer := exec.Command("python3", "-c", `import sqlite3, sys, time
+	writer := python(t, `import sqlite3, sys, time
 db = sqlite3.connect(sys.argv[1], timeout=60)
 db.execute("PRAGMA synchronous = off")
 for line in sys.stdin:
@@ -97,7 +96,7 @@ for line in sys.stdin:
 		}
 	}, func() error {
 		// In WAL mode a reader holds back only the checkpoint, and only behind a commit.
-		return exec.Command("python3", "-c", `import sqlite3, sys
+		return python(t, `import sqlite3, sys
 db = sqlite3.connect(sys.argv[1], timeout=0)
 db.executescript("PRAGMA synchronous = off; PRAGMA user_version = 1")
 sys.exit(db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0])`, path).Run()
@@ -113,7 +112,10 @@ func eachBank(t *testing.T, test func(*testing.T, bank)) {
 		"sqlite wal":      func(t *testing.T) bank { return sqliteBank(t, "wal") },
 		"sqlite rollback": func(t *testing.T) bank { return sqliteBank(t, "delete") },
 	} {
-		t.Run(name, func(t *testing.T) { test(t, create(t)) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, create(t))
+		})
 	}
 }
 

@@ -175,6 +175,7 @@ func TestMySQLStoppedQuery(t *testing.T) {
 }
 
 func TestMySQLWaitsForASlowClient(t *testing.T) {
+	t.Parallel()
 	db := services.PrivateMariaDB(t)
 	db.Exec("SET GLOBAL net_write_timeout = 1; CREATE VIEW large AS SELECT repeat('x', 1000) AS s FROM seq_1_to_200000")
 	reader, rows := mysqlRead(t.Context(), t, db, "large"), int64(0)

@@ -101,10 +101,14 @@ func mysqlFixture(text string, prepare func(*services.Database, conformance.Tabl
 }
 
 func TestMySQLConformance(t *testing.T) {
+	t.Parallel()
 	conformance.Run(t, mysqlFixture("VARCHAR(255)", unprepared))
 }
 
-func TestMySQLRandomWithIndexesAndRanges(t *testing.T) { conformance.RunRandom(t, mysqlIndexed()) }
+func TestMySQLRandomWithIndexesAndRanges(t *testing.T) {
+	t.Parallel()
+	conformance.RunRandom(t, mysqlIndexed())
+}
 
 func mysqlIndexed() conformance.Fixture {
 	return mysqlFixture("TEXT COLLATE utf8mb4_unicode_ci", func(db *services.Database, table conformance.Table) jdbc.TableOptions {

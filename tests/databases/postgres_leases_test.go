@@ -34,6 +34,8 @@ func pgCancel(t *testing.T, g *conformance.Gateway, info *flight.FlightInfo) {
 
 // Each wait here is shorter than the minute after which any lease would end.
 func TestPostgresQueryLeavesNoTransaction(t *testing.T) {
+	var cases sync.WaitGroup // which mostly wait for a lease to end, so all run at once
+	defer cases.Wait()
 	for name, client := range map[string]func(t *testing.T, planner, replica *conformance.Gateway){
 		"read": func(t *testing.T, g, _ *conformance.Gateway) {
 			pgExpectSum(t, g, pgPlan(t, g, pgBalances), pgTotal)
@@ -71,13 +73,14 @@ func TestPostgresQueryLeavesNoTransaction(t *testing.T) {
 			pgExpect(t, g, "SELECT count(*) FROM accounts a JOIN accounts b USING (id)", "[[12000]]")
 		},
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			db, folder := services.Postgres(t), t.TempDir()
-			db.Exec(pgAccounts)
-			shared := func(o *harness.Options) { o.StateDir = folder }
-			client(t, pgServe(t, db.URL, jdbc.Options{}, "", shared), pgServe(t, db.URL, jdbc.Options{}, "", shared))
-			pgAwaitBackends(t, db, pgInTransaction, 0)
+		cases.Go(func() {
+			t.Run(name, func(t *testing.T) {
+				db, folder := services.Postgres(t), t.TempDir()
+				db.Exec(pgAccounts)
+				shared := func(o *harness.Options) { o.StateDir = folder }
+				client(t, pgServe(t, db.URL, jdbc.Options{}, "", shared), pgServe(t, db.URL, jdbc.Options{}, "", shared))
+				pgAwaitBackends(t, db, pgInTransaction, 0)
+			})
 		})
 	}
 }

@@ -103,11 +103,17 @@ func pgFixture(text string, prepare func(*services.Database, conformance.Table) 
 
 func unprepared(*services.Database, conformance.Table) jdbc.TableOptions { return jdbc.TableOptions{} }
 
-func TestPostgresConformance(t *testing.T) { conformance.Run(t, pgFixture("text", unprepared)) }
+func TestPostgresConformance(t *testing.T) {
+	t.Parallel()
+	conformance.Run(t, pgFixture("text", unprepared))
+}
 
 const pgBlindCollation = "CREATE COLLATION IF NOT EXISTS blind (provider = icu, locale = 'und-u-ks-level1', deterministic = false)"
 
-func TestPostgresRandomWithIndexesAndRanges(t *testing.T) { conformance.RunRandom(t, pgIndexed()) }
+func TestPostgresRandomWithIndexesAndRanges(t *testing.T) {
+	t.Parallel()
+	conformance.RunRandom(t, pgIndexed())
+}
 
 func pgIndexed() conformance.Fixture {
 	return pgFixture("varchar(200)", func(db *services.Database, table conformance.Table) jdbc.TableOptions {

@@ -80,6 +80,7 @@ func TestWriteKeepsSQLitesVirtualTablesWhole(t *testing.T) {
 }
 
 func TestRewriteOutlastsAWaitForAnotherTable(t *testing.T) {
+	t.Parallel()
 	w := newWritable(t, "mysql")
 	w.direct("CREATE TABLE t (id int); CREATE TABLE other (id int); INSERT INTO other VALUES (1)")
 	w = w.through(w.server.URL, jdbc.Options{})

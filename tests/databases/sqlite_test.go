@@ -20,16 +20,19 @@ import (
 	"flightgate/tests/harness"
 )
 
-// python finds the interpreter itself, as a version manager's launcher takes several times as long to start.
-var python = sync.OnceValues(exec.Command("python3", "-c", "import sys; print(sys.executable, end='')").Output)
+// findPython gives the interpreter itself, as a version manager's launcher takes several times as long to start.
+var findPython = sync.OnceValues(exec.Command("python3", "-c", "import sys; print(sys.executable, end='')").Output)
+
+func python(t testing.TB, program, path string) *exec.Cmd {
+	interpreter, err := findPython()
+	harness.Must(t, err)
+	return exec.Command(string(interpreter), "-I", "-S", "-c", program, path)
+}
 
 // sqlitePython runs a program on Python's own SQLite, with the file open as db.
 func sqlitePython(t testing.TB, path, program, input string) string {
 	t.Helper()
-	interpreter, err := python()
-	harness.Must(t, err)
-	command := exec.Command(string(interpreter), "-I", "-S", "-c",
-		"import sqlite3, sys\ndb = sqlite3.connect(sys.argv[1])\n"+program+"\ndb.commit()\ndb.close()", path)
+	command := python(t, "import sqlite3, sys\ndb = sqlite3.connect(sys.argv[1])\n"+program+"\ndb.commit()\ndb.close()", path)
 	command.Stdin = strings.NewReader(input)
 	output, err := command.CombinedOutput()
 	if err != nil {
@@ -143,9 +146,15 @@ func sqliteFixture(indexed bool, partitions map[string]jdbc.TableOptions) confor
 	}
 }
 
-func TestSQLiteConformance(t *testing.T) { conformance.Run(t, sqliteFixture(false, nil)) }
+func TestSQLiteConformance(t *testing.T) {
+	t.Parallel()
+	conformance.Run(t, sqliteFixture(false, nil))
+}
 
-func TestSQLiteIndexedAndPartitioned(t *testing.T) { conformance.RunRandom(t, sqliteIndexed()) }
+func TestSQLiteIndexedAndPartitioned(t *testing.T) {
+	t.Parallel()
+	conformance.RunRandom(t, sqliteIndexed())
+}
 
 func sqliteIndexed() conformance.Fixture {
 	return sqliteFixture(true, map[string]jdbc.TableOptions{

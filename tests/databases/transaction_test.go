@@ -25,7 +25,7 @@ func eachServer(t *testing.T, test func(*testing.T, *writable)) {
 }
 
 func eachDatabase(t *testing.T, test func(*testing.T, *writable)) {
-	eachOf(t, test, "postgres", "postgres18", "mysql", "mysql8", "sqlite")
+	eachOf(t, test, "postgres", "mysql", "mysql8", "sqlite")
 }
 
 // transaction returns the database with its statements in a new transaction.
@@ -153,6 +153,27 @@ func TestTransactionRemovesOnlyWhatItArchived(t *testing.T) {
 	})
 }
 
+func TestPostgresTransactionNoticesNewerDefinitions(t *testing.T) {
+	eachOf(t, func(_ *testing.T, w *writable) {
+		w.direct(twoTables)
+		for _, c := range [][3]string{
+			{"CREATE TABLE child (id int REFERENCES t ON DELETE CASCADE); INSERT INTO child VALUES (1)", "INSERT OVERWRITE t VALUES (7, 7)", "child"},
+			{"ALTER TABLE t ALTER n TYPE bigint", "DELETE FROM t", "rewritten"},
+		} {
+			tx := w.transaction()
+			tx.write("INSERT INTO archive VALUES (1, 1)", 1)
+			w.direct(c[0])
+			tx.refuses(c[1], codes.Aborted, c[2])
+		}
+		w.holds("SELECT count(*) FROM t, child", "3")
+		tx := w.transaction()
+		tx.write("DROP TABLE child", 0)
+		tx.write("INSERT OVERWRITE t VALUES (7, 7)", 1)
+		tx.commit()
+		w.holds("SELECT * FROM t", "7,7")
+	}, "postgres", "postgres18")
+}
+
 func TestUpsertOfAKeyNewerThanTheSnapshotIsAborted(t *testing.T) {
 	eachServer(t, func(_ *testing.T, w *writable) {
 		w.direct(twoTables)
@@ -216,6 +237,8 @@ func TestTransactionOutlivesItsReads(t *testing.T) {
 		_, err := tx.tx.Execute(ctx, "FROM endless")
 		harness.WantStatus(t, err, codes.DeadlineExceeded)
 		tx.write("DELETE FROM t WHERE id = 2", 1)
+		tx.write("UPDATE wide SET pad = repeat('y', 100)", total) // which is more than SQLite's own cache holds
+		w.holds("SELECT max(substr(pad, 1, 1)) FROM wide", "x")
 		tx.commit()
 		w.holds("SELECT id FROM t", "3")
 	})

@@ -42,7 +42,7 @@ func initializePostgres(s *Server) error {
 
 func postgresCommand(s *Server) *exec.Cmd {
 	cmd := exec.Command(s.path, "-D", s.file("data"), "-h", "127.0.0.1", "-p", s.port,
-		"--unix_socket_directories=", "--fsync=off", "--full_page_writes=off", "--max_wal_size=4GB")
+		"--unix_socket_directories=", "--fsync=off", "--full_page_writes=off", "--max_wal_size=4GB", "--max_connections=200")
 	if s.logStatements {
 		cmd.Args = append(cmd.Args, "--log_statement=all", "--log_parameter_max_length=1000")
 	}

@@ -192,10 +192,12 @@ func StagingName() string { return "flightgate_staging_" + strings.ToLower(rand.
 // ErrChanged says that a table is no longer as it was when the write began.
 var ErrChanged = pushdown.Errorf(pushdown.Aborted, "its columns changed during the write; run it again")
 
-// UnknownOutcome is the error for a commit that got no answer.
+// ErrUnknownOutcome starts the error for a commit that got no answer.
+var ErrUnknownOutcome = pushdown.Errorf(pushdown.Unavailable, "the outcome of the commit is unknown, so check the table before writing again")
+
+// UnknownOutcome is that error.
 func UnknownOutcome(cause error) error {
-	return pushdown.Errorf(pushdown.Unavailable,
-		"the outcome of the commit is unknown, so check the table before writing again: %w", cause)
+	return pushdown.Errorf(pushdown.Unavailable, "%w: %w", ErrUnknownOutcome, cause)
 }
 
 // Misfit is the error for a value that a column cannot hold.

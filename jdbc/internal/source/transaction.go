@@ -3,6 +3,7 @@ package source
 import (
 	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -107,7 +108,7 @@ func (t *transaction) use(ctx context.Context, work func() error) error {
 		return err
 	}
 	err := guarded(work)
-	if err != nil && ctx.Err() != nil {
+	if err != nil && ctx.Err() != nil && !errors.Is(err, dialect.ErrUnknownOutcome) {
 		err = context.Cause(ctx)
 	}
 	if err != nil && !t.conn.IsIntact() {
