@@ -214,7 +214,7 @@ func (e *edit) stage(editor pushdown.Editor) error {
 		return err
 	}
 	sink := &changeSink{edit: e, editor: editor, guarded: request.Target.Table, address: addressed.Schema().Fields()[len(e.existing):]}
-	request.Target.Table = hideAddress(sink.guarded, len(sink.address))
+	request.Target.Table, request.Settings.FeedsEditor = hideAddress(sink.guarded, len(sink.address)), true
 	changes, p, err := e.plan(request, sink.guarded)
 	// Any other table that it reads may have the target's rows.
 	if e.joined != nil && (err != nil || len(p.Query.Tables) != 2 || !e.joined.keepsTies(changes)) {

@@ -21,6 +21,9 @@ const (
 	leastShare = 64 << 20
 	// smallFraction of a share is what a query may hold and still count as small.
 	smallFraction = 16
+	// editorBytes is what an edit's query leaves of its memory for the source to apply the
+	// changes in, provided that it keeps as much itself.
+	editorBytes = 256 << 20
 )
 
 type governor struct {
@@ -118,6 +121,12 @@ func (r *runningQuery) adjust(share, full int64, tight bool) {
 	if usage, err := r.borrowed.Usage(); err == nil { // else the last figures stand
 		r.memory.Store(usage.Memory)
 		r.spilled.Store(usage.Spill)
+	}
+	if room := min(editorBytes, full-editorBytes); r.feedsEditor.Load() && room > 0 {
+		full, share = full-room, min(share, full-room)
+		if !r.leavesRoom && r.memory.Load() > full/smallFraction { // a small edit keeps its executor for the next query
+			r.leavesRoom = r.borrowed.Resize(min(cmp.Or(r.share.Load(), full), full)) == nil
+		}
 	}
 	current := cmp.Or(r.share.Load(), full)
 	if !tight {

@@ -96,6 +96,7 @@ func (r *Runner) Read(ctx context.Context, e plan.Endpoint, sink result.Sink, re
 	defer held.Release()
 	ctx, running, leave := r.join(ctx, e.Query, e.Threads)
 	defer leave()
+	running.feedsEditor.Store(e.Settings.FeedsEditor)
 	output, err := result.NewOutput(sink, running.allocator, held.Schema(), e.Settings.Types)
 	defer output.Drop()
 	for err == nil && held.Next() {

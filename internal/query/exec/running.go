@@ -23,6 +23,9 @@ type runningQuery struct {
 	// lending keeps the executor from being returned while the governor is in it.
 	lending  sync.Mutex
 	borrowed engine.Executor
+	// leavesRoom says that the executor has been lowered because it feedsEditor.
+	leavesRoom  bool
+	feedsEditor atomic.Bool
 
 	// These are the governor's. The sizes are the executor's, and share is zero
 	// unless it has been given less than a query may have.

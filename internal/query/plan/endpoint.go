@@ -32,6 +32,8 @@ type Settings struct {
 	// Lease is how long a plan's snapshots last with no endpoint open. Zero
 	// leaves that to how the endpoints ended.
 	Lease time.Duration `json:"-"`
+	// FeedsEditor says that the rows are an edit's changes, and applying them shares the query's memory.
+	FeedsEditor bool `json:"-"`
 }
 
 // Endpoint is all that it takes to give one part of a result.
