@@ -85,6 +85,9 @@ func (s *service) GetFlightInfo(ctx context.Context, descriptor *flight.FlightDe
 		if err != nil {
 			return nil, err
 		}
+		if _, ok := command.(*pb.CommandGetSqlInfo); ok {
+			client.Greet()
+		}
 		if listing, ok := s.listingFor(command); ok {
 			// The command is its own ticket: DoGet answers it for whoever asks.
 			return flightInfo(descriptor, listing.schema, &flight.FlightEndpoint{Ticket: &flight.Ticket{Ticket: descriptor.Cmd}}), nil

@@ -74,6 +74,15 @@ func (s *Session) IngestClaim(id []byte) transaction.Claim {
 	return transaction.Named(id)
 }
 
+// Greet is for the call with which ADBC connects. Several connections may have been given one
+// login token, but each needs its own session to find its transaction, so it gets a new one
+// unless that would lose something.
+func (s *Session) Greet() {
+	if strings.HasPrefix(s.client.UserAgent, adbcAgent) && s.saved == nil && s.lost == nil && s.manager.Transactions.IsUnused(s.caller()) {
+		s.key.id = newID()
+	}
+}
+
 // EndTransaction ends the call's transaction, and with it its id.
 func (s *Session) EndTransaction(ctx context.Context, commit bool) error {
 	return s.part.End(ctx, commit, false)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from adbc_driver_flightsql import dbapi
+from adbc_driver_flightsql import DatabaseOptions, dbapi
 
 import flightgate as package
 from tests.harness import ROOT, Deployment, flightgate, run, serving
@@ -153,6 +153,40 @@ def test_no_ingest_commits_alone_once_the_record_is_gone(gateway, connection, t)
         cursor.adbc_ingest(str(t), pa.table({"id": [3]}), mode="append")
     connection.rollback()
     assert run(connection, f"FROM {t}") == [(1,)]
+
+
+def test_connections_with_one_token_keep_apart(gateway, t):
+    def load(connection, number):
+        with connection.cursor() as cursor:
+            cursor.adbc_ingest(str(t), pa.table({"id": [number]}), mode="append")
+
+    token = "fg0-" + "b" * 32  # as from pyarrow's authenticate_basic_token
+    login = {DatabaseOptions.AUTHORIZATION_HEADER.value: f"Bearer {token}"}
+    with dbapi.connect(gateway.url, login) as first:
+        with dbapi.connect(gateway.url, login) as second, gateway.connect(token) as autocommitting:
+            load(second, 2)
+            second.commit()
+            load(autocommitting, 3)
+        assert t.stored() == [1, 2, 3]
+        assert run(first, f"SELECT count(*) FROM {t}") == [(3,)]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a disk that is always full")
+def test_no_ingest_commits_alone_on_a_full_state_disk(gateway, t):
+    rows = pa.table({"id": [2]})
+    register = gateway.config.parent / "state" / "transactions"
+    register.unlink(missing_ok=True)
+    register.symlink_to("/dev/full")
+    try:
+        with dbapi.connect(gateway.url) as connection, connection.cursor() as cursor:
+            with pytest.raises(dbapi.Error, match="could take no writes"):
+                cursor.adbc_ingest(str(t), rows, mode="append")
+            assert run(connection, f"FROM {t}") == [(1,)]
+            connection.adbc_connection.set_autocommit(True)
+            cursor.adbc_ingest(str(t), rows, mode="append")
+    finally:
+        register.unlink()
+    assert t.stored() == [1, 2]
 
 
 def test_closing_without_a_commit_is_logged(gateway, t):

@@ -201,7 +201,7 @@ func (c *Call) End(ctx context.Context, commit, keepsID bool) (err error) {
 	case !commit && r.Phase == endFailed && r.Loss != noLoss: // as a program does after any failure
 		return c.advance(r.in(endFailed, noLoss))
 	default:
-		return refuse("no transaction is open, so each statement has committed by itself; start one with BEGIN")
+		return refuse("no transaction is open, and outside one each statement commits by itself; start one with BEGIN")
 	}
 	next := r.in(rolledBack, noLoss)
 	switch {
@@ -214,6 +214,9 @@ func (c *Call) End(ctx context.Context, commit, keepsID bool) (err error) {
 			"%s took effect at once, and cannot be undone; the rest of the transaction is rolled back", r.immediate())
 	}
 	c.manager.release(c.held)
+	if !keepsID {
+		c.caller.Connection.forget(r)
+	}
 	switch {
 	case keepsID && !r.BySQL:
 		next = record{Number: r.Number, Phase: reading, Unwritable: r.Unwritable}

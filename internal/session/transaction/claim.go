@@ -25,8 +25,23 @@ func (c Caller) line() line { return line{c.Who.ID(), c.Session} }
 // Connection is a client's link to this server. The zero value is open.
 type Connection struct {
 	closed atomic.Bool
-	// latest is the line of the last transaction that was begun here without a session.
-	latest atomic.Pointer[line]
+	// latest is the last transaction that was begun here with a line to itself, until it ends.
+	latest atomic.Pointer[apart]
+}
+
+// apart is a transaction that its caller's session, if there is one, knows nothing of.
+type apart struct {
+	begunIn line
+	id      id
+}
+
+func (c *Connection) forget(ended record) {
+	if c == nil {
+		return
+	}
+	if latest := c.latest.Load(); latest != nil && latest.id.Number == ended.Number {
+		c.latest.CompareAndSwap(latest, nil)
+	}
 }
 
 // Close rolls back the transactions whose last call came this way.
@@ -139,11 +154,20 @@ func (m *Manager) inSession(c Caller) (place, error) {
 
 func (m *Manager) onConnection(c Caller) (place, error) {
 	if c.Connection != nil {
-		if at := c.Connection.latest.Load(); at != nil && at.principal == c.Who.ID() {
-			return m.look(*at)
+		if latest := c.Connection.latest.Load(); latest != nil && latest.begunIn == c.line() {
+			p, err := m.look(line{c.Who.ID(), string(latest.id.Line[:])})
+			p.presume(latest.id.presumed())
+			return p, err
 		}
 	}
 	return place{}, nil
+}
+
+// IsUnused reports whether no transaction depends on the caller's keeping its session.
+func (m *Manager) IsUnused(c Caller) bool {
+	own, err := m.inSession(c)
+	other, otherErr := m.onConnection(c)
+	return err == nil && otherErr == nil && own.record.Phase == unrecorded && other.record.Phase == unrecorded
 }
 
 // find returns the line of the call's transaction and true, or else that of its session.
@@ -174,26 +198,32 @@ func (m *Manager) find(c Caller, claim Claim, intent Intent) (_ place, within bo
 		p.record = named.presumed()
 	}
 	r := p.record
+	if claim.kind == prepared && (!r.isOpen() || !r.BySQL && r.Number != named.Number) {
+		if err := m.refuseStray(c, claim, intent); err != nil {
+			return p, false, err
+		}
+	}
 	follows := claim.kind == prepared && (hasID || claim.origin.InSession != r.Number)
 	switch {
 	case r.isOpen() && (r.BySQL || follows || claim.kind == silent || intent == Begins || intent == Ends):
 		return p, true, nil
 	case follows && intent != Reads && !r.BySQL && (r.Phase == endFailed || r.Phase == rolledBack && hasID):
 		return p, false, errEnded // ADBC begins no other after an end that failed
-	case claim.kind == prepared:
-		err = m.refuseStray(c, claim, intent)
 	}
-	return p, false, err
+	return p, false, nil
 }
 
-// refuseStray is for Go's database/sql, whose Tx.Stmt runs a statement that was prepared
-// before the transaction, with no session or id to tell. Its connection alone does not
-// prove that either, since a proxy may put several clients on one.
+// refuseStray is for a call that may be meant for a transaction which neither its id nor its
+// session leads to: Tx.Stmt of Go's database/sql, or ADBC's ingest on a full disk. Its
+// connection alone does not prove that it is, since a proxy may put several clients on one.
 func (m *Manager) refuseStray(c Caller, claim Claim, intent Intent) error {
 	p, err := m.onConnection(c)
 	if r := p.record; err == nil && r.isOpen() && r.Number != claim.origin.OnConnection && (intent != Reads || r.Phase != reading) {
-		return refuse("the call has no session and does not name this connection's open transaction, and so would run outside it; " +
-			"prepare the statement again, within the transaction")
+		if r.Unwritable {
+			return errUnwritable
+		}
+		return refuse("neither the call nor its session names this connection's open transaction, so it would run outside that; " +
+			"prepare the statement again within the transaction, or give the connection a session of its own")
 	}
 	return err
 }

@@ -86,14 +86,14 @@ func (m *Manager) Begin(c Caller) (_ []byte, begun bool, _ error) {
 			m.log.Warn().Err(err).Msg("a transaction can only read")
 			next.Unwritable = true
 		}
-		if c.Session == "" && c.Connection != nil {
-			c.Connection.latest.Store(&p.line)
-		}
 	}
-	if begun = c.Begun; p.line == c.line() {
-		begun = next.marksToken()
+	named := id{ownerOf(c.Who), [lineBytes]byte([]byte(p.line.id)), next.Number, next.Unwritable}
+	if p.line == c.line() {
+		return named.encode(), next.marksToken(), nil
+	} else if c.Connection != nil {
+		c.Connection.latest.Store(&apart{c.line(), named})
 	}
-	return id{ownerOf(c.Who), [lineBytes]byte([]byte(p.line.id)), next.Number, next.Unwritable}.encode(), begun, nil
+	return named.encode(), c.Begun, nil
 }
 
 // CloseSession rolls back the session's transaction, if it has one.
