@@ -79,7 +79,7 @@ func number(text string) int64 {
 
 func (c *conn) columns(ctx context.Context, name pushdown.TableName) ([]dialect.Column, error) {
 	rows, err := c.about(ctx, name, "column_name, data_type, column_type, is_nullable, character_set_name, collation_name,"+
-		" character_maximum_length, numeric_precision, numeric_scale", "columns", " ORDER BY ordinal_position")
+		" character_maximum_length, numeric_precision, numeric_scale, generation_expression", "columns", " ORDER BY ordinal_position")
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +91,7 @@ func (c *conn) columns(ctx context.Context, name pushdown.TableName) ([]dialect.
 	for i, row := range rows {
 		columns[i] = declaration{
 			name: row[0], base: row[1], full: row[2], notNull: row[3] == "NO", charset: row[4], collation: row[5],
-			length: number(row[6]), precision: number(row[7]), scale: number(row[8]),
+			length: number(row[6]), precision: number(row[7]), scale: number(row[8]), isGenerated: row[9] != "",
 		}.column(c.server.tinyintsAreBool)
 	}
 	return columns, nil

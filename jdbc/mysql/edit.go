@@ -90,7 +90,10 @@ func (t *transaction) Push(push dialect.Push) (rows int64, taken bool, err error
 	if err != nil || offset != 0 && push.IsZoned { // whose SQL is for a session in UTC
 		return 0, false, err
 	}
-	if err := t.Claim(push.Where); err != nil {
+	if err = t.Claim(push.Where); err == nil && push.Verb == pushdown.Delete {
+		err = t.claimCascades(qualified(t.Name) + " WHERE " + push.Where)
+	}
+	if err != nil {
 		return 0, false, err
 	}
 	err = t.at(offset, func() (err error) {
@@ -201,6 +204,11 @@ func (d declaration) address(index int) dialect.Address {
 func isKeyless(address []dialect.Address) bool { return address[0].RemoteType == digestType }
 
 func (t *transaction) Stage(name string, rows dialect.Change) (string, error) {
+	for _, field := range rows.Schema.Fields() {
+		if rows.Columns[field.Name].Data.(declaration).isGenerated { // whose value MariaDB ignores in an UPDATE with a join
+			return "", pushdown.Errorf(pushdown.InvalidArgument, "column %q is generated, and takes no value", field.Name)
+		}
+	}
 	staged := qualified(pushdown.TableName{Schema: t.Name.Schema, Table: name})
 	if rows.Types = maps.Clone(rows.Types); rows.Types[pushdown.AddressName(0)] == digestType {
 		key := []string{pushdown.AddressName(0), pushdown.AddressName(1)}
@@ -258,6 +266,8 @@ func (t *transaction) claimStaged(address []dialect.Address, change dialect.Stag
 		return errTwins
 	case count != change.Rows:
 		return pushdown.Errorf(pushdown.FailedPrecondition, "%d of its rows were to change, but their keys led to %d; change them in the database itself", change.Rows, count)
+	case change.Verb == pushdown.Delete:
+		return t.claimCascades(t.joined(address, change))
 	case !isKeyless(address) || len(change.Columns) == 0:
 		return nil
 	}
@@ -277,20 +287,26 @@ func (t *transaction) apply(address []dialect.Address, changes []dialect.Staged)
 	table := qualified(t.Name)
 	for len(changes) > 0 && err == nil {
 		change, done := changes[0], 1
+		var found int64
 		switch change.Verb {
 		case pushdown.Delete:
-			_, err = t.count("DELETE " + table + " FROM " + t.joined(address, change))
+			found, err = t.count("DELETE " + table + " FROM " + t.joined(address, change))
 		case pushdown.Update:
 			for isKeyless(address) && done < len(changes) && changes[done].Verb == pushdown.Update {
+				change.Rows += changes[done].Rows
 				done++
 			}
-			_, err = t.count(t.update(address, changes[:done]))
+			found, err = t.count(t.update(address, changes[:done]))
 		case pushdown.Insert:
-			if _, err = t.count("INSERT INTO " + change.Insert(table, quoteName)); err != nil {
+			if found, err = t.count("INSERT INTO " + change.Insert(table, quoteName)); err != nil {
 				err = cmp.Or(t.findNewerKey(change, err), err)
 			}
 		}
-		changes = changes[done:]
+		// A row that an action has changed has another digest, and would be left as it is.
+		if changes = changes[done:]; err == nil && isKeyless(address) && found != change.Rows {
+			err = pushdown.Errorf(pushdown.FailedPrecondition,
+				"it has no key, and a foreign key's action changed some of the statement's rows before their turn; give it a primary key")
+		}
 	}
 	return err
 }

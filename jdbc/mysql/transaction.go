@@ -33,6 +33,8 @@ type transaction struct {
 	span dialect.Span
 	// described has the columns of each table that is locked.
 	described map[pushdown.TableName][]dialect.Column
+	// cascades has the keys that act on a delete from each table.
+	cascades map[pushdown.TableName][]cascade
 	// digest stands for the rows that a replacement's query read.
 	digest []string
 	// committed says that a commit or a change of definition has decided the transaction.
@@ -53,7 +55,7 @@ func (s *server) begin(ctx context.Context, span dialect.Span) (*transaction, er
 		return nil, err
 	}
 	c := opened.(*conn)
-	t := &transaction{ctx: ctx, conn: c, span: span, described: map[pushdown.TableName][]dialect.Column{}}
+	t := &transaction{ctx: ctx, conn: c, span: span, described: map[pushdown.TableName][]dialect.Column{}, cascades: map[pushdown.TableName][]cascade{}}
 	// The process list shows a trigger's statements untagged, so a named lock marks the connection.
 	if c.isLent = true; t.run("DO GET_LOCK('"+c.tag+"', 0)") == nil {
 		c.otherwise = " OR id = IS_USED_LOCK('" + c.tag + "')"

@@ -23,7 +23,7 @@ type declaration struct {
 	name, base, full         string // such as "id", "int" and "int(10) unsigned"
 	charset, collation       string
 	length, precision, scale int64
-	notNull                  bool
+	notNull, isGenerated     bool
 	// as, if set, is the type in which it is read in place of its own.
 	as pushdown.Type
 }

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"slices"
 
 	"flightgate/jdbc/internal/dialect"
 	"flightgate/pushdown"
@@ -86,4 +87,17 @@ func (t *transaction) checkNoneAdded() error {
 		}
 	}
 	return err
+}
+
+// checkNoNewerHeir fails if commands that lock a table reach one that has begun to inherit from it since the
+// snapshot. Its rows may be older than that, so a DELETE would take them, though no earlier read saw them.
+func checkNoNewerHeir(table pushdown.TableName, lock []command) []command {
+	const held, each = " FROM pg_locks WHERE pid = pg_backend_pid() AND locktype = 'relation' AND relation >= 16384", "relation::text || mode"
+	return slices.Concat([]command{{sql: "SELECT set_config('flightgate.held', ARRAY(SELECT " + each + held + ")::text, true)"}}, lock, []command{{
+		sql:        "SELECT relation::regclass::text" + held + " AND " + each + " <> ALL (current_setting('flightgate.held')::text[]) AND relation <> ALL ((" + listFamily + ")::oid[])",
+		parameters: []string{qualified(table)},
+		row: func(values [][]byte) error {
+			return pushdown.Errorf(pushdown.Aborted, "table %s began to inherit from it after the transaction began; run the transaction again", values[0])
+		},
+	}})
 }

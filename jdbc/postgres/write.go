@@ -100,10 +100,14 @@ func (t *transaction) Lock() (columns []dialect.Column, err error) {
 	} else if t.Verb == dialect.Edit && t.Rewrites && !t.hasSnapshot { // so the rows must stay as they are read
 		mode = "EXCLUSIVE"
 	}
-	commands = append(commands, command{sql: "LOCK TABLE " + qualified(t.Name) + " IN " + mode + " MODE"}, collectColumns(&t.columns, t.Name))
+	lock := []command{{sql: "LOCK TABLE " + qualified(t.Name) + " IN " + mode + " MODE"}}
 	if t.hasSnapshot {
-		commands = append(commands, checkUnchangedSinceBegin)
+		lock = append(lock, checkUnchangedSinceBegin)
 	}
+	if t.hasSnapshot && !t.IsFirst {
+		lock = checkNoNewerHeir(t.Name, lock)
+	}
+	commands = append(append(commands, lock...), collectColumns(&t.columns, t.Name))
 	err = t.run(commands...)
 	for _, a := range t.columns {
 		columns = append(columns, t.conn.database.column(a))

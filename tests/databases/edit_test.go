@@ -171,6 +171,18 @@ func TestEditOfATableWithNoKey(t *testing.T) {
 	})
 }
 
+func TestEditFailsWhereMySQLWouldSkipAChange(t *testing.T) {
+	w := newWritable(t, "mysql")
+	w.direct(`CREATE TABLE t (id int UNIQUE, up int, n int, FOREIGN KEY (up) REFERENCES t (id) ON DELETE SET NULL); INSERT INTO t VALUES (1, NULL, 0), (2, 1, 0);
+		CREATE TABLE keyed (id int PRIMARY KEY, n int, twice int AS (n * 2) STORED); INSERT INTO keyed (id, n) VALUES (1, 1)`)
+	w.refuses("MERGE INTO t USING range(1, 3) s(id) USING (id) WHEN MATCHED AND id = 1 THEN DELETE WHEN MATCHED THEN UPDATE SET n = 9", codes.FailedPrecondition, "primary key")
+	w.refuses("DELETE FROM t WHERE "+staged, codes.FailedPrecondition, "primary key")
+	w.holds("SELECT * FROM t ORDER BY id", "1,NULL,0;2,1,0")
+	eachPath(func(all string) {
+		w.refuses("UPDATE keyed SET twice = 7 WHERE "+all, codes.InvalidArgument, "generated")
+	})
+}
+
 func TestEditOfPostgresPartitionsAndHeirs(t *testing.T) {
 	eachOf(t, func(_ *testing.T, w *writable) {
 		w.direct(`CREATE TABLE t (id int, k int) PARTITION BY LIST (k); CREATE TABLE one PARTITION OF t FOR VALUES IN (1); CREATE TABLE two PARTITION OF t DEFAULT;
@@ -186,9 +198,9 @@ func TestEditUnderPostgresTriggersAndRowSecurity(t *testing.T) {
 	w := newWritable(t, "postgres")
 	w.direct(`CREATE TABLE t (id int, n int); INSERT INTO t VALUES (1, 0), (2, 0); ALTER TABLE t ENABLE ROW LEVEL SECURITY;
 		CREATE POLICY reads ON t FOR SELECT USING (true); CREATE POLICY writes ON t FOR UPDATE USING (id = 1)`)
-	w.as("GRANT SELECT, UPDATE ON t TO @").refuses("UPDATE t SET n = 1 WHERE "+staged, codes.PermissionDenied, "only 1 of the 2")
 	w.direct(`CREATE FUNCTION skip() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
 		CREATE TRIGGER kept BEFORE DELETE ON t FOR EACH ROW WHEN (OLD.id = 2) EXECUTE FUNCTION skip()`)
+	w.as("GRANT SELECT, UPDATE ON t TO @").refuses("UPDATE t SET n = 1 WHERE "+staged, codes.PermissionDenied, "only 1 of the 2")
 	w.write("DELETE FROM t WHERE "+staged, 2)
 	w.holds("SELECT * FROM t", "2,0")
 }

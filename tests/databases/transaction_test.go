@@ -153,12 +153,42 @@ func TestTransactionRemovesOnlyWhatItArchived(t *testing.T) {
 	})
 }
 
+func TestTransactionCascadesOnlyToWhatItSaw(t *testing.T) {
+	eachServer(t, func(_ *testing.T, w *writable) {
+		w.direct(`CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE archive (id int); CREATE TABLE line (
+			id int, part int, owner int, up int, PRIMARY KEY (id, part), FOREIGN KEY (owner) REFERENCES t (id) ON DELETE CASCADE,
+			FOREIGN KEY (up, part) REFERENCES line (id, part) ON DELETE CASCADE)`)
+		eachPath(func(all string) {
+			w.direct("DELETE FROM t; INSERT INTO t VALUES (1), (2); INSERT INTO line VALUES (1, 0, 1, 1), (2, 0, NULL, 1), (3, 0, 2, NULL)")
+			after := func(meanwhile string) *writable {
+				tx := w.transaction()
+				tx.write("INSERT INTO archive SELECT id FROM line WHERE id < 3", 2)
+				w.direct("INSERT INTO line VALUES " + meanwhile)
+				return tx
+			}
+			remove := "DELETE FROM t WHERE id = 1 AND " + all
+			after("(4, 0, 1, NULL)").refuses(remove, codes.Aborted, "")
+			after("(5, 0, NULL, 2)").refuses(remove, codes.Aborted, "")
+			tx := after("(6, 0, 2, 3)")
+			tx.write(remove, 1)
+			tx.commit()
+			w.holds("SELECT id FROM line ORDER BY id", "3;6")
+		})
+		// A key acts whether or not the account may read its table.
+		tx := w.as("GRANT SELECT, DELETE ON t TO @; GRANT INSERT ON line TO @").transaction()
+		tx.write("DELETE FROM t", 1)
+		tx.commit()
+		w.holds("SELECT count(*) FROM line", "0")
+	})
+}
+
 func TestPostgresTransactionNoticesNewerDefinitions(t *testing.T) {
 	eachOf(t, func(_ *testing.T, w *writable) {
-		w.direct(twoTables)
+		w.direct(twoTables + "; CREATE TABLE heir (LIKE t)")
 		for _, c := range [][3]string{
 			{"CREATE TABLE child (id int REFERENCES t ON DELETE CASCADE); INSERT INTO child VALUES (1)", "INSERT OVERWRITE t VALUES (7, 7)", "child"},
-			{"ALTER TABLE t ALTER n TYPE bigint", "DELETE FROM t", "rewritten"},
+			{"ALTER TABLE heir INHERIT t", "DELETE FROM t", "inherit"},
+			{"DROP TABLE heir; ALTER TABLE t ALTER n TYPE bigint", "DELETE FROM t", "rewritten"},
 		} {
 			tx := w.transaction()
 			tx.write("INSERT INTO archive VALUES (1, 1)", 1)

@@ -185,10 +185,10 @@ func explainCount(tx dialect.Write, changed, staged int64) error {
 	switch {
 	case err != nil:
 		return err
+	case changed < staged && has(dialect.RowFilter): // which must not pass for a trigger's doing
+		return pushdown.Errorf(pushdown.PermissionDenied, "row security lets the gateway's account change only %d of the %d rows", changed, staged)
 	case has(dialect.Rule), changed < staged && has(dialect.Trigger, dialect.Cascade, dialect.SelfCascade):
 		return nil
-	case changed < staged && has(dialect.RowFilter):
-		return pushdown.Errorf(pushdown.PermissionDenied, "row security lets the gateway's account change only %d of the %d rows", changed, staged)
 	}
 	return pushdown.Errorf(pushdown.Aborted, "%d of its rows were to change, but their addresses led to %d; run the statement again", staged, changed)
 }

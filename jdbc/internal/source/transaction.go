@@ -36,7 +36,7 @@ type transaction struct {
 	release func()
 	// isUsed says that rows were read or changed, so the snapshot and the locks must stay.
 	isUsed, hasChanged atomic.Bool
-	// edited has the columns of tables that an edit has locked.
+	// edited has the columns of the table that the last change edited, which is locked and checked.
 	edited map[pushdown.TableName][]dialect.Column
 }
 
@@ -154,8 +154,8 @@ func (t *transaction) change(ctx context.Context, intent dialect.Intent, work fu
 func (t *transaction) noteChange(intent dialect.Intent) {
 	t.isUsed.Store(true)
 	t.hasChanged.Store(true)
+	clear(t.edited)
 	if t.findings.keep(intent.Name); intent.Verb != dialect.Edit {
-		clear(t.edited)
 		t.view.forgetAll()
 		t.view.lineage.Store(nil)
 	}
