@@ -135,6 +135,10 @@ func (s *snapshot) Schema() (*tableformat.Schema, error) {
 	schema := &tableformat.Schema{Columns: columns, Origin: "declared", Keys: layout.Columns, Partitioner: layout}
 	if r := s.record; r != nil && len(columns) <= len(r.keys) {
 		schema.Added = slices.DeleteFunc(slices.Clone(r.fields), func(field arrow.Field) bool { return !slices.Contains(r.Added, field.Name) })
+		// The gateway's files store no partition column, and sort after those that they replace.
+		if slices.ContainsFunc(s.manifest.Files, journal.HasOwnName) {
+			schema.Order = r.fields
+		}
 	}
 	return schema, err
 }

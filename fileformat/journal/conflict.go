@@ -22,7 +22,7 @@ func (p *part) checkConflicts(ctx context.Context, last head) error {
 			return nil
 		}
 		return pushdown.Errorf(pushdown.Aborted,
-			"another writer's %s was committed first, so nothing was written; run the statement again", other.Operation)
+			"another writer's %s was committed first, so nothing was written; run the statement again, or all of its transaction", other.Operation)
 	})
 }
 

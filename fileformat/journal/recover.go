@@ -106,7 +106,7 @@ func (j Journal) finish(ctx context.Context, at head) error {
 	if err != nil {
 		return err
 	}
-	files := at.knownIn(identity, at.unwanted())
+	files, retired := at.knownIn(identity, at.unwanted()), j.retiredBy(at.entry)
 	if err := j.readyRetired(ctx, at.entry); err != nil {
 		return err
 	}
@@ -115,8 +115,8 @@ func (j Journal) finish(ctx context.Context, at head) error {
 		if err != nil || ok && !files[i].is(found.Object) { // another tool has used the name since
 			return err
 		}
-		if ok && !at.RetiredUntil.IsZero() {
-			if err := j.retire(ctx, at.Removed[i], at.RetiredUntil); err != nil {
+		if ok && retired != "" {
+			if err := j.retire(ctx, at.Removed[i], retired); err != nil {
 				return err
 			}
 		}

@@ -24,6 +24,8 @@ const (
 	retentionStep = 10 * time.Minute
 	// TableDepth is the most folders from a source down to a table's own.
 	TableDepth = 2
+	// mixedSuffix marks the deadline of a compaction that moved rows between folders, as from k=01 to k=1.
+	mixedSuffix = "-mixed"
 )
 
 func (j Journal) retired() string { return path.Join(j.own(), "retired") }
@@ -58,8 +60,16 @@ func FindRetired(ctx context.Context, store storage.Store, old storage.Object) (
 	return kept, false, nil
 }
 
-func (j Journal) retiredUntil(deadline time.Time) string {
-	return path.Join(j.retired(), strconv.FormatInt(deadline.Unix(), 10))
+// retiredBy returns the folder for the files that a commit retires, or "" if it retires none.
+func (j Journal) retiredBy(at entry) string {
+	if at.RetiredUntil.IsZero() {
+		return ""
+	}
+	name := strconv.FormatInt(at.RetiredUntil.Unix(), 10)
+	if len(j.foldersOf(slices.Concat(at.Added, at.Removed))) > len(j.foldersOf(at.Added)) {
+		name += mixedSuffix
+	}
+	return path.Join(j.retired(), name)
 }
 
 // readyRetired makes room for the files that a commit retires. If it removes rows instead,
@@ -69,7 +79,7 @@ func (j Journal) readyRetired(ctx context.Context, at entry) error {
 	case at.Step != committed:
 		return nil
 	case !at.RetiredUntil.IsZero():
-		return j.store.MakeFolder(ctx, j.retiredUntil(at.RetiredUntil))
+		return j.store.MakeFolder(ctx, j.retiredBy(at))
 	case !at.Operation.keepsTable():
 		return j.deleteRetired(ctx, func(string) bool { return true })
 	case len(at.Removed) == 0:
@@ -82,8 +92,8 @@ func (j Journal) readyRetired(ctx context.Context, at entry) error {
 	return j.deleteRetired(ctx, func(folder string) bool { return folders[folder] })
 }
 
-func (j Journal) retire(ctx context.Context, file File, deadline time.Time) error {
-	err := j.store.Move(ctx, j.pathOf(file), path.Join(j.retiredUntil(deadline), retiredName(file)))
+func (j Journal) retire(ctx context.Context, file File, folder string) error {
+	err := j.store.Move(ctx, j.pathOf(file), path.Join(folder, retiredName(file)))
 	if err != nil {
 		if left, failure := j.has(ctx, j.pathOf(file)); failure == nil && !left { // another writer has helped
 			return nil
@@ -92,9 +102,12 @@ func (j Journal) retire(ctx context.Context, file File, deadline time.Time) erro
 	return err
 }
 
-// deleteRetired chooses files by the digest of the folder that they came from.
+// deleteRetired chooses files by the digest of the folder that they came from, if that tells where their rows are.
 func (j Journal) deleteRetired(ctx context.Context, chooses func(folder string) bool) error {
 	deadlines, err := j.list(ctx, j.retired())
+	if slices.ContainsFunc(deadlines, func(folder storage.Entry) bool { return strings.HasSuffix(folder.Name, mixedSuffix) }) {
+		chooses = func(string) bool { return true }
+	}
 	for i := 0; err == nil && i < len(deadlines); i++ {
 		err = j.deleteFrom(ctx, deadlines[i].Path, chooses)
 	}
@@ -119,7 +132,7 @@ func (j Journal) deleteFrom(ctx context.Context, deadline string, chooses func(f
 func (j Journal) Expire(ctx context.Context) (pending []time.Time, _ error) {
 	deadlines, err := j.list(ctx, j.retired())
 	for _, folder := range deadlines {
-		switch seconds, malformed := strconv.ParseInt(folder.Name, 10, 64); {
+		switch seconds, malformed := strconv.ParseInt(strings.TrimSuffix(folder.Name, mixedSuffix), 10, 64); {
 		case malformed != nil:
 		case time.Now().Unix() < seconds:
 			pending = append(pending, time.Unix(seconds, 0))

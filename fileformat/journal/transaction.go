@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -111,6 +112,11 @@ func (t *Transaction) Create(ctx context.Context, table, folder, extension strin
 	}
 	return &StagedFile{file, arrival}, nil
 }
+
+var stagedName = regexp.MustCompile(`^part-\d{13}-\d{6}-[a-z2-7]{26}\.`)
+
+// HasOwnName reports whether a file is named as [Transaction.Create] names them.
+func HasOwnName(file storage.Entry) bool { return stagedName.MatchString(file.Name) }
 
 func (f *StagedFile) Write(data []byte) (int, error) {
 	n, err := f.WriteCloser.Write(data)

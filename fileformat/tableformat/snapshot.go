@@ -83,6 +83,8 @@ type Schema struct {
 	Origin  string
 	// Added come after the columns that the files decide, whether or not a file has them.
 	Added []arrow.Field
+	// Order, if it has all of those columns, says how they follow each other.
+	Order []arrow.Field
 	// Keys are the partition columns, outermost first. Columns may leave them out.
 	Keys        []partitioning.Column
 	Partitioner Partitioner

@@ -214,6 +214,20 @@ def test_files_that_lack_columns_or_have_narrower_types(db, table):
     ]
 
 
+def test_columns_keep_their_places(db, table):
+    write(table / "day=1/a.parquet", id=[1], day=[1], n=[10])  # as Polars stores them
+    write(table / "day=1/b.parquet", n=[20], id=[2])
+    merge = "MERGE INTO {} USING (VALUES ({}, 1, 30)) s(id, day, n) USING (id)"
+    for key in 1, 2:
+        run(db, merge.format(table.name, key) + " WHEN MATCHED THEN UPDATE")
+    run(db, f"OPTIMIZE {table.name}")
+    assert run(db, f"FROM {table.name} ORDER BY id") == [(1, 1, 30), (2, 1, 30)]
+    for file in data_files(table):  # another tool takes over
+        file.unlink()
+    write(table / "day=1/c.parquet", n=[40], id=[4])
+    assert run(db, f"FROM {table.name}") == [(40, 4, 1)]
+
+
 def test_nanoseconds_are_kept_and_can_be_set(db, table):
     write(table / "a.parquet", id=[1, 2, 3], t=pa.array([1000, 2000, 0], pa.timestamp("ns", "UTC")))
     run(db, f"UPDATE {table.name} SET t = '1970-01-01 00:00:00.000000007+00' WHERE id = 1")

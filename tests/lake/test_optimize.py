@@ -1,5 +1,6 @@
 """OPTIMIZE keeps the rows, and queries and streams go on over it. Changed rows stop a stream."""
 
+import os
 from contextlib import ExitStack
 from itertools import count
 
@@ -53,11 +54,11 @@ class Table:
         for n in ids:
             self.run(f"INSERT INTO @ VALUES ({n}, {day})")
 
-    def put(self, name, *ids):
+    def put(self, name, *ids, day="1"):
         """Adds a file as another tool would."""
-        self.site.files.create_dir(f"{self.name}/day=1")
+        self.site.files.create_dir(f"{self.name}/day={day}")
         rows = pa.table({"id": ids})
-        pq.write_table(rows, f"{self.name}/day=1/{name}.parquet", filesystem=self.site.files)
+        pq.write_table(rows, f"{self.name}/day={day}/{name}.parquet", filesystem=self.site.files)
 
     def paths(self):
         return [path for path in self.site.under(self.name) if path.endswith(".parquet")]
@@ -215,6 +216,31 @@ def test_rows_that_come_again_after_it_are_new(t):
     assert t.drain() == [*ids]
 
 
+@pytest.mark.parametrize("name", ["found", "recalled"])
+def test_rows_under_a_name_that_is_used_again_are_not_lost(t, name):
+    t.put("found", 1)
+    t.stream()
+    assert t.drain() == [1]
+    t.put("recalled", 2)
+    t.optimize()
+    t.put(name, 3)
+    t.optimize()
+    t.stops(name + ".parquet", "changed after")
+    t.allow("repeat")
+    assert set(t.drain()) == {1, 2, 3}
+
+
+@on_disk
+def test_a_file_that_was_only_touched_is_merged_as_any(t, site):
+    t.put("a", 1)
+    t.stream()
+    assert t.drain() == [1]
+    os.utime(site.location / t.paths()[0], (1e9, 1e9))
+    t.add(2)
+    t.optimize()
+    assert t.drain() == [2]
+
+
 @on_disk
 def test_a_stream_of_one_folder_gets_no_row_of_another(t):
     t.add(1)
@@ -225,6 +251,33 @@ def test_a_stream_of_one_folder_gets_no_row_of_another(t):
     t.optimize()
     t.run("DELETE FROM @ WHERE id = 3")
     assert t.drain() == [2]
+
+
+@pytest.mark.parametrize("glob", ["day=1/eu*.parquet", "**/eu{1,2,3}.parquet"])
+@on_disk
+def test_a_stream_of_some_names_gets_no_row_of_others(t, glob):
+    t.put("eu1", 1)
+    t.stream(query=f"FROM '@/{glob}'")
+    assert t.drain() == [1]
+    t.put("eu2", 2)
+    t.put("us1", 3)
+    t.optimize()
+    t.put("eu3", 4)
+    assert t.drain() == [2, 4]
+
+
+@on_disk
+def test_an_erased_row_does_not_stay_under_another_spelling_of_its_folder(t, site):
+    t.put("a", 0)
+    t.stream()
+    assert t.drain() == [0]
+    t.put("b", 1)
+    t.put("c", 2, day="01")
+    t.put("d", 3, day="01")
+    assert t.optimize() == 4
+    assert t.drain() == [1, 2, 3]
+    t.run("DELETE FROM @ WHERE id IN (1, 2)")
+    assert site.under(f"{t.name}/_flightgate/retired") == []
 
 
 def test_files_that_expired_unread_stop_a_stream(t):

@@ -23,6 +23,7 @@ type history struct {
 	// recalled are files that left the table before they were discovered, but
 	// whose rows are to be had nowhere else.
 	recalled []storage.Entry
+	versions map[string]string // of those, by path
 	merged   []mergedFile
 	// ahead are the appended paths that came after the listing.
 	ahead       []string
@@ -39,7 +40,7 @@ func (h *history) sift(ctx context.Context, snapshot tableformat.Snapshot, fresh
 	if err != nil {
 		return nil, err
 	}
-	h.reached, h.settled, h.appended = tableformat.Positions{}, map[string]bool{}, map[string]bool{}
+	h.reached, h.settled, h.appended, h.versions = tableformat.Positions{}, map[string]bool{}, map[string]bool{}, map[string]string{}
 	for _, name := range h.promised {
 		h.appended[name] = true
 	}

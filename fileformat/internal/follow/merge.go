@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 
+	"flightgate/fileformat/internal/listing"
 	"flightgate/fileformat/tableformat"
 	"flightgate/internal/parallel"
 	"flightgate/internal/storage"
@@ -71,9 +72,20 @@ func (h *history) recall(ctx context.Context, compaction tableformat.Commit) err
 	retired := map[string]storage.Object{}
 	for _, file := range compaction.Retired {
 		retired[file.Path] = file
+		if same, err := h.isAsFound(ctx, file); err != nil {
+			return err
+		} else if !same {
+			cause := dataLoss("file %q changed after the stream had found it, and was then merged by OPTIMIZE", file.Path)
+			if err := h.doubt(cause, maybeNew, compaction.Added); err != nil || h.options.Repeat {
+				return err
+			}
+		}
 	}
 	needed := slices.DeleteFunc(slices.Clone(compaction.Removed), func(name string) bool {
-		return h.knows(name) && (len(retired) == 0 || !h.isPending(name))
+		if h.knows(name) {
+			return len(retired) == 0 || !h.isPending(name)
+		}
+		return len(retired) > 0 && !h.covers(name)
 	})
 	found, err := parallel.Map(ctx, h.store.Workers(), needed, func(name string) (storage.Entry, error) {
 		if file, ok := retired[name]; ok {
@@ -93,6 +105,7 @@ func (h *history) recall(ctx context.Context, compaction tableformat.Commit) err
 	for _, file := range found {
 		if file.Path != "" && !h.knows(file.Path) {
 			h.settled[file.Path], h.recalled = true, append(h.recalled, file)
+			h.versions[file.Path] = file.Version
 		}
 	}
 	h.pass(compaction.Added...)
@@ -102,6 +115,32 @@ func (h *history) recall(ctx context.Context, compaction tableformat.Commit) err
 		}
 	}
 	return nil
+}
+
+// covers is false for a file that the paths or globs of the stream's table leave out.
+func (s *stream) covers(file string) bool {
+	options := s.table.Options
+	return !options.Defines() || slices.ContainsFunc(options.Locations(), func(given string) bool {
+		name, err := s.store.Relative(given)
+		return err == nil && listing.Covers(name, file)
+	})
+}
+
+// isAsFound is false for a retired file that only has the name of a known one. Tools that
+// number their files use a name again as soon as it is free.
+func (h *history) isAsFound(ctx context.Context, file storage.Object) (bool, error) {
+	if version, isRecalled := h.versions[file.Path]; isRecalled {
+		return version == file.Version, nil
+	}
+	known, seen := h.seen[keyOf(file.Path)]
+	if !seen || known.Size < 0 || known.Version == digest(file.Version) {
+		return true, nil
+	}
+	kept, err := h.findRetired(ctx, file)
+	if kept.Path == "" {
+		return false, err
+	}
+	return h.holds(ctx, kept.Object, known)
 }
 
 // findRetained gives no path for a file that is gone.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"flightgate/internal/storage"
 	"flightgate/pushdown"
 )
 
@@ -109,6 +110,28 @@ func (g glob) step(positions []int, name string) (next []int, whole bool) {
 	}
 	slices.Sort(next)
 	return slices.Compact(next), whole
+}
+
+// Covers reports whether a path or glob, relative to the source, names a file or a folder
+// above it. The file need not exist.
+func Covers(given, file string) bool {
+	alternatives, _ := expandBraces(given) // one that is malformed can only be a plain path
+	return glob{folder: given}.covers(file) || slices.ContainsFunc(alternatives, func(name string) bool {
+		g, err := parseGlob(path.Clean(name))
+		return err == nil && g.covers(file)
+	})
+}
+
+func (g glob) covers(file string) bool {
+	rest, isBelow := strings.CutPrefix(file, g.folder+"/")
+	if !isBelow && g.folder != storage.Root {
+		return file == g.folder && g.segments == nil
+	}
+	positions, whole := []int{0}, g.segments == nil
+	for names := strings.Split(rest, "/"); !whole && len(names) > 0; names = names[1:] {
+		positions, whole = g.step(positions, names[0])
+	}
+	return whole
 }
 
 // choosesNames reports whether a glob says anything of its files' names.

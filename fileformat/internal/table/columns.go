@@ -148,7 +148,7 @@ func (t *Table) nameTypes(ctx context.Context, previous *Table, fields []arrow.F
 
 // finish returns the table's columns, given those of its files.
 func (t *Table) finish(stored []arrow.Field) []arrow.Field {
-	fields := t.withAdded(t.withKeys(t.Options.Retyped(inference.Settle(stored))))
+	fields := t.inOrder(t.withAdded(t.withKeys(t.Options.Retyped(inference.Settle(stored)))))
 	for i, field := range fields {
 		if _, nested := field.Type.(arrow.NestedType); nested && pushdown.HoldsKind(field, pushdown.Variant) {
 			field = pushdown.MapScalars(field, func(scalar arrow.Field) arrow.Field {
@@ -194,6 +194,20 @@ func (t *Table) withAdded(fields []arrow.Field) []arrow.Field {
 		fields = append(slices.Clip(fields), added)
 	}
 	return fields
+}
+
+// inOrder keeps writes from moving columns, which statements may go on to fill by position.
+func (t *Table) inOrder(fields []arrow.Field) []arrow.Field {
+	ordered := make([]arrow.Field, 0, len(fields))
+	for _, known := range t.Given.Order {
+		if at := pushdown.FindName(fields, known.Name); at >= 0 {
+			ordered = append(ordered, fields[at])
+		}
+	}
+	if len(ordered) != len(fields) {
+		return fields
+	}
+	return ordered
 }
 
 // chooseFiles picks, of some files, those that make the schema.
