@@ -14,6 +14,9 @@ type EditOptions struct {
 	// Guarded says that a policy hides some of the table from the statement's user. The
 	// edit is then refused where the source would go on to change other rows of the table.
 	Guarded bool
+	// Tested are the columns that decide what that policy shows. An Update is refused if
+	// the source computes one of them, as the gateway cannot check its new value.
+	Tested []string
 }
 
 // Verb is what an [Action] does to a row.

@@ -166,8 +166,13 @@ func (p *parser) constraint(constraints *Constraints, column, usage string) {
 
 func (p *parser) dropTable() Statement {
 	const usage = "DROP TABLE [IF EXISTS] name [PURGE]"
-	return p.finish(DropTable{IfExists: p.accept("IF", "EXISTS"), Name: p.dottedName(usage), Purge: p.accept("PURGE")}, usage)
+	drop := DropTable{IfExists: p.accept("IF", "EXISTS"), Name: p.dottedName(usage), Purge: p.accept("PURGE")}
+	p.skipDropBehavior()
+	return p.finish(drop, usage)
 }
+
+// skipDropBehavior takes the CASCADE that dbt always writes. As in DuckDB, no view or other table goes with it.
+func (p *parser) skipDropBehavior() { _ = p.accept("CASCADE") || p.accept("RESTRICT") }
 
 func (p *parser) alterTable() Statement {
 	alter := AlterTable{IfExists: p.accept("IF", "EXISTS"), Name: p.dottedName(alterUsage)}
@@ -190,7 +195,7 @@ func (p *parser) alterTable() Statement {
 		p.require(p.accept("DROP"), alterUsage)
 		p.accept("COLUMN")
 		alter.Alteration, alter.IfNeeded, alter.Column.Name = DropColumn, p.accept("IF", "EXISTS"), p.name(alterUsage, word, quotedName)
-		p.accept("RESTRICT")
+		p.skipDropBehavior()
 	}
 	return p.finish(alter, alterUsage)
 }

@@ -252,6 +252,8 @@ func (p *parser) merge(edit *Edit) {
 		next := p.clause()
 		if next.When == NotMatched && (next.Action == DoUpdate || next.Action == DoDelete) {
 			p.fail(invalid("WHEN NOT MATCHED has no row to update or delete; write WHEN MATCHED, or WHEN NOT MATCHED BY SOURCE"))
+		} else if next.When == NotMatchedBySource && next.Pairing != Listed {
+			p.fail(invalid("WHEN NOT MATCHED BY SOURCE has no row of the source to take values from; list them"))
 		} else if slices.ContainsFunc(edit.Clauses, func(earlier Clause) bool { return earlier.When == next.When && earlier.If == "" }) {
 			p.fail(invalid("%s with no condition takes every such row, so put it after the others", pushdown.Public(next.When.String())))
 		}

@@ -172,7 +172,9 @@ func (p *parser) setOnce(options map[string]string, name string, values optionVa
 
 func (p *parser) dropView() Statement {
 	const usage = "DROP VIEW [IF EXISTS] name"
-	return p.finish(DropView{IfExists: p.accept("IF", "EXISTS"), Name: p.dottedName(usage)}, usage)
+	drop := DropView{IfExists: p.accept("IF", "EXISTS"), Name: p.dottedName(usage)}
+	p.skipDropBehavior()
+	return p.finish(drop, usage)
 }
 
 func (p *parser) refresh() Statement {

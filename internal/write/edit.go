@@ -16,6 +16,7 @@ import (
 	"flightgate/internal/query/planner"
 	"flightgate/internal/query/policy"
 	"flightgate/internal/query/result"
+	"flightgate/internal/query/sqltree"
 	"flightgate/internal/statement"
 	"flightgate/pushdown"
 )
@@ -71,12 +72,30 @@ func newEdit(ctx context.Context, s *query.Service, request bind.Request, parsed
 	// The clauses go into a query, where what is no part of this statement might parse.
 	if err := e.binder().SyntaxError(ctx, parsed.SQL); err != nil {
 		return nil, err
+	} else if err := e.refuseCommonTable(); err != nil {
+		return nil, err
 	}
 	e.entry, err = e.loader.entry()
 	if pushdown.CodeOf(err) == pushdown.PermissionDenied && e.deletesAll() && e.target.MayRemoveRows(ctx) == nil {
 		e.denial, err = err, nil // as for an overwrite, a writer need not be a reader
 	}
 	return e, err
+}
+
+// refuseCommonTable does as DuckDB does. SQL Server would change only the rows of
+// a WITH of the target's name, and here the statement would change the whole table.
+func (e *edit) refuseCommonTable() error {
+	s := e.statement
+	if s.With == "" || s.Upsert != nil || len(s.Name) > 1 {
+		return nil
+	}
+	parsed, err := sqltree.Parse(e.ctx, e.binder(), s.With+" SELECT 1")
+	if err == nil && slices.ContainsFunc(parsed.Root.(sqltree.Query).Clauses().With, func(common *sqltree.CommonTable) bool {
+		return pushdown.SameName(common.Name, s.Name[0])
+	}) {
+		return e.invalid("the WITH has its name, and only a table can be changed; give the WITH another")
+	}
+	return err
 }
 
 func (e *edit) deletesAll() bool {
@@ -91,7 +110,9 @@ func (e *edit) alias() string {
 }
 
 func (e *edit) runOnce(source pushdown.Transaction) error {
-	editor, err := source.BeginEdit(e.ctx, e.target.Name, pushdown.EditOptions{ReadOptions: e.options, Evaluate: e.evaluator(), Guarded: e.entry.Restriction != nil})
+	editor, err := source.BeginEdit(e.ctx, e.target.Name, pushdown.EditOptions{
+		ReadOptions: e.options, Evaluate: e.evaluator(), Guarded: e.entry.Restriction != nil, Tested: policy.TestedColumns(e.entry.Table),
+	})
 	if err != nil {
 		return e.conceal(err)
 	}

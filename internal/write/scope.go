@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"flightgate/internal/query/bind"
 	"flightgate/internal/query/sqltree"
 	"flightgate/internal/statement"
 	"flightgate/pushdown"
@@ -27,6 +28,9 @@ func (l *lowering) scope(clause statement.Clause) (condition string, values []st
 	if err != nil {
 		return "", nil, err
 	}
+	if l.namesWiderRow(parsed.Root) {
+		return "", nil, pushdown.Errorf(pushdown.Unimplemented, "a statement that changes rows cannot use a whole row of %s; list the columns instead", l.names[0].table)
+	}
 	for i, item := range parsed.Root.(*sqltree.Select).Items {
 		edited, err := l.qualify(item, clause.When)
 		if err == nil && edited {
@@ -40,6 +44,11 @@ func (l *lowering) scope(clause statement.Clause) (condition string, values []st
 	return texts[0], texts[1:], nil
 }
 
+// namesWiderRow reports whether a source to which the gateway has added columns is used as a value.
+func (l *lowering) namesWiderRow(n sqltree.Node) bool {
+	return (l.statement.Upsert != nil || l.joined != nil) && len(l.names) > 0 && pushdown.FindName(l.existing, l.names[0].table) < 0 && bind.NamesRow(n, l.names[0].table)
+}
+
 // qualify leaves subqueries and lambdas alone, as their names may be their own.
 func (l *lowering) qualify(n sqltree.Node, when statement.Match) (edited bool, _ error) {
 	switch n := n.(type) {
@@ -50,7 +59,7 @@ func (l *lowering) qualify(n sqltree.Node, when statement.Match) (edited bool, _
 	case *sqltree.Window, *sqltree.Star:
 		return false, errSpansRows
 	case *sqltree.Call:
-		if n.Name() == "unnest" || l.service.Engine().IsAggregate(n.Name()) {
+		if slices.Contains(unnesting, n.Name()) || l.service.Engine().IsAggregate(n.Name()) {
 			return false, errSpansRows
 		}
 	}
@@ -62,6 +71,8 @@ func (l *lowering) qualify(n sqltree.Node, when statement.Match) (edited bool, _
 	}
 	return edited, nil
 }
+
+var unnesting = []string{"unnest", "unlist", "generate_subscripts", "regexp_split_to_table"}
 
 var errSpansRows = pushdown.Errorf(pushdown.InvalidArgument, "a statement that changes rows can use an aggregate, a window, a star or unnest only in a subquery")
 

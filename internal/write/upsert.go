@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"flightgate/internal/query/policy"
 	"flightgate/internal/query/sqltree"
 	"flightgate/internal/statement"
 	"flightgate/pushdown"
@@ -23,6 +24,9 @@ func (l *lowering) upsertSource() error {
 		return err
 	}
 	keys, err := l.conflictKeys(columns)
+	if err == nil {
+		err = policy.CheckKey(l.entry.Table, slices.Concat(keys...))
+	}
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,12 @@ GRANTS = [
         f"""{{read: CATALOG.main.mixed, where: "region = 'EU'", {MASK}}}""",
         """{read: CATALOG.main.mixed, where: "region = 'US'"}""",
     )
-]
+] + [f"""{{read: lite.main.keyed, where: "region = 'EU'", {MASK}}}"""]
+KEYED = """
+CREATE TABLE keyed (email TEXT PRIMARY KEY, code TEXT, note TEXT, region TEXT AS (upper(code)))
+WITHOUT ROWID;
+INSERT INTO keyed VALUES ('SECRET1', 'eu', ''), ('SECRET2', 'eu', '');
+"""
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +36,7 @@ def both(tmp_path_factory):
     folder = tmp_path_factory.mktemp("changes")
     (folder / "lake").mkdir()
     with closing(sqlite3.connect(folder / "lite.db")) as database:
-        database.execute("PRAGMA journal_mode = WAL")
+        database.executescript("PRAGMA journal_mode = WAL;" + KEYED)
     readers = {
         "lake": parquet_reader(fs.SubTreeFileSystem(str(folder / "lake"), fs.LocalFileSystem())),
         "lite": sqlite_reader(folder / "lite.db"),
@@ -99,6 +104,29 @@ def test_what_would_hide_a_row_or_show_a_value_is_refused(tables):
     assert outcome(ana, "OPTIMIZE t").startswith("error")
     assert stored("t") == stored("mixed") == stored("unread") == ROWS
     assert as_update(ana, f"{insert} VALUES (9, 'EU', 'new', 0)") == 1
+
+
+def test_an_address_is_out_of_reach(tables):
+    """It may be a masked key, or count hidden rows."""
+    ana, _ = tables
+    run(ana, "CREATE OR REPLACE TEMP VIEW named AS SELECT 1 AS _flightgate_row_0")
+    run(ana, "CREATE OR REPLACE TEMP VIEW outward AS SELECT _flightgate_row_0 AS a FROM named")
+    run(ana, "CREATE OR REPLACE TEMP VIEW named AS SELECT 1 AS other")
+    for value, reason in {
+        "t.concat()": "a whole row",
+        "(SELECT k FROM (SELECT t.* FROM range(1) SEMI JOIN range(1) t ON true) k)": "a whole row",
+        "(SELECT k FROM (FROM range(1) PIVOT (count() FOR range IN (0) GROUP BY t)) k)": "PIVOT",
+        "(FROM outward)": "the gateway's own",
+    }.items():
+        assert reason in outcome(ana, f"UPDATE t SET n = length({value}::VARCHAR)"), value
+
+
+def test_masked_keys_and_generated_columns(both):
+    served, readers = both
+    upsert = "INSERT INTO lite.keyed (email, code) VALUES ('hidden', 'eu') ON CONFLICT DO NOTHING"
+    assert "is masked" in outcome(served.ana, upsert)
+    assert outcome(served.ana, "UPDATE lite.keyed SET code = 'us'").startswith("error: UNAUTHORIZED")
+    assert readers["lite"]("keyed", ["region"]) == [("EU",), ("EU",)]
 
 
 def test_a_writer_who_cannot_read_may_truncate(tables):

@@ -23,11 +23,13 @@ AS_IN_DUCKDB = [
     "UPDATE t SET n = sum(n)",
     "UPDATE t SET n = row_number() OVER ()",
     "UPDATE t SET n = unnest([1, 2])",
+    "UPDATE t SET v = regexp_split_to_table('a b', ' ')",
     "UPDATE t SET nothing = 1",
     "UPDATE t SET n = 'x' WHERE id = 99",
     "UPDATE t SET n = 1 WHERE id = 1 LIMIT 1",
     "WITH k AS (SELECT 1 AS i), j AS (FROM k) DELETE FROM t WHERE id IN (FROM j)",
     "WITH t AS (SELECT 3 AS id) INSERT INTO t (id) SELECT id + 5 FROM t",
+    "WITH t AS (FROM t WHERE id = 1) DELETE FROM t",
     "DELETE FROM t WHERE NULL",
     "DELETE FROM t WHERE id = 1 OR",
     "DELETE FROM t WHERE COLUMNS(*) IS NULL",
@@ -40,6 +42,7 @@ AS_IN_DUCKDB = [
     MERGE + "WHEN NOT MATCHED THEN INSERT VALUES (t.id, v, n)",
     MERGE + "WHEN NOT MATCHED BY SOURCE AND n > 1 THEN UPDATE SET v = v || '!'",
     MERGE + "WHEN NOT MATCHED BY SOURCE THEN UPDATE SET v = s.v",
+    MERGE + "WHEN NOT MATCHED BY SOURCE THEN UPDATE BY NAME",
     MERGE + "WHEN MATCHED THEN UPDATE SET v = v",
     MERGE + "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED BY TARGET THEN INSERT",
     MERGE + "WHEN MATCHED THEN INSERT VALUES (9, t.v, s.n)",
@@ -127,6 +130,8 @@ def test_what_is_refused_says_why(twins):
         "UPDATE t SET n = _flightgate_row_0": "the gateway's own",
         "UPDATE t SET v = t::VARCHAR FROM range(2)": "a whole row",
         "UPDATE t SET v = k::VARCHAR FROM (SELECT t.*) k": "a whole row",
+        "UPDATE t SET v = t.to_json() FROM range(2)": "a whole row",
+        "INSERT INTO t VALUES (1, 'a', 1) ON CONFLICT DO UPDATE SET v = excluded": "a whole row",
         "UPDATE t SET t.n = 1": "name alone",
         "UPDATE other.feed SET n = 1": "read-only",
         "UPDATE missing SET n = 1": "does not exist",
@@ -166,6 +171,7 @@ BATCHED = [
     "DELETE FROM t WHERE id = ? AND n <= ?",
     USING + "n = t.n + s.n WHEN NOT MATCHED THEN INSERT VALUES (k, 'new', s.n)",
     USING + "n = t.n + s.n WHEN NOT MATCHED THEN INSERT VALUES (k + s.n, 'new', s.n)",
+    USING + "n = length(s::VARCHAR)",
     USING + "n = s.n WHEN NOT MATCHED BY SOURCE THEN UPDATE SET n = n + 1",
     "MERGE INTO t USING (SELECT ? AS id, count(*) + ? AS n) s USING (id)"
     " WHEN MATCHED THEN UPDATE BY NAME",
@@ -246,7 +252,8 @@ def test_constraints_hold(twins):
 @everywhere
 def test_alter_table(twins):
     reset(twins)
-    twins.send("DROP TABLE IF EXISTS renamed")
+    twins.send("DROP TABLE IF EXISTS renamed CASCADE")
+    twins.send("DROP VIEW IF EXISTS renamed CASCADE")
     steps = ["ADD COLUMN extra DECIMAL(5, 1)", "ADD IF NOT EXISTS extra INTEGER"]
     if twins.is_database:
         steps += ["RENAME n TO m", "DROP v", "DROP IF EXISTS v", "ADD d INTEGER DEFAULT 7"]

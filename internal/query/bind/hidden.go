@@ -50,14 +50,16 @@ func keepHidden(q *Query, query *sqltree.Select, name *sqltree.TableName) error 
 		return nil
 	}
 	var refused string
-	isRow := func(column *sqltree.Column) bool {
-		return len(column.Names) == 1 && pushdown.SameName(column.Names[0], alias)
+	// An address may hold a masked key, so under a policy a name gets no benefit of the doubt.
+	isStrict := name.Last == TargetName && table.Restriction != nil
+	isColumn := table.HasColumn(alias) || name.Last == TargetName && !isStrict && q.MayHaveColumn(alias)
+	isInner := func(inner *sqltree.Select) bool {
+		return inner != query && hasStarOf(inner, alias) && (isStrict || !hasTable(inner, alias))
 	}
-	// An address may hold a masked key, so under a policy the name gets no benefit of the doubt.
-	isColumn := table.HasColumn(alias) || name.Last == TargetName && table.Restriction == nil && q.MayHaveColumn(alias)
-	isInner := func(inner *sqltree.Select) bool { return inner != query && starsOuter(inner, alias) }
-	if !isColumn && sqltree.Has(query, isRow) || sqltree.Has(query, isInner) {
+	if !isColumn && NamesRow(query, alias) || sqltree.Has(query, isInner) {
 		refused = "a whole row of " + alias
+	} else if isStrict && sqltree.Has[*sqltree.Pivot](query, nil) { // whose GROUP BY may name the row
+		refused = "PIVOT"
 	}
 	for n := range sqltree.Within[sqltree.Node](query) {
 		switch n := n.(type) {
@@ -89,23 +91,33 @@ func keepHidden(q *Query, query *sqltree.Select, name *sqltree.TableName) error 
 	return nil
 }
 
-// starsOuter reports whether a SELECT has alias.* for a table that is not its own.
-func starsOuter(query *sqltree.Select, alias string) (stars bool) {
-	for n := range sqltree.Within[sqltree.Node](query) {
-		switch n := n.(type) {
-		case *sqltree.Star:
-			stars = stars || pushdown.SameName(n.Table, alias)
-		case *sqltree.TableName:
-			if pushdown.SameName(cmp.Or(n.Alias, n.Last), alias) {
-				return false
-			}
-		case sqltree.NamedTable:
-			if pushdown.SameName(n.Names().Alias, alias) {
-				return false
-			}
+// NamesRow reports whether a table's alias stands alone as a value anywhere from n down.
+func NamesRow(n sqltree.Node, alias string) bool {
+	return sqltree.Has(n, func(column *sqltree.Column) bool {
+		return len(column.Names) == 1 && pushdown.SameName(column.Names[0], alias)
+	}) || sqltree.Has(n, func(call *sqltree.Call) bool { return pushdown.SameName(call.Schema, alias) })
+}
+
+func hasStarOf(query *sqltree.Select, alias string) bool {
+	for star := range sqltree.Within[*sqltree.Star](query) {
+		if pushdown.SameName(star.Table, alias) {
+			return true
 		}
 	}
-	return stars
+	return false
+}
+
+func hasTable(query *sqltree.Select, alias string) bool {
+	for table := range sqltree.Within[sqltree.NamedTable](query) {
+		own := table.Names().Alias
+		if name, ok := table.(*sqltree.TableName); ok {
+			own = cmp.Or(own, name.Last)
+		}
+		if pushdown.SameName(own, alias) {
+			return true
+		}
+	}
+	return false
 }
 
 // MayHaveColumn reports whether any table of the query has a column of some name, or an alias gives one.

@@ -64,6 +64,10 @@ func (r resolver) inlineView(view catalog.View) (string, error) {
 
 // expandInner resolves the text of a view or stream, from its own place.
 func (r resolver) expandInner(name string, place catalog.Place, sql string) (*sqltree.Tree, error) {
+	// Within a subquery, a column that the SQL's own tables lack is taken from the target.
+	if r.query.Target != nil && strings.Contains(pushdown.FoldName(sql), pushdown.AddressPrefix) {
+		return nil, pushdown.Errorf(pushdown.InvalidArgument, "names that start with %s are the gateway's own", pushdown.Public(pushdown.AddressPrefix))
+	}
 	t, err := sqltree.Parse(r.ctx, r.query.Binder, sql)
 	if err != nil {
 		return nil, err

@@ -47,6 +47,28 @@ func CheckedColumns(table pushdown.Table, verb pushdown.Verb, assigned []string)
 	return filtered, nil
 }
 
+// TestedColumns returns those that decide what a table's policy shows.
+func TestedColumns(table pushdown.Table) (columns []string) {
+	if guarded, ok := table.(guardedTable); ok {
+		columns = slices.Clone(guarded.policy.filter.columns)
+		for _, mask := range guarded.policy.masks {
+			columns = append(columns, mask.columns...)
+		}
+	}
+	return columns
+}
+
+// CheckKey refuses an upsert on a masked key, whose values need not tell rows apart.
+func CheckKey(table pushdown.Table, key []string) error {
+	guarded, ok := table.(guardedTable)
+	for _, column := range key {
+		if ok && guarded.policy.masks[column].sql != "" {
+			return guarded.policy.denied("column %q is masked, so a conflict on it cannot be found; name another key in ON CONFLICT", column)
+		}
+	}
+	return nil
+}
+
 // CheckRows fails unless a table's row filter admits every row, given its [CheckedColumns].
 func CheckRows(ctx context.Context, table pushdown.Table, rows arrow.RecordBatch, allocator memory.Allocator) error {
 	guarded := table.(guardedTable)

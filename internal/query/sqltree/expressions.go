@@ -87,6 +87,8 @@ type Call struct {
 	Filter      Node        `key:"filter"`
 	Order       *Order      `key:"order_bys"`
 	ExportState bool        `key:"export_state"`
+	// Schema is also the x of x.f(), which DuckDB takes for f(x) if there is no such schema.
+	Schema string `key:"schema"`
 }
 
 // Argument has a name if it was given as name := value.

@@ -174,6 +174,8 @@ func (e *editor) readsExactly(s *scan, set []dialect.Assignment) bool {
 func (e *editor) checkGuard(action pushdown.Action) error {
 	if !e.options.Guarded || action.Verb == pushdown.Insert {
 		return nil
+	} else if err := e.checkTested(action); err != nil {
+		return err
 	}
 	own := append([]pushdown.TableName{e.table.Name()}, e.table.remote.Descendants...)
 	keys, err := e.table.Keys(e.ctx)
@@ -200,6 +202,25 @@ func (e *editor) checkGuard(action pushdown.Action) error {
 			if key.References != nil && key.References.Table == child && (acts(key.OnDelete) || acts(key.OnUpdate)) {
 				keys = append(keys, key)
 			}
+		}
+	}
+	return err
+}
+
+// checkTested refuses an update after which the database would compute what a policy tests.
+func (e *editor) checkTested(action pushdown.Action) error {
+	if action.Verb != pushdown.Update || len(e.options.Tested) == 0 {
+		return nil
+	}
+	var found []dialect.Dependency
+	err := e.step(func(tx dialect.Write) (err error) {
+		found, err = tx.Dependencies()
+		return err
+	})
+	for _, name := range e.options.Tested {
+		if column := e.table.byName[name]; column != nil && slices.Contains(found, dialect.Dependency{Kind: dialect.Generated, Name: column.Name}) {
+			return e.table.blame(pushdown.Errorf(pushdown.PermissionDenied,
+				"its policy tests the generated column %q, whose new values cannot be checked; have a user who reads the whole table make the change", name))
 		}
 	}
 	return err
