@@ -11,8 +11,10 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+from . import growth_statements
 from .changes import CHANGING, measure_changes
 from .contestants import BASELINE, GATEWAY
+from .growth import PREFIX, Case, Growth, growth_table, measure_growth
 from .load import L1_BESIDE, L1_CLIENTS, L1_MIXED, measure_crowd, measure_mixed
 from .measure import measure
 from .postgres import loaded
@@ -24,6 +26,9 @@ from .workloads import WORKLOADS as FLIGHT_WORKLOADS
 from .writes import WRITES, measure_writes
 
 WORKLOADS = (*FLIGHT_WORKLOADS, S1, *WRITES, *CHANGING, *STREAMS, L1_CLIENTS, L1_BESIDE, L1_MIXED)
+CASES = [
+    *growth_statements.CASES,
+]
 CONTESTANTS = tuple(dict.fromkeys(name for w in WORKLOADS for name in w.contestants))
 
 
@@ -37,7 +42,7 @@ def _arguments() -> argparse.Namespace:
     add("--binary", type=Path, default=Path("bin/flightgate"), help="the gateway")
     add("--baseline", type=Path, help="another gateway, which is measured beside it")
     add("--data", type=Path, default=Path(".cache/bench"), help="where data is kept")
-    add("--only", type=_names, default=[], help="workloads, such as P1 or P2a,P3")
+    add("--only", type=_names, default=[], help="workloads, such as P1 or P2a,P3; G is growth")
     add("--contestants", type=_names, default=[], help=f"some of {','.join(CONTESTANTS)}")
     add("--runs", type=int, help="timed runs, in place of each workload's own number")
     add("--without", type=_names, default=[], help="turns to leave out, such as roapi:P1,roapi:P3")
@@ -45,8 +50,9 @@ def _arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     arguments.without = [turn.partition(":")[::2] for turn in arguments.without]
     for name in [*arguments.only, *(workload for _, workload in arguments.without)]:
-        if not any(workload.selected_by(name) for workload in WORKLOADS):
-            parser.error(f"no workload {name}: {', '.join(w.name for w in WORKLOADS)}")
+        if not any(workload.selected_by(name) for workload in (*WORKLOADS, *CASES)):
+            known = [*(w.name for w in WORKLOADS), *(PREFIX + case.name for case in CASES)]
+            parser.error(f"no workload {name}: {', '.join(known)}")
     for name in [*arguments.contestants, *(who for who, _ in arguments.without)]:
         if name not in CONTESTANTS:
             parser.error(f"no contestant {name}: {', '.join(CONTESTANTS)}")
@@ -66,8 +72,14 @@ def main() -> int:
     only, wanted = arguments.only or [""], arguments.contestants or CONTESTANTS
     workloads = [w for w in WORKLOADS if any(map(w.selected_by, only))]
     scores: Scores = {}
+    growths: list[tuple[Case, str, Growth]] = []
+
+    def report() -> None:
+        tables = [table(workloads, scores)] if scores else []
+        print(*tables, *([growth_table(growths)] if growths else []), sep="\n\n")
+
     with ExitStack() as stack:
-        stack.callback(lambda: print(table(workloads, scores)))  # after an interrupt too
+        stack.callback(report)  # after an interrupt too
         urls: dict[str, str] = {}  # workloads on one data set share its PostgreSQL
         for workload in workloads:
             began = time.monotonic()
@@ -92,7 +104,16 @@ def main() -> int:
                 for name, score in run(workload, lineup, data, runs, url).items():
                     scores[workload.name, name] = score
             print(f"{workload.name} took {time.monotonic() - began:.0f} s", file=sys.stderr)
-    return any(who == GATEWAY and isinstance(s, str) for (_, who), s in scores.items())
+        builds = {GATEWAY: binary} if GATEWAY in wanted else {}
+        if builds and arguments.baseline:
+            builds[BASELINE] = arguments.baseline.resolve()
+        for case in (case for case in CASES if any(map(case.selected_by, only))):
+            for name, program in builds.items():
+                if not any(w == name and case.selected_by(c) for w, c in arguments.without):
+                    growth = measure_growth(case, program, data, arguments.runs or case.runs)
+                    growths.append((case, name, growth))
+    outcomes = [*((who, s) for (_, who), s in scores.items()), *(g[1:] for g in growths)]
+    return any(who == GATEWAY and isinstance(outcome, str) for who, outcome in outcomes)
 
 
 if __name__ == "__main__":

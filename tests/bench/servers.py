@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import psutil
 import pyarrow as pa
 from adbc_driver_flightsql import dbapi
 from adbc_driver_manager.dbapi import Connection
 
 from tests.harness import LOOPBACK, other_server
+
+from .usage import sampled
 
 
 @dataclass(frozen=True)
@@ -32,22 +33,11 @@ def batches(client: Connection, sql: str) -> Iterator[pa.RecordBatch]:
         yield from cursor.fetch_record_batch()
 
 
-def _peak_bytes(pid: int) -> int:
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) * 1024
-
-
 @contextmanager
 def watched(url: str, pid: int) -> Iterator[Running]:
     """Connect to a Flight SQL server with ADBC."""
-    usage = psutil.Process(pid)
-    with closing(dbapi.connect(url, autocommit=True)) as client:
-        yield Running(
-            partial(batches, client),
-            lambda: float(sum(usage.cpu_times()[:2])),
-            lambda: _peak_bytes(pid),
-            url=url,
-        )
+    with sampled(pid) as usage, closing(dbapi.connect(url, autocommit=True)) as client:
+        yield Running(partial(batches, client), usage.cpu_seconds, usage.peak_bytes, url=url)
 
 
 @contextmanager
