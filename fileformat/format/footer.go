@@ -31,10 +31,15 @@ type Footer interface {
 	// Measure returns Schema's columns as so many rows need them, or all rows for zero.
 	Measure(ctx context.Context, file io.ReaderAt, rows int64) ([]arrow.Field, error)
 
-	// Units lists the file's units in order. The caller must not change the list.
-	Units() []Unit
 	// ColumnBytes is the uncompressed size of a column or field in a unit.
 	ColumnBytes(unit int, column pushdown.Path) int64
+	Statistics
+}
+
+// Statistics is the part of a [Footer] that rules out units, or answers for them.
+type Statistics interface {
+	// Units lists the file's units in order. The caller must not change the list.
+	Units() []Unit
 	// Bounds returns what is certain of a column in a unit, in the table's type. A
 	// column that the file lacks is all NULL.
 	Bounds(unit int, column pushdown.Path, as pushdown.Type) pushdown.Bounds

@@ -3,7 +3,6 @@ package tableformat
 import (
 	"iter"
 	"slices"
-	"sync/atomic"
 
 	"flightgate/fileformat/internal/predicate"
 	"flightgate/internal/storage"
@@ -31,7 +30,7 @@ type Partition struct {
 	Values []pushdown.Value
 	Files  []storage.Entry
 
-	rows []atomic.Int64 // of each file
+	positions []int32 // of each file
 }
 
 // File is a file that may hold a matching row.
@@ -41,13 +40,17 @@ type File struct {
 	Statistics *Statistics // or nil
 	// Residual is what remains of the filters once the partition's values are known.
 	Residual []pushdown.Expr
-	// Rows is where a scan keeps the count from its footer, for as long as the index lasts. It starts at zero.
-	Rows *atomic.Int64
+	// Position is its place among the files that the index was given.
+	Position int
 }
 
 // NewIndex arranges some or all of a snapshot's files, given in order of path.
 func NewIndex(snapshot Snapshot, files []storage.Entry, by Partitioner, keys []string) (*Index, error) {
 	x, known := &Index{Keys: keys, snapshot: snapshot}, map[string]int{}
+	positions := make([]int32, len(files))
+	for i := range positions {
+		positions[i] = int32(i)
+	}
 	for start, end := 0, 0; start < len(files); start = end { // most partitions are one run of the list
 		name := by.Partition(files[start].Path)
 		for end = start + 1; end < len(files) && by.Partition(files[end].Path) == name; {
@@ -55,17 +58,15 @@ func NewIndex(snapshot Snapshot, files []storage.Entry, by Partitioner, keys []s
 		}
 		if at, ok := known[name]; ok {
 			x.Partitions[at].Files = append(x.Partitions[at].Files, files[start:end]...)
+			x.Partitions[at].positions = append(x.Partitions[at].positions, positions[start:end]...)
 			continue
 		}
 		values, err := by.Values(files[start].Path)
 		if err != nil {
 			return nil, err
 		}
-		known[name], x.Partitions = len(x.Partitions), append(x.Partitions, Partition{Name: name, Values: values, Files: files[start:end:end]})
-	}
-	rows := make([]atomic.Int64, len(files))
-	for i, p := range x.Partitions {
-		x.Partitions[i].rows, rows = rows[:len(p.Files)], rows[len(p.Files):]
+		known[name] = len(x.Partitions)
+		x.Partitions = append(x.Partitions, Partition{Name: name, Values: values, Files: files[start:end:end], positions: positions[start:end:end]})
 	}
 	slices.SortStableFunc(x.Partitions, func(a, b Partition) int { return slices.CompareFunc(a.Values, b.Values, predicate.NullsLast) })
 	for block := range slices.Chunk(x.Partitions, blockPartitions) {
@@ -115,7 +116,7 @@ func (x *Index) Match(filters []pushdown.Expr) iter.Seq[File] {
 func (x *Index) matchIn(p *Partition, filters []pushdown.Expr, yield func(File) bool) (more bool) {
 	residual, possible := predicate.Fold(filters, x.keyBounds(func(key int) pushdown.Bounds { return pushdown.BoundsOf(p.Values[key]) }))
 	for i := 0; possible && i < len(p.Files); i++ {
-		file := File{&p.Files[i], p, x.snapshot.Statistics(p.Files[i].Path), residual, &p.rows[i]}
+		file := File{&p.Files[i], p, x.snapshot.Statistics(p.Files[i].Path), residual, int(p.positions[i])}
 		if (file.Statistics == nil || predicate.MayMatch(residual, file.Statistics.Bounds)) && !yield(file) {
 			return false
 		}

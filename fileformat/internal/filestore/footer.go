@@ -18,7 +18,9 @@ type Footer struct {
 	format.Footer
 	// Shape is equal for files of equal schemas, whose times have the same units.
 	Shape unique.Handle[string]
-	of    *format.Format
+	// Settled says that the file could no longer change unnoticed when it was read.
+	Settled bool
+	of      *format.Format
 }
 
 // Rows is how many the file stores.
@@ -51,7 +53,7 @@ func (s *Store) Footer(ctx context.Context, of *format.Format, object storage.Ob
 	if known, ok := s.CachedFooter(of, object); ok {
 		return known, nil
 	}
-	settled, read := object.Settled(), &Footer{of: of}
+	read := &Footer{of: of, Settled: object.Settled()}
 	err := s.read(ctx, object, counters, func(file io.ReaderAt) (err error) {
 		defer pushdown.Recover(&err)
 		read.Footer, err = of.Driver.(format.Indexed).ReadFooter(file, object.Size)
@@ -65,7 +67,7 @@ func (s *Store) Footer(ctx context.Context, of *format.Format, object storage.Ob
 		shape += timed.TimeUnits()
 	}
 	read.Shape = unique.Make(shape)
-	if settled {
+	if read.Settled {
 		s.footers.Put(object.Key(), read, read.Size())
 	}
 	return read, nil

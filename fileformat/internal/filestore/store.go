@@ -12,6 +12,7 @@ import (
 
 	"flightgate/fileformat/format"
 	"flightgate/fileformat/formats"
+	"flightgate/fileformat/internal/statistics"
 	"flightgate/fileformat/tableformat"
 	"flightgate/internal/cache"
 	"flightgate/internal/storage"
@@ -32,6 +33,9 @@ type Store struct {
 	// OnRead, if set, is called with zero when a file is opened and with the size of each read.
 	OnRead func(path string, bytes int)
 
+	// Statistics outlast the footers that they came from.
+	Statistics *statistics.Cache
+
 	footers  *cache.Cache[storage.Key, *Footer]
 	sniffed  *cache.Cache[storage.Key, *format.Format]
 	measures *cache.Cache[measureKey, []arrow.Field]
@@ -42,10 +46,11 @@ type Store struct {
 func New(store storage.Store, location string, cacheBytes int64) *Store {
 	return &Store{
 		Store: store, Roots: rootsOf(location),
-		footers:  cache.New[storage.Key, *Footer](cacheBytes),
-		sniffed:  cache.New[storage.Key, *format.Format](cacheBytes / 16),
-		measures: cache.New[measureKey, []arrow.Field](cacheBytes / 16),
-		endings:  cache.New[storage.Key, format.Ending](cacheBytes / 16),
+		Statistics: cache.New[statistics.Key, *statistics.Column](cacheBytes / 2),
+		footers:    cache.New[storage.Key, *Footer](cacheBytes),
+		sniffed:    cache.New[storage.Key, *format.Format](cacheBytes / 16),
+		measures:   cache.New[measureKey, []arrow.Field](cacheBytes / 16),
+		endings:    cache.New[storage.Key, format.Ending](cacheBytes / 16),
 	}
 }
 

@@ -43,12 +43,12 @@ func (f fileScan) summarize(group int) ([]pushdown.Value, bool) {
 	if f.aggregate == nil || !f.wantsAll(group) {
 		return nil, false
 	}
-	row := f.counted(f.footer.Units()[group].Rows)
+	row := f.counted(f.units.Units()[group].Rows)
 	for i, measure := range f.aggregate.Measures {
 		if !f.isStored(measure) {
 			continue
 		}
-		summary, value := f.footer.Exact(group, measure.Arg.Path, measure.Arg.Type), &row[len(f.aggregate.Keys)+i]
+		summary, value := f.units.Exact(group, measure.Arg.Path, measure.Arg.Type), &row[len(f.aggregate.Keys)+i]
 		switch {
 		case measure.Func == pushdown.Count && summary.HasNonNull:
 			*value = pushdown.IntValue(measure.Type, summary.NonNull)

@@ -65,14 +65,14 @@ func (s *Scan) estimateFile(file tableformat.File, stored []pushdown.Path, table
 		}
 		return rows, size * float64(len(stored)) / float64(s.table.Schema().NumFields())
 	}
-	f.footer = read.With(s.table.Layout)
+	f.units = read.With(s.table.Layout)
 	for i, group := range read.Units() {
 		if !f.wants(i) {
 			continue
 		}
 		rows += float64(group.Rows) * predicate.Selectivity(filter, f.boundsIn(i))
 		if _, answered := f.summarize(i); !answered {
-			bytes += float64(columnBytes(f.footer, i, stored))
+			bytes += float64(columnBytes(read, i, stored))
 		}
 	}
 	return rows, bytes

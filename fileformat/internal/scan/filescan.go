@@ -18,7 +18,7 @@ type fileScan struct {
 	values     []pushdown.Value        // of the partition columns
 	statistics *tableformat.Statistics // or nil
 	residual   []pushdown.Expr         // the filters that its constants do not settle
-	footer     format.Footer           // nil until it is read, or if the format has none
+	units      format.Statistics       // from its footer or the index; nil until then, or if the format has none
 }
 
 func (s *Scan) on(file tableformat.File) fileScan {
@@ -75,7 +75,7 @@ func (f fileScan) boundsIn(group int) predicate.Bounds {
 		for i := 0; !ok; i++ {
 			as, ok = f.order[i].Expr.Type, slices.Equal(f.order[i].Expr.Path, column)
 		}
-		return f.footer.Bounds(group, column, as)
+		return f.units.Bounds(group, column, as)
 	}
 }
 
@@ -114,7 +114,7 @@ func typeIn(filters []pushdown.Expr, column pushdown.Path) (pushdown.Type, bool)
 
 // wants reports whether a row group is in the sample and may hold a match.
 func (f fileScan) wants(group int) bool {
-	if f.footer.Units()[group].Rows == 0 {
+	if f.units.Units()[group].Rows == 0 {
 		return false
 	}
 	if f.sample != nil && float64(table.HashPath(f.object.Path, f.sample.Seed, group)>>11)/(1<<53)*100 >= f.sample.Percent {

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"flightgate/fileformat/format"
+	"flightgate/fileformat/internal/filestore"
 	"flightgate/fileformat/internal/table"
 	"flightgate/internal/inference"
 	"flightgate/internal/storage"
@@ -22,13 +23,13 @@ func (s *Scan) WithStar() pushdown.Scan {
 }
 
 // footerOf fails if the file needs a new or wider column that the scan would have read.
-func (s *Scan) footerOf(ctx context.Context, file storage.Object, counters *pushdown.Counters) (format.Footer, error) {
+func (s *Scan) footerOf(ctx context.Context, file storage.Object, counters *pushdown.Counters) (filestore.Footer, error) {
 	footer, grown, err := s.table.Footer(ctx, file, counters)
 	if err != nil || s.firstChanged(grown) == nil {
 		return footer, err
 	}
 	s.learn(ctx)
-	return nil, s.outgrown(file, grown)
+	return filestore.Footer{}, s.outgrown(file, grown)
 }
 
 // explainMisfit widens the table, if that mends a reader's failure.

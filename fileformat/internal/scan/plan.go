@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"flightgate/fileformat/format"
+	"flightgate/fileformat/internal/filestore"
 	"flightgate/fileformat/internal/predicate"
+	"flightgate/fileformat/internal/table"
 	"flightgate/fileformat/tableformat"
 	"flightgate/internal/parallel"
 	"flightgate/pushdown"
@@ -33,6 +35,7 @@ type planner struct {
 	counted *tableformat.Partition // the last in the metrics
 	answers [][]pushdown.Value     // partial rows that footers gave
 	certain int64                  // rows known to match so far
+	index   *table.Statistics      // nil unless statistics can spare the scan any reading
 }
 
 // Splits implements [pushdown.Scan].
@@ -60,12 +63,11 @@ func (p *planner) run(ctx context.Context, yield func(pushdown.Split, error) boo
 	if err != nil {
 		return err
 	}
+	p.index = p.openIndex()
 	add, window := p.addFiles, footerWindow
 	switch {
 	case len(p.order) > 0 && !p.options.FiltersLater:
 		add, window = p.addFirst, max(1, len(files))
-	case p.onlyCounts():
-		add = p.addCounts
 	case p.limit > 0 && !p.filtersFiles():
 		window = 1 // each footer may be the last that is needed
 	}
@@ -116,68 +118,43 @@ func (p *planner) countTotals() {
 func (p *planner) enough() bool { return p.limit > 0 && p.certain >= p.limit }
 
 func (p *planner) addFiles(ctx context.Context, files []tableformat.File) error {
-	footers, err := p.footersOf(ctx, files)
+	settled, answers, others := p.askIndex(files)
+	footers, err := p.footersOf(ctx, others)
 	for i := 0; err == nil && i < len(files) && !p.enough(); i++ {
-		switch file := files[i]; {
+		file := files[i]
+		if settled != nil && settled[i].units >= 0 {
+			p.countFile(file, settled[i].units)
+			for _, row := range answers[settled[i].from:settled[i].to] {
+				p.answers = appendPartial(p.answers, row, p.aggregate)
+			}
+			continue
+		}
+		switch {
 		case !p.table.HasFooters():
 			p.reads.add(piece{file: file, stored: file.Size, bytes: file.Size, rows: int64(p.table.guessRows(file.Object))})
-		case footers[i] == nil:
+		case footers[0].Footer == nil:
 			p.addRanges(file)
 		default:
-			p.addRowGroups(file, footers[i])
+			p.addRowGroups(file, footers[0].Footer)
 		}
+		footers = footers[1:]
 	}
 	return err
 }
 
-// onlyCounts reports whether a whole file's part of the aggregate follows from its number of rows.
-// EXPLAIN ANALYZE counts row groups too.
-func (p *planner) onlyCounts() bool {
-	return p.aggregate != nil && p.sample == nil && p.options.Counters == nil && p.table.HasFooters() && !slices.ContainsFunc(p.aggregate.Measures, p.isStored)
-}
-
-// addCounts is addFiles, but looks up no footer whose rows the index has.
-func (p *planner) addCounts(ctx context.Context, files []tableformat.File) error {
-	for len(files) > 0 {
-		unknown := slices.IndexFunc(files, func(file tableformat.File) bool { return len(file.Residual) == 0 && file.Rows.Load() > 0 })
-		if unknown < 0 {
-			unknown = len(files)
-		}
-		if unknown == 0 {
-			p.answers, files = appendPartial(p.answers, p.on(files[0]).counted(files[0].Rows.Load()), p.aggregate), files[1:]
-			continue
-		}
-		if err := p.addFiles(ctx, files[:unknown]); err != nil {
-			return err
-		}
-		for _, file := range files[:unknown] {
-			if len(file.Residual) > 0 || file.Statistics.HasDeletes() {
-				continue
-			} else if footer := p.table.CachedFooter(file.Object); footer != nil { // which only a settled file has
-				file.Rows.Store(rowsOf(footer))
-			}
-		}
-		files = files[unknown:]
+// footersOf gives none for a file that has none, or is better left unopened.
+func (p *planner) footersOf(ctx context.Context, files []tableformat.File) ([]filestore.Footer, error) {
+	if len(files) == 0 {
+		return nil, ctx.Err()
 	}
-	return nil
-}
-
-func rowsOf(footer format.Footer) (rows int64) {
-	for _, unit := range footer.Units() {
-		rows += unit.Rows
-	}
-	return rows
-}
-
-// footersOf gives nil for a file that has none, or is better left unopened.
-func (p *planner) footersOf(ctx context.Context, files []tableformat.File) ([]format.Footer, error) {
-	footers := make([]format.Footer, len(files))
+	footers := make([]filestore.Footer, len(files))
 	var missing []int
 	for i, file := range files {
 		if err := cmp.Or(file.Err, p.table.Unfinished[file.Path]); err != nil {
 			return nil, err
 		}
-		if footers[i] = p.table.CachedFooter(file.Object); footers[i] == nil && !p.options.FiltersLater && p.table.HasFooters() {
+		var cached bool
+		if footers[i], cached = p.table.CachedFooter(file.Object); !cached && !p.options.FiltersLater && p.table.HasFooters() {
 			missing = append(missing, i)
 		}
 	}
@@ -185,6 +162,7 @@ func (p *planner) footersOf(ctx context.Context, files []tableformat.File) ([]fo
 		footers[missing[n]], err = p.footerOf(ctx, files[missing[n]].Object, p.options.Counters)
 		return err
 	})
+	p.index.Keep(files, footers)
 	return footers, err
 }
 
@@ -199,16 +177,23 @@ func (p *planner) addRanges(file tableformat.File) {
 	}
 }
 
-// open counts a file whose footer serves the plan.
-func (p *planner) open(file tableformat.File, read format.Footer) fileScan {
+// open counts a file whose statistics serve the plan.
+func (p *planner) open(file tableformat.File, units format.Statistics) fileScan {
 	f := p.on(file)
-	f.footer = read
+	f.units = units
+	p.countFile(file, len(units.Units()))
+	return f
+}
+
+func (p *planner) countFile(file tableformat.File, units int) {
+	if p.options.Counters == nil {
+		return
+	}
 	if !p.options.FiltersLater { // later filters may yet rule the file out
-		f.count(p.options.Counters, file.Partition != p.counted)
+		p.on(file).count(p.options.Counters, file.Partition != p.counted)
 		p.counted = file.Partition
 	}
-	p.options.Counters.Add(pushdown.RowGroupsTotal, int64(len(read.Units())))
-	return f
+	p.options.Counters.Add(pushdown.RowGroupsTotal, int64(units))
 }
 
 func (p *planner) pieceOf(file tableformat.File, read format.Footer, group int) piece {
@@ -233,53 +218,6 @@ func (p *planner) addRowGroups(file tableformat.File, read format.Footer) {
 			p.certain += group.Rows
 		}
 	}
-}
-
-// ranked is something whose rows sort no earlier than first.
-type ranked[T any] struct {
-	item  T
-	first rank
-}
-
-// addFirst adds the row groups that may hold the first rows of the scan's
-// order. It opens the most promising files first, and so may leave the others.
-func (p *planner) addFirst(ctx context.Context, files []tableformat.File) error {
-	top := topN{keys: p.order, rows: p.first}
-	waiting := make([]ranked[tableformat.File], len(files))
-	for i, file := range files {
-		waiting[i].item = file
-		waiting[i].first, _ = top.span(p.on(file).unopenedBounds)
-	}
-	slices.SortStableFunc(waiting, func(a, b ranked[tableformat.File]) int { return top.compare(a.first, b.first) })
-	window := 1
-	if top.compare(waiting[0].first, waiting[len(waiting)-1].first) == 0 {
-		window = footerWindow
-	}
-	var pieces []ranked[piece]
-	for ; len(waiting) > 0 && !top.excludes(waiting[0].first); window = min(2*window, footerWindow) {
-		var next []tableformat.File
-		for ; len(next) < window && len(waiting) > 0 && !top.excludes(waiting[0].first); waiting = waiting[1:] {
-			next = append(next, waiting[0].item)
-		}
-		footers, err := p.footersOf(ctx, next)
-		if err != nil {
-			return err
-		}
-		for i, file := range next {
-			f := p.open(file, footers[i])
-			for group := range f.footer.Units() {
-				if f.wants(group) {
-					pieces = append(pieces, ranked[piece]{p.pieceOf(file, f.footer, group), top.observe(f, group)})
-				}
-			}
-		}
-	}
-	for _, next := range pieces {
-		if !top.excludes(next.first) {
-			p.reads.add(next.item)
-		}
-	}
-	return nil
 }
 
 // used returns the columns that the scan gives or filters by.

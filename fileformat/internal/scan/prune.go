@@ -48,7 +48,7 @@ func (s *Scan) files(ctx context.Context, evaluate pushdown.Evaluator) ([]tablef
 }
 
 func (s *Scan) matchSimple() (kept []tableformat.File) {
-	if len(s.filters) == 0 {
+	if !predicate.Reads(s.table.isConstant, s.filters...) && s.table.Log == nil { // so that all are likely to stay
 		kept = make([]tableformat.File, 0, len(s.table.Files))
 	}
 	for file := range s.table.Match(s.filters) {

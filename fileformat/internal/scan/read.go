@@ -128,14 +128,16 @@ func (r *splitReader) begin(next part) (err error) {
 	}
 	r.current = &f
 	if r.table.HasFooters() {
-		if f.footer, err = r.footerOf(r.ctx, *f.object, r.options.Counters); err != nil {
+		read, err := r.footerOf(r.ctx, *f.object, r.options.Counters)
+		if err != nil {
 			return err
 		}
+		f.units, request.Footer = read.Footer, read.Footer
 		if request.Units, request.Filters = r.choose(f, next); len(request.Units) == 0 {
 			return r.conclude(nil)
 		}
 	}
-	request.Footer, request.Filters = f.footer, slices.DeleteFunc(slices.Clone(request.Filters), func(filter pushdown.Expr) bool {
+	request.Filters = slices.DeleteFunc(slices.Clone(request.Filters), func(filter pushdown.Expr) bool {
 		return r.table.Layout.Fit(filter) == pushdown.Declined
 	})
 	if r.file, err = r.table.Layout.Open(r.ctx, r.table.Store.File(*f.object, r.options.Counters), request, r.options); err != nil {
@@ -146,10 +148,10 @@ func (r *splitReader) begin(next part) (err error) {
 
 // choose returns the row groups of a part to read, and their filters.
 func (r *splitReader) choose(f fileScan, next part) (groups []int, filters []pushdown.Expr) {
-	if groups = next.rowGroups(f.footer); next.Groups == nil {
+	if groups = next.rowGroups(f.units); next.Groups == nil {
 		r.options.Counters.Add(pushdown.RowGroupsTotal, int64(len(groups)))
 	}
-	if slices.ContainsFunc(groups, func(group int) bool { return group < 0 || group >= len(f.footer.Units()) }) {
+	if slices.ContainsFunc(groups, func(group int) bool { return group < 0 || group >= len(f.units.Units()) }) {
 		return groups, nil // for the file's reader to refuse
 	}
 	groups = slices.DeleteFunc(groups, func(group int) bool { return !f.wants(group) })

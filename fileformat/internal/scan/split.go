@@ -44,7 +44,7 @@ type part struct {
 }
 
 // rowGroups returns the part's row groups in a file with this footer.
-func (p part) rowGroups(read format.Footer) []int {
+func (p part) rowGroups(read format.Statistics) []int {
 	if p.Groups != nil {
 		return p.Groups
 	}

@@ -53,10 +53,10 @@ func span(key pushdown.SortKey, bounds pushdown.Bounds) (first, last place) {
 	}
 	first, last = place{stretch: beforeValues}, place{stretch: afterValues}
 	if low != nil {
-		first = place{atValue, low}
+		first = place{atValue, new(*low)} // the index uses its bounds again
 	}
 	if high != nil {
-		last = place{atValue, high}
+		last = place{atValue, new(*high)}
 	}
 	null := place{stretch: nullLast}
 	if key.NullsFirst {
@@ -120,7 +120,7 @@ func (t *topN) observe(f fileScan, group int) rank {
 	if !f.wantsAll(group) {
 		return first
 	}
-	rows, key := f.footer.Units()[group].Rows, t.keys[0]
+	rows, key := f.units.Units()[group].Rows, t.keys[0]
 	leading := func(known pushdown.Bounds, n int64) {
 		own := slices.Clone(last)
 		_, own[0] = span(key, known)
@@ -130,7 +130,7 @@ func (t *topN) observe(f fileScan, group int) rank {
 	if f.table.isStored(key.Expr.Path) {
 		// Exact statistics also place one row at the group's best value, and
 		// tell the values from the NULLs.
-		summary := f.footer.Exact(group, key.Expr.Path, key.Expr.Type)
+		summary := f.units.Exact(group, key.Expr.Path, key.Expr.Type)
 		if summary.HasMinMax && !summary.Min.Null {
 			best := summary.Min
 			if key.Descending {

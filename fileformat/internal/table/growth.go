@@ -3,6 +3,7 @@ package table
 import (
 	"context"
 	"slices"
+	"unique"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -16,36 +17,41 @@ import (
 
 // Footer returns a file's footer as the table's options have it. If the file needs new
 // or wider columns, later versions will have them, and grown is all the columns then.
-func (t *Table) Footer(ctx context.Context, file storage.Object, counters *pushdown.Counters) (_ format.Footer, grown []arrow.Field, err error) {
+func (t *Table) Footer(ctx context.Context, file storage.Object, counters *pushdown.Counters) (_ filestore.Footer, grown []arrow.Field, err error) {
 	read, err := t.Store.Footer(ctx, t.Format, file, counters)
 	if err != nil {
-		return nil, nil, err
+		return filestore.Footer{}, nil, err
 	}
-	return read.With(t.Layout), t.grownBy(file, read), nil
+	return t.viewOf(*read), t.grownBy(file, read.Shape, read.Schema()), nil
 }
 
-// CachedFooter opens no file, and returns nil unless the file fits the table as it is.
-func (t *Table) CachedFooter(file storage.Object) format.Footer {
-	if read, ok := t.Store.CachedFooter(t.Format, file); ok && t.grownBy(file, read) == nil {
-		return read.With(t.Layout)
+// CachedFooter opens no file, and finds none unless the file fits the table as it is.
+func (t *Table) CachedFooter(file storage.Object) (_ filestore.Footer, found bool) {
+	if read, ok := t.Store.CachedFooter(t.Format, file); ok && t.grownBy(file, read.Shape, read.Schema()) == nil {
+		return t.viewOf(*read), true
 	}
-	return nil
+	return filestore.Footer{}, false
+}
+
+func (t *Table) viewOf(read filestore.Footer) filestore.Footer {
+	read.Footer = read.With(t.Layout)
+	return read
 }
 
 // grownBy is nil for a fixed schema, which ignores a file's other columns, and leaves it to
 // the reader to refuse those that do not fit.
-func (t *Table) grownBy(file storage.Object, read *filestore.Footer) (grown []arrow.Field) {
+func (t *Table) grownBy(file storage.Object, shape unique.Handle[string], stored *arrow.Schema) (grown []arrow.Field) {
 	if t.Merged == nil {
 		return nil
 	}
-	if known, ok := t.grown.Load(read.Shape); ok {
+	if known, ok := t.grown.Load(shape); ok {
 		return known.([]arrow.Field)
 	}
-	if merged := t.mergedWith(t.Merged, file.Path, read.Schema().Fields()); changes(t.Merged, merged) != nil {
+	if merged := t.mergedWith(t.Merged, file.Path, stored.Fields()); changes(t.Merged, merged) != nil {
 		grown = t.finish(merged)
 		t.Tracker.Record(file)
 	}
-	t.grown.Store(read.Shape, grown)
+	t.grown.Store(shape, grown)
 	return grown
 }
 

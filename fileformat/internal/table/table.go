@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"flightgate/fileformat/internal/filestore"
+	"flightgate/fileformat/internal/statistics"
 	"flightgate/fileformat/tableformat"
 	"flightgate/internal/cache"
 	"flightgate/internal/inference"
@@ -41,6 +42,7 @@ type Table struct {
 	Findings []Finding
 	recorded []inference.Finding
 
+	slots statistics.Slots
 	// settled says that no file could change unnoticed after it was read.
 	settled bool
 	// unchecked says that a lookup has left some folders for the scan to look at.
@@ -64,6 +66,7 @@ func newTable(ctx context.Context, of *Tracker, snapshot tableformat.Snapshot, r
 	if err := t.findColumns(ctx, of.latest); err != nil {
 		return nil, err
 	}
+	t.number(of.latest)
 	var keys []string
 	for _, key := range given.Keys {
 		keys = append(keys, t.schema.Field(pushdown.FindName(t.schema.Fields(), key.Name)).Name)
