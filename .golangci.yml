@@ -110,8 +110,11 @@ linters:
           files: ["${base-path}/pushdown/**", "!$test"]
           allow: [$gostd, github.com/apache/arrow-go/v18]
         wiring:
-          files: [$all, "!$test", "!${base-path}/{cmd,tests}/**", "!${base-path}/internal/engine/enginetest/**", "!${base-path}/internal/query/service.go"]
-          deny: [{pkg: flightgate/internal/engine/duck, desc: use the interfaces of internal/engine}]
+          files: [$all, "!$test", "!${base-path}/internal/engine/**", "!${base-path}/internal/query/service.go"]
+          deny: [{pkg: flightgate/internal/engine/worker, desc: use the interfaces of internal/engine}]
+        workers:
+          files: [$all, "!$test", "!${base-path}/internal/engine/worker/internal/child/**"]
+          deny: [{pkg: flightgate/internal/engine/duck, desc: DuckDB runs only in a worker process}]
         duckdb:
           files: [$all, "!$test", "!${base-path}/tests/**", "!${base-path}/internal/engine/duck/**"]
           deny:

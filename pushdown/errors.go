@@ -46,6 +46,11 @@ func Errorf(code Code, format string, args ...any) error {
 	return codedError{fmt.Errorf(format, args...), code, redactFormat(format, args)}
 }
 
+// Relayed restores an error of another process, from its code, its text and what [Redact] made of it.
+func Relayed(code Code, text, redacted string) error {
+	return codedError{errors.New(text), code, redacted}
+}
+
 // CodeOf returns the outermost Code in err's chain, or Internal.
 func CodeOf(err error) Code {
 	var coded codedError

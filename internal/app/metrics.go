@@ -63,7 +63,9 @@ func (m *Metrics) observe(tracker *limits.Tracker, sessions *session.Manager, tr
 		gauge("queries_queued", "Queries that wait for a slot.", func() int64 { return int64(tracker.Count(limits.Queued)) }),
 		gauge("sessions", "Sessions that hold settings or views.", func() int64 { return int64(sessions.Count()) }),
 		gauge("transactions", "Transactions with uncommitted writes.", func() int64 { return int64(transactions.Count()) }),
-		gauge("memory_limit_bytes", "What queries may hold together.", func() int64 { return tracker.Limits().Get().Memory }),
+		gauge("memory_limit_bytes", "What the server and its workers may hold together.", func() int64 { return tracker.Limits().Get().Memory }),
+		gauge("resident_bytes", "What the server and its workers hold.", func() int64 { return queries.Engine().Resident().Bytes }),
+		gauge("workers", "Worker processes, busy or idle.", func() int64 { return int64(queries.Engine().Resident().Workers) }),
 		gauge("memory_bytes", "What running queries hold in executors and batches.", func() int64 {
 			memory, _ := queries.Runner().Usage()
 			return memory

@@ -29,13 +29,19 @@ func (p *Parts) Allocate(size int) []byte {
 
 // Overwrite is Allocate for a caller that writes every byte.
 func (p *Parts) Overwrite(size int) []byte {
-	lender, ok := p.Allocator.(pushdown.UnzeroedAllocator)
-	if !ok || size == 0 {
-		return p.Allocate(size)
+	buffer := Unwritten(p.Allocator, size)
+	p.buffers = append(p.buffers, buffer)
+	return buffer.Bytes()
+}
+
+// Unwritten returns a buffer of which the caller writes every byte.
+func Unwritten(allocator memory.Allocator, size int) *memory.Buffer {
+	if lender, ok := allocator.(pushdown.UnzeroedAllocator); ok && size > 0 {
+		return memory.NewBufferWithAllocator(lender.AllocateUnzeroed(size), allocator)
 	}
-	data := lender.AllocateUnzeroed(size)
-	p.buffers = append(p.buffers, memory.NewBufferWithAllocator(data, p.Allocator))
-	return data
+	buffer := memory.NewResizableBuffer(allocator)
+	buffer.Resize(size)
+	return buffer
 }
 
 // AddBitmap takes a byte for each bit, 0 or 1.

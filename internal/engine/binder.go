@@ -21,13 +21,16 @@ type Binder interface {
 	Describe(ctx context.Context, scope Scope, sql string) (Shape, error)
 	// Regularize returns a SELECT as regular SQL: names resolved, casts explicit,
 	// constants and now() folded, and filters and columns moved down to each table.
-	// It fails for the few shapes that DuckDB cannot print.
+	// It fails for the few shapes that DuckDB cannot print, and with [ErrFoldsLarge].
 	Regularize(ctx context.Context, scope Scope, sql string) (string, error)
 	// TypeOf returns the type of an expression over columns c0, c1 and so on.
 	TypeOf(ctx context.Context, expression string, columns []pushdown.Type) (pushdown.Type, error)
 	// TimeZone returns DuckDB's spelling of a zone's name.
 	TimeZone(ctx context.Context, name string) (string, error)
 }
+
+// ErrFoldsLarge says that a query's regular SQL would cost far more than its text.
+var ErrFoldsLarge = pushdown.Errorf(pushdown.ResourceExhausted, "a constant is too large to fold")
 
 // Scope is all that a query's names are bound against.
 type Scope struct {

@@ -5,7 +5,7 @@
 // the gateway printed, over scans that it asks the caller for. Neither can touch a
 // file, a network or an extension, or change its settings.
 //
-// Only plain data and Arrow batches cross these interfaces, so an implementation
-// need not share the caller's process. Package duck is the embedded one.
-// Cancelling a context interrupts the call that was given it.
+// Only plain data and Arrow batches cross these interfaces. Package worker implements
+// them with child processes, in which package duck embeds DuckDB. Cancelling a context
+// ends the call that was given it.
 package engine

@@ -1,18 +1,29 @@
 package engine
 
+import "context"
+
 // Engine lends binders and executors. It is safe for concurrent use.
 type Engine interface {
 	// Binder's calls take turns with those of other users.
 	Binder(user string) Binder
-	// Borrow lends an executor until its Return. It never waits for one.
-	Borrow(threads Threads) (Executor, error)
+	// Borrow lends an executor until its Return. It waits only for memory, and not for long.
+	Borrow(ctx context.Context, threads Threads) (Executor, error)
+	// Resident measures the server and its workers.
+	Resident() Resident
 	// FunctionKind classifies one of DuckDB's scalar functions.
 	FunctionKind(name string) FunctionKind
 	// IsAggregate reports whether a function or macro may combine rows. Its first
 	// call is slow.
 	IsAggregate(name string) bool
-	// Close frees the idle instances, and others as they come back.
+	// Close ends the idle workers, and others as they come back.
 	Close()
+}
+
+// Resident is the memory that the system has given the server and its workers.
+type Resident struct {
+	// Spare is the part of Bytes that idle workers hold, and would give up.
+	Bytes, Spare int64
+	Workers      int
 }
 
 // FunctionKind says what a call may depend on besides its arguments.

@@ -60,11 +60,13 @@ func TestValuesComeBackAsTheyWentIn(t *testing.T) {
 		`[{"c0": 1}, null, {"c0": null}]`:                    nested(arrow.StructOf(scalar(pushdown.Integer))),
 		`[[{"key": "a", "value": null}], null]`:              nested(arrow.MapOf(arrow.BinaryTypes.String, arrow.PrimitiveTypes.Int32)),
 	} {
-		rows := batchOf(t, field, values)
-		var want bytes.Buffer
-		wantErr := array.RecordToJSON(rows, &want)
-		if got, err := compute(t, e, "FROM "+engine.Scan(0), rows); got != want.String() || err != nil || wantErr != nil {
-			t.Errorf("got %s, %v; want %s, %v", got, err, &want, wantErr)
+		whole := batchOf(t, field, values)
+		for _, rows := range []arrow.RecordBatch{whole, whole.NewSlice(1, whole.NumRows())} {
+			var want bytes.Buffer
+			wantErr := array.RecordToJSON(rows, &want)
+			if got, err := compute(t, e, "FROM "+engine.Scan(0), rows); got != want.String() || err != nil || wantErr != nil {
+				t.Errorf("got %s, %v; want %s, %v", got, err, &want, wantErr)
+			}
 		}
 	}
 }
@@ -97,7 +99,7 @@ func (f *failing) Next() (arrow.RecordBatch, error) {
 }
 
 func TestAFailureIsNeverAResult(t *testing.T) {
-	executor, err := enginetest.New(t).Borrow(engine.AllThreads)
+	executor, err := enginetest.New(t).Borrow(t.Context(), engine.AllThreads)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -16,7 +16,6 @@ var codes = map[string]pushdown.Code{
 	"Permission":      pushdown.PermissionDenied,
 	"Not implemented": pushdown.Unimplemented,
 	"INTERRUPT":       pushdown.Canceled,
-	"IO":              pushdown.Internal,
 	"INTERNAL":        pushdown.Internal,
 	"FATAL":           pushdown.Internal,
 }
@@ -24,6 +23,13 @@ var codes = map[string]pushdown.Code{
 // Error gives a message of DuckDB's the code that fits it.
 func Error(message string) error {
 	kind, _, _ := strings.Cut(message, " Error: ")
+	if kind == "IO" { // DuckDB has no file but those that it spills to, and names their paths
+		cause := message[strings.LastIndex(message, ": ")+len(": "):]
+		if strings.ContainsRune(cause, '/') {
+			cause = "its disk failed"
+		}
+		return pushdown.Errorf(pushdown.ResourceExhausted, "the query cannot spill to the state folder: %s", pushdown.Public(cause))
+	}
 	code, ok := codes[kind]
 	if !ok {
 		code = pushdown.InvalidArgument

@@ -10,12 +10,17 @@ import (
 	"flightgate/pushdown"
 )
 
-// Executor is a DuckDB instance lent to one query, so that its memory limit is
-// that query's. The query's endpoints may all run in it at once.
+// Executor is a DuckDB instance lent to one query, so that its memory limit and its
+// crash are that query's. The query's endpoints may all run in it at once.
 type Executor interface {
 	// Run streams a query's result to output, in memory from allocator. It returns
 	// nil only when the result is complete, and closes every reader first.
 	Run(ctx context.Context, query Query, inputs Inputs, output Output, allocator memory.Allocator) error
+	// Allocator gives memory from which an input's batches reach the executor without a
+	// copy, and else that of heap. All of it is freed before Return.
+	Allocator(heap memory.Allocator) memory.Allocator
+	// Resident is the memory that the executor really takes, whether or not DuckDB counts it.
+	Resident() int64
 	// Usage may be asked while queries run.
 	Usage() (Usage, error)
 	// Resize changes the memory limit, spilling what no longer fits. It fails, and

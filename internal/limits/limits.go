@@ -116,6 +116,12 @@ func (k Key) Refuse(format string, args ...any) error {
 	return pushdown.Errorf(code, "%w (limits.%s)", refusal{pushdown.Errorf(code, format, args...), k}, pushdown.Public(k))
 }
 
+// Largest is the refusal of the query that held the most of what all of them share.
+func Largest(key Key, what string, limit, held int64) error {
+	return key.Refuse("the running queries need more than the %s of %s that they share, and this one held the most, %s; run it again later",
+		SizeText(limit), what, SizeText(held))
+}
+
 // KeyOf returns the limit that caused err, if one did.
 func KeyOf(err error) (Key, bool) {
 	found, ok := errors.AsType[refusal](err)

@@ -3,7 +3,7 @@
 //
 // [Service] only joins the steps, each of which is a package below this one:
 //
-//	bind     text to a checked tree over resolved tables (with sqltree and growth)
+//	bind     text to a checked tree over resolved tables (with sqltree)
 //	planner  that tree to scans and a remainder (with logical)
 //	plan     the same as plain data, which a ticket holds
 //	lease    how long its snapshots stay open

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"flightgate/internal/query/bind"
-	"flightgate/internal/query/growth"
 	"flightgate/internal/query/plan"
 	"flightgate/pushdown"
 )
@@ -53,7 +52,7 @@ func TestRefusals(t *testing.T) {
 		"FROM duckdb_tables":                 {pushdown.NotFound, "does not exist"},
 		"FROM flightgate_scan(0)":            {pushdown.PermissionDenied, "flightgate_scan"},
 		"SELECT 'threads'.current_setting()": {pushdown.PermissionDenied, "current_setting"},
-		"SELECT range(1000000000)":           {pushdown.ResourceExhausted, "limit"},
+		"SELECT range(1000000000)":           {pushdown.ResourceExhausted, "limits.query_memory"},
 		"SELECT 9223372036854775807::HUGEINT + i FROM range(2) t(i)":                             {pushdown.OutOfRange, "hugeint = decimal"},
 		"WITH duckdb_logs AS (FROM duckdb_logs) FROM duckdb_logs":                                {pushdown.NotFound, "does not exist"},
 		`WITH "pg_settİngs" AS (SELECT 1) FROM pg_settings`:                                      {pushdown.NotFound, "does not exist"},
@@ -64,28 +63,6 @@ func TestRefusals(t *testing.T) {
 		_, err := run(t, service, bind.Request{SQL: sql})
 		if err == nil || pushdown.CodeOf(err) != want.code || !strings.Contains(err.Error(), want.text) {
 			t.Errorf("%s: got %v (code %d), want code %d and %q", sql, err, pushdown.CodeOf(err), want.code, want.text)
-		}
-	}
-}
-
-func TestTheBinderFoldsOnlySmallConstants(t *testing.T) {
-	service := newService(t)
-	for sql, large := range map[string]bool{
-		"SELECT range(100), repeat(note, 100000), list_transform([1], lambda n: n + 1) FROM orders": false,
-		"SELECT id AS n, range(n) FROM orders":                                                      false,
-		"SELECT 100000 AS n, n + 1 AS m, range(M)":                                                  true,
-		"FROM (SELECT 100000 AS n) t WHERE len(range(t.n)) > 0":                                     true,
-		"SELECT list_transform([100000], lambda n: range(n))":                                       true,
-		"SELECT [range(300) FOR n IN range(300)]":                                                   true,
-		"SELECT range(list_transform([100000], lambda n: n)[1])":                                    true,
-		"SELECT repeat(current_user, 100000)":                                                       true,
-	} {
-		q, err := service.binder.Bind(t.Context(), bind.Request{SQL: sql})
-		if err != nil {
-			t.Fatalf("%s: %v", sql, err)
-		}
-		if growth.MayFold(q.Tree.Root) == large {
-			t.Errorf("%s: want large: %v", sql, large)
 		}
 	}
 }

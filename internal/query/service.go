@@ -9,7 +9,7 @@ import (
 
 	"flightgate/catalog"
 	"flightgate/internal/engine"
-	"flightgate/internal/engine/duck"
+	"flightgate/internal/engine/worker"
 	"flightgate/internal/limits"
 	"flightgate/internal/query/bind"
 	"flightgate/internal/query/exec"
@@ -54,10 +54,11 @@ func New(options Options) (*Service, error) {
 		return nil, pushdown.Errorf(pushdown.InvalidArgument, "a catalog is required")
 	}
 	allowed := cmp.Or(options.Limits, limits.NewLive(limits.Limits{}))
-	e := engine.WithMemo(duck.New(duck.Options{SpillDir: options.SpillDir, Allowance: func() engine.Usage {
-		now := allowed.Get()
-		return engine.Usage{Memory: now.QueryMemory, Spill: now.QuerySpill}
-	}}))
+	workers, err := worker.New(allowed, options.SpillDir)
+	if err != nil {
+		return nil, err
+	}
+	e := engine.WithMemo(workers)
 	tables, allocator := options.Catalog.WithGuard(policy.Guard(e)), cmp.Or[memory.Allocator](options.Allocator, exec.Pool{})
 	return &Service{
 		catalog: tables, engine: e, allocator: allocator, lifetime: options.EndpointLifetime,
@@ -95,7 +96,7 @@ func (s *Service) Close() {
 // TimeZone checks a zone's name and returns its usual spelling.
 func (s *Service) TimeZone(ctx context.Context, name string) (canonical string, err error) {
 	canonical, err = s.engine.Binder("").TimeZone(ctx, name)
-	if name == "" || err != nil && ctx.Err() == nil {
+	if code := pushdown.CodeOf(err); name == "" || err != nil && ctx.Err() == nil && code != pushdown.Internal && code != pushdown.ResourceExhausted {
 		return "", pushdown.Errorf(pushdown.InvalidArgument, "timezone: %q is no time zone; use a name such as UTC or Europe/Paris", name)
 	}
 	return canonical, err

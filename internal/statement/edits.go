@@ -250,11 +250,12 @@ func (p *parser) merge(edit *Edit) {
 	}
 	for p.require(p.current.is("WHEN"), mergeUsage); p.accept("WHEN"); {
 		next := p.clause()
-		if next.When == NotMatched && (next.Action == DoUpdate || next.Action == DoDelete) {
+		switch {
+		case next.When == NotMatched && (next.Action == DoUpdate || next.Action == DoDelete):
 			p.fail(invalid("WHEN NOT MATCHED has no row to update or delete; write WHEN MATCHED, or WHEN NOT MATCHED BY SOURCE"))
-		} else if next.When == NotMatchedBySource && next.Pairing != Listed {
+		case next.When == NotMatchedBySource && next.Pairing != Listed:
 			p.fail(invalid("WHEN NOT MATCHED BY SOURCE has no row of the source to take values from; list them"))
-		} else if slices.ContainsFunc(edit.Clauses, func(earlier Clause) bool { return earlier.When == next.When && earlier.If == "" }) {
+		case slices.ContainsFunc(edit.Clauses, func(earlier Clause) bool { return earlier.When == next.When && earlier.If == "" }):
 			p.fail(invalid("%s with no condition takes every such row, so put it after the others", pushdown.Public(next.When.String())))
 		}
 		edit.Clauses = append(edit.Clauses, next)
@@ -263,11 +264,12 @@ func (p *parser) merge(edit *Edit) {
 
 func (p *parser) clause() (clause Clause) {
 	when, condition := Matched, ""
-	if p.accept("NOT", "MATCHED", "BY", "SOURCE") {
+	switch {
+	case p.accept("NOT", "MATCHED", "BY", "SOURCE"):
 		when = NotMatchedBySource
-	} else if p.accept("NOT", "MATCHED", "BY", "TARGET") || p.accept("NOT", "MATCHED") {
+	case p.accept("NOT", "MATCHED", "BY", "TARGET") || p.accept("NOT", "MATCHED"):
 		when = NotMatched
-	} else {
+	default:
 		p.require(p.accept("MATCHED"), mergeUsage)
 	}
 	if p.accept("AND") {

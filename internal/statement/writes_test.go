@@ -58,7 +58,7 @@ func TestParseRefusesBadWrites(t *testing.T) {
 		"UPDATE t SET (a, b) = (1)":                           "one value for each",
 		"MERGE INTO t USING s WHEN MATCHED THEN DELETE":       "syntax error",
 		"OPTIMIZE t ORDER BY a LIMIT 1":                       "syntax error",
-		"ALTER TABLE t DROP COLUMN a CASCADE":                 "syntax error",
+		"ALTER TABLE t DROP COLUMN a FOREVER":                 "syntax error",
 		"CREATE TABLE t (id INT":                              "end of input",
 		"INSERT INTO t":                                       "end of input",
 		"INSERT INTO t VALUES (1); DROP TABLE t":              "several statements",

@@ -90,7 +90,7 @@ func (e *edit) refuseCommonTable() error {
 		return nil
 	}
 	parsed, err := sqltree.Parse(e.ctx, e.binder(), s.With+" SELECT 1")
-	if err == nil && slices.ContainsFunc(parsed.Root.(sqltree.Query).Clauses().With, func(common *sqltree.CommonTable) bool {
+	if err == nil && slices.ContainsFunc(parsed.Root.Clauses().With, func(common *sqltree.CommonTable) bool {
 		return pushdown.SameName(common.Name, s.Name[0])
 	}) {
 		return e.invalid("the WITH has its name, and only a table can be changed; give the WITH another")

@@ -271,13 +271,14 @@ func (l *loader) match(write *pushdown.Write, destinations []arrow.Field) error 
 			return l.invalid("partition column %q is given twice", field.Name)
 		}
 		write.PartitionBy = append(write.PartitionBy, field.Name)
-		if partition.SQL != "" && !hasValues(field) {
+		switch {
+		case partition.SQL != "" && !hasValues(field):
 			return l.invalid("column %q cannot be a partition column", field.Name)
-		} else if partition.SQL != "" {
+		case partition.SQL != "":
 			if write.Where[field.Name], err = l.constant(partition.SQL, field, true); err != nil {
 				return err
 			}
-		} else if write.Mode == pushdown.Overwrite {
+		case write.Mode == pushdown.Overwrite:
 			write.Mode = pushdown.OverwriteWritten
 		}
 	}

@@ -97,11 +97,12 @@ func (l *lowering) table() string { return bind.TargetName + " AS " + pushdown.Q
 func (l *lowering) own(column string) string { return sourceColumn{l.alias(), column}.sql() }
 
 func (l *lowering) changes() (changes []*change, err error) {
-	if l.statement.Upsert != nil {
+	switch {
+	case l.statement.Upsert != nil:
 		err = l.upsertSource()
-	} else if l.isMerge() {
+	case l.isMerge():
 		err = l.mergeSource()
-	} else {
+	default:
 		_, _, err = l.scope(statement.Clause{If: l.statement.Condition})
 	}
 	for i := 0; i < len(l.statement.Clauses) && err == nil; i++ {
@@ -280,7 +281,7 @@ func (l *lowering) merge(changes []*change, address []string, slots [][]string, 
 	for at := range 1 + count {
 		outputs = append(outputs, fmt.Sprintf("%s.v%d", changeName, at))
 	}
-	chosen := append(address, "CASE "+strings.Join(branches, " ")+" END AS "+changeName)
+	chosen := append(slices.Clip(address), "CASE "+strings.Join(branches, " ")+" END AS "+changeName)
 	return fmt.Sprintf("SELECT %s FROM (SELECT %s FROM %s %s JOIN %s %s) WHERE %s.v0 IS NOT NULL",
 		strings.Join(outputs, ", "), strings.Join(chosen, ", "), source, join, l.table(), l.on, changeName)
 }

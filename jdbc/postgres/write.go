@@ -202,11 +202,12 @@ func (t *transaction) copyTo(table string, change dialect.Change) error {
 	var written []attribute
 	for _, field := range change.Schema.Fields() {
 		at := slices.IndexFunc(t.columns, func(a attribute) bool { return a.Name == change.NameOf(field) })
-		if at >= 0 {
+		switch {
+		case at >= 0:
 			written = append(written, t.columns[at])
-		} else if strings.HasPrefix(field.Name, pushdown.AddressPrefix) {
+		case strings.HasPrefix(field.Name, pushdown.AddressPrefix):
 			written = append(written, change.Columns[field.Name].Data.(attribute))
-		} else {
+		default:
 			return dialect.ErrChanged
 		}
 	}

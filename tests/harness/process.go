@@ -2,6 +2,7 @@ package harness
 
 import (
 	"bufio"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -86,6 +87,22 @@ func (p *Process) Stop(signal os.Signal) error {
 
 // Kill ends the program as a crash would. It does nothing to one that has ended.
 func (p *Process) Kill() { _ = p.Stop(os.Kill) }
+
+// Workers returns the worker processes of a gateway on Linux, which may be this process.
+func Workers(gateway int) (workers []*os.Process) {
+	all, _ := filepath.Glob("/proc/[0-9]*/stat")
+	for _, path := range all {
+		stat, _ := os.ReadFile(path) // a process may end meanwhile
+		var pid, parent int
+		var state string
+		if _, err := fmt.Sscanf(string(stat), "%d (flightgate-work) %s %d", &pid, &state, &parent); err == nil && parent == gateway && state != "Z" {
+			if worker, err := os.FindProcess(pid); err == nil {
+				workers = append(workers, worker)
+			}
+		}
+	}
+	return workers
+}
 
 var (
 	startOfCrash = regexp.MustCompile(`(?m)^(SIG[A-Z]+|panic|fatal error): |\z`)

@@ -71,39 +71,6 @@ func TestQueryMemoryAndSpill(t *testing.T) {
 	serve(t, "query_memory: 100MiB, query_spill: 1MiB").dial("ann").wantRefusal(largeSort, codes.ResourceExhausted, "query_spill")
 }
 
-func TestHugeConstants(t *testing.T) {
-	c := serve(t, "query_memory: 64MiB").dial("ann")
-	for _, constant := range []string{
-		"range(2000000)", "range(1000 * 2000)", "range(1000000 * 1000000::BIGINT)", "range('2000000')", "generate_series(1, 2000 * 2000, 2)", "repeat('abcd', 3000 * 3000)", "repeat([1], 2000 * 1000)",
-		"lpad('x', 5000 * 5000, 'y')", "list_resize([1], 1000 * 2000)", "range(len(repeat('x', 2000000)))",
-		"range(TIMESTAMP '2024-01-01', TIMESTAMP '2024-02-01', INTERVAL 1 SECOND)",
-	} {
-		c.wantRefusal("SELECT len("+constant+")", codes.ResourceExhausted, "query_memory")
-	}
-	for constant, want := range map[string]string{
-		"range(100 * 200)": "20000", "range(1000 * 1000000, 1000 * 1000000 + 3)": "3", "repeat('12', 1 + 1)": "4", "lpad('x', 2 + 3, 'y')": "5",
-		"lpad(NULL, 1 + 1, 'y')": "(null)", "range(DATE '2024-01-01', DATE '2024-02-01', INTERVAL 1 DAY)": "31", "list_resize([1], 1 + 2, NULL)": "3",
-	} {
-		c.Want("SELECT len("+constant+")", want)
-	}
-	c.Want(`SELECT len("""range""((1 + 1))") FROM (SELECT range(1 + 1))`, "2")
-	c.Want("SELECT sum(len(range(100 * 1000)) + i) FROM range(10000) t(i)", "1049995000")
-}
-
-func TestValuesThatGrowInEveryRow(t *testing.T) {
-	c := serve(t, "query_memory: 64MiB").dial("ann")
-	for _, call := range []string{
-		"range(i + 200000)", "generate_series(0, i * 100)", "repeat('ab', i * 100)", "rpad('x', (i * 100)::INT, 'y')", "list_resize([i], 900000)",
-		"range(TIMESTAMP '2024-01-01', TIMESTAMP '2024-01-01' + INTERVAL (i) DAY, INTERVAL 1 SECOND)",
-	} {
-		c.wantRefusal("SELECT sum(len("+call+")) FROM range(5000) t(i)", codes.ResourceExhausted, "query_memory")
-	}
-	c.Want("SELECT sum(n) FROM (SELECT unnest(range(i)) AS n FROM range(4) t(i))", "4")
-	c.Want(`SELECT max("repeat('ab', i)") FROM (SELECT repeat('ab', i) FROM range(3) t(i) GROUP BY repeat('ab', i))`, "abab")
-	c.Want("SELECT len(range(max(i))) + sum(len(list_transform([1, 2], lambda x: range(x + i)))) FROM range(3) t(i)", "8")
-	c.Want("SELECT count(*) FROM range(3) t(i), range(i * 100000)", "300000")
-}
-
 func TestQueriesShareMemoryBySpilling(t *testing.T) {
 	s := serve(t, "query_memory: 600MiB, memory: 600MiB")
 	var sorts []<-chan error

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -42,6 +43,18 @@ func (p *process) metrics() map[string]float64 {
 	return series
 }
 
+// renewWorkers leaves one that has served nothing, since each keeps the sockets that it has used.
+func (p *process) renewWorkers() {
+	old := harness.Workers(p.Pid())
+	for _, worker := range old {
+		_ = worker.Kill() // it may just have been retired
+	}
+	harness.Within(p.t, deadlockAfter, "a new worker starts", func() bool {
+		now := harness.Workers(p.Pid())
+		return len(now) == 1 && !slices.ContainsFunc(old, func(worker *os.Process) bool { return worker.Pid == now[0].Pid })
+	})
+}
+
 func (p *process) inProc(name string) string {
 	return filepath.Join("/proc", strconv.Itoa(p.Pid()), name)
 }
@@ -52,7 +65,8 @@ func (p *process) descriptors() (files, sockets float64) {
 	for _, link := range links {
 		if target, _ := os.Readlink(link); strings.HasPrefix(target, "socket:") {
 			sockets++
-		} else if target != "anon_inode:inotify" { // a ledger table may grow large enough to be watched
+		} else if target != "anon_inode:inotify" && !strings.HasPrefix(target, "/memfd:") {
+			// A ledger table may grow large enough to be watched, and emptied shared memory is kept.
 			files++
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"flag"
 	"os"
-	"runtime"
 	"testing"
 	"time"
 
@@ -44,7 +43,7 @@ func holdings(p *process, w *World) []gauge {
 	return []gauge{
 		{Name: "queries", After: metric("flightgate_queries_running") + metric("flightgate_queries_queued")},
 		{Name: "bytes held by queries", After: metric("flightgate_memory_bytes") + metric("flightgate_spill_bytes")},
-		{Name: "goroutines", After: metric("go_goroutines"), Allowed: float64(runtime.GOMAXPROCS(0))}, // each thread of an executor counts as one
+		{Name: "goroutines", After: metric("go_goroutines")},
 		{Name: "open files", After: files},
 		// The pool finds that a connection has died when it next wants it.
 		{Name: "sockets", After: sockets, Allowed: maxConnections + maxSnapshots},
@@ -57,6 +56,7 @@ func holdings(p *process, w *World) []gauge {
 
 // baseline is the least of each gauge over a second, in which closed connections go.
 func baseline(p *process, w *World) []gauge {
+	p.renewWorkers()
 	least := holdings(p, w)
 	for range 5 {
 		time.Sleep(200 * time.Millisecond)
@@ -68,6 +68,8 @@ func baseline(p *process, w *World) []gauge {
 }
 
 func awaitBaseline(p *process, w *World, before []gauge) []gauge {
+	harness.Within(p.t, settleTime, "the spare workers end", func() bool { return len(harness.Workers(p.Pid())) <= 2 })
+	p.renewWorkers()
 	for deadline := time.Now().Add(settleTime); ; time.Sleep(time.Second) {
 		gauges := holdings(p, w)
 		var over []gauge
@@ -89,7 +91,7 @@ func awaitBaseline(p *process, w *World, before []gauge) []gauge {
 func TestMixedClients(t *testing.T) {
 	world := NewWorld(t, 200_000)
 	gateway := startProcess(t, world)
-	run := Prepare(t, world, gateway.Address)
+	run := Prepare(t, world, gateway.Address, gateway.Pid())
 	before := baseline(gateway, world)
 	outcome := run.Load(64)
 	gauges := awaitBaseline(gateway, world, before)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -21,6 +22,7 @@ const (
 	fileEvery    = time.Second
 	silenceEvery = 5 * time.Second
 	restartEvery = 30 * time.Second
+	killEvery    = 700 * time.Millisecond
 	// noticeTime is how long the gateway may take to drop a silent client.
 	noticeTime = 75 * time.Second
 	// mostViolations is how many are printed.
@@ -43,6 +45,7 @@ type Run struct {
 	t       *testing.T
 	world   *World
 	address harness.Address
+	pid     int // the gateway's
 
 	mu          sync.Mutex
 	outcome     Outcome
@@ -52,8 +55,8 @@ type Run struct {
 }
 
 // Prepare runs each job once, alone, which also warms the gateway up.
-func Prepare(t *testing.T, w *World, address harness.Address) *Run {
-	r := &Run{t: t, world: w, address: address, silent: map[*socket]time.Time{}}
+func Prepare(t *testing.T, w *World, address harness.Address, pid int) *Run {
+	r := &Run{t: t, world: w, address: address, pid: pid, silent: map[*socket]time.Time{}}
 	for _, sql := range setUp {
 		r.alone(sql, func(a *attempt) error { _, err := a.cells(sql); return err })
 	}
@@ -89,11 +92,15 @@ func (r *Run) Load(clients uint64) Outcome {
 			}
 		}
 	})
+	running.Go(func() { r.killWorkers(ctx) })
 	for pause(ctx, min(restartEvery, *length*2/5)) {
 		r.world.restartPostgres()
 	}
 	running.Wait()
 	r.hangUpOnSilent()
+	if failed, killed := r.outcome.Explained["Internal after "+workerKill], r.outcome.Faults[workerKill]; failed > killed || killed == 0 {
+		r.t.Errorf("%d killed workers failed %d jobs", killed, failed)
+	}
 
 	for _, table := range []string{lakeLedger, postgresLedger} {
 		r.alone("audit", func(a *attempt) error { return r.world.auditLedger(a, table) })
@@ -109,6 +116,18 @@ func (r *Run) Load(clients uint64) Outcome {
 	r.outcome.Faults["PostgreSQL restart"] = int(r.world.restarts.Load() / 2)
 	r.t.Logf("%+v", r.outcome)
 	return r.outcome
+}
+
+const workerKill = "worker kill"
+
+func (r *Run) killWorkers(ctx context.Context) {
+	for random := rand.New(rand.NewPCG(2, 0)); pause(ctx, killEvery); {
+		if workers := harness.Workers(r.pid); len(workers) > 0 && workers[random.IntN(len(workers))].Kill() == nil {
+			r.mu.Lock()
+			r.outcome.Faults[workerKill]++
+			r.mu.Unlock()
+		}
+	}
 }
 
 func pause(ctx context.Context, wait time.Duration) (goOn bool) {
@@ -174,7 +193,7 @@ func (r *Run) judge(j job, a *attempt, err error, postgresWasDown bool, took tim
 	if struck == silence {
 		r.silent[a.socket] = time.Now()
 	}
-	switch cause := explain(status.Code(err), struck, postgresWasDown); {
+	switch cause := explain(err, struck, postgresWasDown); {
 	case errors.Is(err, errNothingToDo):
 	case err == nil:
 		if r.outcome.Checked[j.name]++; struck == noFault {
@@ -189,10 +208,12 @@ func (r *Run) judge(j job, a *attempt, err error, postgresWasDown bool, took tim
 	}
 }
 
-// explain names the fault that may give an error of this code, if there was one.
+// explain names the fault that may give this error, if there was one.
 // A wrong result has no code, and a deadlock ends in DeadlineExceeded.
-func explain(code codes.Code, struck fault, postgresWasDown bool) string {
-	switch {
+func explain(err error, struck fault, postgresWasDown bool) string {
+	switch code := status.Code(err); {
+	case code == codes.Internal && strings.Contains(err.Error(), "ended abruptly (signal: killed)"):
+		return workerKill
 	case code == codes.Canceled && (struck == cancelCall || struck == cancelRequest),
 		code == codes.Unavailable && (struck == cut || struck == silence):
 		return string(struck)

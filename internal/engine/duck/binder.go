@@ -3,6 +3,7 @@ package duck
 import (
 	"context"
 	"strconv"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	duckdb "github.com/duckdb/duckdb-go-bindings"
@@ -29,7 +30,7 @@ type binder struct {
 
 func newBinder() (_ *binder, err error) {
 	b := &binder{catalog: catalog{shadows: map[string]string{}, schemas: map[string]bool{}}}
-	if b.instance, err = openInstance(map[string]string{"threads": "1", "temp_directory": "", "memory_limit": "512MiB"}); err != nil {
+	if b.instance, err = openInstance(1, map[string]string{"temp_directory": "", "memory_limit": "512MiB"}); err != nil {
 		return nil, err
 	}
 	b.optimizing, b.describing = &connection{}, &connection{}
@@ -70,29 +71,26 @@ func (b *binder) close() {
 	b.instance.close()
 }
 
-// userBinder implements [engine.Binder] with whichever binder is free for each call.
-type userBinder struct {
-	engine *Engine
-	user   string
+// Binder implements [engine.Binder] for one call at a time. Its zero value is ready.
+type Binder struct {
+	mu      sync.Mutex
+	current *binder
 }
 
-func withBinder[T any](ctx context.Context, u userBinder, use func(*binder) (T, error)) (answer T, err error) {
-	release, err := u.engine.bindSlots.take(ctx, u.user)
-	if err != nil {
-		return answer, err
-	}
-	defer release()
-	b, ok := u.engine.binders.take()
-	if !ok {
-		if b, err = newBinder(); err != nil {
+func withBinder[T any](u *Binder, use func(*binder) (T, error)) (answer T, err error) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.current == nil {
+		fresh, err := newBinder()
+		if err != nil {
 			return answer, err
 		}
+		u.current = fresh
 	}
-	answer, err = pushdown.Recovering(func() (T, error) { return use(b) })
-	if b.harmed || harmsInstance(err) || len(b.shadows) > maxShadows {
-		b.close()
-	} else {
-		u.engine.binders.put(b)
+	answer, err = use(u.current)
+	if u.current.harmed || len(u.current.shadows) > maxShadows {
+		u.current.close()
+		u.current = nil
 	}
 	return answer, err
 }
@@ -109,22 +107,22 @@ func firstText(ctx context.Context, conn *connection, query func() ([]string, er
 	return first, err
 }
 
-func (u userBinder) Parse(ctx context.Context, sql string) (string, error) {
-	tree, err := withBinder(ctx, u, func(b *binder) (string, error) {
+func (u *Binder) Parse(ctx context.Context, sql string) (string, error) {
+	tree, err := withBinder(u, func(b *binder) (string, error) {
 		return firstText(ctx, b.describing, func() ([]string, error) { return texts(b.serialize, sql) })
 	})
 	return tree, engine.WithoutSQL(err)
 }
 
-func (u userBinder) Print(ctx context.Context, tree string) (string, error) {
-	sql, err := withBinder(ctx, u, func(b *binder) (string, error) {
+func (u *Binder) Print(ctx context.Context, tree string) (string, error) {
+	sql, err := withBinder(u, func(b *binder) (string, error) {
 		return firstText(ctx, b.describing, func() ([]string, error) { return texts(b.deserialize, tree) })
 	})
 	return sql, engine.WithoutSQL(err)
 }
 
-func (u userBinder) SyntaxError(ctx context.Context, sql string) error {
-	message, err := withBinder(ctx, u, func(b *binder) (string, error) {
+func (u *Binder) SyntaxError(_ context.Context, sql string) error {
+	message, err := withBinder(u, func(b *binder) (string, error) {
 		var statements duckdb.ExtractedStatements
 		defer duckdb.DestroyExtracted(&statements)
 		if duckdb.ExtractStatements(b.describing.conn, sql, &statements) > 0 {
@@ -138,16 +136,16 @@ func (u userBinder) SyntaxError(ctx context.Context, sql string) error {
 	return err
 }
 
-func (u userBinder) Regularize(ctx context.Context, scope engine.Scope, sql string) (string, error) {
+func (u *Binder) Regularize(ctx context.Context, scope engine.Scope, sql string) (string, error) {
 	return u.ask(ctx, scope, "EXPLAIN (SQL) "+sql)
 }
 
-func (u userBinder) TimeZone(ctx context.Context, name string) (string, error) {
+func (u *Binder) TimeZone(ctx context.Context, name string) (string, error) {
 	return u.ask(ctx, engine.Scope{TimeZone: name}, "SELECT current_setting('TimeZone')")
 }
 
-func (u userBinder) ask(ctx context.Context, scope engine.Scope, sql string) (string, error) {
-	return withBinder(ctx, u, func(b *binder) (string, error) {
+func (u *Binder) ask(ctx context.Context, scope engine.Scope, sql string) (string, error) {
+	return withBinder(u, func(b *binder) (string, error) {
 		if err := b.enter(scope); err != nil {
 			return "", err
 		}
@@ -155,12 +153,12 @@ func (u userBinder) ask(ctx context.Context, scope engine.Scope, sql string) (st
 	})
 }
 
-func (u userBinder) TypeOf(ctx context.Context, expression string, columns []pushdown.Type) (pushdown.Type, error) {
+func (u *Binder) TypeOf(ctx context.Context, expression string, columns []pushdown.Type) (pushdown.Type, error) {
 	sql := "SELECT " + expression + " FROM (SELECT 1"
 	for i, column := range columns {
 		sql += ", CAST(NULL AS " + column.String() + ") AS c" + strconv.Itoa(i)
 	}
-	return withBinder(ctx, u, func(b *binder) (found pushdown.Type, err error) {
+	return withBinder(u, func(b *binder) (found pushdown.Type, err error) {
 		err = b.prepared(ctx, sql+")", func(statement duckdb.PreparedStatement) {
 			if fields, direct := resultFields(statement); direct {
 				found = pushdown.TypeOf(fields[0])
@@ -170,8 +168,8 @@ func (u userBinder) TypeOf(ctx context.Context, expression string, columns []pus
 	})
 }
 
-func (u userBinder) Describe(ctx context.Context, scope engine.Scope, sql string) (engine.Shape, error) {
-	return withBinder(ctx, u, func(b *binder) (shape engine.Shape, err error) {
+func (u *Binder) Describe(ctx context.Context, scope engine.Scope, sql string) (engine.Shape, error) {
+	return withBinder(u, func(b *binder) (shape engine.Shape, err error) {
 		if err := b.enter(scope); err != nil {
 			return shape, err
 		}

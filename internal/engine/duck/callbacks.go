@@ -22,7 +22,7 @@ import (
 	"flightgate/pushdown"
 )
 
-func registerScanFunction(conn *connection, owner *executor) error {
+func registerScanFunction(conn *connection, owner *Executor) error {
 	function := duckdb.CreateTableFunction()
 	defer duckdb.DestroyTableFunction(&function)
 	index := duckdb.CreateLogicalType(duckdb.TypeInteger)
@@ -79,7 +79,7 @@ func flightgateBind(handle unsafe.Pointer) {
 		defer duckdb.DestroyClientContext(&client)
 		index := duckdb.BindGetParameter(info, 0)
 		defer duckdb.DestroyValue(&index)
-		scan := boundScan{plan: pinned[*executor](duckdb.BindGetExtraInfo(info)).planOn(client), index: int(duckdb.GetInt32(index))}
+		scan := boundScan{plan: pinned[*Executor](duckdb.BindGetExtraInfo(info)).planOn(client), index: int(duckdb.GetInt32(index))}
 		if filtered := duckdb.BindGetNamedParameter(info, engine.FilteredParameter); filtered.Ptr != nil {
 			scan.filtered = true
 			duckdb.DestroyValue(&filtered)
@@ -98,7 +98,7 @@ func flightgateInit(handle unsafe.Pointer) {
 	info := duckdb.InitInfo{Ptr: handle}
 	scan := pinned[boundScan](duckdb.InitGetBindData(info))
 	if err := guarded(func() error { scan.plan.running.planned(); return nil }); err != nil {
-		scan.plan.running.fail(scanError{err})
+		scan.plan.running.fail(err)
 	}
 	duckdb.InitSetMaxThreads(info, duckdb.IdxT(max(1, scan.input().Parts)))
 	duckdb.InitSetInitData(info, pin(&scanPass{}), C.flightgateRelease)
@@ -118,7 +118,7 @@ func flightgateProduce(handle, chunk unsafe.Pointer) {
 	if err := guarded(func() error {
 		return thread.produce(pinned[*scanPass](duckdb.FunctionGetInitData(info)), duckdb.DataChunk{Ptr: chunk})
 	}); err != nil {
-		thread.running.fail(scanError{err})
+		thread.running.fail(err)
 		duckdb.FunctionSetError(info, "a scan failed")
 	}
 }

@@ -1,4 +1,3 @@
-// Package duck is the embedded DuckDB: an [engine.Engine] in this process, and
-// the only package with cgo. It also holds the one mapping between DuckDB's types
-// and Arrow's.
+// Package duck embeds DuckDB, and is the only package with cgo. Only a worker process
+// runs it. It also holds the one mapping between DuckDB's types and Arrow's.
 package duck

@@ -2,12 +2,8 @@ package duck
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
-	"path/filepath"
-	"strconv"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -16,15 +12,14 @@ import (
 	"flightgate/internal/engine"
 )
 
-// executor is an instance, and the statements prepared in it.
-type executor struct {
-	instance  *instance
-	home      *idle[*executor]
-	allowance engine.Usage
-	plans     sync.Map // of *plan, by connection id
-	mu        sync.Mutex
-	kept      []*plan // idle, the latest last
-	harmed    atomic.Bool
+// Executor is an instance, and the statements prepared in it. It does the work of an
+// [engine.Executor], and lasts as long as its process. It is done with each batch of an
+// input before it asks for the next.
+type Executor struct {
+	instance *instance
+	plans    sync.Map // of *plan, by connection id
+	mu       sync.Mutex
+	kept     []*plan // idle, the latest last
 }
 
 // runningQuery is what a query's scans share.
@@ -38,18 +33,10 @@ type runningQuery struct {
 	planned func()
 }
 
-func newExecutor(spillDir string, allowance engine.Usage, threads int, home *idle[*executor]) (_ *executor, err error) {
-	e := &executor{home: home, allowance: allowance}
-	defer func() {
-		if err != nil {
-			e.close()
-		}
-	}()
-	if spillDir != "" { // DuckDB makes this folder when it needs it, and removes it
-		spillDir = filepath.Join(spillDir, "executor-"+rand.Text())
-	}
-	if e.instance, err = openInstance(map[string]string{
-		"threads":        strconv.Itoa(threads),
+// NewExecutor spills to a folder that DuckDB makes when it needs it, if one is named.
+func NewExecutor(spillDir string, allowance engine.Usage, threads int) (e *Executor, err error) {
+	e = &Executor{}
+	if e.instance, err = openInstance(threads, map[string]string{
 		"memory_limit":   fmt.Sprint(allowance.Memory, "B"),
 		"temp_directory": spillDir,
 		// In DuckDB 2.0.0 it underrates the most rows that some joins can give, and then
@@ -69,27 +56,11 @@ func newExecutor(spillDir string, allowance engine.Usage, threads int, home *idl
 	if err := conn.exec(fmt.Sprintf("SET max_temp_directory_size = '%dB'", allowance.Spill)); err != nil { // as an option at opening it has no effect
 		return nil, err
 	}
+	e.instance.lendThreads(threads - 1) // the last is the caller's
 	return e, conn.seal()
 }
 
-func (e *executor) close() {
-	for _, p := range e.kept {
-		e.dropPlan(p)
-	}
-	if e.instance != nil {
-		e.instance.close()
-	}
-}
-
-func (e *executor) Return() {
-	if e.harmed.Load() {
-		e.close()
-	} else {
-		e.home.put(e)
-	}
-}
-
-func (e *executor) Run(ctx context.Context, query engine.Query, inputs engine.Inputs, output engine.Output, allocator memory.Allocator) error {
+func (e *Executor) Run(ctx context.Context, query engine.Query, inputs engine.Inputs, output engine.Output, allocator memory.Allocator) error {
 	began, key := time.Now(), planKey(query)
 	p, err := e.takePlan(key)
 	if err != nil {
@@ -99,9 +70,6 @@ func (e *executor) Run(ctx context.Context, query engine.Query, inputs engine.In
 	p.running = &runningQuery{ctx, fail, query, inputs, sync.OnceFunc(func() { inputs.Planned(p.scans.byInput()) })}
 	err = p.conn.interruptible(ctx, func() error { return p.stream(output, allocator) })
 	fail(nil)
-	if harmsInstance(err) {
-		e.harmed.Store(true)
-	}
 	if err == nil && time.Since(began) < quickQuery {
 		e.keepPlan(p)
 	} else {
@@ -124,12 +92,10 @@ func (p *plan) stream(output engine.Output, allocator memory.Allocator) error {
 	return eachChunk(&result, func(chunk duckdb.DataChunk, rows int) error {
 		err := guarded(func() error {
 			p.running.planned() // in case the plan has no scan
-			batch := exportChunk(allocator, p.schema, chunk, rows)
-			defer batch.Release()
-			return output.Write(batch)
+			return exportRows(allocator, p.schema, chunk, rowSet{size: rows}, output)
 		})
 		if err != nil {
-			p.running.fail(scanError{err}) // destroying the result waits for the scans
+			p.running.fail(err) // destroying the result waits for the scans
 		}
 		return err
 	})

@@ -2,6 +2,7 @@ package duck
 
 import (
 	"encoding/binary"
+	"errors"
 	"math"
 	"unsafe"
 
@@ -12,6 +13,7 @@ import (
 	duckdb "github.com/duckdb/duckdb-go-bindings"
 	"github.com/google/uuid"
 
+	"flightgate/internal/engine"
 	"flightgate/pushdown"
 )
 
@@ -36,8 +38,49 @@ func (r rowSet) at(i int) int {
 	return i
 }
 
-// exportChunk copies a result chunk into Arrow memory.
-func exportChunk(allocator memory.Allocator, schema *arrow.Schema, chunk duckdb.DataChunk, rows int) arrow.RecordBatch {
+// batchBytes bounds the copy of a chunk, whose rows may all refer to one large value.
+const batchBytes = 8 << 20
+
+var errHalve = pushdown.Errorf(pushdown.ResourceExhausted, "the rows do not fit one batch")
+
+// allotment is what one batch may still take. It panics beyond that.
+type allotment struct {
+	memory.Allocator
+	left int
+}
+
+func (a *allotment) spend(bytes int) {
+	if a.left -= bytes; a.left < 0 {
+		panic(errHalve)
+	}
+}
+
+// exportRows copies rows of a result chunk into Arrow memory, in as many batches as they need.
+func exportRows(allocator memory.Allocator, schema *arrow.Schema, chunk duckdb.DataChunk, rows rowSet, output engine.Output) error {
+	room := &allotment{allocator, batchBytes}
+	if rows.count() == 1 {
+		room.left = math.MaxInt
+	}
+	batch, err := pushdown.Recovering(func() (arrow.RecordBatch, error) { return exportBatch(room, schema, chunk, rows), nil })
+	if err == nil {
+		defer batch.Release()
+		return output.Write(batch)
+	} else if !errors.Is(err, errHalve) {
+		return err
+	}
+	all := make([]int, rows.count())
+	for i := range all {
+		all[i] = rows.at(i)
+	}
+	for _, half := range [][]int{all[:len(all)/2], all[len(all)/2:]} {
+		if err := exportRows(allocator, schema, chunk, rowSet{rows.size, half, true}, output); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func exportBatch(allocator *allotment, schema *arrow.Schema, chunk duckdb.DataChunk, rows rowSet) arrow.RecordBatch {
 	columns := make([]arrow.Array, 0, schema.NumFields())
 	defer func() {
 		for _, column := range columns {
@@ -45,16 +88,16 @@ func exportChunk(allocator memory.Allocator, schema *arrow.Schema, chunk duckdb.
 		}
 	}()
 	for i := range schema.NumFields() {
-		data := export(allocator, schema.Field(i), duckdb.DataChunkGetVector(chunk, duckdb.IdxT(i)), rowSet{size: rows})
+		data := export(allocator, schema.Field(i), duckdb.DataChunkGetVector(chunk, duckdb.IdxT(i)), rows)
 		columns = append(columns, array.MakeFromData(data))
 		data.Release()
 	}
-	return array.NewRecordBatch(schema, columns, int64(rows))
+	return array.NewRecordBatch(schema, columns, int64(rows.count()))
 }
 
 // exporter builds one Arrow array from one flat vector.
 type exporter struct {
-	allocator memory.Allocator
+	allocator *allotment
 	vector    duckdb.Vector
 	rows      rowSet
 	valid     validity
@@ -62,7 +105,7 @@ type exporter struct {
 	children  []arrow.ArrayData
 }
 
-func export(allocator memory.Allocator, field arrow.Field, vector duckdb.Vector, rows rowSet) arrow.ArrayData {
+func export(allocator *allotment, field arrow.Field, vector duckdb.Vector, rows rowSet) arrow.ArrayData {
 	e := exporter{allocator: allocator, vector: vector, rows: rows, valid: validityOf(vector, rows.size)}
 	defer e.release()
 	nulls := e.nullMask()
@@ -108,7 +151,8 @@ func (e *exporter) release() {
 }
 
 func (e *exporter) buffer(size int) []byte {
-	buffer := memory.NewResizableBuffer(e.allocator)
+	e.allocator.spend(size)
+	buffer := memory.NewResizableBuffer(e.allocator.Allocator)
 	e.buffers = append(e.buffers, buffer)
 	buffer.Resize(size)
 	return buffer.Bytes()
@@ -180,8 +224,10 @@ func (e *exporter) offsets(length func(row int) int) []int32 {
 		}
 		offsets[i+1] = int32(total)
 	}
-	if total > math.MaxInt32 {
-		panic(pushdown.Errorf(pushdown.ResourceExhausted, "%d rows of one column exceed the limit of 2 GiB", e.rows.count()))
+	if total > e.allocator.left {
+		panic(errHalve)
+	} else if total > math.MaxInt32 {
+		panic(pushdown.Errorf(pushdown.ResourceExhausted, "a value exceeds the limit of 2 GiB"))
 	}
 	return offsets
 }

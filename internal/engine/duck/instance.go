@@ -2,8 +2,9 @@ package duck
 
 import (
 	"context"
-	"errors"
 	"maps"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -25,15 +26,17 @@ var sealedOptions = map[string]string{
 // instance is one in-memory DuckDB database.
 type instance struct{ db duckdb.Database }
 
-func openInstance(options map[string]string) (*instance, error) {
+// openInstance starts no thread: see [instance.lendThreads].
+func openInstance(threads int, options map[string]string) (*instance, error) {
 	var config duckdb.Config
 	duckdb.CreateConfig(&config)
 	defer duckdb.DestroyConfig(&config)
 	options = maps.Clone(options)
 	maps.Copy(options, sealedOptions)
-	for name, value := range options {
-		if duckdb.SetConfig(config, name, value) == duckdb.StateError {
-			return nil, pushdown.Errorf(pushdown.Internal, "DuckDB refuses the option %s = %s", name, value)
+	options["threads"], options["external_threads"] = strconv.Itoa(threads), strconv.Itoa(threads)
+	for _, name := range slices.Backward(slices.Sorted(maps.Keys(options))) { // threads bounds external_threads
+		if duckdb.SetConfig(config, name, options[name]) == duckdb.StateError {
+			return nil, pushdown.Errorf(pushdown.Internal, "DuckDB refuses the option %s = %s", name, options[name])
 		}
 	}
 	opened, message := &instance{}, ""
@@ -183,9 +186,4 @@ func (c *connection) interruptible(ctx context.Context, work func() error) error
 		return context.Cause(ctx)
 	}
 	return err
-}
-
-// harmsInstance reports whether DuckDB may be unusable after err.
-func harmsInstance(err error) bool {
-	return err != nil && pushdown.CodeOf(err) == pushdown.Internal && !errors.As(err, new(scanError))
 }

@@ -47,7 +47,7 @@ func planKey(q engine.Query) string {
 	return key.String()
 }
 
-func (e *executor) takePlan(key string) (*plan, error) {
+func (e *Executor) takePlan(key string) (*plan, error) {
 	e.mu.Lock()
 	if at := slices.IndexFunc(e.kept, func(p *plan) bool { return p.key == key }); at >= 0 {
 		defer e.mu.Unlock()
@@ -68,7 +68,7 @@ func (e *executor) takePlan(key string) (*plan, error) {
 	return p, nil
 }
 
-func (e *executor) keepPlan(p *plan) {
+func (e *Executor) keepPlan(p *plan) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if p.running, e.kept = nil, append(e.kept, p); len(e.kept) > keptPlans {
@@ -77,15 +77,23 @@ func (e *executor) keepPlan(p *plan) {
 	}
 }
 
-func (e *executor) dropPlan(p *plan) {
+func (e *Executor) dropPlan(p *plan) {
 	duckdb.DestroyPrepare(&p.statement)
 	p.conn.close()
 	e.plans.Delete(p.id)
 }
 
-func (e *executor) planOn(client duckdb.ClientContext) *plan {
+func (e *Executor) planOn(client duckdb.ClientContext) *plan {
 	found, _ := e.plans.Load(duckdb.ClientContextGetConnectionId(client))
 	return found.(*plan)
+}
+
+func constantMacros(constants []engine.Constant) string {
+	var sql strings.Builder
+	for _, constant := range constants {
+		sql.WriteString("CREATE OR REPLACE TEMP MACRO " + pushdown.QuoteName(constant.Function) + "() AS CAST(" + pushdown.QuoteText(constant.Text) + " AS VARCHAR);")
+	}
+	return sql.String()
 }
 
 func (p *plan) prepare(query engine.Query) (err error) {

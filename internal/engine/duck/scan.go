@@ -18,11 +18,6 @@ import (
 	"flightgate/pushdown"
 )
 
-// scanError is a failure that came from an input, not from DuckDB.
-type scanError struct{ error }
-
-func (e scanError) Unwrap() error { return e.error }
-
 // boundScan is one call of the scan function in a plan.
 type boundScan struct {
 	plan     *plan
@@ -149,27 +144,10 @@ func (t *scanThread) advance(pass *scanPass) (more bool, err error) {
 	switch {
 	case err == nil:
 		t.batch = batch
-		err = t.checkTypes()
 	case errors.Is(err, io.EOF):
 		err = t.closeReader()
 	}
 	return err == nil, err
-}
-
-// checkTypes guards DuckDB's memory, which fill writes without bounds.
-func (t *scanThread) checkTypes() error {
-	for i, field := range t.fields {
-		given := t.batch.Column(i).DataType()
-		if encoded, ok := given.(*arrow.DictionaryType); ok && encoded.IndexType.ID() == arrow.INT32 {
-			given = encoded.ValueType
-		} else if short, ok := given.(*arrow.Decimal64Type); ok && short.Precision > int32Digits && short.Precision <= int64Digits {
-			given = &arrow.Decimal128Type{Precision: short.Precision, Scale: short.Scale}
-		}
-		if !arrow.TypeEqual(given, field.Type) {
-			return fmt.Errorf("a source gave %s for column %q of type %s", given, field.Name, field.Type)
-		}
-	}
-	return nil
 }
 
 func (t *scanThread) dropBatch() {

@@ -11,7 +11,6 @@ import (
 	"flightgate/internal/cache"
 	"flightgate/internal/engine"
 	"flightgate/internal/limits"
-	"flightgate/internal/query/growth"
 	"flightgate/internal/query/sqltree"
 	"flightgate/pushdown"
 )
@@ -106,9 +105,6 @@ func (b *Binder) resolve(ctx context.Context, request Request, args *arguments) 
 		return nil, err
 	}
 	if err := CheckAllowed(q.Tree.Root); err != nil {
-		return nil, err
-	}
-	if err := growth.Guard(ctx, b.engine, q.Binder, q.Tree, b.limits.Get().QueryMemory); err != nil {
 		return nil, err
 	}
 	var columns []arrow.Field

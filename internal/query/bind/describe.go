@@ -8,7 +8,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"flightgate/internal/engine"
-	"flightgate/internal/query/growth"
 	"flightgate/internal/query/sqltree"
 	"flightgate/pushdown"
 )
@@ -17,7 +16,7 @@ var textType = pushdown.Type{Kind: pushdown.Varchar}
 
 func (b *Binder) describe(ctx context.Context, q *Query) (engine.Shape, error) {
 	shape, err := q.Binder.Describe(ctx, q.Scope, q.Tree.SQL)
-	if err = growth.NameLimit(err, b.limits.Get()); q.Tree.SQL != q.SQL { // an error should quote only the user's own text
+	if q.Tree.SQL != q.SQL { // an error should quote only the user's own text
 		err = engine.WithoutSQL(err)
 	}
 	shape.Columns = withOrigins(q, shape.Columns)

@@ -10,6 +10,9 @@ import (
 	"flightgate/internal/query/result"
 )
 
+// repeatedBytes bounds the copies of long constants in one batch.
+const repeatedBytes = 2 << 20
+
 var errEnough = errors.New("the limit is reached")
 
 func (t *taskRun) readDirectly(ctx context.Context) error {
@@ -17,32 +20,49 @@ func (t *taskRun) readDirectly(ctx context.Context) error {
 	if direct.Limit != nil {
 		skip, wanted = direct.Limit.Offset, direct.Limit.Rows
 	}
-	columns := make([]arrow.Array, len(direct.Columns))
+	rowBytes := int64(0)
+	for _, constant := range direct.Constants {
+		rowBytes += int64(len(constant.Data))
+	}
+	step := int64(math.MaxInt32)
+	if rowBytes > 0 {
+		step = max(1, repeatedBytes/rowBytes)
+	}
 	// Clients open every endpoint and drain the first, so only that is eager.
 	eager := t.endpoint.Index == 0 && direct.Limit == nil
 	err := readInOrder(ctx, t.runner.workers, t, len(t.Scans[0].Splits), eager, func(batch arrow.RecordBatch) error {
 		from := min(skip, batch.NumRows())
 		rows := min(wanted, batch.NumRows()-from)
 		skip, wanted = skip-from, wanted-rows
-		if rows < batch.NumRows() {
-			batch = batch.NewSlice(from, from+rows)
-			defer batch.Release()
-		}
-		for i, index := range direct.Columns {
-			if index >= 0 {
-				columns[i] = batch.Column(index)
-				continue
+		for end := from + rows; from < end; from += step {
+			if err := t.writeRows(batch, from, min(from+step, end)); err != nil {
+				return err
 			}
-			columns[i] = result.Repeat(t.Options.Allocator, direct.Constants[-1-index], rows)
-			defer columns[i].Release()
 		}
-		if err := t.Output.WriteColumns(columns, rows); err != nil || wanted > 0 {
-			return err
+		if wanted == 0 {
+			return errEnough
 		}
-		return errEnough
+		return nil
 	})
 	if errors.Is(err, errEnough) {
 		return nil
 	}
 	return err
+}
+
+func (t *taskRun) writeRows(batch arrow.RecordBatch, from, to int64) error {
+	if to-from < batch.NumRows() {
+		batch = batch.NewSlice(from, to)
+		defer batch.Release()
+	}
+	columns := make([]arrow.Array, len(t.Direct.Columns))
+	for i, index := range t.Direct.Columns {
+		if index >= 0 {
+			columns[i] = batch.Column(index)
+			continue
+		}
+		columns[i] = result.Repeat(t.Options.Allocator, t.Direct.Constants[-1-index], to-from)
+		defer columns[i].Release()
+	}
+	return t.Output.WriteColumns(columns, to-from)
 }

@@ -7,13 +7,15 @@ import (
 	"sync"
 	"time"
 
+	"flightgate/internal/engine"
 	"flightgate/internal/limits"
 )
 
 // Reserving each query's whole allowance would let few run at once, and make a
 // small query wait for large ones. So the governor measures instead. When memory
 // runs short it lowers the largest executors' limits, which makes them spill,
-// and if that is not enough it fails the largest query.
+// and if that is not enough it fails the largest query. What outruns it is left to
+// the engine, which kills a worker.
 const (
 	// governEvery is also the age below which an executor is not measured.
 	governEvery = 50 * time.Millisecond
@@ -28,6 +30,7 @@ const (
 
 type governor struct {
 	limits *limits.Live
+	engine engine.Engine
 	stored storedFiles
 
 	mu        sync.Mutex
@@ -56,7 +59,9 @@ func (g *governor) usage() (memory, spill int64) {
 	return memory, spill
 }
 
-func (r *runningQuery) held() int64 { return r.memory.Load() + r.allocator.used.Load() }
+func (r *runningQuery) held() int64 {
+	return max(r.memory.Load(), r.resident.Load()) + r.allocator.used.Load()
+}
 
 func (g *governor) govern() {
 	allowed := g.limits.Get()
@@ -65,8 +70,11 @@ func (g *governor) govern() {
 	for _, running := range all {
 		held += running.held()
 	}
-	tight := held > allowed.Memory/10*9
-	share := fairShare(all, allowed, tight)
+	// The rest of the server has its own bounds. It cannot take all, or no query could run.
+	resident := g.engine.Resident()
+	room := allowed.Memory - min(max(resident.Bytes-resident.Spare-held, 0), allowed.Memory/2)
+	tight := held > room/10*9
+	share := fairShare(all, room, allowed.QueryMemory, tight)
 	for _, running := range all {
 		// Spilling can take seconds, which must not delay the others' measurements.
 		if time.Since(running.since) >= governEvery && running.lending.TryLock() {
@@ -78,11 +86,16 @@ func (g *governor) govern() {
 	}
 	// The figures are from before this round, so what is about to spill gets the time to.
 	maySpill := slices.ContainsFunc(all, func(r *runningQuery) bool { return r.memory.Load() > share+share/4 && !r.cannotShrink.Load() })
-	if !maySpill || held > allowed.Memory+allowed.Memory/4 {
-		stopLargest(all, (*runningQuery).held, allowed.Memory, limits.Memory, "memory")
+	if !maySpill || held > room+room/8 {
+		if largest := findLargest(all, (*runningQuery).held, room); largest != nil && (largest.held() > leastShare || held > allowed.Memory) {
+			largest.giveWay(limits.Largest(limits.Memory, "memory", allowed.Memory, largest.held()))
+		}
 	}
 	_, unread := g.stored.usage()
-	stopLargest(all, func(r *runningQuery) int64 { return r.spilled.Load() }, max(allowed.Spill-unread, 0), limits.Spill, "disk to spill to")
+	disk := max(allowed.Spill-unread, 0)
+	if largest := findLargest(all, func(r *runningQuery) int64 { return r.spilled.Load() }, disk); largest != nil {
+		largest.giveWay(limits.Largest(limits.Spill, "disk to spill to", disk, largest.spilled.Load()))
+	}
 
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -91,11 +104,11 @@ func (g *governor) govern() {
 	}
 }
 
-// fairShare divides three quarters of the memory, leaving the rest for growth
+// fairShare divides three quarters of the room, leaving the rest for growth
 // between two measurements. What small queries do not use goes to the large.
 // Until memory is tight, those that already hold more than a share keep it.
-func fairShare(all []*runningQuery, allowed *limits.Limits, tight bool) int64 {
-	left, sizes := allowed.Memory/4*3, make([]int64, len(all))
+func fairShare(all []*runningQuery, room, full int64, tight bool) int64 {
+	left, sizes := room/4*3, make([]int64, len(all))
 	for i, running := range all {
 		left, sizes[i] = left-running.allocator.used.Load(), running.memory.Load()
 	}
@@ -107,10 +120,10 @@ func fairShare(all []*runningQuery, allowed *limits.Limits, tight bool) int64 {
 		case !tight && last > 0 && sizes[last] > share:
 			left, sizes = left-sizes[last], sizes[:last]
 		default:
-			return min(max(share, leastShare), allowed.QueryMemory)
+			return min(max(share, leastShare), full)
 		}
 	}
-	return allowed.QueryMemory
+	return full
 }
 
 // adjust measures the executor, and moves its limit to share if that is far off.
@@ -118,6 +131,7 @@ func (r *runningQuery) adjust(share, full int64, tight bool) {
 	if r.borrowed == nil {
 		return
 	}
+	r.resident.Store(r.borrowed.Resident())
 	if usage, err := r.borrowed.Usage(); err == nil { // else the last figures stand
 		r.memory.Store(usage.Memory)
 		r.spilled.Store(usage.Spill)
@@ -138,19 +152,23 @@ func (r *runningQuery) adjust(share, full int64, tight bool) {
 	if r.cannotShrink.Store(tight && !resized); resized {
 		r.share.Store(share % full)
 		r.memory.Store(min(r.memory.Load(), share))
+		r.resident.Store(min(r.resident.Load(), share))
 	}
 }
 
-func stopLargest(all []*runningQuery, size func(*runningQuery) int64, limit int64, key limits.Key, what string) {
+// findLargest returns nil if all fit within the limit.
+func findLargest(all []*runningQuery, size func(*runningQuery) int64, limit int64) *runningQuery {
 	var total int64
 	for _, running := range all {
 		total += size(running)
 	}
 	if total <= limit {
-		return
+		return nil
 	}
-	largest := slices.MaxFunc(all, func(a, b *runningQuery) int { return cmp.Compare(size(a), size(b)) })
-	largest.stopped.Store(true)
-	largest.stop(key.Refuse("the running queries need more than the %s of %s that they share, and this one held the most, %s; run it again later",
-		limits.SizeText(limit), what, limits.SizeText(size(largest))))
+	return slices.MaxFunc(all, func(a, b *runningQuery) int { return cmp.Compare(size(a), size(b)) })
+}
+
+func (r *runningQuery) giveWay(cause error) {
+	r.stopped.Store(true)
+	r.stop(cause)
 }

@@ -45,7 +45,7 @@ type Runner struct {
 
 // New starts nothing.
 func New(options Options) *Runner {
-	g := &governor{limits: options.Limits, running: map[string]*runningQuery{}, stored: storedFiles{files: map[string]*storedFile{}}}
+	g := &governor{limits: options.Limits, engine: options.Engine, running: map[string]*runningQuery{}, stored: storedFiles{files: map[string]*storedFile{}}}
 	return &Runner{options, g, make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
 }
 

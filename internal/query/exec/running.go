@@ -8,7 +8,6 @@ import (
 
 	"flightgate/internal/engine"
 	"flightgate/internal/limits"
-	"flightgate/internal/query/growth"
 )
 
 // runningQuery is what the endpoints of one query share while any is read: one
@@ -16,21 +15,22 @@ import (
 type runningQuery struct {
 	readers   int
 	allocator *budget
-	executor  func() (engine.Executor, error)
+	threads   engine.Threads
 	since     time.Time
 	stop      func(cause error)
 
 	// lending keeps the executor from being returned while the governor is in it.
 	lending  sync.Mutex
 	borrowed engine.Executor
+	users    int
 	// leavesRoom says that the executor has been lowered because it feedsEditor.
 	leavesRoom  bool
 	feedsEditor atomic.Bool
 
 	// These are the governor's. The sizes are the executor's, and share is zero
 	// unless it has been given less than a query may have.
-	memory, spilled, share atomic.Int64
-	stopped, cannotShrink  atomic.Bool
+	memory, resident, spilled, share atomic.Int64
+	stopped, cannotShrink            atomic.Bool
 }
 
 // join returns the query's shared state, and the function that leaves it. The
@@ -42,16 +42,10 @@ func (r *Runner) join(ctx context.Context, id string, threads engine.Threads) (c
 	defer g.mu.Unlock()
 	running := g.running[id]
 	if running == nil {
-		running = &runningQuery{allocator: &budget{Allocator: r.options.Allocator, limit: g.limits.Get().QueryMemory}, since: time.Now(), stop: cancel}
+		running = &runningQuery{allocator: &budget{Allocator: r.options.Allocator, limit: g.limits.Get().QueryMemory}, since: time.Now(), stop: cancel, threads: threads}
 		if call := limits.CallOf(ctx); call != nil {
 			running.stop = call.Stop
 		}
-		running.executor = sync.OnceValues(func() (_ engine.Executor, err error) {
-			running.lending.Lock()
-			defer running.lending.Unlock()
-			running.borrowed, err = r.options.Engine.Borrow(threads)
-			return running.borrowed, err
-		})
 		g.running[id] = running
 		g.governSoon()
 	}
@@ -59,24 +53,36 @@ func (r *Runner) join(ctx context.Context, id string, threads engine.Threads) (c
 	return ctx, running, func() {
 		cancel(nil)
 		g.mu.Lock()
-		running.readers--
-		last := running.readers == 0
-		if last {
+		defer g.mu.Unlock()
+		if running.readers--; running.readers == 0 {
 			delete(g.running, id)
-		}
-		g.mu.Unlock()
-		if last {
-			running.returnExecutor()
 		}
 	}
 }
 
-func (r *runningQuery) returnExecutor() {
+// borrow returns the query's executor. It is held only while something runs in it,
+// so a follow that waits for rows costs no worker.
+func (r *runningQuery) borrow(ctx context.Context, from engine.Engine) (_ engine.Executor, err error) {
 	r.lending.Lock()
 	defer r.lending.Unlock()
-	if r.borrowed != nil {
+	if r.users == 0 {
+		if r.borrowed, err = from.Borrow(ctx, r.threads); err != nil {
+			return nil, err
+		}
+	}
+	r.users++
+	return r.borrowed, nil
+}
+
+func (r *runningQuery) giveBack() {
+	r.lending.Lock()
+	defer r.lending.Unlock()
+	if r.users--; r.users == 0 {
 		r.borrowed.Return()
-		r.borrowed = nil
+		r.borrowed, r.leavesRoom = nil, false
+		for _, size := range []*atomic.Int64{&r.memory, &r.resident, &r.spilled, &r.share} {
+			size.Store(0)
+		}
 	}
 }
 
@@ -91,5 +97,5 @@ func (r *runningQuery) nameLimit(err error, allowed *limits.Limits) error {
 	case memory:
 		return limits.QueryMemory.Refuse("the query needs more than its %s of memory for what cannot spill to disk; make it hold less at once", limits.SizeText(allowed.QueryMemory))
 	}
-	return growth.NameLimit(err, allowed)
+	return err
 }

@@ -1,11 +1,13 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"flightgate/internal/auth"
 	"flightgate/internal/engine"
@@ -21,6 +23,8 @@ type taskRun struct {
 	snapshots map[string]*pushdown.Snapshot
 	// held are the rows of small sides that have run. As inputs they follow the scans.
 	held []engine.Batches
+	// scanned is the memory of batches on their way to an executor.
+	scanned memory.Allocator
 }
 
 func (t *taskRun) run(ctx context.Context, who auth.Principal) error {
@@ -93,10 +97,12 @@ func (t *taskRun) listDeferred(ctx context.Context, index int) error {
 }
 
 func (t *taskRun) execute(ctx context.Context, query engine.Query, inputs engine.Inputs, output engine.Output) error {
-	executor, err := t.running.executor()
+	executor, err := t.running.borrow(ctx, t.runner.options.Engine)
 	if err != nil {
 		return err
 	}
+	defer t.running.giveBack()
+	t.scanned = executor.Allocator(t.Options.Allocator)
 	for _, scan := range t.Scans {
 		query.Inputs = append(query.Inputs, engine.Input{Schema: scan.Source.Schema(), Rows: scan.Estimate.Rows, Parts: len(scan.Splits)})
 	}
@@ -115,6 +121,7 @@ func (t *taskRun) Open(ctx context.Context, input, part int) (pushdown.Reader, e
 	}
 	scan, options := t.Scans[input], t.Options
 	options.Counters, options.Snapshot, options.Dictionaries = scan.Counters, t.snapshotOf(scan), t.Direct == nil
+	options.Allocator = cmp.Or(t.scanned, options.Allocator)
 	reader, err := scan.Source.Open(ctx, scan.Splits[part], options)
 	if err != nil {
 		return nil, err

@@ -9,7 +9,6 @@ import (
 
 	"flightgate/internal/engine"
 	"flightgate/internal/query/bind"
-	"flightgate/internal/query/growth"
 	"flightgate/internal/query/logical"
 	"flightgate/internal/query/plan"
 	"flightgate/internal/query/sqltree"
@@ -72,19 +71,18 @@ func New(ctx context.Context, q *bind.Query) (p *Plan, err error) {
 	}
 	var root *logical.Node
 	fallback := ""
-	switch {
-	case q.Settings.NoPushdown && !hasKind(q, pushdown.Opaque) && !hasKind(q, pushdown.Enum):
-	case !growth.MayFold(q.Tree.Root):
-		fallback = "a constant may be too large to fold"
-	default:
+	if !q.Settings.NoPushdown || hasKind(q, pushdown.Opaque) || hasKind(q, pushdown.Enum) {
 		if root, err = regularPlan(ctx, q); err == nil && q.Settings.NoPushdown {
 			err = refuseTextOrder(q, root, pushdown.Opaque)
 		} else if err == nil {
 			p, err = pushDown(ctx, q, root)
 		}
-		if errors.As(err, new(opaqueError)) {
+		switch {
+		case errors.As(err, new(opaqueError)):
 			return nil, err
-		} else if err != nil {
+		case errors.Is(err, engine.ErrFoldsLarge):
+			fallback = err.Error()
+		case err != nil:
 			fallback = "DuckDB cannot print this query as regular SQL"
 		}
 	}

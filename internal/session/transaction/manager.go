@@ -216,12 +216,12 @@ func (m *Manager) watch(h *held, holder uint64) {
 }
 
 func (m *Manager) check(h *held) {
-	p, err := m.look(h.line)
-	if err != nil {
+	switch p, err := m.look(h.line); {
+	case err != nil:
 		m.discard(h, byForgetting)
-	} else if h.writes != nil && p.record.Holder == h.holder {
+	case h.writes != nil && p.record.Holder == h.holder:
 		_ = m.reconcile(h, &p) // the record of writes that no one holds is as good as that of their loss
-	} else {
+	default:
 		m.discard(h, byAbsence)
 	}
 }

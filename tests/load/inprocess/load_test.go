@@ -3,6 +3,7 @@
 package inprocess
 
 import (
+	"os"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -29,5 +30,5 @@ func TestMixedClients(t *testing.T) {
 		Mounts:   []catalog.Mount{{Name: "lake", Source: lake, Writable: true}, {Name: "pg", Source: pg, Writable: true}},
 		StateDir: t.TempDir(), Memory: memory.NewCheckedAllocator(memory.NewGoAllocator()),
 	})
-	load.Prepare(t, world, server.Address).Load(clients)
+	load.Prepare(t, world, server.Address, os.Getpid()).Load(clients)
 }
