@@ -41,7 +41,7 @@ type worker struct {
 // Main serves until the server is gone, and never returns.
 func Main() {
 	// A supervisor signals the whole service, and the server then lets its queries end.
-	signal.Ignore(syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Ignore(syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	// Linux has these. A worker is the first to go when the machine runs out of memory.
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
 	_ = os.WriteFile("/proc/self/comm", []byte("flightgate-work"), 0)
