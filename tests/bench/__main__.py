@@ -19,13 +19,24 @@ from .load import L1_BESIDE, L1_CLIENTS, L1_MIXED, measure_crowd, measure_mixed
 from .measure import measure
 from .postgres import loaded
 from .report import table
+from .runaways import RUNAWAYS, measure_runaways
 from .spark import S1, measure_in_spark
 from .streams import STREAMS, measure_streams
 from .targets import Scores
 from .workloads import WORKLOADS as FLIGHT_WORKLOADS
 from .writes import WRITES, measure_writes
 
-WORKLOADS = (*FLIGHT_WORKLOADS, S1, *WRITES, *CHANGING, *STREAMS, L1_CLIENTS, L1_BESIDE, L1_MIXED)
+WORKLOADS = (
+    *FLIGHT_WORKLOADS,
+    S1,
+    *WRITES,
+    *CHANGING,
+    *STREAMS,
+    *RUNAWAYS,
+    L1_CLIENTS,
+    L1_BESIDE,
+    L1_MIXED,
+)
 CASES = [
     *growth_statements.CASES,
 ]
@@ -99,6 +110,7 @@ def main() -> int:
                 run = measure_in_spark if workload is S1 else measure
                 run = measure_writes if workload in WRITES else run
                 run = measure_changes if workload in CHANGING else run
+                run = measure_runaways if workload in RUNAWAYS else run
                 run = measure_streams if workload in STREAMS else run
                 run = measure_crowd if workload in (L1_CLIENTS, L1_BESIDE) else run
                 for name, score in run(workload, lineup, data, runs, url).items():
