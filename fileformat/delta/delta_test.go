@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -89,6 +91,45 @@ func TestBoundsEncloseWhatWritersCut(t *testing.T) {
 		}
 		if !may(c.inside) || may(c.outside) {
 			t.Errorf("%s admits the stored value: %v, and another: %v", c.stored, may(c.inside), may(c.outside))
+		}
+	}
+}
+
+// countedCommits counts those that are read.
+type countedCommits struct {
+	commits
+	read int
+}
+
+func (c *countedCommits) Read(ctx context.Context, file storage.Entry, use func(io.ReaderAt) error) error {
+	c.read++
+	return c.commits.Read(ctx, file, use)
+}
+
+func TestALaterLoadReadsOnlyNewCommits(t *testing.T) {
+	store := &countedCommits{}
+	table := tableformat.Table{Store: store, Options: &tableformat.Options{}}
+	describe := func(of tableformat.Snapshot) string {
+		s := of.(*snapshot)
+		return fmt.Sprint(s.version, s.manifest.Files, s.manifest.Memory, slices.Sorted(maps.Keys(s.files)), s.columns)
+	}
+	var last tableformat.Snapshot
+	for _, step := range []struct {
+		commit string
+		reads  int
+	}{
+		{created + add("a"), 1}, {add("b"), 1}, {`{"remove":{"path":"a"}}`, 1}, {add("c"), 1}, {`{"remove":{"path":"b"}}` + "\n" + add("a"), 1},
+		{strings.ReplaceAll(created, "decimal(5, 2)", "long"), 1 + 6}, // new columns take a whole replay
+	} {
+		store.commits, store.read = append(store.commits, step.commit), 0
+		earlier, before := last, ""
+		if earlier != nil {
+			before = describe(earlier)
+		}
+		last, _ = loader{maxFiles: 2}.Load(t.Context(), table, earlier)
+		whole, err := load(t, store.commits...)
+		if err != nil || last == nil || describe(last) != describe(whole) || store.read != step.reads || earlier != nil && describe(earlier) != before {
+			t.Fatalf("after %s: %d reads gave %v, want %v, %v", step.commit, store.read, last, whole, err)
 		}
 	}
 }

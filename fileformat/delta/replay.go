@@ -14,6 +14,7 @@ import (
 	"flightgate/fileformat/parquet"
 	"flightgate/fileformat/tableformat"
 	"flightgate/internal/cache"
+	"flightgate/internal/storage"
 	"flightgate/pushdown"
 )
 
@@ -130,12 +131,13 @@ func (r *replay) finish(listed log) (_ tableformat.Snapshot, err error) {
 	if err := r.protocol.check(r.metadata); err != nil {
 		return nil, err
 	}
-	s := &snapshot{table: r.table, version: listed.latest, last: listed.commits[listed.latest].Object, files: r.files}
+	s := &snapshot{table: r.table, version: listed.latest, last: listed.commits[listed.latest].Object, files: r.files, metadata: r.metadata, protocol: r.protocol}
 	s.manifest = tableformat.Manifest{Format: parquet.Format, Log: Format, Folder: r.table.Path}
 	if s.columns, s.keys, err = r.metadata.columns(r.table.Options); err != nil {
 		return nil, err
 	}
 	s.bounded = slices.DeleteFunc(slices.Clone(s.columns), r.table.Options.Retypes)
+	s.manifest.Files = make([]storage.Entry, 0, len(r.files))
 	for _, path := range slices.Sorted(maps.Keys(r.files)) {
 		if err := s.admit(r.files[path]); err != nil {
 			return nil, err
@@ -168,6 +170,8 @@ func (s *snapshot) admit(f *file) error {
 	}
 	const parsedSize = 8 // of statistics, in times their text
 	s.manifest.Memory += int64(3*cache.EntryBytes + parsedSize*len(f.encoded))
-	f.statistics = sync.OnceValue(func() *tableformat.Statistics { return parseStatistics(f.encoded, s.bounded) })
+	if bounded := s.bounded; f.statistics == nil { // the file outlives the snapshot, and must not hold it
+		f.statistics = sync.OnceValue(func() *tableformat.Statistics { return parseStatistics(f.encoded, bounded) })
+	}
 	return nil
 }

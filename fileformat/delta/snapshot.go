@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -28,6 +29,8 @@ type snapshot struct {
 	manifest tableformat.Manifest
 	version  int64
 	last     storage.Object // the newest file of the log that was read
+	metadata *metadata
+	protocol *protocol
 	columns  []arrow.Field
 	bounded  []arrow.Field // those that are read in the types of the log's statistics
 	keys     []partitioning.Column
@@ -44,7 +47,7 @@ type file struct {
 	statistics func() *tableformat.Statistics
 }
 
-// Load returns previous if nothing was committed since.
+// Load reads only the commits since previous, unless a checkpoint is newer.
 func (l loader) Load(ctx context.Context, table tableformat.Table, previous tableformat.Snapshot) (tableformat.Snapshot, error) {
 	listed, err := listLog(ctx, table)
 	if err != nil {
@@ -54,8 +57,8 @@ func (l loader) Load(ctx context.Context, table tableformat.Table, previous tabl
 		return nil, pushdown.Errorf(pushdown.FailedPrecondition, "the Delta log holds no commit yet")
 	}
 	if earlier, ok := previous.(*snapshot); ok {
-		if newest, ok := listed.commits[listed.latest]; ok && earlier.last.Path == newest.Path && earlier.last.Version == newest.Version {
-			return earlier, nil
+		if next := l.resume(ctx, listed, earlier); next != nil {
+			return next, nil
 		}
 	}
 	// A checkpoint may be half written, and an earlier one serves as well.
@@ -73,6 +76,32 @@ func (l loader) Load(ctx context.Context, table tableformat.Table, previous tabl
 		}
 	}
 	return nil, first
+}
+
+// resume returns nil if the table takes a whole replay, which also reports any fault.
+func (l loader) resume(ctx context.Context, listed log, earlier *snapshot) tableformat.Snapshot {
+	switch last, ok := listed.commits[earlier.version]; {
+	case !ok || last.Path != earlier.last.Path || last.Version != earlier.last.Version:
+		return nil
+	case earlier.version == listed.latest:
+		return earlier
+	case len(listed.checkpoints) > 0 && listed.checkpoints[0].version > earlier.version: // which forgets old removals
+		return nil
+	}
+	r := replay{
+		table: earlier.table, maxFiles: l.maxFiles, metadata: earlier.metadata, protocol: earlier.protocol,
+		files: make(map[string]*file, len(earlier.files)), removed: maps.Clone(earlier.files),
+	}
+	for _, live := range earlier.manifest.Files {
+		r.files[live.Path] = earlier.files[live.Path]
+		delete(r.removed, live.Path)
+	}
+	// The files are shared with the earlier snapshot, and are known in its columns.
+	if r.run(ctx, listed, checkpoint{version: earlier.version}) != nil || r.metadata != earlier.metadata {
+		return nil
+	}
+	next, _ := r.finish(listed)
+	return next
 }
 
 func (s *snapshot) Manifest() *tableformat.Manifest      { return &s.manifest }

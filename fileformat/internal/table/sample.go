@@ -48,16 +48,13 @@ func chooseSample(files []storage.Entry, most int, wanted map[string]bool) []sto
 	if len(files) <= most {
 		return files
 	}
-	order, hashes := make([]int, len(files)), make([]uint64, len(files))
+	chosen, newest := make([]bool, len(files)), max(1, most/10)
+	chooseLeast(chosen, newest, func(a, b int) int { return cmp.Or(files[b].Modified.Compare(files[a].Modified), b-a) })
+	hashes := make([]uint64, len(files))
 	for i, file := range files {
-		order[i], hashes[i] = i, HashPath(file.Path, 0, 0)
+		hashes[i] = HashPath(file.Path, 0, 0)
 	}
-	slices.SortFunc(order, func(a, b int) int { return cmp.Or(files[b].Modified.Compare(files[a].Modified), b-a) })
-	slices.SortFunc(order[max(1, most/10):], func(a, b int) int { return cmp.Compare(hashes[a], hashes[b]) })
-	chosen := make([]bool, len(files))
-	for _, i := range order[:most] {
-		chosen[i] = true
-	}
+	chooseLeast(chosen, most-newest, func(a, b int) int { return cmp.Compare(hashes[a], hashes[b]) })
 	var sample []storage.Entry
 	for i, file := range files {
 		if chosen[i] || wanted[file.Path] {
@@ -65,6 +62,29 @@ func chooseSample(files []storage.Entry, most int, wanted map[string]bool) []sto
 		}
 	}
 	return sample
+}
+
+// chooseLeast chooses so many more positions, without sorting them all.
+func chooseLeast(chosen []bool, count int, compare func(a, b int) int) {
+	var least []int
+	bar := -1 // the greatest of them when they were last sorted
+	trim := func() {
+		slices.SortFunc(least, compare)
+		least = least[:min(count, len(least))]
+	}
+	for i := len(chosen) - 1; i >= 0 && count > 0; i-- { // as later names are often newer
+		if chosen[i] || bar >= 0 && compare(i, bar) >= 0 {
+			continue
+		}
+		if least = append(least, i); len(least) == 2*count {
+			trim()
+			bar = least[count-1]
+		}
+	}
+	trim()
+	for _, i := range least {
+		chosen[i] = true
+	}
 }
 
 // readSample returns the readable files of the sample. If there is none it
