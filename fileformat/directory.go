@@ -12,6 +12,7 @@ import (
 	"flightgate/fileformat/hive"
 	"flightgate/fileformat/internal/listing"
 	"flightgate/fileformat/internal/table"
+	"flightgate/fileformat/journal"
 	"flightgate/internal/storage"
 	"flightgate/pushdown"
 )
@@ -155,7 +156,7 @@ func (s *Source) namesFor(ctx context.Context, name pushdown.TableName, inside b
 			return nil, false
 		}
 		d.indexOnce.Do(func() { d.byPart = indexByPart(reads.Paths()) })
-		paths := []string{storage.Root}
+		paths := []string{storage.Root, journal.Folder}
 		for _, each := range d.byPart[partKey(name.Schema)] {
 			if !strings.Contains(each, "/") {
 				paths = append(paths, each)

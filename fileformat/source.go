@@ -16,6 +16,7 @@ import (
 	"flightgate/fileformat/internal/refresh"
 	"flightgate/fileformat/internal/scan"
 	"flightgate/fileformat/internal/table"
+	"flightgate/fileformat/journal"
 	"flightgate/fileformat/tableformat"
 	"flightgate/internal/cache"
 	"flightgate/internal/inference"
@@ -160,6 +161,8 @@ func (s *Source) find(ctx context.Context, name pushdown.TableName, inside bool,
 type served struct {
 	scan.Table
 	source *Source
+	// appended, if set, is its journal after appends whose files it lacks.
+	appended *journal.View
 }
 
 var _ interface {
@@ -171,7 +174,7 @@ func (s *Source) serve(version *table.Table, err error) (pushdown.Table, error) 
 	if err != nil {
 		return nil, err
 	}
-	return served{scan.Table{Table: version}, s}, nil
+	return served{Table: scan.Table{Table: version}, source: s}, nil
 }
 
 // Refresh expires every listing, as any table may share these files.

@@ -303,7 +303,7 @@ func TestStreamCompactsItsLog(t *testing.T) {
 	c.next("[-1]")
 
 	c.log.entries = slices.Delete(c.log.entries, 1, 2)
-	_, err := served{scan.Table{Table: l.scan(c.source).Table()}, c.source}.OpenStream(t.Context(), pushdown.StreamOptions{Log: &c.log})
+	_, err := served{Table: scan.Table{Table: l.scan(c.source).Table()}, source: c.source}.OpenStream(t.Context(), pushdown.StreamOptions{Log: &c.log})
 	l.fails(err, pushdown.DataLoss, "damaged")
 }
 

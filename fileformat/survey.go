@@ -27,12 +27,12 @@ type survey struct {
 
 func (s *Source) readDirectory(ctx context.Context) (*directory, error) {
 	v := survey{Source: s, directory: directory{schemas: map[string]string{}}}
-	top, err := v.list(ctx, storage.Root)
+	top, state, err := v.look(ctx, storage.Root)
 	if err != nil {
 		return nil, pushdown.Errorf(pushdown.Unavailable, "source %q: %w", s.store.Name(), err)
 	}
 	v.inside = s.lister.Enclosing(ctx)
-	if v.stateOf(ctx, storage.Root, top) == hive.Recorded || v.inside != nil || v.isOneTable(ctx, top) {
+	if state == hive.Recorded || v.inside != nil || v.isOneTable(ctx, top) {
 		v.add(mainSchema, s.store.Name(), table.Location{Path: storage.Root, Inside: v.inside})
 	} else {
 		v.addFiles(ctx, mainSchema, top)
@@ -51,6 +51,21 @@ func (v *survey) list(ctx context.Context, folder string) (listing.Contents, err
 		_, _ = v.store.Stat(ctx, path.Join(folder, journal.Folder)) // reading the journal reports a failure
 	}
 	return held, err
+}
+
+// look lists a folder, unless a local journal says that it is a table whatever it holds.
+// A commit then costs the source's names nothing for each file.
+func (v *survey) look(ctx context.Context, folder string) (listing.Contents, hive.State, error) {
+	if own := path.Join(folder, journal.Folder); v.store.Local() {
+		if _, found, _ := v.store.Probe(ctx, own); found { // the listing reports a failure
+			if _, err := v.store.Stat(ctx, own); err == nil && v.plain.IsRecorded(ctx, folder) { // in that order, for the read set
+				v.journals = append(v.journals, folder)
+				return listing.Contents{}, hive.Recorded, nil
+			}
+		}
+	}
+	held, err := v.list(ctx, folder)
+	return held, v.stateOf(ctx, folder, held), err
 }
 
 // stateOf also notes the folder's journal, for recovery.
@@ -112,8 +127,7 @@ func (v *survey) addTopFolders(ctx context.Context, folders []storage.Entry) {
 	var schemas []string
 	var members []listing.Contents
 	for _, folder := range folders {
-		held, err := v.list(ctx, folder.Path)
-		switch state := v.stateOf(ctx, folder.Path, held); {
+		switch held, state, err := v.look(ctx, folder.Path); {
 		case state == hive.Absent:
 		case err != nil || state == hive.Recorded || v.isTableNotSchema(ctx, folder.Name, held.WithoutBackupFolders()),
 			held.HasSuffixed() && !v.isTaken(mainSchema, folder.Name):
@@ -137,8 +151,7 @@ func (v *survey) addSchema(ctx context.Context, schema string, members listing.C
 	}
 	v.addFiles(ctx, schema, members)
 	for _, folder := range members.Folders {
-		held, err := v.list(ctx, folder.Path)
-		switch state := v.stateOf(ctx, folder.Path, held); {
+		switch held, state, err := v.look(ctx, folder.Path); {
 		case state == hive.Absent:
 		case err != nil || state == hive.Recorded || len(held.Folders) > 0 || v.isTable(ctx, held),
 			held.HasSuffixed() && !v.isTaken(schema, folder.Name):

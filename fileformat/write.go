@@ -7,6 +7,7 @@ import (
 
 	"flightgate/fileformat/hive"
 	"flightgate/fileformat/internal/edit"
+	"flightgate/fileformat/internal/scan"
 	"flightgate/fileformat/internal/table"
 	"flightgate/fileformat/internal/write"
 	"flightgate/fileformat/journal"
@@ -17,11 +18,25 @@ import (
 
 var _ interface {
 	pushdown.Writable
+	pushdown.Appender
 	pushdown.Expirer
 	pushdown.BatchRecorder
 } = (*Source)(nil)
 
 var oneStatement = pushdown.TransactionOptions{OneStatement: true}
+
+// TableToAppend implements [pushdown.Appender]. It lists no folder that only appends have changed.
+func (s *Source) TableToAppend(ctx context.Context, name pushdown.TableName) (pushdown.Table, error) {
+	name.Schema = cmp.Or(name.Schema, mainSchema)
+	if s.store.Local() {
+		if at, err := s.find(ctx, name, false, asFound); err == nil {
+			if version, view := s.set.Tracker(at).Appendable(ctx); version != nil {
+				return served{scan.Table{Table: version}, s, view}, nil
+			}
+		}
+	}
+	return s.Table(ctx, name)
+}
 
 // BeginWrite implements [pushdown.Writable], as a transaction of one statement.
 func (s *Source) BeginWrite(ctx context.Context, change pushdown.Write, options pushdown.ReadOptions) (pushdown.Writer, error) {
@@ -96,12 +111,15 @@ func (t *transaction) target(at table.Location) write.Target {
 // version that its statement saw: the rows may come from that, and later files are not its to delete.
 func (t *transaction) openAsSeen(ctx context.Context, at table.Location, change pushdown.Write) (version *table.Table, err error) {
 	var seen *table.Table
+	var seenAt, appended *journal.View
 	if given, ok := change.Seen.(served); ok && given.source == t.source && given.Tracker.At.Path == at.Path {
-		seen = given.Table.Table
+		seen, seenAt = given.Table.Table, cmp.Or(given.appended, hive.ViewOf(given.Snapshot, at.Path))
 	}
 	switch tracker := t.source.set.Tracker(at); {
 	case change.Mode == pushdown.Append:
-		version, err = tracker.Current(ctx)
+		if version, appended = tracker.Appendable(ctx); version == nil {
+			version, err = tracker.Current(ctx)
+		}
 	case seen != nil:
 		version = seen
 	case change.Mode == pushdown.Replace:
@@ -114,8 +132,8 @@ func (t *transaction) openAsSeen(ctx context.Context, at table.Location, change 
 		return nil, err
 	}
 	p := &pin{at: at, snapshot: version.Snapshot}
-	if err = t.keep(ctx, p); p.draft != nil && seen != nil {
-		p.draft.CountFrom(seen.Snapshot)
+	if err = t.keep(ctx, p); p.draft != nil {
+		p.draft.CountFrom(cmp.Or(seenAt, appended))
 	}
 	return version, err
 }

@@ -2,6 +2,7 @@ package pushdown
 
 import (
 	"context"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 )
@@ -88,6 +89,12 @@ type Stream interface {
 type SparseStream interface {
 	// Distance counts the items from one offset up to another.
 	Distance(from, to Offset) int64
+}
+
+// Resting is a Stream for which each call of Latest has a price, as a request to S3 does.
+type Resting interface {
+	// Rest is the least that whoever polls it should now wait. It grows while no rows come.
+	Rest() time.Duration
 }
 
 // ReadLimit bounds a batch. Zero is no bound.

@@ -68,6 +68,13 @@ type Expirer interface {
 	Expire(table TableName)
 }
 
+// Appender is a Writable for which a table's columns cost less than a snapshot of its rows.
+type Appender interface {
+	// TableToAppend is Table for a write that removes no rows. The result serves as
+	// Write.Seen, but may lack the latest rows and must not be scanned.
+	TableToAppend(ctx context.Context, table TableName) (Table, error)
+}
+
 // Partitioned is a Table whose own partition columns, named or not, choose what
 // OverwriteWritten replaces.
 type Partitioned interface {

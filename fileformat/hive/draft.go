@@ -1,6 +1,7 @@
 package hive
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"path"
@@ -56,11 +57,15 @@ func emptyManifest() *tableformat.Manifest { return &tableformat.Manifest{Format
 // Absent reports that the table is dropped, or not created yet.
 func (d *Draft) Absent() bool { return d.absent }
 
-// CountFrom has conflicts count from an earlier snapshot of the table.
-func (d *Draft) CountFrom(earlier tableformat.Snapshot) {
-	if seen, ok := earlier.(*snapshot); ok {
-		d.view = seen.views[d.table.Path]
+// CountFrom has conflicts count from another view of the table's journal, unless that is nil.
+func (d *Draft) CountFrom(view *journal.View) { d.view = cmp.Or(view, d.view) }
+
+// ViewOf returns the view of a folder's journal that a snapshot has, or nil.
+func ViewOf(listed tableformat.Snapshot, folder string) *journal.View {
+	if s, ok := listed.(*snapshot); ok {
+		return s.views[folder]
 	}
+	return nil
 }
 
 // apply makes one statement's change.

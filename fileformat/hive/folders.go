@@ -24,22 +24,22 @@ type folders struct {
 	taken    map[string]string
 }
 
-func newFolders(layout partitioning.Layout, partitions []tableformat.Partition) *folders {
-	f := &folders{Layout: layout, spelt: map[string]string{}}
+func spellFolders(layout partitioning.Layout, partitions []tableformat.Partition) map[string]string {
+	spelt := map[string]string{}
 	for _, each := range partitions {
 		folder, depth := "", 0
 		for part := range strings.SplitSeq(strings.TrimPrefix(each.Name, layout.Base+"/"), "/") {
 			if partitioning.IsPartition(part) && depth < len(each.Values) {
 				if depth == 0 {
-					f.spelt[partitioning.Key(nil)] = folder // plain folders may lie above the partitions
+					spelt[partitioning.Key(nil)] = folder // plain folders may lie above the partitions
 				}
 				depth++
-				f.spelt[partitioning.Key(each.Values[:depth])] = path.Join(folder, part)
+				spelt[partitioning.Key(each.Values[:depth])] = path.Join(folder, part)
 			}
 			folder = path.Join(folder, part)
 		}
 	}
-	return f
+	return spelt
 }
 
 // of keeps to the folders that exist as far as they go, so that month=01 gets

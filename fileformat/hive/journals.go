@@ -130,6 +130,12 @@ const (
 	Absent                  // its table is dropped, or not yet committed
 )
 
+// IsRecorded is false in doubt.
+func (h *Tables) IsRecorded(ctx context.Context, folder string) bool {
+	view, err := h.journalAt(folder).View(ctx, nil)
+	return err == nil && view.Table() != nil
+}
+
 // StateOf also returns the files that a dropped table had skipped, and so left behind.
 func (h *Tables) StateOf(ctx context.Context, folder string, held listing.Contents) (_ State, remnants []tableformat.Skipped) {
 	switch view, err := h.journalAt(folder).View(ctx, nil); {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"sync"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -49,6 +50,12 @@ type snapshot struct {
 	record   *record // nil unless a journal describes the table
 	// checkedAt is the count of news when the views were last known to be current.
 	checkedAt atomic.Int64
+
+	// These take a look at every file or partition, so each write does not work them out again.
+	layoutOnce, speltOnce sync.Once
+	found                 partitioning.Layout
+	fault                 error
+	spelt                 map[string]string // as in [folders]
 }
 
 // Load implements [tableformat.Loader].
@@ -143,9 +150,14 @@ func (s *snapshot) Schema() (*tableformat.Schema, error) {
 	return schema, err
 }
 
-// layout lets the journal fix the types of the partition columns. In a table that
-// another tool made, they yield to values that they do not fit.
 func (s *snapshot) layout() (partitioning.Layout, error) {
+	s.layoutOnce.Do(func() { s.found, s.fault = s.findLayout() })
+	return s.found, s.fault
+}
+
+// findLayout lets the journal fix the types of the partition columns. In a table that
+// another tool made, they yield to values that they do not fit.
+func (s *snapshot) findLayout() (partitioning.Layout, error) {
 	var firsts []string // of each run of files in one partition
 	var last string
 	for i, file := range s.manifest.Files {
@@ -167,7 +179,7 @@ func (s *snapshot) layout() (partitioning.Layout, error) {
 
 func (s *snapshot) Same(other tableformat.Snapshot) bool {
 	o, ok := other.(*snapshot)
-	return ok && maps.EqualFunc(s.views, o.views, (*journal.View).Same) && slices.Equal(s.manifest.Skipped, o.manifest.Skipped) &&
+	return o == s || ok && maps.EqualFunc(s.views, o.views, (*journal.View).Same) && slices.Equal(s.manifest.Skipped, o.manifest.Skipped) &&
 		slices.EqualFunc(s.manifest.Files, o.manifest.Files, func(a, b storage.Entry) bool {
 			return a.Key() == b.Key() && (a.Err == nil) == (b.Err == nil)
 		})

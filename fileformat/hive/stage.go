@@ -59,9 +59,8 @@ func (d *Draft) Stage(ctx context.Context, write Write) (_ *Stage, err error) {
 	if err == nil {
 		err = d.within.journal.Claim(ctx, d.table.Path)
 	}
-	if store := d.within.tables.Journals; err == nil && store.Local() && len(write.Keys) > 0 {
-		// Try the file system on the journal's folder, which exists by now.
-		_, s.folders.caseless, err = store.Probe(ctx, path.Join(d.table.Path, strings.ToUpper(journal.Folder)))
+	if tables := d.within.tables; err == nil && tables.Journals.Local() && len(write.Keys) > 0 {
+		s.folders.caseless, err = tables.isCaseless(ctx, d.table.Path)
 	}
 	if err != nil {
 		return nil, err
@@ -72,7 +71,7 @@ func (d *Draft) Stage(ctx context.Context, write Write) (_ *Stage, err error) {
 
 // define prepares a write that makes the table anew.
 func (s *Stage) define(ctx context.Context, now *snapshot) error {
-	s.folders = newFolders(partitioning.Layout{Columns: s.write.Keys}, nil)
+	s.folders = &folders{Layout: partitioning.Layout{Columns: s.write.Keys}}
 	s.folders.NullMarker = s.draft.table.Options.NullMarker
 	if s.record.Created, s.record.Options = true, s.write.Properties; s.draft.absent {
 		return nil
@@ -88,7 +87,8 @@ func (s *Stage) extend(now *snapshot) error {
 		s.record.Added = now.record.Added
 	}
 	layout, err := now.layout()
-	s.folders = newFolders(layout, s.write.Partitions)
+	now.speltOnce.Do(func() { now.spelt = spellFolders(layout, s.write.Partitions) })
+	s.folders = &folders{Layout: layout, spelt: now.spelt}
 	return err
 }
 

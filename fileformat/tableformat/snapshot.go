@@ -41,6 +41,8 @@ type Manifest struct {
 	// error, so that the queries which need it fail.
 	Files   []storage.Entry
 	Skipped []Skipped
+	// Bucketed is the name of a file that Spark wrote as one of a set of buckets, if there is any.
+	Bucketed string
 	// Log is the format whose log, in Folder, named the files. It is nil for a listing.
 	Log    *Format
 	Folder string

@@ -31,6 +31,7 @@ type ReadSet struct {
 	roots   []*pathRead
 	stats   int
 	size    int
+	began   uint64        // the count of events before the first read
 	quietAt atomic.Uint64 // the count of events when none was in a watched folder
 }
 
@@ -99,7 +100,8 @@ func WithReadSet(ctx context.Context, options ReadSetOptions) (context.Context, 
 		r.options.Earlier = nil
 	}
 	if options.Watch {
-		r.quietAt.Store(countEvents())
+		r.began = countEvents()
+		r.quietAt.Store(r.began)
 	}
 	return context.WithValue(ctx, readSetKey{}, r), r
 }
@@ -237,6 +239,11 @@ func (r *ReadSet) Unchanged() bool {
 // UnchangedIn is Unchanged for some of the Paths, and for whatever costs no stat call.
 func (r *ReadSet) UnchangedIn(paths []string) bool {
 	return r.quiet() && !slices.ContainsFunc(paths, func(name string) bool { return r.seen[name] != nil && r.seen[name].differs() })
+}
+
+// SameNames is Unchanged, but for writes to files that no watch covers. It makes no stat call for those.
+func (r *ReadSet) SameNames() bool {
+	return r.quiet() && !slices.ContainsFunc(r.polled, func(s *pathRead) bool { return s.watch == nil && (!s.settled || s.outdated()) })
 }
 
 func (r *ReadSet) quiet() bool {

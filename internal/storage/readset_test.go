@@ -81,3 +81,21 @@ func TestATimeInTheCurrentTickProvesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestSameNamesLooksOnlyAtFolders(t *testing.T) {
+	t.Chdir(t.TempDir())
+	check(t, os.WriteFile("f", nil, 0o600))
+	store, err := Open(".", S3Options{})
+	check(t, err)
+	time.Sleep(2 * fineTick)
+	ctx, reads := WithReadSet(t.Context(), ReadSetOptions{})
+	_, err = store.List(ctx, Root)
+	check(t, err)
+	reads.Finish()
+	if check(t, os.WriteFile("f", []byte("y"), 0o600)); !reads.SameNames() || reads.Unchanged() {
+		t.Error("a write changes a file, and no name")
+	}
+	if check(t, os.WriteFile("g", nil, 0o600)); reads.SameNames() {
+		t.Error("a new file went unnoticed")
+	}
+}

@@ -23,6 +23,9 @@ import (
 const changes = unix.IN_CREATE | unix.IN_DELETE | unix.IN_MODIFY | unix.IN_CLOSE_WRITE | unix.IN_ATTRIB |
 	unix.IN_MOVE | unix.IN_DELETE_SELF | unix.IN_MOVE_SELF
 
+// recentEvents is how far [Arrivals] can fall behind.
+const recentEvents = 4096
+
 const zfsMagic = 0x2fc12fc1
 
 // watchable file systems change only through this kernel. A network or FUSE mount
@@ -35,6 +38,7 @@ var watchable = []uint32{
 // watch counts a folder's inotify events for as long as anything refers to it.
 type watch struct {
 	events atomic.Uint64
+	id     int
 	_      *byte // the runtime batches tiny values without pointers, and may never clean those up
 }
 
@@ -46,6 +50,7 @@ type notifier struct {
 	most       int // watches; zero if there is no instance
 	watches    map[int]weak.Pointer[watch]
 	events     uint64
+	recent     [recentEvents]event // each at its count
 	buffer     [16 << 10]byte
 }
 
@@ -84,7 +89,7 @@ func watchFolder(folder *os.File) (*watch, uint64) {
 		n.remove(id)
 		return nil, 0
 	}
-	added := new(watch)
+	added := &watch{id: id}
 	n.watches[id] = weak.Make(added)
 	runtime.AddCleanup(added, n.release, id)
 	return added, 0
@@ -108,6 +113,24 @@ func countEvents() uint64 {
 	n := sharedNotifier()
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	return n.drain()
+}
+
+// eventsSince returns those of all watches after a count, if none is forgotten.
+func eventsSince(count uint64) (events []event, complete bool) {
+	n := sharedNotifier()
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.drain()-count > recentEvents {
+		return nil, false
+	}
+	for ; count < n.events; count++ {
+		events = append(events, n.recent[count%recentEvents])
+	}
+	return events, true
+}
+
+func (n *notifier) drain() uint64 {
 	if n.most == 0 {
 		return 0
 	}
@@ -129,23 +152,29 @@ func countEvents() uint64 {
 func (n *notifier) count(events []byte) {
 	order := binary.NativeEndian
 	for ; len(events) > 0; events = events[unix.SizeofInotifyEvent+order.Uint32(events[12:]):] {
-		if order.Uint32(events[4:])&unix.IN_Q_OVERFLOW != 0 {
+		mask, arrival := order.Uint32(events[4:]), event{}
+		if mask == unix.IN_MOVED_TO || mask == unix.IN_CREATE|unix.IN_ISDIR {
+			arrival = event{name: unix.ByteSliceToString(events[unix.SizeofInotifyEvent:]), isFolder: mask != unix.IN_MOVED_TO}
+		}
+		if mask&unix.IN_Q_OVERFLOW != 0 {
 			n.notifyAll()
 		} else {
-			n.notify(n.watches[int(order.Uint32(events))])
+			n.notify(n.watches[int(order.Uint32(events))], arrival)
 		}
 	}
 }
 
 func (n *notifier) notifyAll() {
 	for _, each := range n.watches {
-		n.notify(each)
+		n.notify(each, event{})
 	}
 }
 
-func (n *notifier) notify(pointer weak.Pointer[watch]) {
+func (n *notifier) notify(pointer weak.Pointer[watch], what event) {
 	if w := pointer.Value(); w != nil {
 		w.events.Add(1)
+		what.watch = w.id
+		n.recent[n.events%recentEvents] = what
 		n.events++
 	}
 }

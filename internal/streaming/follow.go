@@ -14,7 +14,7 @@ import (
 const (
 	// maxUnacknowledged bounds the offset log of a client that never commits.
 	maxUnacknowledged = 100_000
-	// maxPollInterval is the longest that a source without tails goes unasked.
+	// maxPollInterval is the longest that a source without tails goes unasked, unless it rests.
 	maxPollInterval = 200 * time.Millisecond
 )
 
@@ -118,7 +118,7 @@ func (f *follow) run(ctx context.Context) error {
 		case hasTails:
 			return f.coordinate(ctx)
 		case input == nil:
-			err = pause(ctx, min(f.interval, maxPollInterval))
+			err = pause(ctx, s.pace(min(f.interval, maxPollInterval)))
 		default:
 			if err = f.to.Send(ctx, bind.Epoch{Query: f.query, Input: input, Number: epoch}); err == nil {
 				err = f.close(ctx, epoch)

@@ -69,7 +69,11 @@ func (m *Manager) keepRunning(ctx context.Context, d definition) {
 			reported = err.Error()
 			m.log.Warn().Str("stream", d.Name).Err(err).Msg("a stream cannot go on, and will try again")
 		}
-		if pause(ctx, max(d.Options.Interval-time.Since(started), backoff)) != nil {
+		wait := max(d.Options.Interval-time.Since(started), backoff)
+		if s := m.opened(d.Name); s != nil && backoff == 0 {
+			wait = s.pace(wait)
+		}
+		if pause(ctx, wait) != nil {
 			return
 		}
 	}

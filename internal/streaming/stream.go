@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"flightgate/catalog"
 	"flightgate/internal/auth"
@@ -34,6 +36,8 @@ type stream struct {
 	running chan struct{}
 
 	health health
+	// rest is how long the source last asked to be left alone.
+	rest atomic.Int64
 
 	mu     sync.Mutex
 	output tally
@@ -118,11 +122,19 @@ func (m *Manager) openSource(ctx context.Context, who auth.Principal, d definiti
 // failing, but fails no reader.
 func (s *stream) latest(ctx context.Context) (pushdown.Offset, error) {
 	available, err := s.source.Latest(ctx)
+	if source, ok := s.source.(pushdown.Resting); ok {
+		s.rest.Store(int64(source.Rest()))
+	}
 	if err != nil && !errors.As(err, new(pushdown.Vanished)) {
 		return nil, sourceFault{err}
 	}
 	s.health.set(&s.health.Source, err)
 	return available, nil
+}
+
+// pace returns the wait before the next poll, which is longer than usual while the source rests.
+func (s *stream) pace(usual time.Duration) time.Duration {
+	return max(usual, time.Duration(s.rest.Load()))
 }
 
 // between counts the files or records from one offset up to another.

@@ -76,6 +76,9 @@ func (l *loader) describe() (pushdown.Table, error) {
 	if expires && l.write.removesRows() {
 		expirer.Expire(l.target.Name)
 	}
+	if appender, ok := l.target.Source.(pushdown.Appender); ok && !l.write.removesRows() {
+		return appender.TableToAppend(l.ctx, l.target.Name)
+	}
 	table, err := l.target.Table(l.ctx)
 	refresher, cached := table.(pushdown.Refresher)
 	if err != nil || expires || !cached || l.write.Batch != nil {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"flightgate/fileformat/format"
 	"flightgate/fileformat/internal/filestore"
@@ -26,17 +27,16 @@ const checkedEnds = 1 << 20
 // discover lists the table, and logs the files that are new and complete.
 func (s *stream) discover(ctx context.Context) error {
 	s.excused, s.skipped, s.waiting = &excused{}, nil, nil
-	tracker := s.table.Tracker
-	snapshot, err := tracker.Set.List(ctx, tracker.At, s.listed)
+	snapshot, files, err := s.look(ctx)
 	if pushdown.CodeOf(err) == pushdown.NotFound {
 		return s.explainAbsence(ctx, err)
 	} else if err != nil {
 		return err
 	}
 	listed := snapshot.Manifest()
-	s.listed, s.skipped = snapshot, listed.Skipped
+	s.skipped = listed.Skipped
 	var fresh, altered, unsampled []storage.Entry
-	for _, file := range listed.Files {
+	for _, file := range files {
 		key := keyOf(file.Path)
 		switch known, ok := s.seen[key]; {
 		case !ok:
@@ -47,6 +47,7 @@ func (s *stream) discover(ctx context.Context) error {
 			unsampled = append(unsampled, file)
 		}
 	}
+	s.last.open = slices.Concat(fresh, altered, unsampled)
 	if s.location != s.here && len(s.seen) > 0 && len(fresh) == len(listed.Files) {
 		return pushdown.Errorf(pushdown.FailedPrecondition,
 			"it is no longer where the stream read it, and has none of the files read so far; restore its location, or create the stream anew")
@@ -66,7 +67,9 @@ func (s *stream) discover(ctx context.Context) error {
 			return err
 		}
 	}
-	if fresh = append(fresh, again...); len(fresh)+len(s.copies) > 0 {
+	fresh = append(fresh, again...)
+	takes := len(fresh) > 0 || len(s.copies) > 0 && time.Now().Unix() >= s.last.copiesDue
+	if takes {
 		if err := s.take(ctx, listed, fresh, &found, &next); err != nil {
 			return err
 		}
@@ -81,7 +84,11 @@ func (s *stream) discover(ctx context.Context) error {
 	if err := s.record(next, s.here, found.reached); err != nil {
 		return err
 	}
-	s.followed, s.promised = snapshot, found.ahead
+	if s.followed, s.promised = snapshot, found.ahead; takes {
+		s.last.copiesDue = s.firstExpiry()
+	} else {
+		s.last.present = nil
+	}
 	return nil
 }
 
@@ -101,11 +108,7 @@ func (s *stream) take(ctx context.Context, listed *tableformat.Manifest, fresh [
 			s.waiting = append(s.waiting, tableformat.Skipped{Path: file.Path, Reason: "it is incomplete or unreadable"})
 		}
 	}
-	present := presenceOf(listed.Files)
-	for _, file := range commits.recalled {
-		present[keyOf(file.Path)] = file.Path
-	}
-	present.addMerged(s.merged, commits.merged)
+	present := s.presence(listed, commits)
 	if err := s.followRenames(fresh, admitted, present); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"flightgate/fileformat/internal/filestore"
 	"flightgate/fileformat/internal/scan"
@@ -27,9 +28,11 @@ type stream struct {
 	sourceLog
 	store *filestore.Store
 	// table is the last version that served a batch.
-	table *table.Table
-	// listed is the last listing, which shortens the next search of the table's logs.
-	listed tableformat.Snapshot
+	table   *table.Table
+	listing *table.Listing
+	last    lastLook
+	// activeAt is when the table was last found to have changed.
+	activeAt time.Time
 	// followed is the last listing whose commits were all judged, and promised are the
 	// files that later ones had appended by then.
 	followed tableformat.Snapshot
@@ -45,11 +48,14 @@ type stream struct {
 	sampled *cache.Cache[storage.Key, *sampledFile]
 }
 
+var _ pushdown.Resting = (*stream)(nil)
+
 // Open returns a stream of a table's files. Each of its two caches takes up to cacheBytes.
 func Open(t *table.Table, options pushdown.StreamOptions, cacheBytes int64) (pushdown.Stream, error) {
 	s := &stream{
 		sourceLog: sourceLog{log: options.Log, committed: options.Committed[filesPartition]}, store: t.Store, table: t, options: options,
 		here:    digest(fmt.Sprintf("%q %q %q %q", t.Store.Roots[0], t.Tracker.At.Path, t.Options.Paths, t.Options.Partitions)) | 1,
+		listing: t.Tracker.Shared().Listing(), activeAt: time.Now(),
 		damaged: cache.New[storage.Key, error](cacheBytes),
 		sampled: cache.New[storage.Key, *sampledFile](cacheBytes),
 	}
@@ -72,8 +78,16 @@ func (s *stream) Latest(ctx context.Context) (pushdown.Offset, error) {
 	}
 	before := s.end()
 	err := s.discover(ctx)
-	if s.end() > before {
-		s.table.Tracker.Shared().Expire() // the batch is bound to the table's columns, which its files may change
+	if err != nil { // of which the listing may be the cause
+		s.listing.Expire()
+		s.last = lastLook{}
+	}
+	if s.end() > before { // the batch is bound to the table's columns, which its files may change
+		if s.activeAt = time.Now(); s.store.Local() {
+			_, _ = s.table.Tracker.Shared().Current(ctx) // the batch reports a failure
+		} else {
+			s.table.Tracker.Shared().Expire()
+		}
 	}
 	if err != nil && !errors.As(err, new(pushdown.Vanished)) {
 		return nil, s.named(err)

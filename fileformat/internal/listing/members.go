@@ -11,6 +11,7 @@ import (
 	"flightgate/fileformat/tableformat"
 	"flightgate/internal/parallel"
 	"flightgate/internal/storage"
+	"flightgate/partitioning"
 	"flightgate/pushdown"
 )
 
@@ -134,6 +135,11 @@ func (by *sorting) add(file candidate, of *format.Format) {
 		return
 	case file.Err == nil && !by.accepts(file, of):
 		file.Err = by.mixed(file, of)
+	}
+	if by.Bucketed == "" && strings.Contains(file.Name, ".c000.") {
+		if _, bucketed := partitioning.BucketOfFile(file.Name); bucketed {
+			by.Bucketed = file.Name
+		}
 	}
 	by.Files = append(by.Files, file.Entry)
 }

@@ -17,6 +17,13 @@ const loadShare = 4
 // folder, however unchanged they are said to be.
 const FullLoadPeriod = time.Minute
 
+// A polled value is loaded in full for one part in polledShare of the time, and at least
+// once in maxPolledPeriod. Beyond polledStats, only that shows writes to files that are not watched.
+const (
+	polledShare, maxPolledPeriod = 2000, time.Hour
+	polledStats                  = 256
+)
+
 // Value is a value that is loaded from listings. A local one is given out only
 // if the read set of its load is unchanged. A remote one is trusted for a period;
 // past half of that a lookup starts the load without waiting for it, so a value in
@@ -30,6 +37,9 @@ type Value[T any] struct {
 	Matters func(name string) bool // as in [storage.ReadSetOptions]
 	// Provisional, if set, picks values that time alone can outdate.
 	Provisional func(T) bool
+	// Polled says that it is asked for again and again, chiefly for new files, so that a
+	// local lookup must cost the same however many there are.
+	Polled bool
 
 	mu          sync.Mutex
 	last        loaded[T]
@@ -95,6 +105,12 @@ func (r *Value[T]) freshness(last loaded[T], asked, validatedAt time.Time, only 
 		return age < life, age > life/2
 	case r.Provisional != nil && r.Provisional(last.value):
 		return age < life && last.reads.Unchanged(), age > life/2
+	case r.Polled:
+		due = asked.Sub(last.readAt) > max(FullLoadPeriod, min(polledShare*last.took(), maxPolledPeriod)) || !last.watched && last.reads.WorthWatching()
+		if last.reads.Stats() > polledStats {
+			return last.reads.SameNames(), due
+		}
+		return last.reads.Unchanged(), due
 	}
 	due = asked.Sub(last.readAt) > max(life, FullLoadPeriod) || !last.watched && last.reads.WorthWatching() && age > life/2
 	if age = min(age, asked.Sub(validatedAt)); only != nil && age < life {
@@ -140,8 +156,8 @@ func (r *Value[T]) reload(ctx context.Context) {
 	if r.Local {
 		options := storage.ReadSetOptions{Matters: r.Matters}
 		r.mu.Lock()
-		// Never at the first load: watches slow it, and a table that is read once has no use for them.
-		options.Watch = r.last.reads.WorthWatching()
+		// Watches slow the first load, and a table that is read once has no use for them.
+		options.Watch = r.last.reads.WorthWatching() || r.Polled && r.last.reads == nil
 		if result.readAt = result.started; r.reusable() && result.started.Sub(r.last.readAt) < FullLoadPeriod {
 			options.Earlier, result.readAt = r.last.reads, r.last.readAt
 		}
@@ -165,6 +181,17 @@ func (r *Value[T]) Cached() T {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.last.value
+}
+
+// Unchecked returns the last local value and what it was made from, for the caller to
+// judge. There is none if it has failed or expired.
+func (r *Value[T]) Unchecked() (none T, _ *storage.ReadSet) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.reusable() {
+		return none, nil
+	}
+	return r.last.value, r.last.reads
 }
 
 // Expire makes the next lookup wait for a load that starts after now.

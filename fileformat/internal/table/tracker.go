@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"weak"
 
 	"github.com/rs/zerolog"
 
@@ -132,6 +133,11 @@ type Tracker struct {
 	// lastFootprint spares a query a look at every other table that a policy guards.
 	lastFootprint atomic.Pointer[datedFootprint]
 
+	appends appends
+
+	listingMu sync.Mutex
+	listing   weak.Pointer[Listing]
+
 	// learning has queries take turns at looking beyond the sample, so that they share its reads.
 	learning sync.Mutex
 }
@@ -170,6 +176,7 @@ func (t *Tracker) currentIn(ctx context.Context, only refresh.Scope[*Table]) (*T
 }
 
 func (t *Tracker) load(ctx context.Context) (*Table, error) {
+	t.appends.forget()
 	before := t.latest
 	if t.distrust.Swap(false) && before != nil {
 		t.latest = nil

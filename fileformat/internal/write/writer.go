@@ -94,10 +94,8 @@ func CheckChangeable(manifest *tableformat.Manifest) error {
 	if _, ok := manifest.Format.Driver.(format.Encoder); !ok {
 		return Refuse("a " + manifest.Format.Name + " table")
 	}
-	for _, file := range manifest.Files {
-		if _, bucketed := partitioning.BucketOfFile(file.Name); bucketed && strings.Contains(file.Name, ".c000.") {
-			return Refuse("bucketed, as " + file.Name + " shows")
-		}
+	if manifest.Bucketed != "" {
+		return Refuse("bucketed, as " + manifest.Bucketed + " shows")
 	}
 	return nil
 }
