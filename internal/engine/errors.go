@@ -2,6 +2,7 @@ package engine
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"flightgate/pushdown"
@@ -66,6 +67,13 @@ func WithoutSQL(err error) error {
 		return err
 	}
 	return errorOf(pushdown.CodeOf(err), message)
+}
+
+// IsFailure reports whether err tells nothing of the SQL, because its worker or its time ran out.
+func IsFailure(err error) bool {
+	return err != nil && slices.Contains([]pushdown.Code{
+		pushdown.Internal, pushdown.ResourceExhausted, pushdown.Unavailable, pushdown.Canceled, pushdown.DeadlineExceeded,
+	}, pushdown.CodeOf(err))
 }
 
 // Exhausted reports whether err is an executor's want of memory, or of space to spill to.

@@ -96,7 +96,7 @@ func (s *Service) Close() {
 // TimeZone checks a zone's name and returns its usual spelling.
 func (s *Service) TimeZone(ctx context.Context, name string) (canonical string, err error) {
 	canonical, err = s.engine.Binder("").TimeZone(ctx, name)
-	if code := pushdown.CodeOf(err); name == "" || err != nil && ctx.Err() == nil && code != pushdown.Internal && code != pushdown.ResourceExhausted {
+	if name == "" || err != nil && !engine.IsFailure(err) {
 		return "", pushdown.Errorf(pushdown.InvalidArgument, "timezone: %q is no time zone; use a name such as UTC or Europe/Paris", name)
 	}
 	return canonical, err

@@ -80,7 +80,7 @@ func startProcess(settings wire.Settings, spillDir string) (_ *process, err erro
 	p.command = &exec.Cmd{
 		Path: program, Args: []string{"flightgate", "worker"}, Env: environment(settings.Threads), Dir: "/",
 		ExtraFiles: []*os.File{workers, p.memory.File()}, Stderr: &p.stderr,
-		SysProcAttr: &syscall.SysProcAttr{Setpgid: true}, // out of a terminal's reach
+		SysProcAttr: attributes(),
 	}
 	if err := p.command.Start(); err != nil {
 		p.link.Close()

@@ -8,6 +8,8 @@ import (
 
 func ownProgram() (string, error) { return os.Executable() }
 
+func attributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+
 // gauge measures a process.
 type gauge struct{ pid int }
 

@@ -3,10 +3,16 @@ package worker
 import (
 	"fmt"
 	"os"
+	"syscall"
 )
 
 // ownProgram stays this very build after its file has been replaced.
 func ownProgram() (string, error) { return "/proc/self/exe", nil }
+
+// attributes keep a terminal's signals from a worker, and let one that is paused see the server's end.
+func attributes() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGCONT}
+}
 
 // gauge measures a process.
 type gauge struct{ statm *os.File }

@@ -5,6 +5,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"flightgate/internal/engine"
@@ -30,8 +31,8 @@ const (
 
 // account is what the pool knows of a worker.
 type account struct {
-	ready, lent, gone    bool
-	idleSince, trimmedAt time.Time
+	ready, lent, gone, paused bool
+	idleSince, trimmedAt      time.Time
 	// base is its size when it started, and own and shared those last measured.
 	base, own, shared int64
 	// ceiling is the size at which it is killed, with excess as the cause.
@@ -126,6 +127,25 @@ func (e *Engine) check() {
 	}
 	if e.resident > limit/100*hardPercent {
 		e.killLargest(limit)
+	}
+	e.holdBack(limit)
+}
+
+// holdBack pauses the large workers while they would fill memory that a killed one has yet to give up.
+func (e *Engine) holdBack(limit int64) {
+	var dying int64
+	for _, p := range e.all {
+		if p.isDoomed() {
+			dying += p.own
+		}
+	}
+	for _, p := range e.all {
+		pause := dying > smallWorker && e.resident+dying > limit && p.own > p.base+smallWorker/2 && !p.isDoomed()
+		if pause && !p.paused {
+			p.paused = p.command.Process.Signal(syscall.SIGSTOP) == nil
+		} else if !pause && p.paused {
+			_, p.paused = p.command.Process.Signal(syscall.SIGCONT), false // it may have ended
+		}
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"flightgate/internal/auth"
+	"flightgate/internal/engine"
 	"flightgate/internal/query/logical"
 	"flightgate/internal/query/plan"
 	"flightgate/internal/query/sqltree"
@@ -37,9 +38,9 @@ func refusal(flow logical.Flow, source plan.TableRef) error {
 	return nil
 }
 
-// settle asks the binder about a flow's doubtful SELECTs. One that aggregates
-// cannot also give its input's columns.
-func (q *Query) settle(ctx context.Context, flow logical.Flow) logical.Flow {
+// checkFlow asks the binder about a flow's doubtful SELECTs, and refuses any obstacle.
+// A SELECT that aggregates cannot also give its input's columns.
+func (q *Query) checkFlow(ctx context.Context, flow logical.Flow, source plan.TableRef) error {
 	for _, query := range flow.Doubtful {
 		items := query.Items
 		query.Items = append(slices.Clip(items), &sqltree.Star{})
@@ -47,11 +48,13 @@ func (q *Query) settle(ctx context.Context, flow logical.Flow) logical.Flow {
 		if query.Items = items; err == nil {
 			_, err = q.Binder.Describe(ctx, q.Scope, sql)
 		}
-		if flow.Obstacle == "" && err != nil && strings.Contains(err.Error(), "GROUP BY") {
+		if engine.IsFailure(err) {
+			return err
+		} else if flow.Obstacle == "" && err != nil && strings.Contains(err.Error(), "GROUP BY") {
 			flow.Obstacle = "an aggregate"
 		}
 	}
-	return flow
+	return refusal(flow, source)
 }
 
 // Follow returns nil unless the query gives the rows of follow, and so never ends.
@@ -74,7 +77,7 @@ func (q *Query) Follow(ctx context.Context) (*plan.Follow, error) {
 	if !flow.Reads {
 		return nil, nil
 	}
-	return follow, refusal(q.settle(ctx, flow), q.follows.Query.Source)
+	return follow, q.checkFlow(ctx, flow, q.follows.Query.Source)
 }
 
 // noStreams answers the calls in a stream's own query.
@@ -103,7 +106,7 @@ func (b *Binder) CheckStream(ctx context.Context, request Request, source string
 	switch {
 	case table != nil:
 		stream := StreamQuery{SQL: request.SQL, From: q.Settings.Place, Source: plan.RefOf(table.Entry), Views: q.viewDigests}
-		return stream, refusal(q.settle(ctx, q.trace(root, table)), stream.Source)
+		return stream, q.checkFlow(ctx, q.trace(root, table), stream.Source)
 	case source != "":
 		return StreamQuery{}, pushdown.Errorf(pushdown.InvalidArgument, "source = %q names no file table or Kafka topic in the query", source)
 	}
