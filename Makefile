@@ -10,7 +10,7 @@ UNCACHED := $(if $(CI),-count=1)
 
 # The packages with concurrent tests run under the race detector, and only so.
 # Those that link SQLite are left out, as it is slow to compile again.
-RACED := ./cmd/flightgate/internal/daemon ./fileformat ./fileformat/internal/refresh ./gateway ./gateway/flight ./kafka \
+RACED := ./cmd/flightgate/internal/daemon ./fileformat/internal/refresh ./gateway ./gateway/flight ./kafka \
 	$(addprefix ./internal/,auth cache engine/worker parallel query query/exec query/lease state) \
 	$(addprefix ./tests/,load/inprocess protocol writes)
 

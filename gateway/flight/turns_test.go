@@ -21,7 +21,7 @@ func (idleSink) Mark([]byte) error             { return nil }
 
 func TestEndpointsTakeTurnsByIndex(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		ctx := context.WithValue(t.Context(), connectionWatcher{}, newInFlight())
+		ctx := context.WithValue(t.Context(), connectionWatcher{}, &connection{inFlight: newInFlight()})
 		var all endpointQueues
 		sinks, leaves, started := make([]result.Sink, 5), make([]func(), 5), make(chan int, 5)
 		for _, index := range []int{4, 2, 0, 3, 1} {

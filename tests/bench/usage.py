@@ -31,19 +31,17 @@ def _cpu_seconds(pid: int) -> float:
     return reaped + time.clock_gettime(~pid << 3 | 2)
 
 
-def _resident_pages(pid: int) -> int:
-    return int(_read(f"/proc/{pid}/statm").split()[1])
-
-
-def _proportional_bytes(pid: int) -> int:
-    return int(_read(f"/proc/{pid}/smaps_rollup").partition(b"\nPss:")[2].split()[0]) * 1024
+def _resident_bytes(pid: int) -> list[int]:
+    """Return the sizes of a process's own pages, its mapped files and its shared memory."""
+    status = _read(f"/proc/{pid}/status")
+    kinds = (b"RssAnon:", b"RssFile:", b"RssShmem:")
+    return [int(status.partition(kind)[2].split(maxsplit=1)[0]) * 1024 for kind in kinds]
 
 
 class Usage:
-    """Memory is the sum of proportional set sizes, so a page that they share counts once.
+    """Memory is resident size, in which the program's code and shared memory count once.
 
-    The kernel walks every page to give that size, which would slow the server. So a sample
-    reads only resident sizes, and asks for it when their sum is 1% above any seen before.
+    Proportional sizes take so long to read that a sum of them is of no one moment.
     """
 
     def __init__(self, root: int) -> None:
@@ -51,7 +49,6 @@ class Usage:
         self._lock = threading.Lock()
         self._newest_pid = b""
         self._members = [root]
-        self._most_pages = 0
         self._peak_bytes = 0
 
     def _tree(self) -> list[int]:
@@ -79,15 +76,13 @@ class Usage:
     def peak_bytes(self) -> int:
         """Take a sample, and return the highest so far."""
         with self._lock:
-            tree, pages, size = self._tree(), 0, 0
-            for pid in tree:
-                with suppress(*_GONE):
-                    pages += _resident_pages(pid)
-            if pages > self._most_pages * 1.01:
-                self._most_pages = pages
-                for pid in tree:
-                    with suppress(*_GONE, IndexError):  # one that is ending has no pages
-                        size += _proportional_bytes(pid)
+            sizes = []
+            for pid in self._tree():
+                with suppress(*_GONE, IndexError):  # one that is ending has no pages
+                    sizes.append(_resident_bytes(pid))
+            if sizes:
+                own, files, shared = zip(*sizes, strict=True)
+                size = sum(own) + max(files) + max(shared[0], sum(shared[1:]))
                 self._peak_bytes = max(self._peak_bytes, size)
             return self._peak_bytes
 

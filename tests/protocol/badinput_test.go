@@ -63,7 +63,7 @@ func TestSQLCannotLeaveItsSources(t *testing.T) {
 		"SET enable_external_access = true":                codes.InvalidArgument,
 		"RESET lock_configuration":                         codes.InvalidArgument,
 		"CREATE TABLE t AS SELECT 1":                       codes.PermissionDenied,
-		"DELETE FROM events":                               codes.Unimplemented,
+		"DELETE FROM events":                               codes.PermissionDenied,
 		"WITH t AS (SELECT 1) DELETE FROM events":          codes.PermissionDenied,
 	} {
 		t.Run(sql, func(t *testing.T) {

@@ -26,7 +26,7 @@ const (
 	// workerBytes is about what a worker takes once it has run a query.
 	workerBytes = 24 << 20
 	// These are percentages of limits.memory.
-	tightPercent, hardPercent = 85, 115
+	tightPercent, hardPercent = 85, 110
 )
 
 // account is what the pool knows of a worker.

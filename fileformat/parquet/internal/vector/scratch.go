@@ -46,6 +46,9 @@ func Resize(b []byte, n int) []byte {
 // View reads bytes as little-endian values, without copying.
 func View[T any](b []byte) []T {
 	var value T
+	if cap(b) < int(unsafe.Sizeof(value)) { // a pointer to one would reach past the bytes
+		return nil
+	}
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/int(unsafe.Sizeof(value)))
 }
 
