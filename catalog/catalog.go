@@ -135,8 +135,12 @@ func (c *Catalog) List(ctx context.Context, who auth.Principal, catalog string) 
 	}
 	views, err := c.views(who, catalog)
 	var listed []Listed
+	named := map[string][]View{}
+	for _, view := range views {
+		named[pushdown.FoldName(view.Name)] = append(named[pushdown.FoldName(view.Name)], view)
+	}
 	for _, table := range tables {
-		if !slices.ContainsFunc(views, func(view View) bool { return view.hides(table) }) {
+		if !slices.ContainsFunc(named[pushdown.FoldName(table.Table)], func(view View) bool { return view.hides(table) }) {
 			listed = append(listed, Listed{TableName: table})
 		}
 	}

@@ -22,7 +22,7 @@ func (t *transaction) AddColumn(ctx context.Context, name pushdown.TableName, co
 	}
 	version, encoder := target.Table, formats.Default.Driver.(format.Encoder)
 	switch {
-	case pushdown.FindName(version.Schema().Fields(), column.Name) >= 0:
+	case pushdown.FindColumn(version.Schema(), column.Name) >= 0:
 		return pushdown.Errorf(pushdown.AlreadyExists, "it already has a column %q", column.Name)
 	case slices.ContainsFunc(version.Options.Schema, func(field arrow.Field) bool { return !version.IsKey(field.Name) }):
 		return pushdown.Errorf(pushdown.FailedPrecondition, "its columns are those of its option schema; add the column there")

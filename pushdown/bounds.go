@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"slices"
+	"sort"
 )
 
 // Bounds is what is certain about one column over some rows. The zero value
@@ -45,7 +46,7 @@ func (e Expr) MayMatch(bounds func(Path) Bounds) bool {
 	case IsNotNull:
 		return !known.AllNull
 	}
-	return !known.AllNull && known.anyValue(e.Op, e.Args[1:])
+	return !known.AllNull && known.anyValue(e.Op, e)
 }
 
 // MustMatch reports true only if every row within the bounds satisfies e.
@@ -69,7 +70,7 @@ func (e Expr) MustMatch(bounds func(Path) Bounds) bool {
 		return known.NoNulls && known.Min != nil && known.Max != nil &&
 			bytes.HasPrefix(known.Min.Data, prefix) && bytes.HasPrefix(known.Max.Data, prefix)
 	}
-	return known.NoNulls && !known.anyValue(opposites[e.Op], e.Args[1:])
+	return known.NoNulls && !known.anyValue(opposites[e.Op], e)
 }
 
 var opposites = map[Op]Op{
@@ -102,11 +103,11 @@ func (e Expr) Negate() Expr {
 	return Predicate(Not, e)
 }
 
-// anyValue reports whether some non-NULL value within b may satisfy op.
-func (b Bounds) anyValue(op Op, constants []Expr) bool {
-	first := constants[0].Value
+// anyValue reports whether some non-NULL value within b may satisfy op with the constants of test.
+func (b Bounds) anyValue(op Op, test Expr) bool {
+	first := test.Args[1].Value
 	if first.Type.Kind.IsFloat() && !b.NoNaN &&
-		BoundsOf(FloatValue(first.Type, math.NaN())).anyValue(op, constants) {
+		BoundsOf(FloatValue(first.Type, math.NaN())).anyValue(op, test) {
 		return true
 	}
 	switch op {
@@ -119,15 +120,24 @@ func (b Bounds) anyValue(op Op, constants []Expr) bool {
 	case GreaterEqual:
 		return b.Max == nil || b.Max.Compare(first) >= 0
 	case Equal, In:
-		return slices.ContainsFunc(constants, b.encloses)
+		return b.enclosesAny(test)
 	case NotEqual, NotIn:
 		single := b.Min != nil && b.Max != nil && b.Min.Compare(*b.Max) == 0
-		return !single || !slices.ContainsFunc(constants, b.encloses)
+		return !single || !b.enclosesAny(test)
 	case Prefix:
 		return (b.Max == nil || b.Max.Compare(first) >= 0) &&
 			(b.Min == nil || b.Min.Compare(first) <= 0 || bytes.HasPrefix(b.Min.Data, first.Data))
 	}
 	return true
+}
+
+func (b Bounds) enclosesAny(test Expr) bool {
+	constants := test.Args[1:]
+	if test.IsSorted() { // then the first that is not below the bounds decides
+		first := sort.Search(len(constants), func(i int) bool { return b.Min == nil || b.Min.Compare(constants[i].Value) <= 0 })
+		constants = constants[first:min(first+1, len(constants))]
+	}
+	return slices.ContainsFunc(constants, b.encloses)
 }
 
 func (b Bounds) encloses(constant Expr) bool {

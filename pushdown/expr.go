@@ -13,6 +13,9 @@ type Path []string
 
 func (p Path) String() string { return strings.Join(p, ".") }
 
+// Key tells paths apart, even where names hold dots.
+func (p Path) Key() string { return strings.Join(p, "\x00.") }
+
 // Find returns the field that p names among fields.
 func (p Path) Find(fields []arrow.Field) (arrow.Field, bool) {
 	at := slices.IndexFunc(fields, func(f arrow.Field) bool { return len(p) > 0 && f.Name == p[0] })
@@ -26,7 +29,8 @@ func (p Path) Find(fields []arrow.Field) (arrow.Field, bool) {
 	if !ok {
 		return arrow.Field{}, false
 	}
-	return p[1:].Find(parent.Fields())
+	members, _ := parent.FieldsByName(p[1])
+	return p[1:].Find(members)
 }
 
 // Op is what an [Expr] does with its arguments.
@@ -70,6 +74,8 @@ type Expr struct {
 	// Zone is the query's time zone, on a call or cast that takes or gives a
 	// TimestampTZ.
 	Zone string `json:"zone,omitempty"`
+
+	list *sortedList
 }
 
 // ColumnExpr refers to a column of type t.
@@ -82,23 +88,16 @@ func LiteralExpr(v Value) Expr { return Expr{Op: Literal, Type: v.Type, Value: v
 func Predicate(op Op, args ...Expr) Expr { return Expr{Op: op, Type: Type{Kind: Boolean}, Args: args} }
 
 // Columns returns the distinct columns that e reads.
-func (e Expr) Columns() []Path { return e.appendColumns(nil) }
+func (e Expr) Columns() []Path { return e.appendColumns(nil, map[string]bool{}) }
 
-func (e Expr) appendColumns(paths []Path) []Path {
-	if e.Op == Column {
-		return appendPath(paths, e.Path)
+func (e Expr) appendColumns(paths []Path, seen map[string]bool) []Path {
+	if e.Op == Column && !seen[e.Path.Key()] {
+		seen[e.Path.Key()], paths = true, append(paths, e.Path)
 	}
-	for _, arg := range e.Args {
-		paths = arg.appendColumns(paths)
+	for _, arg := range e.Operands() {
+		paths = arg.appendColumns(paths, seen)
 	}
 	return paths
-}
-
-func appendPath(paths []Path, path Path) []Path {
-	if slices.ContainsFunc(paths, func(p Path) bool { return slices.Equal(p, path) }) {
-		return paths
-	}
-	return append(paths, path)
 }
 
 // IsSimple reports whether e only tests columns against non-NULL constants of
@@ -121,7 +120,7 @@ func (e Expr) testsConstants(allows func(Kind) bool) bool {
 		if column.Op != Column || !allows(column.Type.Kind) {
 			return false
 		}
-		return !slices.ContainsFunc(e.Args[1:], func(arg Expr) bool {
+		return e.IsSorted() || !slices.ContainsFunc(e.Args[1:], func(arg Expr) bool {
 			return arg.Op != Literal || arg.Value.Null || arg.Type != column.Type
 		})
 	}

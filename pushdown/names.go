@@ -21,25 +21,94 @@ func QuoteText(text string) string {
 // FoldName returns the form in which DuckDB compares a name. Only ASCII letters
 // have case there, so strings.ToLower would join names that DuckDB keeps apart.
 func FoldName(name string) string {
+	if !strings.ContainsFunc(name, func(letter rune) bool { return 'A' <= letter && letter <= 'Z' }) {
+		return name
+	}
 	folded := []byte(name)
 	for i, letter := range folded {
-		if 'A' <= letter && letter <= 'Z' {
-			folded[i] = letter - 'A' + 'a'
-		}
+		folded[i] = foldLetter(letter)
 	}
 	return string(folded)
 }
 
+func foldLetter(letter byte) byte {
+	if 'A' <= letter && letter <= 'Z' {
+		return letter - 'A' + 'a'
+	}
+	return letter
+}
+
 // SameName reports whether DuckDB takes two names for one.
-func SameName(a, b string) bool { return a == b || len(a) == len(b) && FoldName(a) == FoldName(b) }
+func SameName(a, b string) bool {
+	same := len(a) == len(b)
+	for i := 0; same && i < len(a); i++ {
+		same = foldLetter(a[i]) == foldLetter(b[i])
+	}
+	return same
+}
 
 // FindName returns the index of the field that a name means, or -1. It prefers an
-// exact spelling.
+// exact spelling. To look up many names, use [IndexNames].
 func FindName(fields []arrow.Field, name string) int {
 	if at := slices.IndexFunc(fields, func(f arrow.Field) bool { return f.Name == name }); at >= 0 {
 		return at
 	}
 	return slices.IndexFunc(fields, func(f arrow.Field) bool { return SameName(f.Name, name) })
+}
+
+// Names finds fields by name, in a time that does not grow with their number.
+type Names struct {
+	fields []arrow.Field
+	// The first field of each spelling. With few fields there are no maps, and all are tried.
+	exact, folded map[string]int
+}
+
+// IndexNames keeps fields, whose names must not change.
+func IndexNames(fields []arrow.Field) Names {
+	const few = 32
+	names := Names{fields: fields}
+	if len(fields) > few {
+		names.exact, names.folded = make(map[string]int, len(fields)), make(map[string]int, len(fields))
+		for i := len(fields) - 1; i >= 0; i-- {
+			names.exact[fields[i].Name], names.folded[FoldName(fields[i].Name)] = i, i
+		}
+	}
+	return names
+}
+
+// Find is [FindName].
+func (n Names) Find(name string) int {
+	if n.exact == nil {
+		return FindName(n.fields, name)
+	} else if at, ok := n.exact[name]; ok {
+		return at
+	} else if at, ok := n.folded[FoldName(name)]; ok {
+		return at
+	}
+	return -1
+}
+
+// Path is [Path.Find].
+func (n Names) Path(path Path) (arrow.Field, bool) {
+	if len(path) > 0 {
+		if at := n.Find(path[0]); at >= 0 {
+			return path.Find(n.fields[at : at+1])
+		}
+	}
+	return arrow.Field{}, false
+}
+
+// FindColumn is [FindName] in a schema, without the copy that its Fields makes.
+func FindColumn(schema *arrow.Schema, name string) int {
+	if exact := schema.FieldIndices(name); len(exact) > 0 {
+		return exact[0]
+	}
+	for i := range schema.NumFields() {
+		if SameName(schema.Field(i).Name, name) {
+			return i
+		}
+	}
+	return -1
 }
 
 // QuoteNames returns the fields' names as a list in SQL.

@@ -44,11 +44,11 @@ func (p printer) expr(e Expr) string {
 	case Cast, TryCast:
 		return fmt.Sprintf("%s(%s AS %s)", e.Op, p.expr(e.Args[0]), e.Type)
 	case Case:
-		text, args := "CASE", e.Args
+		parts, args := []string{"CASE"}, e.Args
 		for ; len(args) > 1; args = args[2:] {
-			text += " WHEN " + p.expr(args[0]) + " THEN " + p.expr(args[1])
+			parts = append(parts, "WHEN", p.expr(args[0]), "THEN", p.expr(args[1]))
 		}
-		return text + " ELSE " + p.expr(args[0]) + " END"
+		return strings.Join(append(parts, "ELSE", p.expr(args[0]), "END"), " ")
 	case Call:
 		name := e.Func
 		if p.typed && name != "coalesce" { // which is syntax, not a function
@@ -124,7 +124,10 @@ func (v Value) Text() string {
 	case Date, Time, TimeNS, TimestampS, TimestampMS, Timestamp, TimestampNS, TimestampTZ, TimestampTZNS:
 		return v.calendarText()
 	}
-	digits := v.Wide().BigInt().String()
+	digits := strconv.FormatInt(v.Int(), 10)
+	if v.High != v.Int()>>63 {
+		digits = v.Wide().BigInt().String()
+	}
 	scale := int(v.Type.Scale)
 	if scale == 0 {
 		return digits

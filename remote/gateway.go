@@ -26,7 +26,8 @@ func (gatewaySyntax) Output(sql string, _ pushdown.Type) (string, bool) { return
 
 func (gatewaySyntax) column(t *table, e pushdown.Expr) sqlgen.Term {
 	sql := t.dialect.reference(e.Path)
-	switch field, found := e.Path.Find(t.schema.Fields()); {
+	columns, _ := t.schema.FieldsByName(e.Path[0])
+	switch field, found := e.Path.Find(columns); {
 	case !found, isNested(e) && (t.isView || holdsInstants(field)):
 		return sqlgen.Term{}
 	case t.isView && pushdown.TypeOf(field).Kind == pushdown.Varchar: // which may be an ENUM, with an order of its own

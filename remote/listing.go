@@ -34,6 +34,8 @@ type listing struct {
 	dialect dialect
 	home    place
 	tables  []listed
+	// named has those of each schema by their names. Both are folded.
+	named map[string]map[string][]listed
 }
 
 func (s *source) list(ctx context.Context) (*listing, error) {
@@ -134,14 +136,12 @@ func (s *source) gatewayHome(ctx context.Context) (home place, err error) {
 func (l *listing) nameSchemas() {
 	var places []place
 	for _, entry := range l.tables {
-		if !slices.Contains(places, entry.place) {
-			places = append(places, entry.place)
-		}
+		places = append(places, entry.place)
 	}
 	slices.SortFunc(places, func(a, b place) int {
 		return cmp.Or(cmp.Compare(a.catalog, b.catalog), cmp.Compare(a.schema, b.schema))
 	})
-	if l.home.schema == "" && len(places) > 0 {
+	if places = slices.Compact(places); l.home.schema == "" && len(places) > 0 {
 		l.home = guessHome(places)
 	}
 	names, taken := map[place]string{l.home: defaultSchema}, map[string]bool{defaultSchema: true, "information_schema": true}
@@ -160,6 +160,7 @@ func (l *listing) nameSchemas() {
 	for i, entry := range l.tables {
 		l.tables[i].name.Schema = cmp.Or(names[entry.place], pushdown.QuoteName(entry.catalog)+"."+pushdown.QuoteName(entry.schema))
 	}
+	l.index()
 }
 
 // guessHome takes the first schema with a usual name, or else the first.
@@ -170,18 +171,26 @@ func guessHome(places []place) place {
 	return places[max(at, 0)]
 }
 
+func (l *listing) index() {
+	l.named = map[string]map[string][]listed{}
+	for _, entry := range l.tables {
+		schema, table := pushdown.FoldName(entry.name.Schema), pushdown.FoldName(entry.name.Table)
+		if l.named[schema] == nil {
+			l.named[schema] = map[string][]listed{}
+		}
+		l.named[schema][table] = append(l.named[schema][table], entry)
+	}
+}
+
 // find also knows the default schema by the upstream's names for it.
 func (l *listing) find(name pushdown.TableName) (listed, bool) {
-	isOurs := func(e listed) bool { return pushdown.SameName(e.name.Schema, name.Schema) }
-	if !slices.ContainsFunc(l.tables, isOurs) && (pushdown.SameName(name.Schema, l.home.schema) || pushdown.SameName(name.Schema, l.home.catalog)) {
-		name.Schema = defaultSchema
+	schema := l.named[pushdown.FoldName(name.Schema)]
+	if schema == nil && (pushdown.SameName(name.Schema, l.home.schema) || pushdown.SameName(name.Schema, l.home.catalog)) {
+		schema = l.named[defaultSchema]
 	}
-	at := slices.IndexFunc(l.tables, func(e listed) bool { return isOurs(e) && e.name.Table == name.Table })
-	if at < 0 {
-		at = slices.IndexFunc(l.tables, func(e listed) bool { return isOurs(e) && pushdown.SameName(e.name.Table, name.Table) })
-	}
-	if at < 0 {
+	matches := schema[pushdown.FoldName(name.Table)]
+	if matches == nil {
 		return listed{}, false
 	}
-	return l.tables[at], true
+	return matches[max(0, slices.IndexFunc(matches, func(e listed) bool { return e.name.Table == name.Table }))], true
 }

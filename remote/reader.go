@@ -3,7 +3,6 @@ package remote
 import (
 	"errors"
 	"io"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -34,9 +33,16 @@ type pick struct {
 
 func newReader(s scan, batches *stream, promised int64) *reader {
 	r, selected := &reader{scan: s, stream: batches, schema: s.Schema(), promised: promised}, s.selected()
+	places := make(map[string]int, len(selected))
+	for at, path := range selected {
+		places[path.Key()] = at
+	}
 	for _, path := range s.columns {
-		at := slices.IndexFunc(selected, func(p pushdown.Path) bool { return len(p) <= len(path) && slices.Equal(p, path[:len(p)]) })
-		field, _ := selected[at].Find(s.fields)
+		at, found := places[path.Key()]
+		for length := len(path) - 1; !found; length-- {
+			at, found = places[path[:length].Key()]
+		}
+		field, _ := s.fields.Path(selected[at])
 		r.picks = append(r.picks, pick{at, s.sent(selected[at]), field, path[len(selected[at]):]})
 	}
 	return r
@@ -47,7 +53,7 @@ func (s scan) sent(path pushdown.Path) arrow.Field {
 	if how, ok := s.table.recast[path[0]]; ok && !s.grouped {
 		return how.sent
 	}
-	field, _ := path.Find(s.fields)
+	field, _ := s.fields.Path(path)
 	return field
 }
 

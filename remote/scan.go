@@ -20,7 +20,7 @@ type scan struct {
 	table *table
 	query sqlgen.Select
 	// fields are the table's, or after an aggregate the groups'.
-	fields          []arrow.Field
+	fields          pushdown.Names
 	grouped, oneRow bool
 	filters         int // on those fields
 	columns         []pushdown.Path
@@ -41,8 +41,9 @@ func (t *table) Scan() pushdown.Scan {
 }
 
 func (s scan) over(schema *arrow.Schema) scan {
-	s.fields, s.columns, s.filters = schema.Fields(), nil, 0
-	for _, field := range s.fields {
+	fields := schema.Fields()
+	s.fields, s.columns, s.filters = pushdown.IndexNames(fields), nil, 0
+	for _, field := range fields {
 		s.columns = append(s.columns, pushdown.Path{field.Name})
 	}
 	return s
@@ -51,7 +52,7 @@ func (s scan) over(schema *arrow.Schema) scan {
 func (s scan) Schema() *arrow.Schema {
 	fields := make([]arrow.Field, len(s.columns))
 	for i, path := range s.columns {
-		fields[i], _ = path.Find(s.fields)
+		fields[i], _ = s.fields.Path(path)
 		fields[i].Name = path.String()
 	}
 	return arrow.NewSchema(fields, nil)
@@ -84,7 +85,7 @@ func (s scan) WithFilters(filters []pushdown.Expr) (pushdown.Scan, []pushdown.Fi
 func (s *scan) noteZone(exprs ...pushdown.Expr) {
 	for _, e := range exprs {
 		s.zone = cmp.Or(s.zone, e.Zone)
-		s.noteZone(e.Args...)
+		s.noteZone(e.Operands()...)
 	}
 }
 

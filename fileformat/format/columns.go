@@ -1,8 +1,6 @@
 package format
 
 import (
-	"slices"
-
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -14,14 +12,18 @@ import (
 // Project serves a request's constants and nested fields for a format that decodes
 // only whole columns. It calls open with the names of those that it needs.
 func Project(columns []Column, allocator memory.Allocator, open func(names []string) (pushdown.Reader, error)) (pushdown.Reader, error) {
-	p := &projection{allocator: allocator, columns: columns, constants: make([]Repeater, len(columns))}
+	p := &projection{allocator: allocator, columns: columns, constants: make([]Repeater, len(columns)), decoded: map[string]int{}}
+	var names []string
 	fields := make([]arrow.Field, len(columns))
 	for i, column := range columns {
-		if fields[i] = column.Field; column.Constant == nil && !slices.Contains(p.decoded, column.Path[0]) {
-			p.decoded = append(p.decoded, column.Path[0])
+		if fields[i] = column.Field; column.Constant != nil {
+			continue
+		}
+		if _, known := p.decoded[column.Path[0]]; !known {
+			p.decoded[column.Path[0]], names = len(names), append(names, column.Path[0])
 		}
 	}
-	whole, err := open(p.decoded)
+	whole, err := open(names)
 	if err != nil {
 		return nil, err
 	}
@@ -31,7 +33,7 @@ func Project(columns []Column, allocator memory.Allocator, open func(names []str
 
 type projection struct {
 	whole     pushdown.Reader
-	decoded   []string // the columns of whole's batches
+	decoded   map[string]int // the columns of whole's batches
 	allocator memory.Allocator
 	columns   []Column
 	schema    *arrow.Schema
@@ -52,7 +54,7 @@ func (p *projection) Next() (arrow.RecordBatch, error) {
 			defer columns[i].Release()
 			continue
 		}
-		columns[i] = batch.Column(slices.Index(p.decoded, column.Path[0]))
+		columns[i] = batch.Column(p.decoded[column.Path[0]])
 		for _, name := range column.Path[1:] {
 			columns[i] = fields.Array(fields.Member(columns[i].Data(), name))
 		}

@@ -21,9 +21,9 @@ type FileFields struct {
 // that has no common type is [pushdown.Unreadable], for a reason that names two files.
 func Merge(files []FileFields) (merged []arrow.Field) {
 	for i, file := range files {
-		known := merged
+		known := pushdown.IndexNames(merged)
 		for _, field := range file.Fields {
-			at := pushdown.FindName(known, field.Name)
+			at := known.Find(field.Name)
 			if at < 0 {
 				merged = append(merged, field)
 			} else if pushdown.WhyUnreadable(merged[at]) == nil {
@@ -57,12 +57,13 @@ func mergeColumn(column, next arrow.Field, earlier []FileFields, file string) ar
 // swappedTwins finds columns such as a and A, which are read as a and A_1, where a file has
 // them as A and a_1. Matching those without regard to case would exchange their values.
 func swappedTwins(merged, fields []arrow.Field) (swapped []int) {
+	inMerged, inFile := pushdown.IndexNames(merged), pushdown.IndexNames(fields)
 	for _, field := range fields {
 		name, suffixed := strings.CutSuffix(field.Name, "_1")
 		if !suffixed {
 			continue
 		}
-		first, second, own := pushdown.FindName(merged, name), pushdown.FindName(merged, field.Name), pushdown.FindName(fields, name)
+		first, second, own := inMerged.Find(name), inMerged.Find(field.Name), inFile.Find(name)
 		if own >= 0 && fields[own].Name != name && merged[first].Name == name && merged[second].Name == fields[own].Name+"_1" {
 			swapped = append(swapped, first, second)
 		}

@@ -20,6 +20,9 @@ type source struct {
 	// survivors to batch if it is wanted there too.
 	window           column
 	filtered, wanted bool
+
+	bounds   pushdown.Bounds
+	boundsOf *groupReader
 }
 
 // shape builds one of the table's arrays from the file's node for it.

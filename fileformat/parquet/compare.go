@@ -24,20 +24,13 @@ var outcomes = map[pushdown.Op][3]byte{
 	pushdown.Greater: {0, 0, 1}, pushdown.GreaterEqual: {0, 1, 1},
 }
 
-// comparison identifies a test of the reader's filter.
-type comparison struct {
-	op    pushdown.Op
-	args  *pushdown.Expr
-	count int
-}
-
-// compileTest takes a simple filter on one column.
-func (r *reader) compileTest(e pushdown.Expr) test {
+// compileTest takes a simple filter on one column, with its lists sorted.
+func compileTest(e pushdown.Expr) test {
 	switch e.Op {
 	case pushdown.And, pushdown.Or:
 		tests := make([]test, len(e.Args))
 		for i, arg := range e.Args {
-			tests[i] = r.compileTest(arg)
+			tests[i] = compileTest(arg)
 		}
 		return func(mask []byte, values *vector.Vector) {
 			combine(mask, e.Op == pushdown.Or, len(tests), func(i int, mask []byte) { tests[i](mask, values) })
@@ -52,12 +45,7 @@ func (r *reader) compileTest(e pushdown.Expr) test {
 			}
 		}
 	}
-	// A long list is worth keeping for the next row group.
-	key := comparison{e.Op, &e.Args[0], len(e.Args)}
-	if r.comparisons[key] == nil {
-		r.comparisons[key] = compileComparison(e)
-	}
-	return r.comparisons[key]
+	return pushdown.Prepared(e, compileComparison)
 }
 
 func compileComparison(e pushdown.Expr) test {

@@ -2,7 +2,6 @@ package parquet
 
 import (
 	"bytes"
-	"slices"
 
 	"flightgate/fileformat/parquet/internal/vector"
 	"flightgate/pushdown"
@@ -33,16 +32,15 @@ func (r *reader) sourceAt(path pushdown.Path) *source {
 func (r *reader) sourceOf(test pushdown.Expr) *source { return r.sourceAt(test.Args[0].Path) }
 
 // simplify drops the parts of e that bounds decide, and merges nested ANDs and
-// ORs. An AND with no arguments is true, and such an OR is false. The lists in e
-// must be sorted.
+// ORs. An AND with no arguments is true, and such an OR is false.
 func simplify(e pushdown.Expr, bounds func(pushdown.Path) pushdown.Bounds) pushdown.Expr {
 	if e.Op != pushdown.And && e.Op != pushdown.Or {
 		known := bounds(e.Args[0].Path)
 		within := func(pushdown.Path) pushdown.Bounds { return known }
-		switch short := shortenList(e, known); {
-		case !short.MayMatch(within):
+		switch {
+		case !e.MayMatch(within):
 			return pushdown.Predicate(pushdown.Or)
-		case short.MustMatch(within):
+		case e.MustMatch(within):
 			return pushdown.Predicate(pushdown.And)
 		}
 		return e
@@ -79,11 +77,11 @@ type filter struct {
 }
 
 func (r *reader) compile(e pushdown.Expr) *filter {
-	if columns := columnsOf(e); len(columns) == 1 {
+	if columns := e.Columns(); len(columns) == 1 {
 		s := r.sourceAt(columns[0])
 		s.filtered = true
 		ifNull := simplify(e, func(pushdown.Path) pushdown.Bounds { return pushdown.Bounds{AllNull: true} })
-		return &filter{source: s, test: r.compileTest(e), ifNull: vector.Bit(!isFalse(ifNull))}
+		return &filter{source: s, test: compileTest(e), ifNull: vector.Bit(!isFalse(ifNull))}
 	}
 	f := &filter{isOr: e.Op == pushdown.Or}
 	for _, part := range groupByColumn(e) {
@@ -95,15 +93,20 @@ func (r *reader) compile(e pushdown.Expr) *filter {
 // groupByColumn joins the arguments of e that test the same single column, so
 // that a range costs one pass.
 func groupByColumn(e pushdown.Expr) (parts []pushdown.Expr) {
+	places := map[string]int{}
 	for _, arg := range e.Args {
-		columns := columnsOf(arg)
-		same := slices.IndexFunc(parts, func(part pushdown.Expr) bool {
-			return len(columns) == 1 && slices.EqualFunc(columnsOf(part), columns, slices.Equal)
-		})
-		if same < 0 {
+		columns := arg.Columns()
+		if len(columns) != 1 {
 			parts = append(parts, arg)
+		} else if same, ok := places[columns[0].Key()]; ok {
+			parts[same].Args = append(parts[same].Args, arg)
 		} else {
-			parts[same] = pushdown.Predicate(e.Op, parts[same], arg)
+			places[columns[0].Key()], parts = len(parts), append(parts, pushdown.Predicate(e.Op, arg))
+		}
+	}
+	for _, at := range places {
+		if len(parts[at].Args) == 1 {
+			parts[at] = parts[at].Args[0]
 		}
 	}
 	return parts

@@ -86,7 +86,7 @@ func (g *groupReader) usedSources() []*source {
 }
 
 func (g *groupReader) testedSources() (tested []*source) {
-	for _, path := range columnsOf(g.condition) {
+	for _, path := range g.condition.Columns() {
 		tested = append(tested, g.reader.sourceAt(path))
 	}
 	return tested
@@ -97,7 +97,10 @@ func (g *groupReader) bounds(path pushdown.Path) pushdown.Bounds {
 	if s == nil {
 		return pushdown.Bounds{AllNull: true}
 	}
-	return s.Bounds(&g.chunks[s.From.Index].Meta.Statistics, g.rows)
+	if s.boundsOf != g { // a long OR asks once for each term
+		s.boundsOf, s.bounds = g, s.Bounds(&g.chunks[s.From.Index].Meta.Statistics, g.rows)
+	}
+	return s.bounds
 }
 
 func (g *groupReader) openCursors(sources []*source) {

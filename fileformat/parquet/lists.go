@@ -3,71 +3,9 @@ package parquet
 import (
 	"math/bits"
 	"math/rand/v2"
-	"slices"
 
 	"flightgate/fileformat/parquet/internal/vector"
-	"flightgate/pushdown"
 )
-
-// A join hands a scan thousands of keys as an IN list. They are sorted once, so
-// that judging a row group or a page is a binary search.
-
-func compareConstants(a, b pushdown.Expr) int { return a.Value.Compare(b.Value) }
-
-// sortLists returns e with its lists in order, and leaves e as it is.
-func sortLists(e pushdown.Expr) pushdown.Expr {
-	if e.Op == pushdown.And || e.Op == pushdown.Or {
-		e.Args = slices.Clone(e.Args)
-		for i, arg := range e.Args {
-			e.Args[i] = sortLists(arg)
-		}
-		return e
-	}
-	// Positions are sorted, as an Expr is slow to move.
-	constants, order := e.Args[1:], make([]int32, len(e.Args)-1)
-	for i := range order {
-		order[i] = int32(i)
-	}
-	compare := func(a, b int32) int { return constants[a].Value.Compare(constants[b].Value) }
-	if !slices.IsSortedFunc(order, compare) {
-		slices.SortFunc(order, compare)
-		e.Args = append(make([]pushdown.Expr, 0, len(e.Args)), e.Args[0])
-		for _, i := range order {
-			e.Args = append(e.Args, constants[i])
-		}
-	}
-	return e
-}
-
-// columnsOf is e.Columns without the walk over each list.
-func columnsOf(e pushdown.Expr) (paths []pushdown.Path) {
-	if e.Op != pushdown.And && e.Op != pushdown.Or {
-		return []pushdown.Path{e.Args[0].Path}
-	}
-	for _, arg := range e.Args {
-		for _, path := range columnsOf(arg) {
-			if !slices.ContainsFunc(paths, func(known pushdown.Path) bool { return slices.Equal(known, path) }) {
-				paths = append(paths, path)
-			}
-		}
-	}
-	return paths
-}
-
-// shortenList keeps the constants that decide a test for the given bounds: the
-// first that is not below them, and the last, which is NaN if any is.
-func shortenList(e pushdown.Expr, known pushdown.Bounds) pushdown.Expr {
-	constants := e.Args[1:]
-	last := len(constants) - 1
-	if last < 2 {
-		return e
-	}
-	first := 0
-	if known.Min != nil {
-		first, _ = slices.BinarySearchFunc(constants[:last], pushdown.LiteralExpr(*known.Min), compareConstants)
-	}
-	return pushdown.Predicate(e.Op, e.Args[0], constants[first], constants[last])
-}
 
 // keySet is a bitmap from the least key on. If the keys are too far apart for
 // that, the bitmap is of their hashes and rules out most lookups in a map.

@@ -28,7 +28,7 @@ func TestKeySets(t *testing.T) {
 	})
 }
 
-func TestShortListsJudgeBoundsAsWholeOnesDo(t *testing.T) {
+func TestSortedListsJudgeBoundsAsOthersDo(t *testing.T) {
 	number := rapid.Map(rapid.IntRange(0, 12), func(n int) pushdown.Value { return pushdown.FloatValue(double, float64(n)) })
 	constant := rapid.OneOf(number, number, number, rapid.Just(pushdown.FloatValue(double, math.NaN())))
 	rapid.Check(t, func(t *rapid.T) {
@@ -37,8 +37,8 @@ func TestShortListsJudgeBoundsAsWholeOnesDo(t *testing.T) {
 		ends := slices.SortedFunc(slices.Values(rapid.SliceOfN(number, 2, 2).Draw(t, "ends")), pushdown.Value.Compare)
 		known := pushdown.Bounds{Min: &ends[0], Max: &ends[1], NoNulls: true, NoNaN: rapid.Bool().Draw(t, "no NaN")}
 		within := func(pushdown.Path) pushdown.Bounds { return known }
-		if short := shortenList(sortLists(whole), known); short.MayMatch(within) != whole.MayMatch(within) || short.MustMatch(within) != whole.MustMatch(within) {
-			t.Fatalf("%s and %s disagree", short, whole)
+		if sorted := whole.Sorted(); !sorted.IsSorted() || sorted.MayMatch(within) != whole.MayMatch(within) || sorted.MustMatch(within) != whole.MustMatch(within) {
+			t.Fatalf("%s and %s disagree", sorted, whole)
 		}
 	})
 }

@@ -91,7 +91,7 @@ func (g *groupReader) readPageBounds(c *meta.Conversion) []pageBounds {
 func (g *groupReader) candidateRanges(filter pushdown.Expr) (ranges []rowRange) {
 	indexes := map[*source][]pageBounds{}
 	breaks := []int64{0, g.rows}
-	for _, path := range columnsOf(filter) {
+	for _, path := range filter.Columns() {
 		s := g.reader.sourceAt(path)
 		indexes[s] = g.readPageBounds(s.Conversion)
 		for _, page := range indexes[s] {

@@ -24,7 +24,6 @@ type reader struct {
 	options pushdown.ReadOptions
 
 	filter        pushdown.Expr
-	comparisons   map[comparison]test
 	sources       []*source
 	filterSources map[*meta.Leaf]*source
 	outputs       []*output
@@ -72,7 +71,7 @@ func (r *reader) prepare(columns []format.Column) {
 	if !r.filter.IsSimple() {
 		fault.Fail(pushdown.Internal, "the Parquet reader was given a filter that it cannot evaluate")
 	}
-	r.filter, r.comparisons = sortLists(r.filter), map[comparison]test{}
+	r.filter = r.filter.Sorted()
 	r.planFilter(r.filter)
 	for _, column := range columns {
 		r.outputs = append(r.outputs, r.planOutput(column))

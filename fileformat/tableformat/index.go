@@ -99,7 +99,7 @@ func boundsOfBlock(block []Partition) []pushdown.Bounds {
 }
 
 // Match yields the files that may hold a row which satisfies all of some simple
-// filters, by partition. Lists of more than 16 values must be in order.
+// filters, by partition. A long list should be [pushdown.Expr.Sorted].
 func (x *Index) Match(filters []pushdown.Expr) iter.Seq[File] {
 	return func(yield func(File) bool) {
 		for b, block := range x.blocks {

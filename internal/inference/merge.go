@@ -18,9 +18,9 @@ type Clash struct {
 // MergeFields unites two lists by name, ignoring case. The left one sets the
 // order and the spelling.
 func MergeFields(left, right []arrow.Field) ([]arrow.Field, *Clash) {
-	merged := slices.Clone(left)
+	merged, names := slices.Clone(left), pushdown.IndexNames(left)
 	for _, field := range right {
-		at := pushdown.FindName(left, field.Name)
+		at := names.Find(field.Name)
 		if at < 0 {
 			merged = append(merged, field)
 			continue

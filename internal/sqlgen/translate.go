@@ -165,17 +165,17 @@ func distinctness(op pushdown.Op, args []Term) string {
 }
 
 func choice(t pushdown.Type, args []Term) string {
-	sql := "(CASE"
+	parts := []string{"(CASE"}
 	for ; len(args) > 1; args = args[2:] {
 		if args[0].Type.Kind != pushdown.Boolean || args[1].Type != t {
 			return ""
 		}
-		sql += " WHEN " + args[0].SQL + " THEN " + args[1].SQL
+		parts = append(parts, "WHEN", args[0].SQL, "THEN", args[1].SQL)
 	}
 	if args[0].Type != t {
 		return ""
 	}
-	return sql + " ELSE " + args[0].SQL + " END)"
+	return strings.Join(append(parts, "ELSE", args[0].SQL, "END)"), " ")
 }
 
 func plainForm(t Term) string   { return t.SQL }

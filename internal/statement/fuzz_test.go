@@ -24,7 +24,8 @@ func FuzzParse(f *testing.F) {
 			t.Errorf("split into %q and %q", statements, rest)
 		}
 		Redact(sql)
-		Constants(sql)
+		OutlineOf(sql, 2)
+		WithoutRepeats(sql, 2)
 		IsDeeper(sql, 3)
 		HasEscape(sql)
 	})

@@ -2,7 +2,6 @@ package write
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -126,9 +125,13 @@ func (l *loader) destinations(incoming []arrow.Field) (fields []arrow.Field, err
 	case names == nil:
 		fields = slices.DeleteFunc(slices.Clone(l.existing), l.isFixed)
 	}
+	existing := pushdown.IndexNames(l.existing)
 	for _, name := range names {
-		field, missing := l.column(l.existing, name)
-		fields, err = append(fields, field), errors.Join(err, missing)
+		if at := existing.Find(name); at >= 0 {
+			fields = append(fields, l.existing[at])
+		} else if err == nil {
+			_, err = l.column(l.existing, name)
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -136,10 +139,16 @@ func (l *loader) destinations(incoming []arrow.Field) (fields []arrow.Field, err
 	if len(fields) != len(incoming) {
 		return nil, l.invalid("%d columns are given for the %d columns %s", len(incoming), len(fields), pushdown.QuoteNames(fields))
 	}
-	for i, field := range fields {
-		if pushdown.FindName(fields, field.Name) != i || l.existing == nil && pushdown.FindName(fields[:i], field.Name) >= 0 || l.isFixed(field) {
+	given := map[string]bool{}
+	for _, field := range fields {
+		name := field.Name
+		if l.existing == nil { // a table that exists may have names that differ only in case
+			name = pushdown.FoldName(name)
+		}
+		if given[name] || l.isFixed(field) {
 			return nil, l.invalid("column %q is given twice", field.Name)
 		}
+		given[name] = true
 	}
 	return fields, nil
 }
@@ -286,8 +295,12 @@ func (l *loader) match(write *pushdown.Write, destinations []arrow.Field) error 
 		}
 	}
 	var fields []arrow.Field
+	given := pushdown.IndexNames(destinations)
 	for _, field := range l.existing {
-		from := slices.IndexFunc(destinations, func(f arrow.Field) bool { return f.Name == field.Name })
+		from := given.Find(field.Name)
+		if from >= 0 && destinations[from].Name != field.Name {
+			from = -1
+		}
 		if from >= 0 || l.isFixed(field) {
 			if from >= 0 {
 				field = destinations[from]

@@ -32,9 +32,9 @@ func (*conn) Schemas(context.Context) ([]string, error) { return []string{schema
 
 func (c *conn) Describe(ctx context.Context, name pushdown.TableName) (table *dialect.Table, err error) {
 	err = c.transaction(ctx, func() error {
-		kind, err := c.text("SELECT type FROM sqlite_schema WHERE type IN ('table', 'view') AND name = " + quoteText(name.Table))
-		if kind != "" && name.Schema == schemaName {
-			if table, err = c.describe(name, kind == "view"); err != nil {
+		about, exists, err := c.relation(name.Table)
+		if err == nil && exists && name.Schema == schemaName {
+			if table, err = c.describe(name, about); err != nil {
 				return fmt.Errorf("table %s: %w", name.Table, err)
 			}
 		}
@@ -47,30 +47,30 @@ func columnsSQL(table string) string {
 	return `SELECT name, type, "notnull", pk, hidden FROM pragma_table_xinfo(` + quoteText(table) + `) WHERE hidden <> 1`
 }
 
-func (c *conn) describe(name pushdown.TableName, isView bool) (*dialect.Table, error) {
-	quoted := quoteText(name.Table)
+func (c *conn) describe(name pushdown.TableName, about relation) (*dialect.Table, error) {
+	quoted, isView, isTable := quoteText(name.Table), about.kind == "view", about.kind == "table"
 	var results [3][][]string
 	for i, sql := range []string{
 		columnsSQL(name.Table),
 		`SELECT x.name, upper(x.coll), l."unique" AND (SELECT count(*) FROM pragma_index_info(l.name)) = 1, l.origin
 		FROM pragma_index_list(` + quoted + `) l, pragma_index_xinfo(l.name) x WHERE x.seqno = 0 AND NOT l.partial`,
-		`SELECT type, wr, strict, encoding FROM pragma_table_list(` + quoted + `), pragma_encoding`,
+		`PRAGMA encoding`,
 	} {
 		var err error
 		if results[i], err = c.texts(sql); err != nil {
 			return nil, err
 		}
 	}
-	columns, indexes, about := results[0], results[1], results[2][0]
-	hasRowID := about[0] == "table" && about[1] == "0"
+	columns, indexes, encoding := results[0], results[1], results[2][0][0]
+	hasRowID := isTable && !about.withoutRowID
 	// A primary key without an index of its own is the rowid.
 	keyIsRowID := hasRowID && !slices.ContainsFunc(indexes, func(index []string) bool { return index[3] == "pk" })
 	table := &dialect.Table{Name: name, From: quoteName(name.Table), Data: columns, IsView: isView}
 	for _, row := range columns {
 		// A virtual table enforces nothing that it declares, and STRICT may leave
 		// generated columns unchecked.
-		d := declaration{name: row[0], declared: row[1], notNull: row[2] == "1" && about[0] == "table",
-			stored: about[0] == "table", strict: about[2] == "1" && row[4] == "0", wideText: about[3] != "UTF-8"}
+		d := declaration{name: row[0], declared: row[1], notNull: row[2] == "1" && isTable,
+			stored: isTable, strict: about.isStrict && row[4] == "0", wideText: encoding != "UTF-8"}
 		if d.rowID = keyIsRowID && row[3] == "1"; d.rowID {
 			d.collation, d.unique = "BINARY", true
 		}

@@ -21,9 +21,10 @@ type conn struct {
 	file os.FileInfo
 	// version names the data that the current transaction sees, and checked
 	// holds the checks that this data has passed.
-	version string
-	checked map[string]bool
-	begun   bool
+	version   string
+	checked   map[string]bool
+	begun     bool
+	relations map[string]relation // by name
 }
 
 func connect(path string) (dialect.Conn, error) {

@@ -33,13 +33,14 @@ func (t *transaction) BatchTable(stream string) (dialect.BatchTable, error) {
 }
 
 func (t *transaction) Lock() ([]dialect.Column, error) {
-	if kind, err := t.conn.text("SELECT type FROM sqlite_schema WHERE type = 'table' AND name = " + quoteText(t.Name.Table)); kind == "" {
+	about, exists, err := t.conn.relation(t.Name.Table)
+	if err != nil || !exists || about.kind == "view" {
 		return nil, cmp.Or(err, pushdown.Errorf(pushdown.NotFound, "it no longer exists"))
 	}
 	if err := t.checkOwner(); err != nil {
 		return nil, err
 	}
-	table, err := t.conn.describe(t.Name, false)
+	table, err := t.conn.describe(t.Name, about)
 	if err != nil {
 		return nil, err
 	}

@@ -11,7 +11,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from . import growth_files, growth_statements
+from . import growth_catalog, growth_files, growth_statements
 from .changes import CHANGING, measure_changes
 from .contestants import BASELINE, GATEWAY
 from .growth import PREFIX, Case, Growth, growth_table, measure_growth
@@ -40,6 +40,7 @@ WORKLOADS = (
 CASES = [
     *growth_statements.CASES,
     *growth_files.CASES,
+    *growth_catalog.CASES,
 ]
 CONTESTANTS = tuple(dict.fromkeys(name for w in WORKLOADS for name in w.contestants))
 

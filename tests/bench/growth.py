@@ -30,6 +30,7 @@ class Trial:
         self.size, self.runs = size, runs
         self.stack = stack  # closed when the case returns
         self.scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        self._server = ExitStack()
         self._binary, self._data = binary, data
         self._cpu_seconds: list[float] = []
         self._peak_bytes = 0
@@ -40,13 +41,15 @@ class Trial:
         return dataset.folder(self._data)
 
     def serve(self, *args: str | Path) -> Connection:
-        """Start `flightgate serve`, which is the server that is measured from now on."""
+        """Start `flightgate serve`, in place of any server that the case started before."""
+        self._server.close()
+        self._server = self.stack.enter_context(ExitStack())
         state, log = self.scratch / "state", self.scratch / "server.log"
-        self.gateway = self.stack.enter_context(
+        self.gateway = self._server.enter_context(
             running("serve", *args, state=state, log=log, binary=self._binary)
         )
-        self._usage = self.stack.enter_context(sampled(self.gateway.process.pid))
-        return self.stack.enter_context(closing(self.gateway.connect()))
+        self._usage = self._server.enter_context(sampled(self.gateway.process.pid))
+        return self._server.enter_context(closing(self.gateway.connect()))
 
     @contextmanager
     def measured(self) -> Iterator[None]:

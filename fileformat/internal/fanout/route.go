@@ -52,7 +52,7 @@ type router struct {
 func newRouter(options Options) (r *router, err error) {
 	r = &router{byName: map[string]*partition{}}
 	for _, name := range options.PartitionBy {
-		source := pushdown.FindName(options.Schema.Fields(), name)
+		source := pushdown.FindColumn(options.Schema, name)
 		if source < 0 {
 			return nil, pushdown.Errorf(pushdown.InvalidArgument, "the rows have no partition column %q", name)
 		}

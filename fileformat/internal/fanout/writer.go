@@ -81,7 +81,7 @@ func (w *Writer) Encoding() format.Encoding { return w.encoding }
 // matchColumns returns the files' columns, in the types that the batches have.
 func matchColumns(options Options) (fields []arrow.Field, sources []int, err error) {
 	for _, field := range options.Target.Fields {
-		source := pushdown.FindName(options.Schema.Fields(), field.Name)
+		source := pushdown.FindColumn(options.Schema, field.Name)
 		if source >= 0 {
 			given := options.Schema.Field(source)
 			if !pushdown.SameType(options.Encoder.Stored(given), options.Encoder.Stored(field)) {

@@ -1,58 +1,17 @@
 package predicate
 
 import (
-	"slices"
-	"sort"
-
 	"flightgate/pushdown"
 )
 
-// longList is the length from which an IN list is kept sorted, and searched.
-const longList = 16
-
 // Bounds says what is known of each column.
 type Bounds = func(pushdown.Path) pushdown.Bounds
-
-// IsLongList picks the filters that are searched instead of evaluated.
-func IsLongList(e pushdown.Expr) bool {
-	return e.Op == pushdown.In && len(e.Args) > longList && !e.Args[0].Type.Kind.IsFloat() // NaN lies outside bounds
-}
-
-// SortLists readies a simple filter, in place, for Trim.
-func SortLists(e pushdown.Expr) {
-	if e.Op == pushdown.And || e.Op == pushdown.Or {
-		for _, arg := range e.Args {
-			SortLists(arg)
-		}
-	} else if IsLongList(e) {
-		slices.SortFunc(e.Args[1:], func(a, b pushdown.Expr) int { return a.Value.Compare(b.Value) })
-	}
-}
-
-// Trim leaves out of a long IN list the values beyond the bounds, so that a
-// join's keys cost each partition and row group only its own share.
-func Trim(e pushdown.Expr, bounds Bounds) (_ pushdown.Expr, possible bool) {
-	if !IsLongList(e) {
-		return e, true
-	}
-	known, list := bounds(e.Args[0].Path), e.Args[1:]
-	if known.Min != nil {
-		list = list[sort.Search(len(list), func(i int) bool { return list[i].Value.Compare(*known.Min) >= 0 }):]
-	}
-	if known.Max != nil {
-		list = list[:sort.Search(len(list), func(i int) bool { return list[i].Value.Compare(*known.Max) > 0 })]
-	}
-	if len(list) < len(e.Args)/2 { // a smaller gain does not repay the copy
-		e.Args = slices.Concat(e.Args[:1], list)
-	}
-	return e, len(list) > 0 && !known.AllNull
-}
 
 // MayMatch reports false only if no row within the bounds satisfies all of the
 // simple filters.
 func MayMatch(filters []pushdown.Expr, bounds Bounds) bool {
 	for _, filter := range filters {
-		if filter, possible := Trim(filter, bounds); !possible || !IsLongList(filter) && !filter.MayMatch(bounds) {
+		if !filter.MayMatch(bounds) {
 			return false
 		}
 	}
@@ -79,19 +38,13 @@ func foldOne(e pushdown.Expr, bounds Bounds) (residual []pushdown.Expr, possible
 	case pushdown.Or:
 		return foldOr(e.Args, bounds)
 	}
-	e, possible = Trim(e, bounds)
 	switch {
-	case possible && IsLongList(e) && !isSingle(bounds(e.Args[0].Path)):
-	case !possible || !e.MayMatch(bounds):
+	case !e.MayMatch(bounds):
 		return nil, false
 	case e.MustMatch(bounds):
 		return nil, true
 	}
 	return []pushdown.Expr{e}, true
-}
-
-func isSingle(b pushdown.Bounds) bool {
-	return b.Min != nil && b.Max != nil && b.Min.Compare(*b.Max) == 0
 }
 
 func foldOr(terms []pushdown.Expr, bounds Bounds) (residual []pushdown.Expr, possible bool) {
@@ -115,7 +68,7 @@ func foldOr(terms []pushdown.Expr, bounds Bounds) (residual []pushdown.Expr, pos
 // Reads reports whether any column of the expressions passes a test.
 func Reads(test func(pushdown.Path) bool, expressions ...pushdown.Expr) bool {
 	for i := range expressions {
-		if e := &expressions[i]; e.Op == pushdown.Column && test(e.Path) || Reads(test, e.Args...) {
+		if e := &expressions[i]; e.Op == pushdown.Column && test(e.Path) || Reads(test, e.Operands()...) {
 			return true
 		}
 	}

@@ -30,7 +30,7 @@ func (c bucketChoice) keeps(file string) bool {
 // bucketColumns returns nil unless the table's options name stored columns.
 func (t Table) bucketColumns() (columns []pushdown.Expr) {
 	for _, name := range t.Options.BucketBy {
-		at := pushdown.FindName(t.Schema().Fields(), name)
+		at := pushdown.FindColumn(t.Schema(), name)
 		// A file without a footer does not say which types were hashed.
 		if at < 0 || !t.HasFooters() || t.isKey(pushdown.Path{t.Schema().Field(at).Name}) || t.Options.Retypes(t.Schema().Field(at)) {
 			return nil
@@ -141,7 +141,7 @@ func (t Table) writtenTypes(column pushdown.Expr) (types []pushdown.Type, known 
 		}
 	}
 	for _, file := range t.Shapes() {
-		at := pushdown.FindName(file.Schema.Fields(), column.Path[0])
+		at := pushdown.FindColumn(file.Schema, column.Path[0])
 		if at < 0 {
 			return nil, false
 		}

@@ -79,25 +79,6 @@ func (f fileScan) boundsIn(group int) predicate.Bounds {
 	}
 }
 
-// boundsAcross encloses the values of several row groups.
-func (f fileScan) boundsAcross(groups []int) predicate.Bounds {
-	return func(column pushdown.Path) (all pushdown.Bounds) {
-		for i, group := range groups {
-			own := f.boundsIn(group)(column)
-			if own.Min == nil || own.Max == nil {
-				return pushdown.Bounds{}
-			}
-			if i == 0 || own.Min.Compare(*all.Min) < 0 {
-				all.Min = own.Min
-			}
-			if i == 0 || own.Max.Compare(*all.Max) > 0 {
-				all.Max = own.Max
-			}
-		}
-		return all
-	}
-}
-
 // typeIn finds a column among simple filters.
 func typeIn(filters []pushdown.Expr, column pushdown.Path) (pushdown.Type, bool) {
 	for i := range filters {

@@ -75,13 +75,14 @@ func (s *Scan) firstChanged(grown []arrow.Field) *arrow.Field {
 		return nil
 	}
 	known, used := s.table.Table.Schema().Fields(), s.used()
+	inKnown, inGrown := pushdown.IndexNames(known), pushdown.IndexNames(grown)
 	for _, path := range used {
-		at := pushdown.FindName(known, path[0])
+		at := inKnown.Find(path[0])
 		if at < 0 {
 			continue
 		}
-		before, _ := path.Find(known)
-		if after, ok := path.Find(grown); ok && !table.IsAlike(before, after) || pushdown.WhyUnreadable(grown[at]) != nil {
+		before, _ := inKnown.Path(path)
+		if after, ok := inGrown.Path(path); ok && !table.IsAlike(before, after) || pushdown.WhyUnreadable(grown[at]) != nil {
 			return &grown[at]
 		}
 	}

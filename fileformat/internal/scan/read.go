@@ -13,7 +13,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"flightgate/fileformat/format"
-	"flightgate/fileformat/internal/predicate"
 	"flightgate/partitioning"
 	"flightgate/pushdown"
 )
@@ -154,15 +153,7 @@ func (r *splitReader) choose(f fileScan, next part) (groups []int, filters []pus
 	if slices.ContainsFunc(groups, func(group int) bool { return group < 0 || group >= len(f.units.Units()) }) {
 		return groups, nil // for the file's reader to refuse
 	}
-	groups = slices.DeleteFunc(groups, func(group int) bool { return !f.wants(group) })
-	if len(groups) == 0 || !slices.ContainsFunc(f.residual, predicate.IsLongList) {
-		return groups, f.residual
-	}
-	filters = slices.Clone(f.residual)
-	for i := range filters {
-		filters[i], _ = predicate.Trim(filters[i], f.boundsAcross(groups))
-	}
-	return groups, filters
+	return slices.DeleteFunc(groups, func(group int) bool { return !f.wants(group) }), f.residual
 }
 
 // count notes that a file, or its footer, served the query. Spelling its partition

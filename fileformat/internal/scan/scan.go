@@ -87,12 +87,11 @@ func (s *Scan) WithFilters(filters []pushdown.Expr) (pushdown.Scan, []pushdown.F
 		if !ok || predicate.Reads(s.table.isPositional, filter) {
 			continue
 		}
-		filter = matchAsText(filter)
+		filter, _ = filter.Rewritten(matchAsText)
 		constant, stored := predicate.Reads(s.table.isConstant, filter), predicate.Reads(s.table.isStored, filter)
 		switch simple, fit := filter.IsSimple(), s.table.Layout.Fit(filter); {
 		case simple && (constant || fit != pushdown.Declined):
-			predicate.SortLists(filter)
-			next.filters, fits[i] = append(next.filters, filter), pushdown.Exact
+			next.filters, fits[i] = append(next.filters, filter.Sorted()), pushdown.Exact
 			if stored && fit != pushdown.Exact {
 				fits[i] = pushdown.Superset // it prunes files, but not all of their rows
 			}
@@ -103,15 +102,14 @@ func (s *Scan) WithFilters(filters []pushdown.Expr) (pushdown.Scan, []pushdown.F
 	return &next, fits
 }
 
-// matchAsText restates the tests of ordered categories that do not depend on their order.
-func matchAsText(e pushdown.Expr) pushdown.Expr {
-	e.Args = slices.Clone(e.Args)
+// matchAsText restates a test of ordered categories that does not depend on their order.
+func matchAsText(e pushdown.Expr) (pushdown.Expr, bool) {
 	switch e.Op {
-	case pushdown.And, pushdown.Or:
-		for i, arg := range e.Args {
-			e.Args[i] = matchAsText(arg)
-		}
 	case pushdown.Equal, pushdown.NotEqual, pushdown.In, pushdown.NotIn, pushdown.IsNull, pushdown.IsNotNull, pushdown.Prefix:
+		if !slices.ContainsFunc(e.Operands(), func(arg pushdown.Expr) bool { return arg.Type == inference.OrderedCategory }) {
+			break
+		}
+		e.Args = slices.Clone(e.Args)
 		for i := range e.Args {
 			if arg := &e.Args[i]; arg.Type == inference.OrderedCategory {
 				if arg.Type = (pushdown.Type{Kind: pushdown.Varchar}); arg.Op == pushdown.Literal {
@@ -119,8 +117,9 @@ func matchAsText(e pushdown.Expr) pushdown.Expr {
 				}
 			}
 		}
+		return e, true
 	}
-	return e
+	return e, false
 }
 
 // WantsKeys asks for keys only where they leave files unopened. On other
@@ -140,20 +139,19 @@ func (s *Scan) WantsKeys(key pushdown.Expr) int {
 
 // onTable restates an expression over the table's columns. It fails if one is
 // missing or has another type, as when the table changed after planning.
-func (s *Scan) onTable(e pushdown.Expr) (pushdown.Expr, bool) {
-	if e.Op == pushdown.Column {
-		e.Path = s.tablePath(e.Path)
-		field, ok := s.table.find(e.Path)
-		return e, ok && pushdown.TypeOf(field) == e.Type
-	}
-	e.Args = slices.Clone(e.Args)
-	for i := range e.Args {
-		var ok bool
-		if e.Args[i], ok = s.onTable(e.Args[i]); !ok {
-			return e, false
+func (s *Scan) onTable(e pushdown.Expr) (_ pushdown.Expr, ok bool) {
+	ok = true
+	e, _ = e.Rewritten(func(column pushdown.Expr) (pushdown.Expr, bool) {
+		if column.Op != pushdown.Column {
+			return column, false
 		}
-	}
-	return e, true
+		given := column.Path
+		column.Path = s.tablePath(given)
+		field, found := s.table.find(column.Path)
+		ok = ok && found && pushdown.TypeOf(field) == column.Type
+		return column, !slices.Equal(given, column.Path)
+	})
+	return e, ok
 }
 
 // tablePath undoes a projection, which names a nested field by its whole path.

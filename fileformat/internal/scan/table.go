@@ -51,7 +51,7 @@ func (t Table) Analyze(ctx context.Context, options pushdown.ReadOptions) (pushd
 // Hidden implements [pushdown.HiddenColumns].
 func (t Table) Hidden() []arrow.Field {
 	switch {
-	case pushdown.FindName(t.Schema().Fields(), metadataName) >= 0:
+	case pushdown.FindColumn(t.Schema(), metadataName) >= 0:
 		return nil
 	case !t.HasFooters():
 		return []arrow.Field{fileFieldsType}

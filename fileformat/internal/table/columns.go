@@ -198,9 +198,9 @@ func (t *Table) withAdded(fields []arrow.Field) []arrow.Field {
 
 // inOrder keeps writes from moving columns, which statements may go on to fill by position.
 func (t *Table) inOrder(fields []arrow.Field) []arrow.Field {
-	ordered := make([]arrow.Field, 0, len(fields))
+	ordered, names := make([]arrow.Field, 0, len(fields)), pushdown.IndexNames(fields)
 	for _, known := range t.Given.Order {
-		if at := pushdown.FindName(fields, known.Name); at >= 0 {
+		if at := names.Find(known.Name); at >= 0 {
 			ordered = append(ordered, fields[at])
 		}
 	}
@@ -240,10 +240,11 @@ func (t *Table) mergeFooters(ctx context.Context, earlier []Sampled) (_ []arrow.
 		t.Origin = fmt.Sprintf("from %q alone, as merge_schema is off", t.Sample[0].Path)
 		return merged, ctx.Err()
 	}
+	names := pushdown.IndexNames(merged)
 	for _, finding := range t.Findings {
 		for _, column := range finding.Columns {
 			// A finding's types are settled, so they can clash with files that came later.
-			if at := pushdown.FindName(merged, column.Name); at >= 0 && pushdown.WhyUnreadable(merged[at]) == nil && !t.Options.Retypes(column) {
+			if at := names.Find(column.Name); at >= 0 && pushdown.WhyUnreadable(merged[at]) == nil && !t.Options.Retypes(column) {
 				if wider, clash := inference.MergeFields(merged[at:at+1], []arrow.Field{column}); clash == nil {
 					merged[at] = wider[0]
 				}

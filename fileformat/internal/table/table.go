@@ -69,7 +69,7 @@ func newTable(ctx context.Context, of *Tracker, snapshot tableformat.Snapshot, r
 	t.number(of.latest)
 	var keys []string
 	for _, key := range given.Keys {
-		keys = append(keys, t.schema.Field(pushdown.FindName(t.schema.Fields(), key.Name)).Name)
+		keys = append(keys, t.schema.Field(pushdown.FindColumn(t.schema, key.Name)).Name)
 	}
 	return t, t.index(keys)
 }

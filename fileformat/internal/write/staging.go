@@ -55,8 +55,9 @@ func (w *staging) columnsFor(batches *arrow.Schema) ([]arrow.Field, error) {
 	if w.plan.Operation == journal.Replace {
 		return columns, nil
 	}
+	names := pushdown.IndexNames(columns)
 	for _, field := range batches.Fields() {
-		at := pushdown.FindName(columns, field.Name)
+		at := names.Find(field.Name)
 		if at >= 0 && !pushdown.SameType(columns[at], field) {
 			columns[at] = w.table.WriteField(columns[at], field)
 		}
@@ -108,7 +109,7 @@ func (w *staging) optionsFor(batches *arrow.Schema, created func([]pushdown.Valu
 	}
 	var keys []int // those that the batches have
 	for i, key := range w.plan.Keys {
-		if at := pushdown.FindName(batches.Fields(), key.Name); at >= 0 {
+		if at := pushdown.FindColumn(batches, key.Name); at >= 0 {
 			keys, options.PartitionBy = append(keys, i), append(options.PartitionBy, batches.Field(at).Name)
 		}
 	}

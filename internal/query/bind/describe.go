@@ -29,12 +29,8 @@ func (b *Binder) Describe(ctx context.Context, request Request) (engine.Shape, e
 }
 
 func (b *Binder) shapeOf(ctx context.Context, request Request) (engine.Shape, error) {
-	if !request.HasParameters() {
-		if q, err := b.fromTemplate(ctx, request); err != nil {
-			return engine.Shape{}, err
-		} else if q != nil {
-			return engine.Shape{Columns: q.Columns}, nil
-		}
+	if shape, err := b.describeTemplate(ctx, request); shape.Columns != nil || err != nil {
+		return shape, err
 	}
 	q, err := b.resolve(ctx, request, nil)
 	if unnamed, ok := errors.AsType[unnamedStream](err); ok {

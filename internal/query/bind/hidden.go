@@ -22,6 +22,7 @@ func revealHidden(ctx context.Context, q *Query) error {
 			isNamed := func(column *sqltree.Column) bool { return hasName(column.Names, field.Name) }
 			if !table.HasColumn(field.Name) && strings.Contains(text, pushdown.FoldName(field.Name)) && sqltree.Has(root, isNamed) {
 				table.Columns, table.Revealed, revealed = append(table.Columns, field), append(table.Revealed, field.Name), true
+				table.names = pushdown.IndexNames(table.Columns)
 			}
 		}
 	}

@@ -82,10 +82,11 @@ type Table struct {
 	Predicates []pushdown.Expr
 
 	identity string
+	names    pushdown.Names // of Columns
 }
 
 // HasColumn ignores case, as DuckDB does.
-func (t *Table) HasColumn(name string) bool { return pushdown.FindName(t.Columns, name) >= 0 }
+func (t *Table) HasColumn(name string) bool { return t.names.Find(name) >= 0 }
 
 func nameKey(parts []string) string { return strings.Join(parts, "\x00") }
 
@@ -100,6 +101,7 @@ func (q *Query) Table(name *sqltree.TableName) *Table {
 
 func (q *Query) addTable(entry catalog.Entry, identity string, shadow []string) *Table {
 	added := &Table{Entry: entry, Shadow: shadow, Columns: entry.Table.Schema().Fields(), identity: identity}
+	added.names = pushdown.IndexNames(added.Columns)
 	q.Tables, q.byName[nameKey(shadow)] = append(q.Tables, added), added
 	return added
 }

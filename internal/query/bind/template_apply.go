@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"flightgate/internal/engine"
 	"flightgate/internal/query/sqltree"
 	"flightgate/internal/statement"
 	"flightgate/pushdown"
@@ -17,35 +17,50 @@ import (
 // BindTemplate is [Binder.Bind], but may move predicates from the tree to the query's
 // [Table], where only pushdown finds them.
 func (b *Binder) BindTemplate(ctx context.Context, request Request) (*Query, error) {
-	if q, err := b.fromTemplate(ctx, request); q != nil || err != nil {
-		return q, err
+	t, outline := b.templateOf(ctx, request)
+	given := operands{constants: outline.Constants}
+	if request.HasParameters() {
+		given.parameters = request.Parameters.Columns()
+	}
+	if t != nil && t.parameters+outline.Parameters == len(given.parameters) {
+		if q, err := b.fromTemplate(ctx, request, t, given); q != nil || err != nil {
+			return q, err
+		}
 	}
 	return b.Bind(ctx, request)
 }
 
+// describeTemplate gives no columns if the query must be described as it stands.
+func (b *Binder) describeTemplate(ctx context.Context, request Request) (engine.Shape, error) {
+	t, outline := b.templateOf(ctx, request)
+	if t == nil || !t.hasLong && (t.parameters > 0 || request.HasParameters()) {
+		return engine.Shape{}, nil
+	}
+	given := operands{constants: outline.Constants, wanted: make([]arrow.Field, t.parameters+outline.Parameters)}
+	if request.HasParameters() && int(request.Parameters.NumCols()) != len(given.wanted) {
+		return engine.Shape{}, nil
+	}
+	q, err := b.fromTemplate(ctx, request, t, given)
+	if q == nil || slices.ContainsFunc(given.wanted, func(field arrow.Field) bool { return field.Type == nil }) {
+		return engine.Shape{}, err
+	}
+	return engine.Shape{Columns: q.Columns, Parameters: given.wanted}, nil
+}
+
 // fromTemplate returns nil if the query must be bound as it stands.
-func (b *Binder) fromTemplate(ctx context.Context, request Request) (*Query, error) {
-	t, constants := b.templateOf(ctx, request)
-	given := operands{constants: constants}
-	if request.HasParameters() {
-		given.parameters = request.Parameters.Columns()
-	}
-	if t == nil || t.parameters != len(given.parameters) {
-		return nil, nil
-	}
+func (b *Binder) fromTemplate(ctx context.Context, request Request, t *template, given operands) (*Query, error) {
 	request.SQL, request.Parameters = t.residual, nil
 	q, err := b.resolve(ctx, request, nil)
-	if err != nil {
+	if err != nil || len(q.ViewNames) > 0 || q.follows != nil {
 		return nil, err
 	}
-	_, from := singleTable(q.Tree.Root)
-	if from == nil || q.Table(from) == nil || len(q.ViewNames) > 0 {
-		return nil, nil
-	}
 	for _, taken := range t.predicates {
-		if !given.add(taken, q.Table(from), cmp.Or(from.Alias, from.Last)) {
+		owner := owner{query: q, from: taken.from, columns: map[string]pushdown.Expr{}}
+		filter, ok := given.filter(taken, &owner)
+		if !ok {
 			return nil, nil
 		}
+		owner.table.Predicates = append(owner.table.Predicates, filter)
 	}
 	if shape, err := b.describe(ctx, q); err == nil { // an error should quote the user's own text
 		q.Columns = shape.Columns
@@ -54,30 +69,76 @@ func (b *Binder) fromTemplate(ctx context.Context, request Request) (*Query, err
 	return nil, nil
 }
 
+// owner is the one table that has all the columns of a predicate.
+type owner struct {
+	query   *Query
+	from    []member
+	table   *Table
+	columns map[string]pushdown.Expr // as the query spells them
+}
+
+func (o *owner) column(names []string) (pushdown.Expr, bool) {
+	if known, ok := o.columns[nameKey(names)]; ok {
+		return known, true
+	}
+	table, alias := o.query.tableFor(names, o.from)
+	if table == nil || o.table != nil && o.table != table {
+		return pushdown.Expr{}, false
+	}
+	at := table.names.Find(names[len(names)-1])
+	if at < 0 || len(names) == 2 && (!pushdown.SameName(names[0], alias) || table.HasColumn(alias)) {
+		return pushdown.Expr{}, false
+	}
+	column := pushdown.ColumnExpr(pushdown.TypeOf(table.Columns[at]), table.Columns[at].Name)
+	o.table, o.columns[nameKey(names)] = table, column
+	return column, true
+}
+
 // operands are one query's values for its template. They make only predicates
 // whose meaning no cast can bend, and leave all others to DuckDB.
 type operands struct {
 	constants  []statement.Constant
 	parameters []arrow.Array
+	// wanted takes the place of parameters in a query that is only described, and gets their types.
+	wanted []arrow.Field
 }
 
-func (p operands) add(taken predicate, table *Table, alias string) bool {
-	names := taken.column
-	at := pushdown.FindName(table.Columns, names[len(names)-1])
-	if at < 0 || len(names) == 2 && (!pushdown.SameName(names[0], alias) || table.HasColumn(alias)) {
-		return false
-	}
-	field := table.Columns[at]
-	args := []pushdown.Expr{pushdown.ColumnExpr(pushdown.TypeOf(field), field.Name)}
-	for _, operand := range taken.operands {
-		value, ok := p.value(operand, args[0].Type)
-		if !ok {
-			return false
+func (p operands) filter(taken predicate, table *owner) (_ pushdown.Expr, ok bool) {
+	if taken.terms != nil {
+		terms := make([]pushdown.Expr, len(taken.terms))
+		for i, term := range taken.terms {
+			if terms[i], ok = p.filter(term, table); !ok {
+				break
+			}
 		}
-		args = append(args, pushdown.LiteralExpr(value))
+		return pushdown.Predicate(taken.op, terms...), ok
 	}
-	table.Predicates = append(table.Predicates, pushdown.Predicate(taken.op, args...))
-	return true
+	column, ok := table.column(taken.column)
+	args := []pushdown.Expr{column}
+	for _, operand := range taken.operands {
+		items := p.items(operand)
+		args = slices.Grow(args, len(items)+1)
+		for i := 0; ok && i < len(items); i++ {
+			var value pushdown.Value
+			value, ok = p.value(items[i], operand.cast, column.Type)
+			args = append(args, pushdown.LiteralExpr(value))
+		}
+	}
+	return pushdown.Predicate(taken.op, args...), ok
+}
+
+// items returns what an operand stands for.
+func (p operands) items(from operand) []statement.Item {
+	if from.isParameter {
+		return []statement.Item{{IsParameter: true, Position: int32(from.position)}}
+	}
+	constant := p.constants[from.position]
+	if constant.Items != nil {
+		return constant.Items
+	} else if from.isNegated {
+		constant.Value = "-" + constant.Value
+	}
+	return []statement.Item{{Value: constant.Value, IsText: constant.IsText}}
 }
 
 // maxOperandDigits keeps a number, and its comparison with a column, well within
@@ -87,36 +148,31 @@ const maxOperandDigits = 18
 // textKinds are the types that a text constant has one plain spelling for.
 var textKinds = []pushdown.Kind{pushdown.Varchar, pushdown.Date, pushdown.Timestamp}
 
-// value returns an operand as a value of a column's type, if it is exactly one.
-func (p operands) value(from operand, as pushdown.Type) (pushdown.Value, bool) {
-	var constant statement.Constant
-	if from.isParameter {
-		switch value, ok := p.parameter(from.position); {
-		case !ok || value.Type == as && slices.Contains(textKinds, as.Kind):
+// value returns an item as a value of a column's type, if it is exactly one.
+func (p operands) value(item statement.Item, cast, as pushdown.Type) (pushdown.Value, bool) {
+	isText, isNumber := slices.Contains(textKinds, as.Kind), as.Kind.IsInteger() && as.Kind != pushdown.HugeInt ||
+		as.Kind == pushdown.Decimal && as.Precision <= maxOperandDigits
+	if position := int(item.Position); item.IsParameter && position < len(p.wanted) {
+		p.wanted[position] = as.Field(strconv.Itoa(position + 1))
+		return pushdown.NullValue(as), isText || isNumber
+	} else if item.IsParameter {
+		value, ok := p.parameter(position)
+		if !ok || value.Type == as && isText {
 			return value, ok
-		case value.Type.Kind == pushdown.Varchar:
-			constant = statement.Constant{Value: string(value.Data), IsText: true}
-		case value.Type.Kind.IsInteger():
-			constant.Value = value.Text()
-		default:
+		}
+		if item.IsText = value.Type.Kind == pushdown.Varchar; !item.IsText && !value.Type.Kind.IsInteger() {
 			return value, false
 		}
-	} else {
-		constant = p.constants[from.position]
+		item.Value = value.Text()
 	}
-	if constant.IsText {
-		value, ok := sqltree.Constant{Kind: sqltree.String, Text: constant.Value}.As(as)
-		return value, ok && slices.Contains(textKinds, as.Kind) && (from.cast == pushdown.Type{} || from.cast == as)
+	if item.IsText {
+		value, ok := sqltree.Constant{Kind: sqltree.String, Text: item.Value}.As(as)
+		return value, ok && isText && (cast == pushdown.Type{} || cast == as)
 	}
-	if from.isNegated {
-		constant.Value = "-" + constant.Value
-	}
-	_, _, isBounded := as.Kind.Range()
-	if _, err := strconv.ParseFloat(constant.Value, 64); err != nil || len(strings.TrimPrefix(constant.Value, "-")) > maxOperandDigits ||
-		!isBounded && (as.Kind != pushdown.Decimal || as.Precision > maxOperandDigits) {
+	if _, err := strconv.ParseFloat(item.Value, 64); err != nil || len(strings.TrimPrefix(item.Value, "-")) > maxOperandDigits || !isNumber {
 		return pushdown.Value{}, false
 	}
-	return sqltree.Constant{Kind: sqltree.Numeric, Text: constant.Value}.As(as)
+	return sqltree.Constant{Kind: sqltree.Numeric, Text: item.Value}.As(as)
 }
 
 func (p operands) parameter(position int) (pushdown.Value, bool) {

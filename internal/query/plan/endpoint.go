@@ -17,7 +17,7 @@ import (
 )
 
 // format changes whenever an older process could misread an endpoint.
-const format = 6
+const format = 7
 
 // AutoEndpoints is the most endpoints that the setting "auto" gives.
 const AutoEndpoints = 64
@@ -89,7 +89,7 @@ type Follow struct {
 
 // Encode returns the endpoint as a ticket holds it.
 func (e Endpoint) Encode() ([]byte, error) {
-	e.Format = format
+	e.Format, e.Tasks = format, withFilters(e.Tasks, packList)
 	encoded, err := json.Marshal(e)
 	if err != nil {
 		return nil, fmt.Errorf("cannot encode the plan: %w", err)
@@ -102,6 +102,7 @@ func Decode(encoded []byte) (e Endpoint, err error) {
 	if err := json.Unmarshal(encoded, &e); err != nil || e.Format != format {
 		return e, pushdown.Errorf(pushdown.FailedPrecondition, "the ticket is from another version of the gateway; run the query again")
 	}
+	e.Tasks = withFilters(e.Tasks, unpackList)
 	return e, nil
 }
 

@@ -46,9 +46,9 @@ func (s *Scan) Digest(entry catalog.Entry) []byte {
 			touched = append(touched, pushdown.Path{field.Name})
 		}
 	}
-	fields = append(fields, HiddenColumns(entry.Table)...)
+	names := pushdown.IndexNames(append(fields, HiddenColumns(entry.Table)...))
 	for _, path := range touched {
-		if field, ok := path.Find(fields); ok {
+		if field, ok := names.Path(path); ok {
 			_, _ = io.WriteString(digest, path.String()+"\x00"+pushdown.TypeName(field)+"\x00")
 		}
 	}

@@ -63,7 +63,7 @@ type opaque struct {
 // opaqueIn returns the opaque type that e holds, if any. No expression that a stage
 // has taken passes one on, except a column.
 func (s *stage) opaqueIn(e pushdown.Expr) pushdown.Type {
-	if field, ok := e.Path.Find(s.fields); ok {
+	if field, ok := s.byField.Path(e.Path); ok {
 		if found, ok := pushdown.FindScalar(field, isOpaque); ok {
 			return found
 		}

@@ -69,6 +69,9 @@ func New(ctx context.Context, q *bind.Query) (p *Plan, err error) {
 	if err = cmp.Or(err, refuseRowID(q)); err != nil {
 		return nil, err
 	}
+	if err := q.Tree.GuardDisjunctions(ctx, q.Binder); err != nil {
+		return nil, err
+	}
 	var root *logical.Node
 	fallback := ""
 	if !q.Settings.NoPushdown || hasKind(q, pushdown.Opaque) || hasKind(q, pushdown.Enum) {

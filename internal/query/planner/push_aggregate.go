@@ -32,18 +32,20 @@ func (t translator) group(next *stage, keys, items []sqltree.Node) bool {
 	if aggregate.Keys, ok = t.all(t.expr, keys...); !ok || slices.ContainsFunc(aggregate.Keys, isUngroupable) {
 		return false
 	}
-	withMeasures := t
-	withMeasures.aggregate = func(call *sqltree.Call) (pushdown.Expr, bool) { return t.measure(aggregate, call) }
+	withMeasures, measures := t, distinctOf()
+	withMeasures.aggregate = func(call *sqltree.Call) (pushdown.Expr, bool) { return t.measure(aggregate, measures, call) }
 	outputs, ok := t.all(withMeasures.expr, items...)
 	if !ok || len(aggregate.Keys)+len(aggregate.Measures) == 0 {
 		return false
 	}
+	keyPlaces := distinctOf(aggregate.Keys...)
 	for i := range outputs {
-		if outputs[i], ok = overAggregate(outputs[i], aggregate.Keys); !ok {
+		if outputs[i], ok = overAggregate(outputs[i], keyPlaces); !ok {
 			return false
 		}
 	}
 	next.work.Aggregate, next.fields, next.outputs = aggregate, aggregate.Schema().Fields(), outputs
+	next.byField = pushdown.IndexNames(next.fields)
 	_, taken := pushdown.Offer(next.entry.Table.Scan(), next.work)
 	return taken.Aggregate != pushdown.Declined
 }
@@ -65,7 +67,7 @@ func (t translator) groupBelowSort(group *logical.Group, project *logical.Projec
 	if !t.group(&next, group.Keys, columns) {
 		return false
 	}
-	next.names = make([]string, len(places))
+	next.names, next.byName = make([]string, len(places)), nil
 	for i, place := range places {
 		next.names[i] = fmt.Sprint("grouped", i)
 		sqltree.Replace(place, &sqltree.Column{Names: []string{next.table.Alias, next.names[i]}})
@@ -78,9 +80,47 @@ func isUngroupable(e pushdown.Expr) bool {
 	return e.Type.Kind == pushdown.Other || e.Type.Kind == pushdown.Variant || len(e.Columns()) == 0
 }
 
+// distinct finds the first of some expressions that equals another.
+type distinct struct {
+	all      []pushdown.Expr
+	byColumn map[string][]int // by the first that they read
+}
+
+func firstColumn(e pushdown.Expr) string {
+	for _, arg := range e.Args {
+		if column := firstColumn(arg); column != "" {
+			return column
+		}
+	}
+	return e.Path.Key()
+}
+
+func distinctOf(all ...pushdown.Expr) *distinct {
+	d := &distinct{byColumn: map[string][]int{}}
+	for _, e := range all {
+		d.add(e)
+	}
+	return d
+}
+
+func (d *distinct) add(e pushdown.Expr) int {
+	column, at := firstColumn(e), len(d.all)
+	d.all, d.byColumn[column] = append(d.all, e), append(d.byColumn[column], at)
+	return at
+}
+
+func (d *distinct) find(e pushdown.Expr) int {
+	for _, at := range d.byColumn[firstColumn(e)] {
+		if reflect.DeepEqual(d.all[at], e) {
+			return at
+		}
+	}
+	return -1
+}
+
 // overAggregate restates e over the aggregate's columns.
-func overAggregate(e pushdown.Expr, keys []pushdown.Expr) (pushdown.Expr, bool) {
-	if at := slices.IndexFunc(keys, func(key pushdown.Expr) bool { return reflect.DeepEqual(key, e) }); at >= 0 {
+func overAggregate(e pushdown.Expr, keys *distinct) (pushdown.Expr, bool) {
+	if at := keys.find(e); at >= 0 {
 		return pushdown.ColumnExpr(e.Type, fmt.Sprint("key", at)), true
 	}
 	switch e.Op {
@@ -100,13 +140,17 @@ func overAggregate(e pushdown.Expr, keys []pushdown.Expr) (pushdown.Expr, bool) 
 }
 
 // measure adds an aggregate call to aggregate, and returns what stands for it.
-func (t translator) measure(aggregate *pushdown.Aggregate, call *sqltree.Call) (pushdown.Expr, bool) {
+func (t translator) measure(aggregate *pushdown.Aggregate, known *distinct, call *sqltree.Call) (pushdown.Expr, bool) {
 	var arg *pushdown.Expr
 	add := func(function pushdown.Function, result pushdown.Type) pushdown.Expr {
 		measure := pushdown.Measure{Func: function, Arg: arg, Distinct: call.Distinct, Type: result}
-		at := slices.IndexFunc(aggregate.Measures, func(m pushdown.Measure) bool { return reflect.DeepEqual(m, measure) })
+		asCall := pushdown.Expr{Func: fmt.Sprint(function, call.Distinct)}
+		if arg != nil {
+			asCall.Args = []pushdown.Expr{*arg}
+		}
+		at := known.find(asCall)
 		if at < 0 {
-			at, aggregate.Measures = len(aggregate.Measures), append(aggregate.Measures, measure)
+			at, aggregate.Measures = known.add(asCall), append(aggregate.Measures, measure)
 		}
 		return pushdown.Expr{Op: measureOp, Type: result, Path: pushdown.Path{fmt.Sprint("measure", at)}}
 	}

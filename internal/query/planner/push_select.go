@@ -78,7 +78,7 @@ func (r *rules) pushSelect(top *logical.Node) {
 		ok = t.limit(&next, limit, order)
 	}
 	if ok {
-		next.names, next.isTable = make([]string, len(project.Items)), false
+		next.names, next.byName, next.isTable = make([]string, len(project.Items)), nil, false
 		for i, item := range project.Items {
 			next.names[i] = item.(sqltree.Expression).Info().Alias
 		}

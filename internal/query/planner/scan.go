@@ -16,6 +16,7 @@ type Scan struct {
 	// keysFrom describes the join keys that it will be given.
 	keysFrom  []string
 	estimated bool
+	places    map[string]int // of the work's columns
 }
 
 func (s *Scan) offer() { s.Source, s.Taken = pushdown.Offer(s.entry.Table.Scan(), s.Work) }
@@ -43,7 +44,7 @@ func (s *Scan) limitLeft() *pushdown.Limit {
 // taken from that column, by a scan that reads only whole ones.
 func (s *Scan) column(path pushdown.Path) (index int, rest []string) {
 	if s.Taken.Columns == pushdown.Exact {
-		return slices.IndexFunc(s.Work.Columns, func(column pushdown.Path) bool { return slices.Equal(column, path) }), nil
+		return s.places[path.Key()], nil
 	}
 	return s.Source.Schema().FieldIndices(path[0])[0], path[1:]
 }

@@ -57,13 +57,19 @@ func (p *Plan) Split(ctx context.Context, options SplitOptions) error {
 		p.Tasks = []plan.Task{whole}
 		return nil
 	}
-	for _, splits := range partitioning.Pack(p.Scans[0].Splits, q.Settings.MaxEndpoints) {
+	for _, splits := range partitioning.Pack(p.Scans[0].Splits, min(q.Settings.MaxEndpoints, p.affordableEndpoints())) {
 		part := whole
 		part.Scans = slices.Clone(whole.Scans)
 		part.Scans[0].Splits = splits
 		p.Tasks = append(p.Tasks, part)
 	}
 	return nil
+}
+
+// affordableEndpoints keeps a long filter from being copied into many tickets, and rebuilt from each.
+func (p *Plan) affordableEndpoints() int {
+	const nodesInAll = 200_000
+	return max(1, nodesInAll/countNodes(pushdown.Expr{Args: p.Scans[0].Work.Filters}))
 }
 
 func (p *Plan) estimate(ctx context.Context, options SplitOptions) (err error) {

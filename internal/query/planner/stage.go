@@ -26,6 +26,9 @@ type stage struct {
 	fields  []arrow.Field
 	names   []string
 	outputs []pushdown.Expr // over fields
+	// These find fields and names, and are made anew when those change.
+	byField pushdown.Names
+	byName  map[string]int
 
 	// isTable says that it stands in a FROM, and not for a whole query.
 	isTable bool
@@ -40,7 +43,9 @@ type stage struct {
 const rowID = "rowid"
 
 func newStage(table *bind.Table) *stage {
-	s := &stage{entry: table.Entry, fields: table.Columns, work: pushdown.Work{Filters: slices.Clone(table.Predicates)}}
+	s := &stage{entry: table.Entry, fields: table.Columns, byField: pushdown.IndexNames(table.Columns)}
+	s.outputs = make([]pushdown.Expr, 0, len(s.fields)+1)
+	s.filter(pushdown.Predicate(pushdown.And, table.Predicates...))
 	for _, field := range s.fields {
 		s.names = append(s.names, field.Name)
 		s.outputs = append(s.outputs, pushdown.ColumnExpr(pushdown.TypeOf(field), field.Name))
@@ -59,6 +64,7 @@ func (s *stage) Syntax([]sqltree.Node) sqltree.Node {
 func (s *stage) rename(alias *logical.Alias) {
 	s.isTable, s.table.Alias = true, alias.Alias
 	copy(s.names, alias.Columns)
+	s.byName = nil
 }
 
 // find returns the index of the output that a column's names mean, or -1.
@@ -66,7 +72,22 @@ func (s *stage) find(names []string) int {
 	if len(names) != 2 || names[0] != s.table.Alias {
 		return -1
 	}
-	return slices.Index(s.names, names[1])
+	if s.byName == nil {
+		s.byName = placesOf(s.names, func(name string) string { return name })
+	}
+	if at, ok := s.byName[names[1]]; ok {
+		return at
+	}
+	return -1
+}
+
+// placesOf returns the index of the first item with each key.
+func placesOf[T any](items []T, key func(T) string) map[string]int {
+	places := make(map[string]int, len(items))
+	for i, item := range slices.Backward(items) {
+		places[key(item)] = i
+	}
+	return places
 }
 
 func (s *stage) filter(predicate pushdown.Expr) {
@@ -76,16 +97,16 @@ func (s *stage) filter(predicate pushdown.Expr) {
 			s.filter(conjunct)
 		}
 	case s.work.Aggregate != nil:
-		s.work.Having = append(s.work.Having, predicate)
+		s.work.Having = append(s.work.Having, withLists(predicate)...)
 	default:
-		s.work.Filters = append(s.work.Filters, predicate)
+		s.work.Filters = append(s.work.Filters, withLists(predicate)...)
 	}
 }
 
 // keep drops the outputs that nothing above uses.
 func (s *stage) keep(used func(name string) bool) {
 	names, outputs := s.names, s.outputs
-	s.names, s.outputs = nil, nil
+	s.names, s.outputs, s.byName = nil, nil, nil
 	for i, name := range names {
 		if used(name) {
 			s.names, s.outputs = append(s.names, name), append(s.outputs, outputs[i])
@@ -108,6 +129,7 @@ func (s *stage) finish(index int, hasJoin bool, stars stars) *Scan {
 			}
 		}
 		scan.Work.Columns = append([]pushdown.Path{}, pushdown.Expr{Args: needed}.Columns()...)
+		scan.places = placesOf(scan.Work.Columns, pushdown.Path.Key)
 		scan.Work.Star = stars.reach(s.entry.Table, scan.Work.Columns)
 		scan.offer()
 	}
@@ -141,7 +163,7 @@ func (s *stage) sql(from string) string {
 	}
 	sql := "SELECT " + strings.Join(columns, ", ") + " FROM " + from + " AS scanned"
 	if residual := s.scan.residual(); len(residual) > 0 {
-		sql += " WHERE " + pushdown.Predicate(pushdown.And, residual...).SQL(s.scan.columnSQL)
+		sql += " WHERE " + filterSQL(pushdown.Predicate(pushdown.And, residual...), s.scan.columnSQL)
 	}
 	if limit := s.scan.limitLeft(); limit != nil {
 		sql += " " + limitText(*limit, func(e pushdown.Expr) string { return e.SQL(s.scan.columnSQL) })

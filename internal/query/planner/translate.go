@@ -159,6 +159,8 @@ func (t translator) cast(n *sqltree.Cast) (pushdown.Expr, bool) {
 
 func (t translator) operator(n *sqltree.Operator) (pushdown.Expr, bool) {
 	switch {
+	case sqltree.Unguarded(n) != nil:
+		return t.expr(sqltree.Unguarded(n))
 	case n.Op() == pushdown.Not:
 		inner, ok := t.predicate(n.Operands[0])
 		return inner.Negate(), ok
@@ -180,7 +182,7 @@ func (t translator) member(of, key sqltree.Node) (pushdown.Expr, bool) {
 		return pushdown.Expr{}, false
 	}
 	path := append(slices.Clip(parent.Path), name.Text)
-	field, ok := path.Find(t.stage.fields)
+	field, ok := t.stage.byField.Path(path)
 	return pushdown.ColumnExpr(pushdown.TypeOf(field), path...), ok
 }
 

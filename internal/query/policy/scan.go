@@ -128,6 +128,7 @@ func (s guardedScan) withColumns(columns []pushdown.Path) guardedScan {
 	}
 	var needed, items []string
 	var given []arrow.Field
+	names := pushdown.IndexNames(fields)
 	for _, path := range columns {
 		value, masked := policy.masks[path[0]]
 		if !masked {
@@ -136,7 +137,7 @@ func (s guardedScan) withColumns(columns []pushdown.Path) guardedScan {
 		for _, member := range path[1:] {
 			value.sql = "(" + value.sql + ")." + pushdown.QuoteName(member)
 		}
-		field, _ := path.Find(fields)
+		field, _ := names.Path(path)
 		field.Nullable = true
 		needed, items, given = append(needed, value.columns...), append(items, value.sql), append(given, field)
 	}

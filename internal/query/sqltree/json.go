@@ -233,6 +233,14 @@ func (e *encoder) encodeNode(n Node) any {
 		return e.encodeNode(NewTableName(e.name(n), &n.Named))
 	case *Raw:
 		return e.encodeNode(&Column{ExprBase{Alias: n.Alias}, e.name(n)})
+	case *rawItems:
+		return e.encodeNode(&Column{Names: e.name(n)})
+	case *Operator:
+		if items := rawItemsOf(n); items != nil {
+			short := Clone(n)
+			short.Operands = []Node{n.Operands[0], items}
+			return e.encodeNode(short)
+		}
 	case *Constant:
 		if strings.ContainsRune(n.Text, 0) { // where the printer would cut it
 			return e.encodeNode(&Raw{ExprBase{Alias: n.Alias}, pushdown.TextValue(n.Text).SQL()})

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"flightgate/internal/engine"
+	"flightgate/internal/statement"
 	"flightgate/pushdown"
 )
 
@@ -45,6 +46,16 @@ func Parse(ctx context.Context, binder engine.Binder, sql string) (_ *Tree, err 
 	if len(sql) > maxSQLBytes {
 		return nil, pushdown.Errorf(pushdown.ResourceExhausted, "the query has %d bytes, and the limit is %d", len(sql), maxSQLBytes)
 	}
+	if thinned, lists := statement.WithoutRepeats(sql, pushdown.LongList); lists != nil {
+		if t, err := parseAll(ctx, binder, thinned); err == nil && restoreRepeats(t.Root, lists) {
+			t.SQL = sql
+			return t, nil
+		}
+	}
+	return parseAll(ctx, binder, sql)
+}
+
+func parseAll(ctx context.Context, binder engine.Binder, sql string) (*Tree, error) {
 	encoded, err := binder.Parse(ctx, sql)
 	if err != nil {
 		return nil, err
@@ -165,6 +176,10 @@ func PrintPieces(ctx context.Context, binder engine.Binder, query Node) (pieces 
 	for _, text := range between[1:] {
 		number, rest, _ := strings.Cut(text, "_")
 		index, _ := strconv.Atoi(number)
+		if items, ok := e.raw[index].(*rawItems); ok {
+			pieces = append(pieces, items.sql, rest)
+			continue
+		}
 		pieces[len(pieces)-1] += "("
 		if table, ok := e.raw[index].(*RawTable); ok {
 			tables[table], pieces = len(pieces), append(pieces, table.SQL, ")"+rest)

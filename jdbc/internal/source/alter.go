@@ -83,7 +83,7 @@ func (t *transaction) AddColumn(ctx context.Context, name pushdown.TableName, co
 }
 
 func (t *table) checkFree(name string, except *dialect.Column) error {
-	if at := pushdown.FindName(t.schema.Fields(), name); at >= 0 && t.columns[at] != except {
+	if at := pushdown.FindColumn(t.schema, name); at >= 0 && t.columns[at] != except {
 		return pushdown.Errorf(pushdown.AlreadyExists, "it already has a column %q", t.columns[at].Field.Name)
 	}
 	return nil
@@ -95,7 +95,7 @@ func (t *transaction) column(ctx context.Context, name pushdown.TableName, colum
 	if err != nil {
 		return nil, nil, err
 	}
-	at := pushdown.FindName(target.schema.Fields(), column)
+	at := pushdown.FindColumn(target.schema, column)
 	if at < 0 {
 		return nil, nil, target.blame(pushdown.Errorf(pushdown.NotFound, "it has no column %q", column))
 	}

@@ -44,6 +44,7 @@ type source struct {
 
 	mu     sync.Mutex
 	tables map[pushdown.TableName]*table // by the name asked for
+	swept  time.Time                     // when tables last lost its stale ones
 	writes int                           // counts the times that writes have emptied tables
 }
 
@@ -120,7 +121,10 @@ func (s *source) Table(ctx context.Context, name pushdown.TableName) (pushdown.T
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	maps.DeleteFunc(s.tables, func(_ pushdown.TableName, t *table) bool { return !t.isFresh() })
+	if time.Since(s.swept) > metadataLife { // not for each table, as a listing describes them all
+		maps.DeleteFunc(s.tables, func(_ pushdown.TableName, t *table) bool { return !t.isFresh() })
+		s.swept = time.Now()
+	}
 	if s.writes == writes {
 		s.tables[name] = found
 	}

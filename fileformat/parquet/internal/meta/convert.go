@@ -46,7 +46,7 @@ func (f *Footer) Convert(from *Leaf, to pushdown.Type) *Conversion {
 		to = pushdown.Type{Kind: pushdown.Varchar}
 	}
 	c := &Conversion{From: from, To: to, Width: vector.WidthOf(to), multiply: 1, divide: 1}
-	c.rounds = f.reading.Cast != nil && pushdown.FindName(f.reading.Cast.Fields(), from.Column) >= 0
+	c.rounds = f.reading.Cast != nil && pushdown.FindColumn(f.reading.Cast, from.Column) >= 0
 	if !from.readsAs(to) || from.decimal && to.Kind.IsFloat() {
 		return f.throughText(c)
 	}

@@ -29,6 +29,7 @@ type Node struct {
 	Children []*Node
 	Items    Depth // of a list's or map's child
 	Leaf     *Leaf
+	members  map[string]*Node // of a wide struct, by their folded names
 }
 
 // Depth says which level entries begin a slot of an array: those that repeat
@@ -183,6 +184,12 @@ func (p *schemaParser) structOf(e element, at position) *Node {
 		uses[pushdown.FoldName(member.Field.Name)]++
 		n.Children = append(n.Children, member)
 	}
+	if len(n.Children) >= pushdown.LongList {
+		n.members = make(map[string]*Node, len(n.Children))
+		for _, member := range n.Children {
+			n.members[pushdown.FoldName(member.Field.Name)] = member
+		}
+	}
 	n.Field = arrow.Field{Name: e.Name, Type: arrow.StructOf(fieldsOf(n.Children)...), Nullable: true}
 	return n
 }
@@ -234,6 +241,9 @@ func (n *Node) Find(path pushdown.Path) (found *Node, ok bool) {
 }
 
 func (n *Node) Child(name string) *Node {
+	if n.members != nil {
+		return n.members[pushdown.FoldName(name)]
+	}
 	for _, child := range n.Children {
 		if pushdown.SameName(child.Field.Name, name) {
 			return child
