@@ -17,7 +17,8 @@ const (
 	keepFor = 30 * time.Second
 	// relistAfter is how old a listing must be for an unknown name to renew it.
 	relistAfter = time.Second
-	cacheBytes  = 4096 * cache.EntryBytes
+	// These bound the two caches.
+	knownBytes, unreadBytes = 64 << 20, 4096 * cache.EntryBytes
 )
 
 type source struct {
@@ -45,9 +46,20 @@ func recall[V any](s *source, key any, maxAge time.Duration, load func() (V, err
 	}
 	value, err := load()
 	if err == nil {
-		s.known.Put(key, dated{value, time.Now()}, 0)
+		s.known.Put(key, dated{value, time.Now()}, sizeOf(value))
 	}
 	return value, err
+}
+
+// sizeOf takes each table of a listing, and each column of a table, for a cache's entry.
+func sizeOf(known any) int64 {
+	switch known := known.(type) {
+	case *listing:
+		return int64(len(known.tables)) * cache.EntryBytes
+	case *table:
+		return int64(known.Schema().NumFields()) * cache.EntryBytes
+	}
+	return 0
 }
 
 // Open returns the tables of the Flight SQL server at grpc://HOST:PORT or
@@ -70,7 +82,7 @@ func Open(url string, options Options) (pushdown.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &source{upstream: u, catalog: catalog, types: types, known: cache.New[any, dated](3 * cacheBytes), unread: cache.New[string, struct{}](cacheBytes)}, nil
+	return &source{upstream: u, catalog: catalog, types: types, known: cache.New[any, dated](knownBytes), unread: cache.New[string, struct{}](unreadBytes)}, nil
 }
 
 func (s *source) DefaultSchema() string { return defaultSchema }

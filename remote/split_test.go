@@ -24,7 +24,7 @@ func TestEndpointsAreSplitsOnlyIfEachCanBeReadAgain(t *testing.T) {
 		{"flightgate", pushdown.Work{}, []endpoint{{}, {}}, 2, false},
 		{"flightgate", pushdown.Work{Limit: &pushdown.Limit{Rows: 5}}, []endpoint{{}, {}}, 1, false},
 	} {
-		s := &source{unread: cache.New[string, struct{}](cacheBytes)}
+		s := &source{unread: cache.New[string, struct{}](unreadBytes)}
 		offered, _ := pushdown.Offer((&table{source: s, dialect: dialects[c.dialect], schema: arrow.NewSchema(nil, nil)}).Scan(), c.work)
 		parts := offered.(scan).divide(splitData{Endpoints: c.endpoints})
 		if len(parts) != c.splits || s.unread.Remove(parts[0].Once) != c.once || s.unread.Remove(parts[0].Once) {
@@ -34,7 +34,7 @@ func TestEndpointsAreSplitsOnlyIfEachCanBeReadAgain(t *testing.T) {
 }
 
 func TestRecallKeepsValuesForAWhileAndErrorsNever(t *testing.T) {
-	s, loads := &source{known: cache.New[any, dated](cacheBytes)}, 0
+	s, loads := &source{known: cache.New[any, dated](unreadBytes)}, 0
 	for i, step := range []struct {
 		maxAge  time.Duration
 		failure error

@@ -15,6 +15,7 @@ import (
 
 	"flightgate/catalog"
 	"flightgate/internal/auth"
+	"flightgate/internal/cache"
 	"flightgate/internal/limits"
 	"flightgate/internal/query"
 	"flightgate/internal/session"
@@ -79,6 +80,7 @@ func New(options Options) (*App, error) {
 		Version: options.Version, Log: options.Log, Metrics: newMetrics(),
 		folder: folder, users: options.Authenticator, limits: limits.NewLive(options.Limits),
 	}
+	cache.SetTotal(a.Limits().CacheMemory())
 	if err := a.build(options); err != nil {
 		return nil, errors.Join(err, folder.Close())
 	}
@@ -134,6 +136,7 @@ func (a *App) Limits() *limits.Limits { return a.limits.Get() }
 // SetLimits replaces the limits. Times and counts also apply to running queries.
 func (a *App) SetLimits(changed limits.Limits) {
 	a.limits.Set(changed)
+	cache.SetTotal(a.Limits().CacheMemory())
 	a.tracker.Reconsider()
 }
 

@@ -14,6 +14,7 @@ const EntryBytes = 256
 // Cache is safe for concurrent use.
 type Cache[K comparable, V any] struct {
 	entries *otter.Cache[K, entry[V]]
+	member  *member
 
 	mu     sync.Mutex // orders the calls of Put
 	newest K
@@ -26,9 +27,9 @@ type entry[V any] struct {
 	pinned bool
 }
 
-// New returns a cache of about maxBytes.
+// New returns a cache of about maxBytes, or less as [SetTotal] requires.
 func New[K comparable, V any](maxBytes int64) *Cache[K, V] {
-	return &Cache[K, V]{entries: otter.Must(&otter.Options[K, entry[V]]{
+	c := &Cache[K, V]{entries: otter.Must(&otter.Options[K, entry[V]]{
 		MaximumWeight: uint64(max(maxBytes, 1)),
 		Weigher: func(_ K, e entry[V]) uint32 {
 			if e.pinned {
@@ -40,6 +41,38 @@ func New[K comparable, V any](maxBytes int64) *Cache[K, V] {
 		// same reason: it starts a goroutine that someone would have to stop.
 		Executor: func(evict func()) { evict() },
 	})}
+	c.member = &member{c.size, c.shrink}
+	register(c.member)
+	return c
+}
+
+func (c *Cache[K, V]) size() (all, pinned int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	pinned = c.pinnedBytes()
+	return int64(c.entries.WeightedSize()) + pinned, pinned
+}
+
+func (c *Cache[K, V]) pinnedBytes() int64 {
+	if e, ok := c.entries.GetEntryQuietly(c.newest); ok && e.Value.pinned {
+		return e.Value.bytes + EntryBytes
+	}
+	return 0
+}
+
+func (c *Cache[K, V]) shrink(to int64, keepsPinned bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch pinned := c.pinnedBytes(); {
+	case keepsPinned:
+	case pinned > to:
+		c.entries.Invalidate(c.newest)
+	default:
+		to -= pinned
+	}
+	own := c.entries.GetMaximum()
+	c.entries.SetMaximum(min(own, uint64(max(to, 1))))
+	c.entries.SetMaximum(own)
 }
 
 // Get returns the key's value, if the cache has it.
@@ -48,9 +81,10 @@ func (c *Cache[K, V]) Get(key K) (V, bool) {
 	return e.value, ok
 }
 
-// Put sets the key's value. It stays at least until the next Put, even if it
-// is larger than the cache; else one large table would never be cached.
+// Put sets the key's value. It stays until the next Put, even if it is larger than the
+// cache; else one large table would never be cached. Only the total can evict it sooner.
 func (c *Cache[K, V]) Put(key K, value V, bytes int64) {
+	defer c.member.grew(bytes, true)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.put(key, value, bytes)
@@ -59,10 +93,14 @@ func (c *Cache[K, V]) Put(key K, value V, bytes int64) {
 // GetOrPut returns the key's value, and first puts a small new one if there
 // is none. create must not use the cache.
 func (c *Cache[K, V]) GetOrPut(key K, create func() V) V {
+	value, ok := c.Get(key)
+	if ok {
+		return value
+	}
+	defer c.member.grew(0, true)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	value, ok := c.Get(key)
-	if !ok {
+	if value, ok = c.Get(key); !ok {
 		value = create()
 		c.put(key, value, 0)
 	}
@@ -85,10 +123,15 @@ func (c *Cache[K, V]) put(key K, value V, bytes int64) {
 // for its own key. Errors are not kept, and one that comes of a caller's
 // cancellation does not reach the others.
 func (c *Cache[K, V]) Load(ctx context.Context, key K, load func() (V, int64, error)) (V, error) {
+	isNew := false
 	e, err := c.entries.Get(ctx, key, otter.LoaderFunc[K, entry[V]](func(context.Context, K) (e entry[V], err error) {
 		e.value, e.bytes, err = load()
+		isNew = err == nil
 		return e, err
 	}))
+	if isNew {
+		c.member.grew(e.bytes, false)
+	}
 	if err != nil && err == ctx.Err() { //nolint:errorlint // only the bare error lacks its cause
 		err = context.Cause(ctx)
 	}

@@ -64,3 +64,42 @@ func TestLoadsAreSharedButCancellationIsNot(t *testing.T) {
 		}
 	})
 }
+
+func TestAllCachesShareOneTotal(t *testing.T) {
+	const limit, valueBytes = 1 << 20, 1 << 10
+	SetTotal(limit)
+	defer SetTotal(0)
+	small := New[int, int64](limit)
+	small.Put(0, 0, 0)
+	small.Put(1, 0, 0)
+	var caches []*Cache[int, int64]
+	held := func() (bytes int64) {
+		for _, c := range caches {
+			for _, size := range c.Values() {
+				bytes += size + EntryBytes
+			}
+		}
+		return bytes
+	}
+	for range 10 {
+		c := New[int, int64](limit)
+		caches = append(caches, c)
+		for key := range 1000 {
+			if _, err := c.Load(t.Context(), key, func() (int64, int64, error) { return valueBytes, valueBytes, nil }); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if bytes := held(); bytes > limit || bytes < limit*3/4 {
+			t.Fatalf("%d caches hold %d bytes", len(caches), bytes)
+		}
+	}
+	for _, c := range caches {
+		c.Put(-1, 2*limit, 2*limit)
+		if _, ok := c.Get(-1); !ok || held() > 3*limit {
+			t.Fatalf("the last value larger than the total is kept: %t; the caches hold %d bytes", ok, held())
+		}
+	}
+	if len(small.Values()) != 2 {
+		t.Error("a small cache lost to the large ones")
+	}
+}

@@ -79,6 +79,9 @@ func (l Limits) WithDefaults() Limits {
 	return l
 }
 
+// CacheMemory is the part of Memory that all caches share.
+func (l *Limits) CacheMemory() int64 { return l.Memory / 8 }
+
 // Live holds the limits in force, which a reload replaces.
 type Live struct{ current atomic.Pointer[Limits] }
 
