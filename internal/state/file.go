@@ -24,7 +24,8 @@ func createFile(path string, content []byte) error {
 }
 
 // publishFile writes and syncs a file under another name, then links or renames it.
-func publishFile(path string, content []byte, publish func(staged, path string) error) error {
+func publishFile(path string, content []byte, publish func(staged, path string) error) (err error) {
+	defer noteFull(&err)
 	staged, err := os.CreateTemp(filepath.Dir(path), stagingPrefix)
 	if err != nil {
 		return err

@@ -11,7 +11,10 @@ import (
 	"flightgate/pushdown"
 )
 
-const keyLength = 32
+const (
+	keyLength       = 32
+	temporaryPrefix = "flightgate-state-"
+)
 
 // Folder is an open state folder. It is safe for concurrent use.
 type Folder struct {
@@ -33,10 +36,12 @@ func Open(path string) (*Folder, error) {
 
 func (f *Folder) open() (err error) {
 	if f.temporary {
-		if f.path, err = os.MkdirTemp("", "flightgate-state-"); err != nil {
+		removeTemporarySpills()
+		if f.path, err = os.MkdirTemp("", temporaryPrefix); err != nil {
 			return err
 		}
 	}
+	removeDeadSpills(f.spillRoot()) // first, as they may be what fills the disk
 	for _, dir := range []string{f.manifestDir(), f.spillRoot(), f.streamRoot()} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return err

@@ -82,13 +82,14 @@ func TestManifestLastsUntilExpiry(t *testing.T) {
 	}
 }
 
-func TestOnlyAbandonedSpillsAreRemoved(t *testing.T) {
-	path := t.TempDir()
-	first, second := open(t, path), open(t, path)
-	abandoned := filepath.Join(first.spillRoot(), spillPrefix+"dead")
-	check(t, os.Mkdir(abandoned, 0o700))
-	first.RemoveExpired(time.Now().Add(time.Hour))
-	if exists(abandoned) || !exists(first.SpillDir()) || !exists(second.SpillDir()) {
-		t.Errorf("abandoned kept: %v; live kept: %v, %v", exists(abandoned), exists(first.SpillDir()), exists(second.SpillDir()))
+func TestOnlyDeadSpillsAreRemovedAtAStart(t *testing.T) {
+	t.Setenv("TMPDIR", t.TempDir())
+	for _, path := range []string{t.TempDir(), ""} {
+		live := open(t, path)
+		dead := filepath.Join(live.spillRoot(), spillPrefix+"dead")
+		check(t, os.MkdirAll(filepath.Join(dead, "executor"), 0o700))
+		if open(t, path); exists(dead) || !exists(live.SpillDir()) {
+			t.Errorf("in %q, dead kept: %v; live kept: %v", path, exists(dead), exists(live.SpillDir()))
+		}
 	}
 }

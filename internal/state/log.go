@@ -98,7 +98,8 @@ func (l *Log) Entries() (entries [][]byte, err error) {
 }
 
 // Append adds an entry and syncs it.
-func (l *Log) Append(entry []byte) error {
+func (l *Log) Append(entry []byte) (err error) {
+	defer noteFull(&err)
 	if l.size == 0 {
 		if _, err := l.Entries(); err != nil {
 			return err

@@ -13,6 +13,9 @@ func (f *Folder) Login(user string) *Log {
 }
 
 // KeepLogins makes room for the logs of logins.
-func (f *Folder) KeepLogins() error { return os.MkdirAll(f.loginRoot(), 0o700) }
+func (f *Folder) KeepLogins() (err error) {
+	defer noteFull(&err)
+	return os.MkdirAll(f.loginRoot(), 0o700)
+}
 
 func (f *Folder) loginRoot() string { return filepath.Join(f.path, "logins") }

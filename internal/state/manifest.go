@@ -29,7 +29,7 @@ func (f *Folder) PutManifest(content []byte, expiry time.Time) (string, error) {
 		return name, nil
 	}
 	if err := createFile(path, content); err != nil {
-		return "", fmt.Errorf("cannot store a large plan in the state folder: %w", err)
+		return "", pushdown.Errorf(pushdown.CodeOf(err), "cannot store a large plan: %w", err)
 	}
 	return name, nil
 }
@@ -61,7 +61,7 @@ func (f *Folder) RemoveExpired(now time.Time) {
 			_ = os.Remove(filepath.Join(f.manifestDir(), entry.Name()))
 		}
 	}
-	removeAbandoned(f.spillRoot(), spillPrefix, now)
+	removeDeadSpills(f.spillRoot())
 	removeAbandoned(f.streamRoot(), stagingPrefix, now)
 }
 

@@ -54,6 +54,7 @@ func (r Register) Get(name string) (RegisterValue, error) {
 
 // Swap gives a name the value next, if it still has old. A live value is on the disk when Swap returns.
 func (r Register) Swap(name string, old, next RegisterValue, live bool) (swapped bool, err error) {
+	defer noteFull(&err)
 	file, err := os.OpenFile(r.path, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return false, err

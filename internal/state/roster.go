@@ -50,7 +50,8 @@ func (r Roster) Remove(name string) error {
 	return r.write(offset, rosterMark{})
 }
 
-func (r Roster) write(offset int64, mark rosterMark) error {
+func (r Roster) write(offset int64, mark rosterMark) (err error) {
+	defer noteFull(&err)
 	file, err := os.OpenFile(r.path, os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err

@@ -78,14 +78,16 @@ func (s *Shelf) Put(key string, content []byte, replace bool) error {
 }
 
 // Delete removes a document, or gives fs.ErrNotExist.
-func (s *Shelf) Delete(key string) error {
+func (s *Shelf) Delete(key string) (err error) {
+	defer noteFull(&err)
 	if err := os.Remove(s.path(key)); err != nil {
 		return err
 	}
 	return syncDir(s.dir)
 }
 
-func syncDir(path string) error {
+func syncDir(path string) (err error) {
+	defer noteFull(&err)
 	dir, err := os.Open(path)
 	if err != nil {
 		return err

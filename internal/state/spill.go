@@ -1,6 +1,8 @@
 package state
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,24 +18,52 @@ func (f *Folder) spillRoot() string { return filepath.Join(f.path, "spill") }
 func (f *Folder) SpillDir() string { return f.spill.Name() }
 
 func (f *Folder) claimSpill() error {
-	dir, err := os.MkdirTemp(f.spillRoot(), spillPrefix)
-	if err != nil {
-		return err
+	for {
+		path, err := os.MkdirTemp(f.spillRoot(), spillPrefix)
+		if err != nil {
+			return err
+		}
+		// Until it is locked, another process may take it for a dead one's and remove it.
+		dir, err := os.Open(path)
+		if err == nil {
+			// Where the file system has no locks, others cannot take this one either,
+			// and so leave the folder alone.
+			lock(dir, syscall.LOCK_EX)
+			if _, err = os.Stat(path); err == nil {
+				f.spill = dir
+				return nil
+			}
+			_ = dir.Close()
+		}
+		if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
-	if f.spill, err = os.Open(dir); err != nil {
-		return err
-	}
-	// Where the file system has no locks, others cannot take this one either,
-	// and so leave the folder alone.
-	tryLock(f.spill)
-	return nil
 }
 
-// removeAbandoned deletes the folders whose owners have died.
+func removeDeadSpills(root string) {
+	removeUnlocked(root, func(entry fs.DirEntry) bool { return strings.HasPrefix(entry.Name(), spillPrefix) })
+}
+
+// removeTemporarySpills is for this user's temporary state folders, which nobody opens again.
+func removeTemporarySpills() {
+	paths, _ := filepath.Glob(filepath.Join(os.TempDir(), temporaryPrefix+"*"))
+	for _, path := range paths {
+		if info, err := os.Lstat(path); err == nil && info.IsDir() && int(info.Sys().(*syscall.Stat_t).Uid) == os.Getuid() {
+			removeDeadSpills(At(path).spillRoot())
+		}
+	}
+}
+
+// removeAbandoned deletes the folders whose owners have had time to lock them, and have died.
 func removeAbandoned(root, prefix string, now time.Time) {
+	removeUnlocked(root, func(entry fs.DirEntry) bool { return strings.HasPrefix(entry.Name(), prefix) && isOld(entry, now) })
+}
+
+func removeUnlocked(root string, isChosen func(fs.DirEntry) bool) {
 	entries, _ := os.ReadDir(root)
 	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), prefix) || !isOld(entry, now) {
+		if !isChosen(entry) {
 			continue
 		}
 		dir, err := os.Open(filepath.Join(root, entry.Name()))

@@ -47,7 +47,8 @@ func (f *Folder) Streams() (names []string, err error) {
 }
 
 // StageStream returns a new, locked folder that has no name until it is published.
-func (f *Folder) StageStream() (*StreamDir, error) {
+func (f *Folder) StageStream() (_ *StreamDir, err error) {
+	defer noteFull(&err)
 	path, err := os.MkdirTemp(f.streamRoot(), stagingPrefix)
 	if err != nil {
 		return nil, err
@@ -57,7 +58,8 @@ func (f *Folder) StageStream() (*StreamDir, error) {
 }
 
 // Publish moves a staged folder to its place, or gives fs.ErrExist.
-func (d *StreamDir) Publish(as *StreamDir) error {
+func (d *StreamDir) Publish(as *StreamDir) (err error) {
+	defer noteFull(&err)
 	if err := os.Rename(d.path, as.path); err != nil {
 		return err
 	}
@@ -101,7 +103,8 @@ func (d *StreamDir) Unlock() {
 }
 
 // Remove deletes a locked folder, so that no part of it is ever seen alone.
-func (d *StreamDir) Remove() error {
+func (d *StreamDir) Remove() (err error) {
+	defer noteFull(&err)
 	root := filepath.Dir(d.path)
 	hidden := filepath.Join(root, stagingPrefix+rand.Text())
 	if err := os.Rename(d.path, hidden); err != nil {

@@ -241,10 +241,10 @@ func TestFullDiskStopsOnlyATransactionsWrites(t *testing.T) {
 	shop := newShop(t)
 	harness.Must(t, os.Symlink("/dev/full", filepath.Join(shop.state, "transactions")))
 	c := inSession(t, shop.replica())
-	c.WantFailure("BEGIN", codes.Unavailable, "cannot record")
+	c.WantFailure("BEGIN", codes.ResourceExhausted, "state folder is full")
 	tx := begin(c, ids)
 	_, err := tx.Execute(c.Ctx, insertTwo)
-	harness.WantStatus(t, err, codes.FailedPrecondition, "could take no writes")
+	harness.WantStatus(t, err, codes.ResourceExhausted, "state folder is full")
 	harness.Must(t, tx.Commit(c.Ctx))
 }
 

@@ -120,7 +120,7 @@ func (c *Call) Write(run func(*write.Transaction) (int64, error)) (int64, error)
 			case r.ReadOnly:
 				return errReadOnly
 			case r.Unwritable:
-				return errUnwritable
+				return cmp.Or(m.store(&c.place, r), errUnwritable) // which fails if the state folder is still full
 			case holds && h.writes == nil:
 				return m.hold(h, writes)
 			}

@@ -168,10 +168,10 @@ func (m *Manager) store(p *place, next record) error {
 	} else if err == nil {
 		return errOverrun
 	}
-	if err != nil {
+	if err != nil && pushdown.CodeOf(err) != pushdown.ResourceExhausted {
 		return pushdown.Errorf(pushdown.Unavailable, "cannot record the transaction in the state folder: %w", err)
 	}
-	return nil
+	return err
 }
 
 func (p *place) isStored() bool { return p.stored != state.RegisterValue{} }
