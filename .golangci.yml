@@ -98,6 +98,7 @@ linters:
             - flightgate/internal/inference
             - flightgate/internal/limits
             - flightgate/internal/parallel
+            - flightgate/internal/room
             - flightgate/internal/sqlgen
             - flightgate/internal/state
             - flightgate/internal/statement

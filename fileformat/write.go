@@ -39,9 +39,9 @@ func (s *Source) TableToAppend(ctx context.Context, name pushdown.TableName) (pu
 }
 
 // BeginWrite implements [pushdown.Writable], as a transaction of one statement.
-func (s *Source) BeginWrite(ctx context.Context, change pushdown.Write, options pushdown.ReadOptions) (pushdown.Writer, error) {
+func (s *Source) BeginWrite(ctx context.Context, change pushdown.Write, _ pushdown.ReadOptions) (pushdown.Writer, error) {
 	t := s.begin(oneStatement)
-	writer, err := t.beginWrite(ctx, change, options, t.openAsSeen)
+	writer, err := t.beginWrite(ctx, change, t.openAsSeen)
 	if err != nil {
 		return nil, errors.Join(err, t.Close())
 	}
@@ -64,8 +64,8 @@ func (w loneWrite) Commit() error {
 
 func (w loneWrite) Close() error { return errors.Join(w.Writer.Close(), w.within.Close()) }
 
-func (t *transaction) BeginWrite(ctx context.Context, change pushdown.Write, options pushdown.ReadOptions) (pushdown.Writer, error) {
-	writer, err := t.beginWrite(ctx, change, options, func(ctx context.Context, at table.Location, change pushdown.Write) (*table.Table, error) {
+func (t *transaction) BeginWrite(ctx context.Context, change pushdown.Write, _ pushdown.ReadOptions) (pushdown.Writer, error) {
+	writer, err := t.beginWrite(ctx, change, func(ctx context.Context, at table.Location, change pushdown.Write) (*table.Table, error) {
 		version, err := t.version(ctx, at)
 		if change.Mode == pushdown.Replace { // which is how a table that cannot be read is mended
 			return version, ctx.Err()
@@ -79,7 +79,7 @@ func (t *transaction) BeginWrite(ctx context.Context, change pushdown.Write, opt
 }
 
 // beginWrite has open find the version of a table that exists.
-func (t *transaction) beginWrite(ctx context.Context, change pushdown.Write, options pushdown.ReadOptions,
+func (t *transaction) beginWrite(ctx context.Context, change pushdown.Write,
 	open func(context.Context, table.Location, pushdown.Write) (*table.Table, error),
 ) (_ *write.Writer, err error) {
 	defer func() { err = table.Fault(change.Table.Table, err) }()
@@ -98,7 +98,7 @@ func (t *transaction) beginWrite(ctx context.Context, change pushdown.Write, opt
 	if err != nil {
 		return nil, err
 	}
-	return write.Begin(ctx, target, change, options)
+	return write.Begin(ctx, target, change)
 }
 
 func (t *transaction) target(at table.Location) write.Target {
@@ -179,7 +179,7 @@ func (t *transaction) existing(ctx context.Context, name pushdown.TableName) (ta
 }
 
 func (t *transaction) BeginEdit(ctx context.Context, name pushdown.TableName, options pushdown.EditOptions) (pushdown.Editor, error) {
-	revision, err := t.revise(ctx, name, journal.Edit, options.ReadOptions)
+	revision, err := t.revise(ctx, name, journal.Edit)
 	if err != nil {
 		return nil, err
 	}
@@ -194,7 +194,7 @@ func (t *transaction) BeginCompaction(ctx context.Context, name pushdown.TableNa
 	if !t.options.OneStatement || t.drafts.Changes() > 0 {
 		return nil, errStandsAlone
 	}
-	revision, err := t.revise(ctx, name, journal.Compact, options.ReadOptions)
+	revision, err := t.revise(ctx, name, journal.Compact)
 	if err != nil {
 		return nil, err
 	}
@@ -211,12 +211,12 @@ func (t *transaction) BeginCompaction(ctx context.Context, name pushdown.TableNa
 
 var errStandsAlone = pushdown.Errorf(pushdown.FailedPrecondition, "this statement cannot be undone, so it must be all of its transaction")
 
-func (t *transaction) revise(ctx context.Context, name pushdown.TableName, operation journal.Operation, options pushdown.ReadOptions) (write.Revision, error) {
+func (t *transaction) revise(ctx context.Context, name pushdown.TableName, operation journal.Operation) (write.Revision, error) {
 	target, err := t.existing(ctx, name)
 	if err != nil {
 		return nil, table.Fault(name.Table, err)
 	}
-	revision, err := write.Revise(ctx, target, operation, cmp.Or(options.SpillDir, t.options.SpillDir))
+	revision, err := write.Revise(ctx, target, operation)
 	return revision, table.Fault(name.Table, err)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"flightgate/internal/room"
 	"flightgate/pushdown"
 )
 
@@ -44,6 +45,9 @@ type fetcher struct {
 	client *kgo.Client
 	topic  *topic // nil when the leader is in doubt
 	bytes  int64  // to ask for next
+
+	room *room.Share
+	held int64
 }
 
 // run stays one chunk ahead of the reader, and closes the channel last of all.
@@ -65,8 +69,12 @@ func (f *fetcher) fetchAll(ctx context.Context, chunks chan<- chunk) (err error)
 	if f.topic, f.bytes = f.cluster.lastSeen(f.name), firstFetchBytes; f.topic != nil && f.topic.id != f.TopicID {
 		f.topic = nil
 	}
-	for !f.isEmpty() {
+	f.room = room.Of(ctx)
+	defer f.hold(0)
+	for given := int64(0); !f.isEmpty(); { // the size of the chunk that the reader has
+		f.makeRoom(given)
 		next, err := f.fetchPatiently(ctx)
+		f.hold(given + int64(len(next.batches)))
 		switch {
 		case errors.Is(err, errNewLeader):
 			return err
@@ -75,9 +83,10 @@ func (f *fetcher) fetchAll(ctx context.Context, chunks chan<- chunk) (err error)
 		case err != nil:
 			return f.cluster.explain(ctx, err)
 		case next.end <= f.From:
+			f.bytes = firstFetchBytes
 			continue
 		}
-		f.From = next.end
+		f.From, given = next.end, int64(len(next.batches))
 		select {
 		case chunks <- next:
 		case <-ctx.Done():
@@ -85,6 +94,20 @@ func (f *fetcher) fetchAll(ctx context.Context, chunks chan<- chunk) (err error)
 		}
 	}
 	return io.EOF
+}
+
+// makeRoom keeps the next fetch small if the server's memory is short.
+func (f *fetcher) makeRoom(given int64) {
+	if f.room.Take(given + f.bytes - f.held) {
+		f.held = given + f.bytes
+	} else {
+		f.bytes = firstFetchBytes
+	}
+}
+
+func (f *fetcher) hold(bytes int64) {
+	f.room.Add(bytes - f.held)
+	f.held = bytes
 }
 
 // fetchPatiently outlasts a broken connection or a change of leader.
@@ -186,7 +209,7 @@ func (f *fetcher) request() *kmsg.FetchRequest {
 // with the start of a batch that must then be sent again.
 func (f *fetcher) resize(got, batchBytes, end int64) {
 	left := float64(f.To-end) * float64(got) / float64(end-f.From)
-	wanted := int64(max(0, min(left, maxFetchBytes, float64(max(f.bytes, got)*fetchGrowth))))
+	wanted := int64(max(0, min(left, maxFetchBytes, float64(got*fetchGrowth))))
 	f.bytes = max(firstFetchBytes, wanted/batchBytes*batchBytes+batchBytes/16)
 }
 

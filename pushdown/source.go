@@ -150,9 +150,6 @@ type ReadOptions struct {
 	// Batches that share a dictionary should share its ArrayData. Likewise, a
 	// top-level decimal of 10 to 18 digits may be a Decimal64 array.
 	Dictionaries bool
-	// SpillDir takes rows that a reader must hold beyond its memory. If it is
-	// empty, the system's temporary folder does.
-	SpillDir string
 	// Snapshot is the same for an endpoint's scans of one source. Without one,
 	// each split may be read at an instant of its own.
 	Snapshot *Snapshot

@@ -32,8 +32,6 @@ type TransactionOptions struct {
 	// OneStatement says that the commit follows the first change at once, so that
 	// change may wait for other writers and go on from their rows.
 	OneStatement bool
-	// SpillDir takes what the transaction must hold beyond its memory.
-	SpillDir string
 }
 
 // Transaction is its source as of one instant, with its own changes, which no one

@@ -161,6 +161,22 @@ func (c *Call) Wait(wait func() error) (err error) {
 	return wait()
 }
 
+// AwaitMemory puts the query in the queue until resume, unless another of its calls works
+// meanwhile. The call may be nil, for the server's own work, which waits for any time.
+func (c *Call) AwaitMemory() (resume func()) {
+	if c == nil {
+		return func() {}
+	}
+	await := func(calls int) {
+		c.locked(func(q *query) {
+			q.tick()
+			q.awaitingMemory, q.working = q.awaitingMemory+calls, q.working-calls
+		})
+	}
+	await(+1)
+	return func() { await(-1) }
+}
+
 // Follow says that the query is endless. It gives up its slot and its time
 // limit, and counts among its user's follows instead.
 func (c *Call) Follow() (err error) {

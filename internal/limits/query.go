@@ -46,6 +46,8 @@ type query struct {
 
 	// working counts the calls that wait for neither their client nor their turn.
 	working int
+	// awaitingMemory counts those that wait for memory which other statements hold.
+	awaitingMemory int
 	// worked is the query's time up to changed, when it last did anything.
 	worked  time.Duration
 	changed time.Time
@@ -67,7 +69,7 @@ func (t *Tracker) add(summary Summary) *query {
 
 func (q *query) state() State {
 	switch {
-	case q.admitted != nil:
+	case q.admitted != nil, q.awaitingMemory > 0 && q.working == 0:
 		return Queued
 	case len(q.calls) == 0:
 		return Waiting
@@ -94,7 +96,7 @@ func (q *query) tick() {
 func (q *query) untilCheck(still time.Duration) time.Duration {
 	limits := q.tracker.limits.Get()
 	queue, idle := limits.QueueTime, limits.StreamIdle
-	if q.admitted != nil {
+	if q.state() == Queued {
 		queue -= still
 	} else {
 		idle -= still
@@ -118,6 +120,8 @@ func (q *query) check() {
 		err := QueryTime.Refuse("the query ran for longer than %s; make it read or compute less", limits.QueryTime)
 		t.bar(q.ID, err)
 		q.stop(err)
+	case state == Queued && still >= limits.QueueTime && q.admitted == nil:
+		q.stop(QueueTime.Refuse("the write waited for %s for memory that other writes hold; run it again later, or raise limits.%s", limits.QueueTime, Memory))
 	case state == Queued && still >= limits.QueueTime:
 		q.stop(QueueTime.Refuse("the query waited for %s behind the %d that limits.%s lets you run at once; let some end, or cancel them",
 			limits.QueueTime, limits.ConcurrentQueries, ConcurrentQueries))

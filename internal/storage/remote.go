@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"flightgate/internal/room"
 	"flightgate/pushdown"
 )
 
@@ -27,7 +28,7 @@ type Remote interface {
 	File
 	// Prefetch starts to fetch ranges, each an offset and a length, and holds
 	// each until it has been read once. It never waits: what does not fit in
-	// the store's memory is left for its read to fetch.
+	// the server's memory is left for its read to fetch.
 	Prefetch(ranges [][2]int64)
 	// Observe has a function called after each request, from any goroutine, with
 	// the bytes received. It must come before any read.
@@ -62,8 +63,9 @@ func (f *remoteFile) Prefetch(ranges [][2]int64) {
 }
 
 func (f *remoteFile) start(ranges [][2]int64) {
+	share := room.Of(f.ctx)
 	for _, s := range coalesce(ranges, f.object.Size) {
-		if f.ctx.Err() != nil || !s.reserve(&f.store.held) {
+		if f.ctx.Err() != nil || !s.reserve(&f.store.held, share) {
 			return
 		}
 		f.parts = append(f.parts, s.parts...)

@@ -23,7 +23,7 @@ const (
 var errLeaseLost = pushdown.Errorf(pushdown.Aborted, "the write lost touch with S3 for %s and was given up; run it again", lease/2)
 
 func (b *bucketStore) Claim(ctx context.Context, marker string, lost func(error)) (release func(), err error) {
-	if err := b.put(ctx, marker, nil, nil); err != nil {
+	if err := b.put(ctx, marker, sectionOf(nil), nil); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
@@ -37,7 +37,7 @@ func (b *bucketStore) Claim(ctx context.Context, marker string, lost func(error)
 				return
 			case <-time.After(heartbeat):
 			}
-			if b.put(ctx, marker, nil, nil) == nil {
+			if b.put(ctx, marker, sectionOf(nil), nil) == nil {
 				expiry.Reset(lease / 2)
 			}
 		}

@@ -1,16 +1,18 @@
 package storage
 
 import (
-	"bytes"
 	"context"
+	"io"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"flightgate/internal/room"
 )
 
 const (
-	// partBytes is the most that an upload holds in memory.
+	// partBytes is the most that an upload holds.
 	partBytes = 8 << 20
 	// abandonTime bounds the discarding of an upload that has failed.
 	abandonTime = 10 * time.Second
@@ -18,10 +20,12 @@ const (
 
 // upload sends an object in one request, or in parts once it outgrows one.
 type upload struct {
-	store   *bucketStore
-	ctx     context.Context
-	name    string
-	pending []byte
+	store *bucketStore
+	ctx   context.Context
+	name  string
+	// content has been sent, and freed, up to sent.
+	content *room.File
+	sent    int64
 	id      *string
 	parts   []types.CompletedPart
 	err     error
@@ -29,13 +33,17 @@ type upload struct {
 
 func (u *upload) Write(data []byte) (written int, _ error) {
 	for written < len(data) && u.err == nil {
-		n := min(len(data)-written, partBytes-len(u.pending))
-		u.pending, written = append(u.pending, data[written:written+n]...), written+n
-		if len(u.pending) == partBytes {
+		n := min(len(data)-written, int(partBytes-u.pending().Size()))
+		n, u.err = u.content.Write(data[written : written+n])
+		if written += n; u.err == nil && u.pending().Size() == partBytes {
 			u.err = u.store.change(u.ctx, u.name, u.sendPart)
 		}
 	}
 	return written, u.err
+}
+
+func (u *upload) pending() *io.SectionReader {
+	return io.NewSectionReader(u.content, u.sent, u.content.Size()-u.sent)
 }
 
 func (u *upload) sendPart(a attempt, key *string) error {
@@ -48,16 +56,17 @@ func (u *upload) sendPart(a attempt, key *string) error {
 	}
 	number := new(int32(len(u.parts) + 1))
 	sent, err := a.client.UploadPart(a.ctx, &s3.UploadPartInput{
-		Bucket: &u.store.bucket, Key: key, UploadId: u.id, PartNumber: number, Body: bytes.NewReader(u.pending),
+		Bucket: &u.store.bucket, Key: key, UploadId: u.id, PartNumber: number, Body: u.pending(),
 	}, a.options)
 	if err == nil {
-		u.parts, u.pending = append(u.parts, types.CompletedPart{ETag: sent.ETag, PartNumber: number}), u.pending[:0]
+		u.content.Free(u.sent, u.pending().Size())
+		u.parts, u.sent = append(u.parts, types.CompletedPart{ETag: sent.ETag, PartNumber: number}), u.content.Size()
 	}
 	return err
 }
 
 func (u *upload) complete(a attempt, key *string) error {
-	if len(u.pending) > 0 {
+	if u.pending().Size() > 0 {
 		if err := u.sendPart(a, key); err != nil {
 			return err
 		}
@@ -72,11 +81,11 @@ func (u *upload) Close() error {
 	switch {
 	case u.err != nil:
 	case u.id == nil:
-		u.err = u.store.put(u.ctx, u.name, u.pending, nil)
+		u.err = u.store.put(u.ctx, u.name, u.pending(), nil)
 	default:
 		u.err = u.store.change(u.ctx, u.name, u.complete)
 	}
-	if u.pending = nil; u.err != nil && u.id != nil {
+	if u.content.Close(); u.err != nil && u.id != nil {
 		u.store.abandon(u.ctx, u.name, u.id)
 	}
 	return u.err

@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
+	"flightgate/internal/room"
 	"flightgate/pushdown"
 )
 
@@ -63,21 +64,25 @@ func (b *bucketStore) change(ctx context.Context, name string, request func(a at
 	return b.explain(ctx, "write", key, err)
 }
 
-func (b *bucketStore) put(ctx context.Context, name string, content []byte, ifNoneMatch *string) error {
+func (b *bucketStore) put(ctx context.Context, name string, content *io.SectionReader, ifNoneMatch *string) error {
 	return b.change(ctx, name, func(a attempt, key *string) error {
 		_, err := a.client.PutObject(a.ctx, &s3.PutObjectInput{
-			Bucket: &b.bucket, Key: key, Body: bytes.NewReader(content), IfNoneMatch: ifNoneMatch,
+			Bucket: &b.bucket, Key: key, Body: io.NewSectionReader(content.Outer()), IfNoneMatch: ifNoneMatch,
 		}, a.options)
 		return err
 	})
 }
 
+func sectionOf(content []byte) *io.SectionReader {
+	return io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content)))
+}
+
 func (b *bucketStore) Create(ctx context.Context, name string) (io.WriteCloser, error) {
-	return &upload{store: b, ctx: ctx, name: name}, ctx.Err()
+	return &upload{store: b, ctx: ctx, name: name, content: room.Of(ctx).NewBuffer()}, ctx.Err()
 }
 
 func (b *bucketStore) CreateIfAbsent(ctx context.Context, name, _ string, content []byte) error {
-	return b.put(ctx, name, content, new("*"))
+	return b.put(ctx, name, sectionOf(content), new("*"))
 }
 
 func (b *bucketStore) Move(ctx context.Context, from, to string) error {

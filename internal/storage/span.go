@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"flightgate/internal/buffers"
+	"flightgate/internal/room"
 )
 
 const (
@@ -28,6 +29,7 @@ type span struct {
 	offset, end int64
 	parts       []*part
 	held        *atomic.Int64
+	share       *room.Share
 	buffer      []byte
 	users       atomic.Int32  // its request, its unread parts, and reads in progress
 	filled      chan struct{} // closed once buffer or err is final
@@ -55,13 +57,13 @@ func coalesce(ranges [][2]int64, size int64) (spans []*span) {
 func (s *span) size() int64 { return int64(buffers.Capacity(int(s.end - s.offset))) }
 
 // reserve gives the span its memory, if there is room.
-func (s *span) reserve(held *atomic.Int64) bool {
-	if held.Add(s.size()) > maxHeld {
+func (s *span) reserve(held *atomic.Int64, share *room.Share) bool {
+	if held.Add(s.size()) > maxHeld || !share.Take(s.size()) {
 		held.Add(-s.size())
 		return false
 	}
 	s.buffer = buffers.Get(int(s.end - s.offset))
-	s.held, s.filled = held, make(chan struct{})
+	s.held, s.share, s.filled = held, share, make(chan struct{})
 	s.users.Store(int32(len(s.parts)) + 1)
 	return true
 }
@@ -69,6 +71,7 @@ func (s *span) reserve(held *atomic.Int64) bool {
 func (s *span) release() {
 	if s.users.Add(-1) == 0 {
 		s.held.Add(-s.size())
+		s.share.Add(-s.size())
 		buffers.Put(s.buffer)
 	}
 }

@@ -14,8 +14,13 @@ import (
 	"flightgate/pushdown"
 )
 
-// maxBackoff is the longest that failures delay a stream beyond its interval.
-const maxBackoff = 10 * time.Second
+const (
+	// maxBackoff is the longest that failures delay a stream beyond its interval.
+	maxBackoff = 10 * time.Second
+	// slowCommit is how long a batch keeps its place among those that run, once it has read its
+	// rows. It may be waiting for a table's lock, which must not hold up the other streams.
+	slowCommit = 3 * time.Second
+)
 
 // runner is the goroutine that runs one stream into its table.
 type runner struct {
@@ -179,6 +184,11 @@ func (s *stream) written(ctx context.Context, who auth.Principal, newest int64) 
 }
 
 func (s *stream) write(ctx context.Context, who auth.Principal, id int64) (int64, error) {
+	leave, err := s.manager.queries.Runner().Room().AdmitBatch(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer leave()
 	d := &s.definition
 	request := bind.Request{
 		Principal: who, Streams: s.manager, Settings: plan.Settings{Types: result.Types{TimeZone: d.TimeZone}},
@@ -186,5 +196,6 @@ func (s *stream) write(ctx context.Context, who auth.Principal, id int64) (int64
 	}
 	return write.Run(ctx, s.manager.queries, request, write.Statement{
 		Table: d.Into, Mode: pushdown.Append, ByName: true, Batch: &pushdown.StreamBatch{Stream: d.ID, ID: id},
+		BeforeCommit: func() { time.AfterFunc(slowCommit, leave) },
 	})
 }

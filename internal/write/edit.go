@@ -49,7 +49,7 @@ func (t *Transaction) edit(ctx context.Context, request bind.Request, parsed sta
 			return err
 		}
 		e.options = options
-		err = e.runAll(source, parameters)
+		err = e.runAll(source, counted(ctx, parameters))
 		rows = e.rows
 		return err
 	}

@@ -139,7 +139,7 @@ func (t *Transaction) runWithin(ctx context.Context, transactor pushdown.Transac
 	isFirst := t.source == nil
 	if isFirst {
 		source, err := pushdown.Recovering(func() (pushdown.Transaction, error) {
-			return transactor.Begin(ctx, pushdown.TransactionOptions{SpillDir: t.base.Runner().SpillDir()})
+			return transactor.Begin(ctx, pushdown.TransactionOptions{})
 		})
 		if err != nil {
 			return err
@@ -175,7 +175,7 @@ func (t *Transaction) runAlone(ctx context.Context, next step) (err error) {
 	if !ok {
 		return next.unsupported()
 	}
-	source, err := transactor.Begin(ctx, pushdown.TransactionOptions{OneStatement: true, SpillDir: t.base.Runner().SpillDir()})
+	source, err := transactor.Begin(ctx, pushdown.TransactionOptions{OneStatement: true})
 	if err != nil {
 		return err
 	}

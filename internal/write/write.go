@@ -55,6 +55,8 @@ type Statement struct {
 
 	// Batch is a stream's, to be recorded with the rows of an Append.
 	Batch *pushdown.StreamBatch
+	// BeforeCommit, if set, is called once the writer has all of the rows.
+	BeforeCommit func()
 
 	// Stream holds the rows or, if there is SQL, rows of parameters for it.
 	Stream array.RecordReader
@@ -69,6 +71,7 @@ func Run(ctx context.Context, s *query.Service, request bind.Request, write Stat
 	defer pushdown.Recover(&err)
 	ctx, options, leave := s.Runner().Budget(ctx)
 	defer leave()
+	write.Stream = counted(ctx, write.Stream)
 	l, err := newLoader(ctx, s, forWriting(request), write)
 	if err != nil || l.existing != nil && write.IfExists == Skip {
 		return 0, err
@@ -87,6 +90,9 @@ func Run(ctx context.Context, s *query.Service, request bind.Request, write Stat
 	if l.writer == nil { // which is so for no rows of parameters
 		return 0, err
 	} else if err == nil {
+		if write.BeforeCommit != nil {
+			write.BeforeCommit()
+		}
 		err = l.writer.Commit()
 	}
 	if err != nil {

@@ -11,7 +11,8 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from . import growth_catalog, growth_files, growth_statements
+from . import growth_catalog, growth_files, growth_statements, growth_writes
+from .budget import BUDGET, measure_budget
 from .changes import CHANGING, measure_changes
 from .contestants import BASELINE, GATEWAY
 from .growth import PREFIX, Case, Growth, growth_table, measure_growth
@@ -33,6 +34,7 @@ WORKLOADS = (
     *CHANGING,
     *STREAMS,
     *RUNAWAYS,
+    *BUDGET,
     L1_CLIENTS,
     L1_BESIDE,
     L1_MIXED,
@@ -41,6 +43,7 @@ CASES = [
     *growth_statements.CASES,
     *growth_files.CASES,
     *growth_catalog.CASES,
+    *growth_writes.CASES,
 ]
 CONTESTANTS = tuple(dict.fromkeys(name for w in WORKLOADS for name in w.contestants))
 
@@ -114,6 +117,7 @@ def main() -> int:
                 run = measure_changes if workload in CHANGING else run
                 run = measure_runaways if workload in RUNAWAYS else run
                 run = measure_streams if workload in STREAMS else run
+                run = measure_budget if workload in BUDGET else run
                 run = measure_crowd if workload in (L1_CLIENTS, L1_BESIDE) else run
                 for name, score in run(workload, lineup, data, runs, url).items():
                     scores[workload.name, name] = score

@@ -4,15 +4,17 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"go.uber.org/goleak"
 
+	"flightgate/internal/limits"
+	"flightgate/internal/room"
 	"flightgate/jdbc"
 	"flightgate/pushdown"
 	"flightgate/tests/harness"
@@ -35,7 +37,7 @@ func sqliteSource(t *testing.T, options jdbc.Options) (pushdown.Source, pushdown
 		allocator.AssertSize(t, 0)
 		goleak.VerifyNone(t, before)
 	})
-	return source, pushdown.ReadOptions{Allocator: allocator, SpillDir: t.TempDir()}
+	return source, pushdown.ReadOptions{Allocator: allocator}
 }
 
 func sqliteReaders(ctx context.Context, t *testing.T, source pushdown.Source, name string, options pushdown.ReadOptions) (readers []pushdown.Reader) {
@@ -106,13 +108,11 @@ func TestSQLiteStalledReaderGivesWay(t *testing.T) {
 	if held := options.Allocator.(*memory.CheckedAllocator).CurrentAlloc(); held > 12<<20 {
 		t.Errorf("the stalled reader holds %d bytes of memory", held)
 	}
-	if files, err := os.ReadDir(options.SpillDir); err != nil || len(files) > 0 {
-		t.Errorf("the spill folder holds %v, %v", files, err)
-	}
 	harness.Must(t, sqliteDrain(read, stalled))
 
-	options.SpillDir = filepath.Join(options.SpillDir, "missing")
-	stalled = sqliteReaders(t.Context(), t, source, "wide", options)[0]
+	nowhere, end := room.NewPool(limits.NewLive(limits.Limits{}), filepath.Join(t.TempDir(), "missing")).Lend(t.Context(), room.Account{Memory: new(atomic.Int64)})
+	defer end()
+	stalled = sqliteReaders(nowhere, t, source, "wide", options)[0]
 	read = sqliteFirstBatch(t, stalled)
 	_, err := source.Tables(t.Context())
 	harness.Must(t, err)

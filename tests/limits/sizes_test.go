@@ -71,6 +71,20 @@ func TestQueryMemoryAndSpill(t *testing.T) {
 	serve(t, "query_memory: 100MiB, query_spill: 1MiB").dial("ann").wantRefusal(largeSort, codes.ResourceExhausted, "query_spill")
 }
 
+func TestAWriteSpillsWithinTheLimits(t *testing.T) {
+	// Its 24 MB of rows are in too many partitions to go out before the end.
+	const create = "CREATE TABLE t PARTITIONED BY (k) AS SELECT i % 40 AS k, i, repeat('x', 200) AS s FROM range(120000) t(i)"
+	s := serve(t, "memory: 128MiB, query_spill: 4MiB")
+	c := s.dial("ann")
+	c.wantRefusal(create, codes.ResourceExhausted, "query_spill")
+	s.reload("memory: 128MiB")
+	c.Query(create)
+	c.Want("SELECT count(DISTINCT k), count(*), sum(i), sum(strlen(s)) FROM t", "40,120000,7199940000,24000000")
+	if spill := s.metric("flightgate_spill_bytes"); spill != 0 {
+		t.Errorf("%v bytes of spill are still counted", spill)
+	}
+}
+
 func TestQueriesShareMemoryBySpilling(t *testing.T) {
 	s := serve(t, "query_memory: 600MiB, memory: 600MiB")
 	var sorts []<-chan error

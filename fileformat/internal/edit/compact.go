@@ -51,7 +51,6 @@ func Compact(ctx context.Context, revision write.Revision, options pushdown.Comp
 	if c.chosen, err = t.Only(files); err != nil {
 		return nil, err
 	}
-	output.SpillDir = options.SpillDir
 	if c.files, err = fanout.New(output); err != nil {
 		return nil, err
 	}

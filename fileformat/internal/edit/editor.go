@@ -17,12 +17,18 @@ import (
 	"flightgate/fileformat/internal/write"
 	"flightgate/fileformat/tableformat"
 	"flightgate/internal/parallel"
+	"flightgate/internal/room"
 	"flightgate/internal/storage"
 	"flightgate/pushdown"
 )
 
-// Jobs share a room that holds three large units, or eight small ones, which mostly wait for the store.
-const room, largeJob, smallJob = 24, 8, 3
+// jobSize is what a job takes of the edit's slots, and about what it takes of the server's memory.
+type jobSize struct{ slots, bytes int64 }
+
+// The slots hold three large units, or eight small ones, which mostly wait for the store.
+const slots = 24
+
+var largeJob, smallJob = jobSize{8, 64 << 20}, jobSize{3, 4 << 20}
 
 type editor struct {
 	ctx      context.Context
@@ -40,18 +46,19 @@ type editor struct {
 
 	current *file // that the last change fell in
 	files   []*file
-	room    *semaphore.Weighted
+	slots   *semaphore.Weighted
+	memory  *room.Jobs
 	running sync.WaitGroup
 }
 
 // Begin starts an edit, which takes over the revision.
 func Begin(ctx context.Context, revision write.Revision, options pushdown.EditOptions) (pushdown.Editor, error) {
-	e := &editor{revision: revision, table: scan.Table{Table: revision.Table()}, options: options, room: semaphore.NewWeighted(room)}
+	e := &editor{revision: revision, table: scan.Table{Table: revision.Table()}, options: options, slots: semaphore.NewWeighted(slots), memory: room.Of(ctx).NewJobs()}
 	e.ctx, e.fail = context.WithCancelCause(ctx)
 	e.options.Allocator, e.options.Dictionaries = cmp.Or[memory.Allocator](options.Allocator, memory.DefaultAllocator), false
 	e.fields = e.table.Schema().Fields()
 	e.output = sync.OnceValues(func() (_ *output, err error) {
-		e.made, err = newOutput(revision, e.fields, options.SpillDir)
+		e.made, err = newOutput(revision, e.fields)
 		return e.made, err
 	})
 	return e, nil
@@ -228,12 +235,17 @@ func (e *editor) attempt(work func() error) {
 }
 
 // start waits for room, and does some work in the background.
-func (e *editor) start(weight int64, work func() error) error {
-	if err := e.room.Acquire(e.ctx, weight); err != nil {
+func (e *editor) start(size jobSize, work func() error) error {
+	if err := e.slots.Acquire(e.ctx, size.slots); err != nil {
+		return err
+	}
+	done, err := e.memory.Start(size.bytes)
+	if err != nil {
 		return err
 	}
 	e.running.Go(func() {
-		defer e.room.Release(weight)
+		defer e.slots.Release(size.slots)
+		defer done()
 		e.attempt(work)
 	})
 	return nil

@@ -93,11 +93,11 @@ func (f *file) startUpTo(end int) error {
 			next.previous = f.latest.done
 		}
 		f.latest = next
-		weight := int64(largeJob)
+		size := largeJob
 		if unit.Rows <= smallRows && unit.Bytes <= smallBytes {
-			weight = smallJob
+			size = smallJob
 		}
-		if err := f.start(weight, next.run); err != nil {
+		if err := f.start(size, next.run); err != nil {
 			return err
 		}
 	}

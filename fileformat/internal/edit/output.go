@@ -26,13 +26,12 @@ type output struct {
 	added *fanout.Writer
 }
 
-func newOutput(revision write.Revision, fields []arrow.Field, spillDir string) (*output, error) {
+func newOutput(revision write.Revision, fields []arrow.Field) (*output, error) {
 	o := &output{schema: arrow.NewSchema(fields, nil)}
 	options, err := revision.Files(o.schema)
 	if err != nil {
 		return nil, err
 	}
-	options.SpillDir = spillDir
 	if o.added, err = fanout.New(options); err != nil {
 		return nil, err
 	}

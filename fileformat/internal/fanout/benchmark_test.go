@@ -64,7 +64,7 @@ func BenchmarkLineitem(b *testing.B) {
 	}
 	run("ours", func(b *testing.B, out *counter) {
 		w, err := New(Options{
-			Schema: schema, Encoder: encoder, Target: format.Target{Fields: stored}, PartitionBy: []string{"year"}, SpillDir: b.TempDir(),
+			Schema: schema, Encoder: encoder, Target: format.Target{Fields: stored}, PartitionBy: []string{"year"},
 			Create: func([]pushdown.Value) (io.WriteCloser, error) { return out, nil },
 		})
 		check(b, err)

@@ -82,7 +82,7 @@ func (f *diskFile) Close() error { return f.disk.call(-1) }
 // writer partitions by the first keys columns.
 func (d *disk) writer(t testing.TB, schema *arrow.Schema, keys int, options Options) *Writer {
 	t.Helper()
-	options.Schema, options.Create, options.SpillDir = schema, d.create, t.TempDir()
+	options.Schema, options.Create = schema, d.create
 	options.Encoder, options.Target.Fields = encoder, append(schema.Fields()[keys:], options.Target.Fields...)
 	for _, key := range schema.Fields()[:keys] {
 		options.PartitionBy = append(options.PartitionBy, key.Name)

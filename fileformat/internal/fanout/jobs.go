@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"flightgate/fileformat/format"
+	"flightgate/internal/room"
 	"flightgate/pushdown"
 )
 
@@ -20,6 +21,8 @@ const (
 	// maxJobs is above most core counts, as small files mostly wait for the disk.
 	maxJobs      = 8
 	spareBuffers = 3
+	// A job takes its rows' memory again to encode them, and encoderBytes.
+	encoderBytes = 1 << 20
 )
 
 // job adds rows to a partition's files: those of segments, then the rest.
@@ -39,7 +42,8 @@ type jobs struct {
 	unitBytes int
 	spill     *spill
 
-	room     *semaphore.Weighted
+	slots    *semaphore.Weighted
+	memory   *room.Jobs
 	running  sync.WaitGroup
 	spare    chan *buffer
 	creating sync.Mutex
@@ -48,9 +52,10 @@ type jobs struct {
 
 func newJobs(options Options, encoding format.Encoding) *jobs {
 	fileBytes := cmp.Or(max(options.TargetFileBytes, 0), DefaultFileBytes)
+	memory := options.Room.NewJobs()
 	return &jobs{
-		options: options, encoding: encoding, fileBytes: fileBytes, unitBytes: int(min(MaxUnitBytes, fileBytes)),
-		room: semaphore.NewWeighted(maxJobBytes), spare: make(chan *buffer, spareBuffers),
+		options: options, encoding: encoding, fileBytes: fileBytes, unitBytes: int(min(MaxUnitBytes, fileBytes, max(memory.Room()/4, encoderBytes))),
+		slots: semaphore.NewWeighted(maxJobBytes), memory: memory, spare: make(chan *buffer, spareBuffers),
 	}
 }
 
@@ -76,20 +81,36 @@ func (j *jobs) attempt(work func() error) {
 // newBuffer reuses the memory of a unit for rows that may fill one.
 func (j *jobs) newBuffer(large bool) *buffer {
 	if large {
-		select {
-		case b := <-j.spare:
+		if b := j.takeSpare(); b != nil {
 			return b
-		default:
 		}
 	}
 	return &buffer{Rows: j.encoding.NewRows()}
 }
 
+func (j *jobs) takeSpare() *buffer {
+	select {
+	case b := <-j.spare:
+		_, held := b.size()
+		j.options.Room.Add(-int64(held))
+		return b
+	default:
+		return nil
+	}
+}
+
+func (j *jobs) dropSpares() {
+	for j.takeSpare() != nil {
+		continue
+	}
+}
+
 func (j *jobs) recycle(b *buffer) {
-	if _, held := b.size(); b.reserved && held <= 2*j.unitBytes {
+	if _, held := b.size(); b.reserved && held <= 2*j.unitBytes && j.options.Room.Take(int64(held)) {
 		select {
 		case j.spare <- b:
 		default:
+			j.options.Room.Add(-int64(held))
 		}
 	}
 }
@@ -99,11 +120,18 @@ func (j *jobs) isUnit(rows, bytes int) bool { return rows >= MaxUnitRows || byte
 // start waits for room for a job of some bytes.
 func (j *jobs) start(work job, bytes int) {
 	weight := int64(min(max(bytes, maxJobBytes/maxJobs), maxJobBytes/2))
-	_ = j.room.Acquire(context.Background(), weight) // fails only with its context
+	_ = j.slots.Acquire(context.Background(), weight) // fails only with its context
+	done, err := j.memory.Start(2*int64(min(bytes, 2*j.unitBytes)) + encoderBytes)
+	if err != nil {
+		j.slots.Release(weight)
+		j.setFailure(err)
+		return
+	}
 	previous, turn := work.partition.turn, make(chan struct{})
 	work.partition.turn = turn
 	j.running.Go(func() {
-		defer j.room.Release(weight)
+		defer j.slots.Release(weight)
+		defer done()
 		defer close(turn)
 		if previous != nil {
 			<-previous
@@ -138,8 +166,12 @@ func (j *jobs) run(work job) error {
 
 // replay writes the full units in some segments, and leaves the rest in rows.
 func (j *jobs) replay(p *partition, segments []segment, rows *buffer) error {
-	for i, saved := range segments {
-		if err := cmp.Or(j.failure(), j.spill.load(rows, saved)); err != nil {
+	segments, err := j.spill.unfold(segments)
+	if err != nil {
+		return err
+	}
+	for i, each := range segments {
+		if err := cmp.Or(j.failure(), j.spill.load(rows, each)); err != nil {
 			return err
 		}
 		if used, _ := rows.size(); j.isUnit(rows.Count, used) && i < len(segments)-1 {

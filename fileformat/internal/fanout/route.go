@@ -30,6 +30,8 @@ type partition struct {
 	buffered                  *buffer
 	held                      int
 
+	// isListed says that it is among the writer's waiting.
+	isListed bool
 	// open says that it counts against maxOpenFiles.
 	open bool
 	// turn is closed when its latest job ends. The job in turn owns file.

@@ -2,12 +2,14 @@ package fanout
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"flightgate/fileformat/format"
+	"flightgate/internal/room"
 	"flightgate/pushdown"
 )
 
@@ -17,9 +19,11 @@ const (
 	// A unit, such as a row group, ends at whichever of these it reaches first.
 	MaxUnitRows  = 128 << 10
 	MaxUnitBytes = 32 << 20
-	// maxHeldBytes is the memory for waiting rows of all partitions.
-	maxHeldBytes = 192 << 20
-	maxOpenFiles = 16
+	// The waiting rows of all partitions have what memory the server can spare, within these bounds.
+	leastHeldBytes, maxHeldBytes = 2 << 20, 192 << 20
+	// partitionBytes is about what a write remembers of a partition and its file.
+	partitionBytes = 768
+	maxOpenFiles   = 16
 	// A step is the rows routed between checks of those limits.
 	maxStepRows = 8192
 	// idleSteps without a row suggest that a partition has ended.
@@ -37,8 +41,8 @@ type Options struct {
 	PartitionBy []string
 	// TargetFileBytes is the size at which a file ends, or 0 for the default.
 	TargetFileBytes int64
-	// SpillDir takes the rows that must wait beyond the writer's own bound on memory.
-	SpillDir string
+	// Room gives the memory, and the disk for rows that must wait beyond it. It may be nil.
+	Room *room.Share
 	// Create makes one new file of a partition; Close makes it durable. Calls
 	// never overlap, but several files are written at once.
 	Create func(values []pushdown.Value) (io.WriteCloser, error)
@@ -52,9 +56,13 @@ type Writer struct {
 	// sources has the batches' column for each of the files', or -1.
 	sources []int
 
-	open          []*partition
-	held, maxHeld int
-	step          int
+	// waiting has at least the partitions with rows in memory.
+	open, waiting []*partition
+	// held is the memory of those rows, which may grow to allowed in this step.
+	held, allowed, maxHeld int
+	// counted is what the room has been told of.
+	counted int64
+	step    int
 }
 
 // New checks the options, and makes no file.
@@ -63,7 +71,9 @@ func New(options Options) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	options.Target.Fields = fields
+	if options.Target.Fields = fields; options.Room == nil {
+		options.Room = room.Of(context.Background())
+	}
 	encoding, err := options.Encoder.NewEncoding(options.Target)
 	if err != nil {
 		return nil, err
@@ -111,13 +121,13 @@ func (w *Writer) Write(batch arrow.RecordBatch) error {
 		for start := 0; start < rows && w.failure() == nil; start += stepRows {
 			w.step++
 			touched, err := w.router.route(batch, start, min(start+stepRows, rows))
+			w.reckon()
 			for i := 0; err == nil && i < len(touched); i++ {
-				err = w.take(touched[i], columns)
+				if err = w.take(touched[i], columns); err == nil && w.held > w.allowed {
+					err = w.relieve()
+				}
 			}
-			if err != nil {
-				return err
-			}
-			if err := w.relieve(); err != nil {
+			if w.reckon(); err != nil {
 				return err
 			}
 		}
@@ -126,10 +136,23 @@ func (w *Writer) Write(batch arrow.RecordBatch) error {
 	return w.failure()
 }
 
+// reckon tells the room what the writer holds, and learns how much it may.
+func (w *Writer) reckon() {
+	now := int64(w.held + partitionBytes*len(w.router.partitions))
+	w.options.Room.Add(now - w.counted)
+	w.counted, w.allowed = now, min(w.maxHeld, max(leastHeldBytes, w.held+int(w.options.Room.Spare())))
+}
+
 // take buffers a partition's selected rows, and sends off a full unit.
 func (w *Writer) take(p *partition, columns []arrow.Array) error {
 	if p.buffered == nil {
 		p.buffered = w.newBuffer(p.open)
+		if p.buffered.reserved { // a spare, whose room is free for it
+			w.reckon()
+		}
+	}
+	if !p.isListed {
+		p.isListed, w.waiting = true, append(w.waiting, p)
 	}
 	if err := w.encoding.Append(&p.buffered.Rows, columns, p.selected); err != nil {
 		return err
@@ -151,7 +174,7 @@ func (w *Writer) anticipate(b *buffer) {
 	used, _ := b.size()
 	const margin = 1.08 // for the step that ends the unit
 	times := margin * min(MaxUnitRows/float64(b.Count), float64(w.unitBytes)/float64(used))
-	if times > 1 && w.held+int(times*float64(used)) <= w.maxHeld {
+	if times > 1 && w.held+int(times*float64(used)) <= w.allowed {
 		b.reserve(times)
 	}
 }
@@ -179,36 +202,45 @@ func (w *Writer) send(p *partition, last bool) {
 	w.start(job{partition: p, segments: p.spilled, rest: p.buffered, last: last}, p.spilledBytes+p.held)
 	w.held -= p.held
 	p.spilled, p.spilledRows, p.spilledBytes, p.buffered, p.held = nil, 0, 0, nil, 0
+	w.reckon()
 }
 
 // relieve frees the largest buffers when all together are too large: as short
 // units if they are few, and otherwise by spilling them.
-func (w *Writer) relieve() (err error) {
-	if w.held <= w.maxHeld {
+func (w *Writer) relieve() error {
+	w.dropSpares()
+	w.reckon()
+	if w.held <= w.allowed {
 		return nil
 	}
-	largest := slices.Clone(w.router.partitions)
-	slices.SortFunc(largest, func(a, b *partition) int { return cmp.Compare(b.held, a.held) })
-	for ; w.held > w.maxHeld && w.isWorthUnit(largest[0]) && w.admit(largest[0]); largest = largest[1:] {
-		w.send(largest[0], false)
+	slices.SortFunc(w.waiting, func(a, b *partition) int { return cmp.Compare(b.held, a.held) })
+	next := func() (p *partition) {
+		p, w.waiting = w.waiting[0], w.waiting[1:]
+		p.isListed = false
+		return p
 	}
-	if w.held <= w.maxHeld {
+	// Admitting one may send off another, further down.
+	for w.held > w.allowed && (w.waiting[0].buffered == nil || w.isWorthUnit(w.waiting[0]) && w.admit(w.waiting[0])) {
+		if p := next(); p.buffered != nil {
+			w.send(p, false)
+		}
+	}
+	if w.held <= w.allowed {
 		return nil
 	}
 	if w.spill == nil {
-		if w.spill, err = newSpill(w.options.SpillDir); err != nil {
-			return err
+		w.options.Room.AwaitSpill()
+		w.spill = newSpill(w.options.Room)
+	}
+	for w.held > w.allowed/2 {
+		if p := next(); p.buffered != nil {
+			used, _ := p.buffered.size()
+			p.spilled, p.spilledRows, p.spilledBytes = w.spill.save(p.spilled, p.buffered), p.spilledRows+p.buffered.Count, p.spilledBytes+used
+			w.held, p.buffered, p.held = w.held-p.held, nil, 0
 		}
 	}
-	for _, p := range largest {
-		if w.held <= w.maxHeld/2 {
-			break
-		}
-		saved := w.spill.save(p.buffered)
-		p.spilled, p.spilledRows, p.spilledBytes = append(p.spilled, saved), p.spilledRows+p.buffered.Count, p.spilledBytes+saved.size
-		w.held, p.buffered, p.held = w.held-p.held, nil, 0
-	}
-	return w.spill.flush()
+	w.reckon()
+	return w.spill.out.Flush()
 }
 
 func (w *Writer) isWorthUnit(p *partition) bool {
@@ -241,7 +273,9 @@ func (w *Writer) Abort() {
 		}
 	}
 	if w.spill != nil {
-		_ = w.spill.file.Close() // nothing in it is needed
+		w.spill.file.Close()
 	}
-	w.router, w.open, w.spill, w.spare = new(router), nil, nil, nil
+	w.dropSpares()
+	w.router, w.open, w.waiting, w.spill, w.held = new(router), nil, nil, nil, 0
+	w.reckon()
 }

@@ -3,9 +3,8 @@ package fanout
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -13,6 +12,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"flightgate/internal/limits"
+	"flightgate/internal/room"
 	"flightgate/pushdown"
 )
 
@@ -111,18 +112,50 @@ func TestEachFailureIsReported(t *testing.T) {
 	}
 }
 
+// lend gives a share of a server with little memory, and what it holds there and on the disk.
+func lend(t *testing.T) (_ *room.Share, memory, disk *atomic.Int64) {
+	memory, disk = new(atomic.Int64), new(atomic.Int64)
+	ctx, end := room.NewPool(limits.NewLive(limits.Limits{Memory: 32 << 20}), t.TempDir()).Lend(t.Context(), room.Account{
+		Memory: memory, Disk: func(bytes int64) error { disk.Add(bytes); return nil },
+	})
+	t.Cleanup(end)
+	return room.Of(ctx), memory, disk
+}
+
 func TestAbortFreesEverything(t *testing.T) {
 	var d disk
-	batch := numbered(100_000, func(id int64) int64 { return id % 30 })
-	w := d.writer(t, batch.Schema(), 1, Options{TargetFileBytes: 20_000})
+	share, memory, spilled := lend(t)
+	batch := numbered(300_000, func(id int64) int64 { return id % 30 })
+	w := d.writer(t, batch.Schema(), 1, Options{TargetFileBytes: 20_000, Room: share})
 	w.maxHeld = 1 << 20
-	check(t, w.Write(batch))
-	spilled := w.spill.file
-	w.Abort()
-	left, err := filepath.Glob(filepath.Join(w.options.SpillDir, "*"))
-	if len(d.files) == 0 || d.open != 0 || len(left) > 0 || err != nil || !errors.Is(spilled.Close(), os.ErrClosed) || w.Finish() == nil {
-		t.Errorf("%d of %d files are open, and %v is left", d.open, len(d.files), left)
+	if check(t, w.Write(batch)); memory.Load() == 0 || spilled.Load() == 0 {
+		t.Errorf("%d bytes are counted in memory, and %d on the disk", memory.Load(), spilled.Load())
 	}
+	w.Abort()
+	if len(d.files) == 0 || d.open != 0 || memory.Load() != 0 || spilled.Load() != 0 || w.Finish() == nil {
+		t.Errorf("%d of %d files are open, and %d and %d bytes are held", d.open, len(d.files), memory.Load(), spilled.Load())
+	}
+}
+
+func TestRowsSpillWhenTheServerHasNoRoom(t *testing.T) {
+	const rows = 400_000
+	var d disk
+	share, memory, _ := lend(t)
+	key := func(id int64) int64 { return id % 100 }
+	batch := numbered(rows, key) // of 9 MB
+	w := d.writer(t, batch.Schema(), 1, Options{Room: share})
+	if check(t, w.Write(batch.NewSlice(0, rows/4*3))); memory.Load() > 4<<20 {
+		t.Errorf("%d bytes are held", memory.Load())
+	}
+	w.maxHeld = 1 << 10 // so that each partition spills too often to list its segments in memory
+	check(t, w.Write(batch.NewSlice(rows/4*3, rows)))
+	if p := w.router.partitions[0]; len(p.spilled) > maxSegments || !p.spilled[0].isList {
+		t.Errorf("a partition lists %v", p.spilled)
+	}
+	if check(t, w.Finish()); len(d.files) != 100 || memory.Load() != 0 {
+		t.Errorf("%d files; %d bytes are still held", len(d.files), memory.Load())
+	}
+	expectRows(t, &d, rows, key)
 }
 
 func TestRowsFindTheirPartitions(t *testing.T) {

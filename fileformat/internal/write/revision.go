@@ -48,9 +48,9 @@ type revision struct {
 }
 
 // Revise starts an edit or a compaction. Its errors do not name the table.
-func Revise(ctx context.Context, target Target, operation journal.Operation, spillDir string) (_ Revision, err error) {
+func Revise(ctx context.Context, target Target, operation journal.Operation) (_ Revision, err error) {
 	r := &revision{staging: staging{target: target, table: target.Table, ctx: ctx}}
-	if err = cmp.Or(r.extend(operation), r.chooseOptions(spillDir)); err != nil {
+	if err = cmp.Or(r.extend(operation), r.chooseOptions()); err != nil {
 		return nil, err
 	}
 	if r.stage, err = target.Draft.Stage(ctx, r.plan); err != nil {

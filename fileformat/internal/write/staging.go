@@ -16,6 +16,7 @@ import (
 	"flightgate/fileformat/internal/fanout"
 	"flightgate/fileformat/internal/table"
 	"flightgate/fileformat/journal"
+	"flightgate/internal/room"
 	"flightgate/partitioning"
 	"flightgate/pushdown"
 )
@@ -87,12 +88,12 @@ func (w *staging) likeOtherTools() (like format.Target, _ error) {
 	return like, nil
 }
 
-func (w *staging) chooseOptions(spillDir string) (err error) {
+func (w *staging) chooseOptions() (err error) {
 	of := formats.Default
 	if len(w.plan.Partitions) > 0 {
 		of = w.table.Format
 	}
-	w.options.Encoder, w.options.SpillDir, w.extension = of.Driver.(format.Encoder), spillDir, of.Extensions[0]
+	w.options.Encoder, w.options.Room, w.extension = of.Driver.(format.Encoder), room.Of(w.ctx), of.Extensions[0]
 	w.options.Target.Compression, w.options.TargetFileBytes, err = fileOptions(w.plan.Properties)
 	return err
 }

@@ -47,7 +47,7 @@ type Writer struct {
 }
 
 // Begin starts a write. Unlike the writer's, its errors do not name the table.
-func Begin(ctx context.Context, target Target, write pushdown.Write, options pushdown.ReadOptions) (_ *Writer, err error) {
+func Begin(ctx context.Context, target Target, write pushdown.Write) (_ *Writer, err error) {
 	w := &Writer{staging: staging{target: target, table: target.Table, ctx: ctx}, write: write, written: map[string]bool{}}
 	switch write.Mode {
 	case pushdown.Create, pushdown.Replace:
@@ -58,7 +58,7 @@ func Begin(ctx context.Context, target Target, write pushdown.Write, options pus
 		err = cmp.Or(w.extend(journal.Overwrite), w.checkNamed())
 	}
 	if err == nil {
-		err = w.chooseOptions(options.SpillDir)
+		err = w.chooseOptions()
 	}
 	if err == nil {
 		err = w.start()

@@ -33,15 +33,19 @@ func (p Pool) Reallocate(size int, buffer []byte) []byte {
 type budget struct {
 	memory.Allocator
 	limit int64
-	used  atomic.Int64
+	// batches is what the limit is for. used also has what the query holds of the server's room.
+	batches, used atomic.Int64
+	// staged is the disk that it holds there.
+	staged atomic.Int64
 }
 
 // charge panics past the limit, since an allocator cannot return an error.
 func (b *budget) charge(bytes int) {
-	if b.used.Add(int64(bytes)) > b.limit && bytes > 0 {
-		b.used.Add(-int64(bytes))
+	if b.batches.Add(int64(bytes)) > b.limit && bytes > 0 {
+		b.batches.Add(-int64(bytes))
 		panic(limits.QueryMemory.Refuse("the query needs more than its %s of memory for rows in flight; select fewer or smaller values", limits.SizeText(b.limit)))
 	}
+	b.used.Add(int64(bytes))
 }
 
 func (b *budget) Allocate(size int) []byte {

@@ -20,6 +20,7 @@ import (
 	"flightgate/internal/limits"
 	"flightgate/internal/query/plan"
 	"flightgate/internal/query/result"
+	"flightgate/internal/room"
 	"flightgate/pushdown"
 )
 
@@ -41,12 +42,13 @@ type Runner struct {
 	governor *governor
 	// workers holds a token for each goroutine that is reading ahead.
 	workers chan struct{}
+	room    *room.Pool
 }
 
 // New starts nothing.
 func New(options Options) *Runner {
 	g := &governor{limits: options.Limits, engine: options.Engine, running: map[string]*runningQuery{}, stored: storedFiles{files: map[string]*storedFile{}}}
-	return &Runner{options, g, make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
+	return &Runner{options, g, make(chan struct{}, 2*runtime.GOMAXPROCS(0)), room.NewPool(options.Limits, options.SpillDir)}
 }
 
 // WithCatalog returns the runner for another view of its catalog.
@@ -56,8 +58,8 @@ func (r *Runner) WithCatalog(tables *catalog.Catalog) *Runner {
 	return &with
 }
 
-// SpillDir takes what exceeds a query's memory.
-func (r *Runner) SpillDir() string { return r.options.SpillDir }
+// Room is what statements hold outside their batches and executors.
+func (r *Runner) Room() *room.Pool { return r.room }
 
 // Usage returns the bytes that running queries hold in memory, and that they and stored results hold on disk.
 func (r *Runner) Usage() (memory, spill int64) {
@@ -69,8 +71,20 @@ func (r *Runner) Usage() (memory, spill int64) {
 // Budget gives other work than a query a query's memory, until leave. The context
 // ends if the work must give way to others.
 func (r *Runner) Budget(ctx context.Context) (_ context.Context, _ pushdown.ReadOptions, leave func()) {
-	ctx, running, leave := r.join(ctx, rand.Text(), engine.OneThread)
-	return ctx, pushdown.ReadOptions{Allocator: running.allocator, SpillDir: r.options.SpillDir}, leave
+	ctx, running, leave := r.enter(ctx, rand.Text(), engine.OneThread)
+	return ctx, pushdown.ReadOptions{Allocator: running.allocator}, leave
+}
+
+// enter joins a query, and lends the context a share of the server's room on its account.
+func (r *Runner) enter(ctx context.Context, id string, threads engine.Threads) (context.Context, *runningQuery, func()) {
+	ctx, running, leave := r.join(ctx, id, threads)
+	ctx, end := r.room.Lend(ctx, room.Account{
+		Memory: &running.allocator.used, Disk: func(bytes int64) error { return r.stage(&running.allocator.staged, bytes) },
+	})
+	return ctx, running, func() {
+		end()
+		leave()
+	}
 }
 
 // Reading is one endpoint being read. One goroutine uses it.
@@ -94,7 +108,7 @@ func (r *Runner) Read(ctx context.Context, e plan.Endpoint, sink result.Sink, re
 		return fmt.Errorf("cannot read the ticket's schema: %w", err)
 	}
 	defer held.Release()
-	ctx, running, leave := r.join(ctx, e.Query, e.Threads)
+	ctx, running, leave := r.enter(ctx, e.Query, e.Threads)
 	defer leave()
 	running.feedsEditor.Store(e.Settings.FeedsEditor)
 	output, err := result.NewOutput(sink, running.allocator, held.Schema(), e.Settings.Types)
@@ -105,7 +119,7 @@ func (r *Runner) Read(ctx context.Context, e plan.Endpoint, sink result.Sink, re
 	if err = cmp.Or(err, held.Err()); err != nil {
 		return err
 	}
-	options := pushdown.ReadOptions{Allocator: running.allocator, SpillDir: r.options.SpillDir}
+	options := pushdown.ReadOptions{Allocator: running.allocator}
 	return rest(ctx, &Reading{held.Schema(), output, options, r, running, e})
 }
 

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -18,6 +19,7 @@ import (
 	"flightgate/internal/limits"
 	"flightgate/internal/query/plan"
 	"flightgate/internal/query/result"
+	"flightgate/internal/state"
 	"flightgate/pushdown"
 )
 
@@ -33,6 +35,7 @@ type storedFiles struct {
 	mu    sync.Mutex
 	files map[string]*storedFile
 	// bytes is for all of them, and unread for those that no client has read to the end.
+	// Both include the rows that writers and readers have staged.
 	bytes, unread int64
 }
 
@@ -48,24 +51,42 @@ func (s *storedFiles) usage() (all, unread int64) {
 	return s.bytes, s.unread
 }
 
-// grow reports whether a file can have more bytes within room, which those that have been read make way for.
+// grow reports whether a file can have more bytes within room, which those that have been
+// read make way for. Staged rows have no path, and also shrink.
 func (s *storedFiles) grow(path string, more, room int64) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.unread+more > room {
+	if more > 0 && s.unread+more > room {
 		return false
 	}
 	for other, file := range s.files {
-		if s.bytes+more <= room {
+		if more <= 0 || s.bytes+more <= room {
 			break
 		} else if file.isRead {
 			s.removeLocked(other)
 		}
 	}
-	file := cmp.Or(s.files[path], &storedFile{})
-	file.bytes, s.bytes, s.unread = file.bytes+more, s.bytes+more, s.unread+more
-	s.files[path] = file
+	if s.bytes, s.unread = s.bytes+more, s.unread+more; path != "" {
+		s.files[path] = cmp.Or(s.files[path], &storedFile{})
+		s.files[path].bytes += more
+	}
 	return true
+}
+
+// stage counts a change in the rows that a statement has set aside on the disk, in all and in its own.
+func (r *Runner) stage(own *atomic.Int64, more int64) (err error) {
+	allowed := r.options.Limits.Get()
+	_, spilled := r.governor.usage()
+	switch {
+	case own.Add(more) > allowed.QuerySpill && more > 0:
+		err = limits.QuerySpill.Refuse("the statement needs more than its %s of disk to set rows aside; read or write them in parts", limits.SizeText(allowed.QuerySpill))
+	case !r.governor.stored.grow("", more, allowed.Spill-spilled):
+		err = limits.Spill.Refuse("the statement's rows do not fit the %s of disk that all statements share; run it again later", limits.SizeText(allowed.Spill))
+	}
+	if err != nil {
+		own.Add(-more)
+	}
+	return err
 }
 
 // keep has a file removed after some time.
@@ -138,21 +159,14 @@ func (s *storing) flush() (err error) {
 	}
 	if s.file == nil {
 		if s.file, err = os.CreateTemp(r.options.SpillDir, "result-"); err != nil {
-			return cannotStore(err)
+			return state.SpillFault(err)
 		}
 	}
 	if _, spilled := r.governor.usage(); !r.governor.stored.grow(s.file.Name(), more, allowed.Spill-spilled) {
 		return limits.Spill.Refuse("the result does not fit the %s of disk that queries and unread results share; "+remedy, limits.SizeText(allowed.Spill))
 	}
 	_, err = s.small.WriteTo(s.file)
-	return cannotStore(err)
-}
-
-func cannotStore(err error) error {
-	if err == nil {
-		return nil
-	}
-	return pushdown.Errorf(pushdown.ResourceExhausted, "cannot store the result in the state folder: %w", err)
+	return state.SpillFault(err)
 }
 
 // Store keeps the rows that fill sends, for as long as a ticket lasts.
@@ -170,7 +184,7 @@ func (r *Runner) Store(fill func(result.Sink) error) (*plan.Stored, error) {
 		err = s.flush()
 	}
 	path := s.file.Name()
-	if err = cmp.Or(err, cannotStore(s.file.Close())); err != nil {
+	if err = cmp.Or(err, state.SpillFault(s.file.Close())); err != nil {
 		r.governor.stored.remove(path)
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package pool
 import (
 	"context"
 	"io"
-	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -37,7 +36,7 @@ type reader struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	pool   *Pool
-	queue  spill.Queue
+	queue  *spill.Queue
 	// added and taken each hold one wake-up. err is set before done is closed.
 	added, taken, done chan struct{}
 	err                error
@@ -46,7 +45,7 @@ type reader struct {
 // Read starts a statement.
 func (p *Pool) Read(ctx context.Context, read Read) pushdown.Reader {
 	r := &reader{
-		Read: read, pool: p, queue: spill.Queue{Dir: read.Options.SpillDir, Allocator: read.Options.Allocator},
+		Read: read, pool: p, queue: spill.New(ctx, read.Options.Allocator),
 		added: make(chan struct{}, 1), taken: make(chan struct{}, 1), done: make(chan struct{}),
 	}
 	r.ctx, r.cancel = context.WithCancel(ctx)
@@ -64,14 +63,13 @@ func (r *reader) add(batch arrow.RecordBatch) error {
 		return err
 	}
 	limit := int64(StreamMemory)
-	if r.queue.Len() < batchesAhead {
-		limit = math.MaxInt64
-	} else if r.Small {
+	if r.Small {
 		limit = smallMemory
 	}
-	if err := r.queue.Push(batch, limit); err != nil {
-		return pushdown.Errorf(pushdown.ResourceExhausted,
-			"cannot set rows aside to free a connection: %w; free some disk space or raise max_connections", err)
+	if r.queue.Len() < batchesAhead {
+		r.queue.Keep(batch)
+	} else if err := r.queue.Push(batch, limit); err != nil {
+		return pushdown.Errorf(pushdown.ResourceExhausted, "cannot free a connection for another query, which a higher max_connections would spare: %w", err)
 	}
 	wake(r.added)
 	return nil
@@ -139,5 +137,6 @@ func (r *reader) hasEnded() bool {
 func (r *reader) Close() error {
 	r.cancel()
 	<-r.done
-	return r.queue.Close()
+	r.queue.Close()
+	return nil
 }

@@ -30,7 +30,8 @@ func (w *writer) Commit() error {
 func (w *writer) Close() error {
 	_ = w.stopWatching() // whose error matters only to a commit
 	_ = w.end(nil)
-	return w.queue.Close()
+	w.queue.Close()
+	return nil
 }
 
 // begin locks the table, in a transaction of the write's own unless it has one.

@@ -3,7 +3,6 @@ package source
 import (
 	"cmp"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -30,7 +29,7 @@ type staging struct {
 type action struct {
 	dialect.Staged
 	rows  dialect.Change
-	queue spill.Queue
+	queue *spill.Queue
 }
 
 func (e *editor) Addressed() (pushdown.Table, error) {
@@ -59,12 +58,12 @@ func (e *editor) Addressed() (pushdown.Table, error) {
 
 func (e *editor) Start(actions []pushdown.Action) (err error) {
 	for _, given := range actions {
-		a := &action{Staged: dialect.Staged{Verb: given.Verb}, queue: spill.Queue{Dir: e.options.SpillDir, Allocator: e.options.Allocator}}
+		a := &action{Staged: dialect.Staged{Verb: given.Verb}, queue: spill.New(e.ctx, e.options.Allocator)}
 		var fields []arrow.Field
 		for i := 0; i < len(e.address) && given.Verb != pushdown.Insert; i++ {
 			fields = append(fields, e.address[i].Field)
 		}
-		a.rows = dialect.Change{Schema: arrow.NewSchema(append(fields, given.Columns...), nil), Batches: replay(e.ctx, &a.queue)}
+		a.rows = dialect.Change{Schema: arrow.NewSchema(append(fields, given.Columns...), nil), Batches: replay(e.ctx, a.queue)}
 		if err := cmp.Or(e.table.blame(e.addressed.fill(&a.rows)), e.checkGuard(given)); err != nil {
 			return err
 		}
@@ -104,7 +103,7 @@ func (e *editor) Write(batches []arrow.RecordBatch) error {
 			continue
 		}
 		if e.actions[i].Rows += batch.NumRows(); batch.NumCols() > 0 {
-			if err := gather(&e.actions[i].queue, batch); err != nil {
+			if err := gather(e.actions[i].queue, batch); err != nil {
 				return err
 			}
 		}
@@ -193,9 +192,9 @@ func explainCount(tx dialect.Write, changed, staged int64) error {
 	return pushdown.Errorf(pushdown.Aborted, "%d of its rows were to change, but their addresses led to %d; run the statement again", staged, changed)
 }
 
-func (e *editor) Close() (err error) {
+func (e *editor) Close() error {
 	for _, a := range e.actions {
-		err = errors.Join(err, a.queue.Close())
+		a.queue.Close()
 	}
-	return err
+	return nil
 }

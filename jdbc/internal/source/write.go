@@ -35,7 +35,7 @@ type writer struct {
 	loss       lossCheck
 
 	change dialect.Change
-	queue  spill.Queue
+	queue  *spill.Queue
 	rows   int64
 
 	// tx is the source's transaction, or else the write's own once that has begun.
@@ -54,9 +54,9 @@ func (s *source) BeginWrite(ctx context.Context, write pushdown.Write, options p
 	allocator := cmp.Or(options.Allocator, memory.DefaultAllocator)
 	w := &writer{
 		ctx: ctx, source: s, tx: s.within, write: write, intent: dialect.Intent{Name: write.Table}, table: t,
-		loss: lossCheck{ctx: ctx, table: t, allocator: allocator}, queue: spill.Queue{Dir: options.SpillDir, Allocator: allocator},
+		loss: lossCheck{ctx: ctx, table: t, allocator: allocator}, queue: spill.New(ctx, allocator),
 	}
-	w.change = dialect.Change{Schema: write.Schema, Exact: write.Batch != nil, Batches: replay(ctx, &w.queue)}
+	w.change = dialect.Change{Schema: write.Schema, Exact: write.Batch != nil, Batches: replay(ctx, w.queue)}
 	if creates {
 		err = w.define()
 	} else {
@@ -73,7 +73,7 @@ func (s *source) DropTable(ctx context.Context, name pushdown.TableName, _ bool)
 	if err != nil {
 		return err
 	}
-	w := &writer{ctx: ctx, source: s, tx: s.within, table: t, intent: dialect.Intent{Name: t.Name(), Verb: dialect.Drop}}
+	w := &writer{ctx: ctx, source: s, tx: s.within, table: t, intent: dialect.Intent{Name: t.Name(), Verb: dialect.Drop}, queue: spill.New(ctx, nil)}
 	defer func() { _ = w.Close() }() // it holds no rows
 	return w.Commit()
 }
@@ -200,12 +200,12 @@ func (w *writer) Write(batch arrow.RecordBatch) error {
 			return blame(w.intent.Name, err)
 		}
 	}
-	return gather(&w.queue, batch)
+	return gather(w.queue, batch)
 }
 
 func gather(queue *spill.Queue, batch arrow.RecordBatch) error {
 	if err := queue.Push(batch, pool.StreamMemory); err != nil {
-		return pushdown.Errorf(pushdown.ResourceExhausted, "cannot hold the rows until their commit: %w; free some disk space", err)
+		return pushdown.Errorf(pushdown.ResourceExhausted, "cannot hold the rows until their commit: %w", err)
 	}
 	return nil
 }

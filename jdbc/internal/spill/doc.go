@@ -1,3 +1,3 @@
-// Package spill holds Arrow batches in order: in memory up to a limit, and beyond
-// it in a file without a name, so that a crash leaves nothing behind.
+// Package spill holds Arrow batches in order: in memory up to a limit and while the
+// server has room, and otherwise in a file of the statement's share.
 package spill

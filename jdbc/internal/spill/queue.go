@@ -2,9 +2,10 @@ package spill
 
 import (
 	"bufio"
+	"cmp"
+	"context"
 	"errors"
 	"io"
-	"os"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -13,17 +14,16 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/arrow/util"
 
+	"flightgate/internal/room"
 	"flightgate/pushdown"
 )
 
 // Queue is first in, first out. One goroutine may push while another pops.
 type Queue struct {
-	// Dir takes the file, and Allocator the batches that are read back from it.
-	Dir       string
-	Allocator memory.Allocator
-
-	file *os.File
-	end  int64
+	share *room.Share
+	file  *room.File
+	// allocator takes the batches that are read back from the file.
+	allocator memory.Allocator
 
 	mu      sync.Mutex
 	entries []entry
@@ -40,6 +40,12 @@ type entry struct {
 	offset, length int64
 }
 
+// New returns a queue that draws on ctx's share of the server's room.
+func New(ctx context.Context, allocator memory.Allocator) *Queue {
+	share := room.Of(ctx)
+	return &Queue{share: share, file: share.NewFile(), allocator: allocator}
+}
+
 // Len counts the batches.
 func (q *Queue) Len() int {
 	q.mu.Lock()
@@ -47,43 +53,37 @@ func (q *Queue) Len() int {
 	return len(q.entries)
 }
 
-// Push borrows a batch. It goes to the file if memory would then hold more than limit bytes.
+// Keep borrows a batch that stays in memory, as one that is about to be popped.
+func (q *Queue) Keep(batch arrow.RecordBatch) {
+	batch.Retain()
+	q.add(entry{batch: batch})
+}
+
+// Push borrows a batch. It goes to the file if memory would then hold more than limit bytes,
+// or the server has none to spare.
 func (q *Queue) Push(batch arrow.RecordBatch, limit int64) error {
-	e := entry{batch: batch, size: util.TotalRecordSize(batch)}
+	size := util.TotalRecordSize(batch)
 	q.mu.Lock()
-	fits := q.memory+e.size <= limit
+	fits := q.memory+size <= limit
 	q.mu.Unlock()
-	if fits {
+	if fits && q.share.Take(size) {
 		batch.Retain()
-	} else {
-		start := q.end
-		if err := q.write(batch); err != nil {
-			return err
-		}
-		e = entry{schema: batch.Schema(), offset: start, length: q.end - start}
+		q.add(entry{batch: batch, size: size})
+		return nil
 	}
+	start, buffered := q.file.Size(), bufio.NewWriterSize(q.file, 64<<10)
+	writer := ipc.NewWriter(buffered, ipc.WithSchema(batch.Schema()))
+	err := errors.Join(writer.Write(batch), writer.Close())
+	if err = cmp.Or(buffered.Flush(), err); err == nil { // the first has the file's own error
+		q.add(entry{schema: batch.Schema(), offset: start, length: q.file.Size() - start})
+	}
+	return err
+}
+
+func (q *Queue) add(e entry) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.entries, q.memory = append(q.entries, e), q.memory+e.size
-	return nil
-}
-
-func (q *Queue) write(batch arrow.RecordBatch) (err error) {
-	if q.file == nil {
-		if q.file, err = os.CreateTemp(q.Dir, "rows-"); err != nil {
-			return err
-		}
-		if err := os.Remove(q.file.Name()); err != nil {
-			return err
-		}
-	}
-	buffered := bufio.NewWriterSize(q.file, 64<<10)
-	writer := ipc.NewWriter(buffered, ipc.WithSchema(batch.Schema()))
-	if err := errors.Join(writer.Write(batch), writer.Close(), buffered.Flush()); err != nil {
-		return err
-	}
-	q.end, err = q.file.Seek(0, io.SeekCurrent)
-	return err
 }
 
 // Pop returns the oldest batch for the caller to release, or nil if there is none.
@@ -96,9 +96,11 @@ func (q *Queue) Pop() (arrow.RecordBatch, error) {
 	}
 	q.mu.Unlock()
 	if e.schema == nil {
+		q.share.Add(-e.size)
 		return e.batch, nil
 	}
-	reader, err := ipc.NewReader(io.NewSectionReader(q.file, e.offset, e.length), ipc.WithAllocator(q.Allocator))
+	defer q.file.Free(e.offset, e.length)
+	reader, err := ipc.NewReader(io.NewSectionReader(q.file, e.offset, e.length), ipc.WithAllocator(q.allocator))
 	if err == nil {
 		defer reader.Release()
 		if reader.Next() {
@@ -114,15 +116,13 @@ func (q *Queue) Pop() (arrow.RecordBatch, error) {
 }
 
 // Close drops what is left. Nothing may push or pop meanwhile.
-func (q *Queue) Close() error {
+func (q *Queue) Close() {
 	for _, e := range q.entries {
 		if e.batch != nil {
 			e.batch.Release()
 		}
 	}
-	file := q.file
-	if q.entries, q.file = nil, nil; file == nil {
-		return nil
-	}
-	return file.Close()
+	q.share.Add(-q.memory)
+	q.entries, q.memory = nil, 0
+	q.file.Close()
 }

@@ -1,17 +1,22 @@
 package spill
 
 import (
-	"os"
+	"context"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"flightgate/internal/limits"
+	"flightgate/internal/room"
+	"flightgate/pushdown"
 )
 
 func push(q *Queue, n, limit int64) error {
-	rows := array.NewRecordBuilder(q.Allocator, arrow.NewSchema([]arrow.Field{{Name: "n", Type: arrow.PrimitiveTypes.Int64}}, nil))
+	rows := array.NewRecordBuilder(q.allocator, arrow.NewSchema([]arrow.Field{{Name: "n", Type: arrow.PrimitiveTypes.Int64}}, nil))
 	defer rows.Release()
 	rows.Field(0).(*array.Int64Builder).Append(n)
 	batch := rows.NewRecordBatch()
@@ -22,16 +27,13 @@ func push(q *Queue, n, limit int64) error {
 func TestBatchesKeepTheirOrderWhereverTheyAreHeld(t *testing.T) {
 	allocator := memory.NewCheckedAllocator(memory.DefaultAllocator)
 	defer allocator.AssertSize(t, 0)
-	q := Queue{Dir: t.TempDir(), Allocator: allocator}
-	defer func() { _ = q.Close() }()
+	q := New(t.Context(), allocator)
+	defer q.Close()
 	for n, limit := range []int64{1 << 20, 0, 0, 1 << 20, 0, 1 << 20} {
 		before := allocator.CurrentAlloc()
-		if err := push(&q, int64(n), limit); err != nil || (allocator.CurrentAlloc() > before) != (limit > 0) {
+		if err := push(q, int64(n), limit); err != nil || (allocator.CurrentAlloc() > before) != (limit > 0) {
 			t.Fatalf("batch %d: %v, and memory went from %d to %d bytes", n, err, before, allocator.CurrentAlloc())
 		}
-	}
-	if files, _ := os.ReadDir(q.Dir); len(files) > 0 {
-		t.Errorf("a crash would leave %s", files[0].Name())
 	}
 	for n := range int64(5) { // and Close frees the last
 		batch, err := q.Pop()
@@ -45,9 +47,13 @@ func TestBatchesKeepTheirOrderWhereverTheyAreHeld(t *testing.T) {
 	}
 }
 
-func TestBatchThatCannotBeHeldIsAnError(t *testing.T) {
-	q := Queue{Dir: filepath.Join(t.TempDir(), "missing"), Allocator: memory.DefaultAllocator}
-	if err := push(&q, 1, 0); err == nil || q.Len() != 0 {
+func TestWithoutRoomInMemoryOrOnDiskAPushFails(t *testing.T) {
+	pool := room.NewPool(limits.NewLive(limits.Limits{}), filepath.Join(t.TempDir(), "missing"))
+	ctx, end := pool.Lend(context.Background(), room.Account{Memory: new(atomic.Int64)})
+	defer end()
+	room.Of(ctx).Add(1 << 50)
+	q := New(ctx, memory.DefaultAllocator)
+	if err := push(q, 1, 1<<20); pushdown.CodeOf(err) != pushdown.ResourceExhausted || q.Len() != 0 {
 		t.Errorf("got %v and %d batches", err, q.Len())
 	}
 }
