@@ -343,9 +343,10 @@ func (s *stream) checksum(ctx context.Context, file storage.Object) (sum uint64,
 			spans = [][2]int64{{0, checkedEnds}, {file.Size - checkedEnds, file.Size}}
 		}
 		high, low := crc32.NewIEEE(), crc32.New(crc32.MakeTable(crc32.Castagnoli))
+		buffer := make([]byte, min(file.Size+1, 32<<10))
 		for _, span := range spans {
 			for at := span[0]; at < span[1]; at += checkedEnds {
-				_, err := io.Copy(io.MultiWriter(high, low), io.NewSectionReader(content, at, min(checkedEnds, span[1]-at)))
+				_, err := io.CopyBuffer(io.MultiWriter(high, low), io.NewSectionReader(content, at, min(checkedEnds, span[1]-at)), buffer)
 				if err = cmp.Or(err, ctx.Err()); err != nil {
 					return err
 				}

@@ -55,6 +55,7 @@ func (p *planner) addFirst(ctx context.Context, files []tableformat.File) error 
 		}
 		for i, file := range unknown {
 			observe(&unknown[i], p.open(file, footers[i].Footer))
+			p.release(file, footers[i].Footer)
 		}
 		if len(groups) > 2*kept {
 			groups = slices.DeleteFunc(groups, isExcluded)

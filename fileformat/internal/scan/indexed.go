@@ -1,10 +1,22 @@
 package scan
 
 import (
+	"flightgate/fileformat/format"
 	"flightgate/fileformat/internal/table"
 	"flightgate/fileformat/tableformat"
 	"flightgate/pushdown"
 )
+
+// consultedBytes is how much of the footers that a plan only consults stays cached, for
+// queries of other columns. More would push out those of files that are read.
+const consultedBytes = 32 << 20
+
+// release lets go of a footer that the index stands in for, if it is quickly read again.
+func (p *planner) release(file tableformat.File, read format.Footer) {
+	if p.consulted += read.Size(); p.consulted > consultedBytes && p.index != nil && p.table.Store.Local() {
+		p.table.Store.ForgetFooter(file.Object)
+	}
+}
 
 // openIndex returns one of just the columns that the scan tests, or nil if it reads every file anyway.
 func (s *Scan) openIndex() *table.Statistics {

@@ -29,13 +29,14 @@ const footerWindow = 256
 // planner lists one scan's splits.
 type planner struct {
 	*Scan
-	options pushdown.PlanOptions
-	stored  []pushdown.Path // the columns that are read from files
-	reads   packer
-	counted *tableformat.Partition // the last in the metrics
-	answers [][]pushdown.Value     // partial rows that footers gave
-	certain int64                  // rows known to match so far
-	index   *table.Statistics      // nil unless statistics can spare the scan any reading
+	options   pushdown.PlanOptions
+	stored    []pushdown.Path // the columns that are read from files
+	reads     packer
+	counted   *tableformat.Partition // the last in the metrics
+	answers   [][]pushdown.Value     // partial rows that footers gave
+	certain   int64                  // rows known to match so far
+	consulted int64                  // the bytes of the footers that only the index needed
+	index     *table.Statistics      // nil unless statistics can spare the scan any reading
 }
 
 // Splits implements [pushdown.Scan].
@@ -204,7 +205,7 @@ func (p *planner) pieceOf(file tableformat.File, read format.Footer, group int) 
 }
 
 func (p *planner) addRowGroups(file tableformat.File, read format.Footer) {
-	f := p.open(file, read)
+	f, isRead := p.open(file, read), false
 	for i, group := range read.Units() {
 		if p.enough() || !f.wants(i) {
 			continue
@@ -214,9 +215,12 @@ func (p *planner) addRowGroups(file tableformat.File, read format.Footer) {
 			continue
 		}
 		p.reads.add(p.pieceOf(file, read, i))
-		if p.limit > 0 && f.wantsAll(i) {
+		if isRead = true; p.limit > 0 && f.wantsAll(i) {
 			p.certain += group.Rows
 		}
+	}
+	if !isRead {
+		p.release(file, read)
 	}
 }
 

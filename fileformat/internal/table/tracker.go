@@ -156,10 +156,15 @@ func (t *Tracker) Cached() *Table { return t.versions.Cached() }
 // Expire makes the next lookup list the table again.
 func (t *Tracker) Expire() { t.versions.Expire() }
 
-// Distrust makes the next lookup also read the footers and the sample again.
+// Distrust makes the next lookup also read the footers and the sample again, and streams list every folder.
 func (t *Tracker) Distrust() {
 	t.distrust.Store(true)
 	t.Expire()
+	t.listingMu.Lock()
+	defer t.listingMu.Unlock()
+	if shared := t.listing.Value(); shared != nil {
+		shared.Expire()
+	}
 }
 
 // Current returns a version that no commit, and no change to a local file, had
