@@ -17,6 +17,14 @@ func FindScalar(field arrow.Field, match func(Type) bool) (Type, bool) {
 	return Type{}, false
 }
 
+// Child returns one field of a nested type, without the copy of them all that Fields makes.
+func Child(nested arrow.DataType, i int) arrow.Field {
+	if members, ok := nested.(*arrow.StructType); ok {
+		return members.Field(i)
+	}
+	return nested.(arrow.NestedType).Fields()[i]
+}
+
 // HoldsKind reports whether a field is of a kind, or has one at any depth.
 func HoldsKind(field arrow.Field, kind Kind) bool {
 	_, ok := FindScalar(field, func(t Type) bool { return t.Kind == kind })

@@ -124,7 +124,7 @@ func keepsMeaning(given arrow.DataType, carried arrow.Field) bool {
 			return false
 		}
 		for i, child := range carried.Type.(arrow.NestedType).Fields() {
-			if own := t.Fields()[i]; !keepsMeaning(own.Type, child) || t.ID() == arrow.STRUCT && own.Name != child.Name {
+			if own := pushdown.Child(t, i); !keepsMeaning(own.Type, child) || t.ID() == arrow.STRUCT && own.Name != child.Name {
 				return false
 			}
 		}

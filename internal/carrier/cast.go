@@ -37,7 +37,7 @@ func CanCast(from, to arrow.Field) bool {
 func (c *Converter) Cast(data arrow.ArrayData, from, to arrow.Field) (_ arrow.ArrayData, err error) {
 	children := slices.Clone(data.Children())
 	for i, child := range children {
-		if children[i], err = c.Cast(child, from.Type.(arrow.NestedType).Fields()[i], to.Type.(arrow.NestedType).Fields()[i]); err != nil {
+		if children[i], err = c.Cast(child, pushdown.Child(from.Type, i), pushdown.Child(to.Type, i)); err != nil {
 			return nil, err
 		}
 	}

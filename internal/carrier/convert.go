@@ -40,7 +40,7 @@ func (c *Converter) Convert(data arrow.ArrayData, to arrow.Field) (arrow.ArrayDa
 	children := slices.Clone(data.Children())
 	for i, child := range children {
 		var err error
-		if children[i], err = c.Convert(child, to.Type.(arrow.NestedType).Fields()[i]); err != nil {
+		if children[i], err = c.Convert(child, pushdown.Child(to.Type, i)); err != nil {
 			return nil, err
 		}
 	}

@@ -66,8 +66,9 @@ func Infer(sample *Profile, findings []string, types []arrow.Field, options *Opt
 	all.widen(found)
 	all.Members = all.Members[:min(len(all.Members), MaxColumns)]
 	root := inferredStruct(all, "", "", options)
+	chosen := pushdown.IndexNames(types)
 	for i, c := range root.children {
-		if at := pushdown.FindName(types, c.field.Name); at >= 0 {
+		if at := chosen.Find(c.field.Name); at >= 0 {
 			field := types[at]
 			field.Name = c.field.Name
 			root.children[i] = declared(field, c.key, c.path)

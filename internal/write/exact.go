@@ -61,11 +61,11 @@ func withTextLeaves(field arrow.Field) arrow.Field {
 
 // memberChangedBy matches fields by name, as the cast does. It drops the rest.
 func memberChangedBy(value string, from, to []arrow.Field, depth int) string {
-	tests := make([]string, len(from))
+	tests, names := make([]string, len(from)), pushdown.IndexNames(to)
 	for i, field := range from {
 		member := fmt.Sprintf("struct_extract_at(%s, %d)", value, i+1)
-		if tests[i] = member + " IS NOT NULL"; pushdown.FindName(to, field.Name) >= 0 {
-			tests[i] = changedBy(member, field, to[pushdown.FindName(to, field.Name)], depth)
+		if tests[i] = member + " IS NOT NULL"; names.Find(field.Name) >= 0 {
+			tests[i] = changedBy(member, field, to[names.Find(field.Name)], depth)
 		}
 	}
 	return strings.Join(tests, " OR ")

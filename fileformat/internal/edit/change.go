@@ -77,8 +77,9 @@ func (s *step) take(c *cursor, end int64, fields []arrow.Field) (err error) {
 func valuesOf(fields []arrow.Field, action pushdown.Action, columns []arrow.Array, from, to int) ([]arrow.Array, error) {
 	values, rows := make([]arrow.Array, len(fields)), between(from, to)
 	converter := carrier.Converter{Allocator: memory.DefaultAllocator}
+	names := pushdown.IndexNames(fields)
 	for i, given := range action.Columns {
-		at := pushdown.FindName(fields, given.Name)
+		at := names.Find(given.Name)
 		copied, err := arrays.Take(memory.DefaultAllocator, columns[i], rows)
 		if err != nil {
 			return nil, err
@@ -90,7 +91,7 @@ func valuesOf(fields []arrow.Field, action pushdown.Action, columns []arrow.Arra
 		values[at] = array.MakeFromData(converted)
 	}
 	for _, name := range action.Defaults {
-		at := pushdown.FindName(fields, name)
+		at := names.Find(name)
 		values[at] = nulls(fields[at], len(rows))
 	}
 	return values, nil

@@ -122,9 +122,10 @@ func countRows(ctx context.Context, t *table.Table, files []storage.Entry) (rows
 
 func (e *editor) Start(actions []pushdown.Action) (err error) {
 	e.actions = actions
+	names := pushdown.IndexNames(e.fields)
 	for _, action := range actions {
 		for _, given := range action.Columns {
-			at := pushdown.FindName(e.fields, given.Name)
+			at := names.Find(given.Name)
 			if at >= 0 && !pushdown.SameType(e.table.Schema().Field(at), given) {
 				e.fields[at] = e.table.WriteField(e.table.Schema().Field(at), given)
 				if !pushdown.SameType(e.fields[at], given) {

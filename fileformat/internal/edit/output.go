@@ -36,8 +36,9 @@ func newOutput(revision write.Revision, fields []arrow.Field) (*output, error) {
 		return nil, err
 	}
 	o.encoding, o.create = o.added.Encoding(), options.Create
+	names := pushdown.IndexNames(fields)
 	for _, field := range options.Target.Fields {
-		o.stored = append(o.stored, pushdown.FindName(fields, field.Name))
+		o.stored = append(o.stored, names.Find(field.Name))
 	}
 	return o, nil
 }

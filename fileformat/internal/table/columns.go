@@ -35,7 +35,8 @@ type Columns struct {
 	// Sample has the files whose footers were read for it.
 	Sample []Sampled
 	// Merged is the schema with its open types unsettled, or nil if it is fixed.
-	Merged []arrow.Field
+	Merged  []arrow.Field
+	untyped map[string]bool // among those
 	// Origin is for EXPLAIN, and is empty if every file went into the schema.
 	Origin string
 
@@ -50,7 +51,7 @@ func (c *Columns) Schema() *arrow.Schema { return c.schema }
 
 // IsUntyped implements [pushdown.Untyped].
 func (c *Columns) IsUntyped(column string) bool {
-	return slices.ContainsFunc(c.Merged, func(field arrow.Field) bool { return field.Name == column && inference.HoldsUntyped(field.Type) })
+	return c.untyped[column]
 }
 
 // WriteField implements [pushdown.Inferred]. A column that its files store in nanoseconds
@@ -249,6 +250,12 @@ func (t *Table) mergeFooters(ctx context.Context, earlier []Sampled) (_ []arrow.
 					merged[at] = wider[0]
 				}
 			}
+		}
+	}
+	t.untyped = map[string]bool{}
+	for _, field := range merged {
+		if inference.HoldsUntyped(field.Type) {
+			t.untyped[field.Name] = true
 		}
 	}
 	if t.Merged = merged; len(sample) < len(t.Files) {

@@ -130,8 +130,9 @@ func (w *staging) checkFile(file storage.Entry, encoding format.Encoding, isRead
 
 // firstHidden returns a stored column or field that the table lacks, or nil.
 func firstHidden(stored, shown []arrow.Field) pushdown.Path {
+	names := pushdown.IndexNames(shown)
 	for _, field := range stored {
-		at := pushdown.FindName(shown, field.Name)
+		at := names.Find(field.Name)
 		if at < 0 && field.Type.ID() != arrow.NULL {
 			return pushdown.Path{field.Name}
 		} else if at < 0 {

@@ -81,20 +81,40 @@ func impliedLists(or pushdown.Expr) []pushdown.Expr {
 
 // filterSQL prints a filter for an executor, whose optimizer gets no long list or OR to work on.
 func filterSQL(e pushdown.Expr, column func(pushdown.Path) string) string {
+	if holdsLong(e) {
+		return longSQL(e, column)
+	}
+	return e.SQL(column)
+}
+
+func longSQL(e pushdown.Expr, column func(pushdown.Path) string) string {
 	if values, ok := listSQL(e); ok {
 		return fmt.Sprintf("(%s) %s (%s)", e.Args[0].SQL(column), e.Op, values)
-	} else if e.Op != pushdown.And && e.Op != pushdown.Or || !holdsLong(e) {
+	} else if hasBareConstant(e) { // which halves DuckDB's work
+		return fmt.Sprintf("(%s) %s %s", e.Args[0].SQL(column), e.Op, e.Args[1].Value)
+	} else if e.Op != pushdown.And && e.Op != pushdown.Or {
 		return e.SQL(column)
 	}
 	terms := make([]string, len(e.Args))
 	for i, term := range e.Args {
-		terms[i] = "(" + filterSQL(term, column) + ")"
+		terms[i] = "(" + longSQL(term, column) + ")"
 	}
 	sql := strings.Join(terms, " "+string(e.Op)+" ")
 	if e.Op == pushdown.Or && len(terms) >= pushdown.LongList {
 		return "coalesce(" + sql + ", NULL)" // see [sqltree.Tree.GuardDisjunctions]
 	}
 	return sql
+}
+
+// hasBareConstant finds a comparison whose constant means the same without its cast.
+func hasBareConstant(e pushdown.Expr) bool {
+	switch e.Op {
+	case pushdown.Equal, pushdown.NotEqual, pushdown.Less, pushdown.LessEqual, pushdown.Greater, pushdown.GreaterEqual:
+		constant, kind := e.Args[1], e.Args[0].Type.Kind
+		return constant.Op == pushdown.Literal && constant.Type == e.Args[0].Type && !constant.Value.Null &&
+			(kind == pushdown.Integer || kind == pushdown.BigInt || kind == pushdown.Varchar && !slices.Contains(constant.Value.Data, 0))
+	}
+	return false
 }
 
 func holdsLong(e pushdown.Expr) bool {

@@ -38,7 +38,7 @@ func (c conformer) conform(data arrow.ArrayData, from arrow.Field, to arrow.Data
 		}
 	}()
 	for i, child := range data.Children() {
-		conformed, err := c.conform(child, from.Type.(arrow.NestedType).Fields()[i], to.(arrow.NestedType).Fields()[i].Type)
+		conformed, err := c.conform(child, pushdown.Child(from.Type, i), pushdown.Child(to, i).Type)
 		if err != nil {
 			return nil, err
 		}
