@@ -38,8 +38,10 @@ func (driver) ReadFooter(file io.ReaderAt, size int64) (format.Footer, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &footer{Footer: parsed}
-	f.open = arrow.NewSchema(f.widened(f.gauges()), nil)
+	f := &footer{parsed, parsed.Stored}
+	if f.TypedByValues() {
+		f.open = arrow.NewSchema(f.widened(f.gauges()), nil)
+	}
 	return f, nil
 }
 

@@ -26,6 +26,8 @@ const (
 // Footer is a file's metadata. It is immutable and safe for concurrent use.
 type Footer struct {
 	Root *Node
+	// Stored has the columns of Root.
+	Stored *arrow.Schema
 	// Measured are the leaves whose values decide their type.
 	Measured  []*Leaf
 	groups    []format.Unit
@@ -98,10 +100,9 @@ func parseFooter(encoded []byte, dataEnd int64) *Footer {
 	if meta.Encryption != nil {
 		refuseEncryption()
 	}
-	markUUIDs(&meta)
-	root, leaves := parseSchema(&meta)
-	judgeStatistics(leaves, &meta)
-	f := &Footer{Root: root, DataEnd: dataEnd, origin: originOf(&meta)}
+	parsed := schemaOf(meta, len(encoded))
+	leaves := parsed.leaves
+	f := &Footer{Root: parsed.root, Stored: parsed.arrow, DataEnd: dataEnd, origin: originOf(&meta)}
 	f.Measured = slices.DeleteFunc(slices.Clone(leaves), func(l *Leaf) bool { return !f.isTypedByValues(l) })
 	var rows int64
 	for _, group := range meta.Groups {
