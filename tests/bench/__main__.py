@@ -8,13 +8,14 @@ import argparse
 import signal
 import sys
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
 from . import growth_catalog, growth_files, growth_statements, growth_writes
 from .budget import BUDGET, measure_budget
 from .changes import CHANGING, measure_changes
-from .contestants import BASELINE, GATEWAY
+from .contestants import BASELINE, GATEWAY, Lineup
 from .growth import PREFIX, Case, Growth, growth_table, measure_growth
 from .load import L1_BESIDE, L1_CLIENTS, L1_MIXED, measure_crowd, measure_mixed
 from .measure import measure
@@ -23,9 +24,12 @@ from .report import table
 from .runaways import RUNAWAYS, measure_runaways
 from .spark import S1, measure_in_spark
 from .streams import STREAMS, measure_streams
-from .targets import Scores
+from .targets import Score, Scores
 from .workloads import WORKLOADS as FLIGHT_WORKLOADS
+from .workloads import Workload
 from .writes import WRITES, measure_writes
+
+Measure = Callable[[Workload, Lineup, Path, int, str], dict[str, Score | str]]
 
 WORKLOADS = (
     *FLIGHT_WORKLOADS,
@@ -66,7 +70,9 @@ def _arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     arguments.without = [turn.partition(":")[::2] for turn in arguments.without]
     for name in [*arguments.only, *(workload for _, workload in arguments.without)]:
-        if not any(workload.selected_by(name) for workload in (*WORKLOADS, *CASES)):
+        if not any(w.selected_by(name) for w in WORKLOADS) and not any(
+            c.selected_by(name) for c in CASES
+        ):
             known = [*(w.name for w in WORKLOADS), *(PREFIX + case.name for case in CASES)]
             parser.error(f"no workload {name}: {', '.join(known)}")
     for name in [*arguments.contestants, *(who for who, _ in arguments.without)]:
@@ -112,7 +118,7 @@ def main() -> int:
                 if dataset.in_postgres and dataset.name not in urls:
                     urls[dataset.name] = stack.enter_context(loaded(dataset.folder(data)))
                 url = urls.get(dataset.name, "")
-                run = measure_in_spark if workload is S1 else measure
+                run: Measure = measure_in_spark if workload is S1 else measure
                 run = measure_writes if workload in WRITES else run
                 run = measure_changes if workload in CHANGING else run
                 run = measure_runaways if workload in RUNAWAYS else run
