@@ -34,7 +34,8 @@ type Queue struct {
 // stream of its own.
 type entry struct {
 	batch arrow.RecordBatch
-	size  int64
+	// taken is as much of size as the share has given.
+	size, taken int64
 
 	schema         *arrow.Schema
 	offset, length int64
@@ -56,7 +57,7 @@ func (q *Queue) Len() int {
 // Keep borrows a batch that stays in memory, as one that is about to be popped.
 func (q *Queue) Keep(batch arrow.RecordBatch) {
 	batch.Retain()
-	q.add(entry{batch: batch})
+	q.add(entry{batch: batch, size: util.TotalRecordSize(batch)})
 }
 
 // Push borrows a batch. It goes to the file if memory would then hold more than limit bytes,
@@ -68,7 +69,7 @@ func (q *Queue) Push(batch arrow.RecordBatch, limit int64) error {
 	q.mu.Unlock()
 	if fits && q.share.Take(size) {
 		batch.Retain()
-		q.add(entry{batch: batch, size: size})
+		q.add(entry{batch: batch, size: size, taken: size})
 		return nil
 	}
 	start, buffered := q.file.Size(), bufio.NewWriterSize(q.file, 64<<10)
@@ -96,7 +97,7 @@ func (q *Queue) Pop() (arrow.RecordBatch, error) {
 	}
 	q.mu.Unlock()
 	if e.schema == nil {
-		q.share.Add(-e.size)
+		q.share.Add(-e.taken)
 		return e.batch, nil
 	}
 	defer q.file.Free(e.offset, e.length)
@@ -120,9 +121,9 @@ func (q *Queue) Close() {
 	for _, e := range q.entries {
 		if e.batch != nil {
 			e.batch.Release()
+			q.share.Add(-e.taken)
 		}
 	}
-	q.share.Add(-q.memory)
 	q.entries, q.memory = nil, 0
 	q.file.Close()
 }
