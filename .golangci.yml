@@ -64,7 +64,7 @@ linters:
           files: ["${base-path}/catalog/**", "!$test"]
           deny: [*config, *engine, *fileformat, *jdbc, *kafka, *remote]
         engine:
-          files: ["${base-path}/internal/engine/**", "!$test"]
+          files: ["${base-path}/internal/engine/**", "!${base-path}/internal/engine/worker/internal/child/**", "!$test"] # which decodes Parquet too
           deny: [&catalog {pkg: flightgate/catalog, desc: *above}, *config, *fileformat, *jdbc, *kafka, *remote]
         fileformat:
           files: ["${base-path}/fileformat/**", "!$test"]

@@ -17,7 +17,7 @@ RACED := ./cmd/flightgate/internal/daemon ./fileformat/internal/refresh ./gatewa
 # A shared cache names files of other checkouts, and fails the lint once they are gone.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/$(CACHE)/lint
 
-.PHONY: build release licenses dist demo quick test race lint soak fuzz bench tools venv jdbc linter services browser
+.PHONY: build release licenses dist demo quick test race pytest lint soak fuzz bench tools venv jdbc linter services browser
 
 build:
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/flightgate ./cmd/flightgate
@@ -49,8 +49,11 @@ test soak: export FLIGHTGATE_BINARY ?= $(CURDIR)/bin/flightgate
 
 test: build venv jdbc services browser
 	go test -vet=off $(UNCACHED) -timeout 25m $(filter-out $(RACED:./%=flightgate/%),$(shell go list ./...))
-	$(MAKE) race
 	go test -C tests/arrow15 -vet=off -count=1 ./...
+	$(MAKE) -j2 race pytest
+
+# These mostly leave a core idle, which compiling for the race detector fills.
+pytest:
 	$(PYTHON) -m pytest
 
 race: services

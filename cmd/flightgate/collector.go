@@ -27,7 +27,10 @@ func tuneCollector() {
 		return
 	}
 	const smallestHeap = 4 << 20 // which the runtime assumes of a smaller one
-	debug.SetGCPercent(max(leastGCPercent, int(100*leastGarbage/max(readGauge("/gc/heap/live:bytes"), smallestHeap))))
+	// Pointers do cost it: with 5,000 tables open, the least percentage made a listing take 1.5 times as long.
+	live := max(readGauge("/gc/heap/live:bytes"), smallestHeap)
+	garbage := max(leastGarbage, min(readGauge("/gc/scan/heap:bytes")*3/2, live))
+	debug.SetGCPercent(max(leastGCPercent, int(100*garbage/live)))
 	runtime.AddCleanup(new(*int), func(struct{}) { tuneCollector() }, struct{}{})
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -105,7 +106,7 @@ func (f File) Fault(err error) error {
 	return pushdown.Errorf(pushdown.CodeOf(err), "file %q: %w", f.Name, err)
 }
 
-// Content is a file's bytes as they are stored. It may also be a [Prefetcher].
+// Content is a file's bytes as they are stored. It may also be a [Prefetcher] or [Local].
 type Content interface {
 	io.ReaderAt
 	io.Closer
@@ -115,6 +116,14 @@ type Content interface {
 // the offsets and lengths that it needs. It then reads each range once and whole.
 type Prefetcher interface {
 	Prefetch(ranges [][2]int64)
+}
+
+// Local is content that another process may be able to read.
+type Local interface {
+	// Descriptor is nil if it cannot.
+	Descriptor() *os.File
+	// Count notes what it has read.
+	Count(bytes int)
 }
 
 // Request says what to read from one file.

@@ -106,7 +106,7 @@ func (l layout) Open(ctx context.Context, file format.File, request format.Reque
 	if err != nil {
 		return nil, errors.Join(file.Fault(err), content.Close())
 	}
-	return &fileReader{rows, file, content}, nil
+	return l.mayDelegate(&fileReader{rows, file, content}, request, options), nil
 }
 
 // fileReader owns the file of its rows, and names it in errors.

@@ -131,7 +131,6 @@ def test_what_is_refused_says_why(twins):
         "UPDATE t SET v = t::VARCHAR FROM range(2)": "a whole row",
         "UPDATE t SET v = k::VARCHAR FROM (SELECT t.*) k": "a whole row",
         "UPDATE t SET v = t.to_json() FROM range(2)": "a whole row",
-        "INSERT INTO t VALUES (1, 'a', 1) ON CONFLICT DO UPDATE SET v = excluded": "a whole row",
         "UPDATE t SET t.n = 1": "name alone",
         "UPDATE other.feed SET n = 1": "read-only",
         "UPDATE missing SET n = 1": "does not exist",

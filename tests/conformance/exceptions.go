@@ -23,7 +23,7 @@ func (g *Gateway) checkBinder(t *testing.T) {
 	for _, query := range []string{
 		"SELECT id, min(name COLLATE NOCASE) OVER (PARTITION BY id) AS least FROM items",
 		"SELECT len(range(1000000)) AS n",
-		"SELECT id, length(repeat('ab', 5000000)) AS n FROM items WHERE id = 1",
+		"SELECT id, length(repeat('ab', 5000000) || name) AS n FROM items WHERE id = 1",
 	} {
 		g.CheckAll(t, query)
 		if plan := g.Explain(t, query); !plan.usesFallback() {

@@ -131,3 +131,22 @@ func TestWorkersKnowNoSecretAndEndWithTheServer(t *testing.T) {
 		t.Error("the spill outlived its worker")
 	}
 }
+
+func TestAWorkerReadsALargeFileItself(t *testing.T) {
+	c := serve(t, "").dial("ann")
+	c.Query("CREATE TABLE large AS SELECT hash(i) AS h FROM range(200000) t(i)")
+	read := func() (total int) {
+		for _, worker := range harness.Workers(os.Getpid()) {
+			var bytes int
+			text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/io", worker.Pid))
+			_, _ = fmt.Sscanf(string(text), "rchar: %d", &bytes) // which leaves out a socket's messages
+			total += bytes
+		}
+		return total
+	}
+	before := read()
+	c.Want("SELECT count(DISTINCT h) FROM large", "200000")
+	if bytes := read() - before; bytes < 8*200000 {
+		t.Errorf("the workers read %d bytes", bytes)
+	}
+}

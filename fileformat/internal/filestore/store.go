@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"time"
 	"unicode/utf8"
 
@@ -101,6 +102,13 @@ type countedFile struct {
 	storage.File
 	count func(bytes int)
 }
+
+func (f countedFile) Descriptor() *os.File {
+	file, _ := f.File.(*os.File)
+	return file
+}
+
+func (f countedFile) Count(bytes int) { f.count(bytes) }
 
 func (f countedFile) ReadAt(buffer []byte, offset int64) (int, error) {
 	n, err := f.File.ReadAt(buffer, offset)

@@ -31,6 +31,7 @@ type splitReader struct {
 	rows     int64                // returned so far
 	partials *array.RecordBuilder // nil unless the scan aggregates
 	err      error                // what ended the read
+	delegate func(pushdown.Chore) (pushdown.Report, error)
 }
 
 // Open implements [pushdown.Scan].
@@ -142,7 +143,17 @@ func (r *splitReader) begin(next part) (err error) {
 	if r.file, err = r.table.Layout.Open(r.ctx, r.table.Store.File(*f.object, r.options.Counters), request, r.options); err != nil {
 		return r.conclude(err)
 	}
+	if delegator, ok := r.file.(pushdown.Delegator); ok {
+		delegator.Delegate(r.delegate)
+	}
 	return nil
+}
+
+// Delegate implements [pushdown.Delegator], for the scans that give a file's rows as they are.
+func (r *splitReader) Delegate(do func(pushdown.Chore) (pushdown.Report, error)) {
+	if r.partials == nil && !r.whole && r.limit == 0 {
+		r.delegate = do
+	}
 }
 
 // choose returns the row groups of a part to read, and their filters.

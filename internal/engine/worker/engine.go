@@ -29,7 +29,7 @@ var errRetired = pushdown.Errorf(pushdown.Unavailable, "the worker process has b
 type Engine struct {
 	limits    *limits.Live
 	spillDir  string
-	threads   int
+	cores     int
 	bindSlots bindSlots
 	server    gauge
 	warming   sync.WaitGroup
@@ -56,8 +56,8 @@ func New(allowed *limits.Live, spillDir string) (*Engine, error) {
 	if err != nil {
 		return nil, pushdown.Errorf(pushdown.Internal, "cannot measure the server's memory: %w", err)
 	}
-	e := &Engine{limits: allowed, spillDir: spillDir, threads: runtime.GOMAXPROCS(0), server: server}
-	e.bindSlots.shared, e.bindSlots.own = make(chan struct{}, max(4, e.threads)-1), map[string]*ownSlot{}
+	e := &Engine{limits: allowed, spillDir: spillDir, cores: runtime.GOMAXPROCS(0), server: server}
+	e.bindSlots.shared, e.bindSlots.own = make(chan struct{}, max(4, e.cores)-1), map[string]*ownSlot{}
 	// A failure here comes again, and is reported, at the first query.
 	e.warming.Go(func() { _ = e.Binder("").SyntaxError(context.Background(), "SELECT 1") })
 	return e, nil
@@ -162,13 +162,13 @@ func (e *Engine) retire(p *process) {
 // supply starts workers for those who wait, and some to spare. It starts only a few
 // at once, since most loans end sooner than a start does.
 func (e *Engine) supply(spare int) {
-	for ; e.starting < min(len(e.waiting)+spare, (e.threads+1)/2); e.starting++ {
+	for ; e.starting < min(len(e.waiting)+spare, (e.cores+1)/2); e.starting++ {
 		go e.start()
 	}
 }
 
 func (e *Engine) start() {
-	p, err := startProcess(wire.Settings{Allowance: e.allowance(), Threads: e.threads}, e.spillDir)
+	p, err := startProcess(wire.Settings{Allowance: e.allowance(), Threads: e.cores}, e.spillDir)
 	if err != nil {
 		err = pushdown.Errorf(pushdown.ResourceExhausted, "cannot start a worker process: %w", err)
 	} else {

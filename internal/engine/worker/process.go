@@ -32,7 +32,7 @@ func init() {
 }
 
 // inherited are the only variables that a worker sees, as others may hold credentials.
-var inherited = []string{"LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "GORACE"}
+var inherited = []string{"LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "ZONEINFO", "GORACE"}
 
 // process is one worker, as the server sees it.
 type process struct {
@@ -80,9 +80,8 @@ func startProcess(settings wire.Settings, spillDir string) (_ *process, err erro
 	p.command = &exec.Cmd{
 		Path: program, Args: []string{"flightgate", "worker"}, Env: environment(settings.Threads), Dir: "/",
 		ExtraFiles: []*os.File{workers, p.memory.File()}, Stderr: &p.stderr,
-		SysProcAttr: attributes(),
 	}
-	if err := p.command.Start(); err != nil {
+	if err := start(p.command); err != nil {
 		p.link.Close()
 		p.memory.Close()
 		return nil, err
@@ -95,7 +94,7 @@ func startProcess(settings wire.Settings, spillDir string) (_ *process, err erro
 
 func environment(threads int) []string {
 	// With no processor to spare, Go's monitor keeps waking to take them from DuckDB's threads.
-	variables := []string{marker + "=1", "GOTRACEBACK=none", fmt.Sprint("GOMAXPROCS=", threads+2)}
+	variables := []string{marker + "=1", "GOTRACEBACK=none", "GOGC=200", fmt.Sprint("GOMAXPROCS=", threads+2)}
 	return append(variables, slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return !slices.Contains(inherited, name)

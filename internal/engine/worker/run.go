@@ -95,6 +95,7 @@ func (p *process) feedScan(lane *wire.Lane, r *run, scan wire.Scan) error {
 	defer r.feeding.Done()
 	sender := wire.NewSender(lane, &p.memory.Arena, r.allocator, r.query.Inputs[scan.Input].Schema)
 	defer sender.Release()
+	sender.Gathers = true
 	var reply wire.Reply
 	if err := r.read(scan, sender); err != nil {
 		r.mu.Lock()
@@ -105,10 +106,12 @@ func (p *process) feedScan(lane *wire.Lane, r *run, scan wire.Scan) error {
 	return sender.Finish(reply)
 }
 
-func (r *run) read(scan wire.Scan, to engine.Output) (err error) {
+func (r *run) read(scan wire.Scan, to *wire.Sender) (err error) {
 	defer pushdown.Recover(&err)
+	ctx, abandon := context.WithCancelCause(r.ctx)
+	defer abandon(nil)
 	r.plan(scan.Planned)
-	reader, err := r.inputs.Open(r.ctx, scan.Input, scan.Part)
+	reader, err := r.inputs.Open(ctx, scan.Input, scan.Part)
 	if err != nil {
 		return err
 	}
@@ -117,6 +120,15 @@ func (r *run) read(scan wire.Scan, to engine.Output) (err error) {
 			err = failure
 		}
 	}()
+	if delegator, ok := reader.(pushdown.Delegator); ok {
+		delegator.Delegate(func(chore pushdown.Chore) (pushdown.Report, error) {
+			report, err := to.Delegate(chore)
+			if err != nil {
+				abandon(err) // so the source takes it for no fault of its file
+			}
+			return report, err
+		})
+	}
 	for r.ctx.Err() == nil {
 		batch, err := reader.Next()
 		if errors.Is(err, io.EOF) {

@@ -2,13 +2,17 @@ package worker
 
 import (
 	"os"
+	"os/exec"
 	"syscall"
 	"unsafe"
 )
 
 func ownProgram() (string, error) { return os.Executable() }
 
-func attributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+func start(worker *exec.Cmd) error {
+	worker.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	return worker.Start()
+}
 
 // gauge measures a process.
 type gauge struct{ pid int }

@@ -3,15 +3,29 @@ package worker
 import (
 	"fmt"
 	"os"
+	"os/exec"
+	"runtime"
 	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // ownProgram stays this very build after its file has been replaced.
 func ownProgram() (string, error) { return "/proc/self/exe", nil }
 
-// attributes keep a terminal's signals from a worker, and let one that is paused see the server's end.
-func attributes() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGCONT}
+// timerSlack calms Go's monitor thread, which would wake every 20 µs beside DuckDB's
+// and take 4% of a join's CPU. A process inherits it from the thread that starts it.
+const timerSlack = time.Millisecond
+
+func start(worker *exec.Cmd) error {
+	// No terminal's signal reaches it, and if it is paused it still sees the server's end.
+	worker.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGCONT}
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(timerSlack), 0, 0, 0)
+	defer func() { _ = unix.Prctl(unix.PR_SET_TIMERSLACK, 0, 0, 0, 0) }() // which restores it
+	return worker.Start()
 }
 
 // gauge measures a process.

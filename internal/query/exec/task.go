@@ -150,3 +150,14 @@ func (r countedReader) Next() (arrow.RecordBatch, error) {
 	}
 	return batch, err
 }
+
+// Delegate implements [pushdown.Delegator], if the source's reader does.
+func (r countedReader) Delegate(do func(pushdown.Chore) (pushdown.Report, error)) {
+	if delegator, ok := r.Reader.(pushdown.Delegator); ok {
+		delegator.Delegate(func(chore pushdown.Chore) (pushdown.Report, error) {
+			report, err := do(chore)
+			r.counters.Add(pushdown.RowsFromSource, report.Rows)
+			return report, err
+		})
+	}
+}

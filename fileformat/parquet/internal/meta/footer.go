@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -25,7 +26,9 @@ const (
 
 // Footer is a file's metadata. It is immutable and safe for concurrent use.
 type Footer struct {
-	Root *Node
+	// Serial tells it from every other that this process has parsed.
+	Serial uint64
+	Root   *Node
 	// Stored has the columns of Root.
 	Stored *arrow.Schema
 	// Measured are the leaves whose values decide their type.
@@ -38,6 +41,8 @@ type Footer struct {
 	origin    origin
 	reading   Reading
 }
+
+var serials atomic.Uint64
 
 // ReadFooter reads the metadata of a file of the given size. It also decodes that into any
 // Thrift structs of the caller's own.
@@ -102,7 +107,7 @@ func parseFooter(encoded []byte, dataEnd int64) *Footer {
 	}
 	parsed := schemaOf(meta, len(encoded))
 	leaves := parsed.leaves
-	f := &Footer{Root: parsed.root, Stored: parsed.arrow, DataEnd: dataEnd, origin: originOf(&meta)}
+	f := &Footer{Serial: serials.Add(1), Root: parsed.root, Stored: parsed.arrow, DataEnd: dataEnd, origin: originOf(&meta)}
 	f.Measured = slices.DeleteFunc(slices.Clone(leaves), func(l *Leaf) bool { return !f.isTypedByValues(l) })
 	var rows int64
 	for _, group := range meta.Groups {

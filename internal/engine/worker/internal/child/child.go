@@ -14,6 +14,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"flightgate/fileformat/parquet"
 	"flightgate/internal/engine"
 	"flightgate/internal/engine/duck"
 	"flightgate/internal/engine/worker/internal/shared"
@@ -34,6 +35,7 @@ type worker struct {
 	running  sync.Map // of context.CancelFunc, by request
 	trimming sync.Mutex
 
+	chores    parquet.Chores
 	binder    duck.Binder
 	executors map[engine.Threads]func() (*duck.Executor, error)
 }
@@ -45,7 +47,7 @@ func Main() {
 	// Linux has these. A worker is the first to go when the machine runs out of memory.
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
 	_ = os.WriteFile("/proc/self/comm", []byte("flightgate-work"), 0)
-	w := &worker{executors: map[engine.Threads]func() (*duck.Executor, error){}}
+	w := &worker{chores: parquet.NewChores(), executors: map[engine.Threads]func() (*duck.Executor, error){}}
 	for _, threads := range []engine.Threads{engine.OneThread, engine.AllThreads} {
 		w.executors[threads] = sync.OnceValues(func() (*duck.Executor, error) {
 			settings, count := w.settings.Load(), 1

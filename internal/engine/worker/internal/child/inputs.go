@@ -21,7 +21,10 @@ type inputs struct {
 }
 
 // Planned reaches the server with whichever comes first, a scan or a batch of the result.
-func (i *inputs) Planned(scans map[int]int) { i.planned, i.output.Planned = scans, scans }
+func (i *inputs) Planned(scans map[int]int) {
+	i.planned = scans
+	i.output.Announce(scans)
+}
 
 func (i *inputs) Open(ctx context.Context, input, part int) (pushdown.Reader, error) {
 	lane, err := i.link.Dial()
@@ -33,34 +36,60 @@ func (i *inputs) Open(ctx context.Context, input, part int) (pushdown.Reader, er
 		return nil, err
 	}
 	return &scan{
-		link: i.link, unwatch: context.AfterFunc(ctx, lane.Interrupt),
+		worker: i.worker, ctx: ctx, unwatch: context.AfterFunc(ctx, lane.Interrupt),
 		rows: wire.Receiver{Lane: lane, Shared: i.memory.Peers(), Schema: i.declared[input].Schema},
 	}, nil
 }
 
 type scan struct {
-	link    *wire.Link
+	*worker
+	ctx     context.Context
 	rows    wire.Receiver
+	chore   *chore
 	unwatch func() bool
 	ended   bool
 }
 
 // Next gives io.EOF only if the server said that the part is complete.
 func (s *scan) Next() (arrow.RecordBatch, error) {
-	batch, err := s.rows.Next()
-	switch {
-	case err != nil:
-		return nil, pushdown.Errorf(pushdown.Internal, "a worker process lost a scan: %s", pushdown.Public(err.Error()))
-	case batch != nil:
-		return batch, nil
+	for {
+		if s.chore != nil {
+			if batch := s.chore.next(); batch != nil {
+				return batch, nil
+			} else if err := s.endChore(s.ctx.Err() != nil); err != nil {
+				return nil, lost(err)
+			}
+		}
+		switch batch, err := s.rows.Next(); {
+		case err != nil:
+			return nil, lost(err)
+		case batch != nil:
+			return batch, nil
+		case s.rows.Chore != nil:
+			s.chore, s.rows.Chore = s.beginChore(s.ctx, *s.rows.Chore, s.rows.Schema), nil
+			continue
+		}
+		if s.ended = true; s.rows.Reply.Failure != nil {
+			return nil, s.rows.Reply.Failure
+		}
+		return nil, io.EOF
 	}
-	if s.ended = true; s.rows.Reply.Failure != nil {
-		return nil, s.rows.Reply.Failure
-	}
-	return nil, io.EOF
+}
+
+func lost(err error) error {
+	return pushdown.Errorf(pushdown.Internal, "a worker process lost a scan: %s", pushdown.Public(err.Error()))
+}
+
+func (s *scan) endChore(abandoned bool) error {
+	report := s.chore.end()
+	s.chore = nil
+	return s.rows.Lane.Send(wire.Outcome{Report: report, Abandoned: abandoned})
 }
 
 func (s *scan) Close() error {
+	if s.chore != nil {
+		_ = s.endChore(true) // only for its metrics
+	}
 	if s.unwatch() && s.ended {
 		s.link.Keep(s.rows.Lane)
 	} else {

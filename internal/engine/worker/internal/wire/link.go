@@ -1,9 +1,7 @@
 package wire
 
 import (
-	"bufio"
 	"encoding/binary"
-	"encoding/gob"
 	"errors"
 	"io"
 	"net"
@@ -97,7 +95,11 @@ func (l *Link) Listen(serve func(*Lane), hear func(Note, uint64)) error {
 			hear(note, binary.LittleEndian.Uint64(message[1:]))
 			continue
 		}
-		lane, err := l.accept(rights[:attached])
+		fd, ok := descriptorIn(rights[:attached])
+		if !ok {
+			return syscall.EMFILE // for which the system drops a descriptor
+		}
+		lane, err := l.laneOn(fd)
 		if err != nil {
 			return err
 		}
@@ -106,18 +108,6 @@ func (l *Link) Listen(serve func(*Lane), hear func(Note, uint64)) error {
 			serve(lane)
 		}()
 	}
-}
-
-func (l *Link) accept(rights []byte) (*Lane, error) {
-	messages, err := syscall.ParseSocketControlMessage(rights)
-	if err != nil || len(messages) != 1 {
-		return nil, syscall.EMFILE // for which the system drops a descriptor
-	}
-	fds, err := syscall.ParseUnixRights(&messages[0])
-	if err != nil || len(fds) != 1 {
-		return nil, syscall.EMFILE
-	}
-	return l.laneOn(fds[0])
 }
 
 // Dial returns a lane, which the caller keeps or closes.
@@ -163,43 +153,3 @@ func (l *Link) Close() {
 	l.idle, l.closed = nil, true
 	_ = l.conn.Close()
 }
-
-// Lane carries one conversation at a time.
-type Lane struct {
-	socket  *os.File
-	in      *bufio.Reader
-	out     *bufio.Writer
-	decoder *gob.Decoder
-	encoder *gob.Encoder
-}
-
-func (l *Link) laneOn(fd int) (*Lane, error) {
-	if err := syscall.SetNonblock(fd, !l.blocks); err != nil {
-		_ = syscall.Close(fd)
-		return nil, err
-	}
-	socket := os.NewFile(uintptr(fd), "lane")
-	in, out := bufio.NewReaderSize(socket, 16<<10), bufio.NewWriterSize(socket, 16<<10)
-	return &Lane{socket, in, out, gob.NewDecoder(in), gob.NewEncoder(out)}, nil
-}
-
-// Send writes a message, and all that waited before it.
-func (l *Lane) Send(message any) error {
-	if err := l.encoder.Encode(message); err != nil {
-		return err
-	}
-	return l.out.Flush()
-}
-
-// Receive reads a message into a zero value.
-func (l *Lane) Receive(message any) error { return l.decoder.Decode(message) }
-
-// Interrupt fails a read that is under way, and the peer's later writes.
-func (l *Lane) Interrupt() {
-	if raw, err := l.socket.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { _ = syscall.Shutdown(int(fd), syscall.SHUT_RD) })
-	}
-}
-
-// Close abandons the conversation.
-func (l *Lane) Close() { _ = l.socket.Close() }

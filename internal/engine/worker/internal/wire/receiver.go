@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"flightgate/internal/arrays"
+	"flightgate/pushdown"
 )
 
 // Receiver reads what a [Sender] writes.
@@ -24,35 +25,56 @@ type Receiver struct {
 	Planned func(map[int]int)
 	// Reply is set when Next finds the end.
 	Reply Reply
+	// Chore is set when Next finds one in place of a batch. The caller closes its file.
+	Chore *pushdown.Chore
 
 	dictionaries []arrow.ArrayData
-	layout       []int64
-	owesMark     bool
+	// retyped is the last batch's schema, with its dictionaries and short decimals.
+	retyped  *arrow.Schema
+	frame    frame
+	layout   []int64 // what is left of the frame
+	owesMark bool
 }
 
-// Next returns nil at the end. It panics if the allocator does, or a frame is malformed.
+// Next returns nil at the end, or at a chore. It panics if the allocator does, or a frame is malformed.
 func (r *Receiver) Next() (arrow.RecordBatch, error) {
-	var f frame
-	if err := r.sendMark(); err != nil {
+	err := r.sendMark()
+	if err == nil {
+		r.frame, err = r.frame.read(r.Lane)
+	}
+	if err != nil {
 		return nil, err
 	}
-	if err := r.Lane.Receive(&f); err != nil {
-		return nil, err
+	flags := r.frame[flagsAt]
+	var told introduction
+	if flags&introduced != 0 {
+		if told, err = r.introduction(); err != nil {
+			return nil, err
+		}
 	}
-	if r.owesMark = f.Marked; r.Planned != nil {
-		r.Planned(f.Planned)
+	if r.owesMark = flags&marked != 0; r.Planned != nil {
+		r.Planned(told.Planned)
 		r.Planned = nil
 	}
-	if f.Last {
+	if flags&delegated != 0 && r.Allocator == nil {
+		r.Chore, err = r.chore()
+		return nil, err
+	}
+	if flags&last != 0 {
 		if err := r.Lane.Receive(&r.Reply); err != nil {
 			return nil, err
 		}
 		return nil, r.sendMark()
 	}
-	if r.layout = f.Layout; r.Schema == nil {
-		r.Schema = arrow.NewSchema(f.Columns, nil)
+	if r.layout = r.frame[headLength:]; r.Schema == nil {
+		r.Schema = arrow.NewSchema(told.Columns, nil)
 	}
-	return r.batch(f.Rows)
+	return r.batch(r.frame[rowsAt])
+}
+
+func (r *Receiver) introduction() (told introduction, err error) {
+	err = r.Lane.Receive(&told)
+	return told, err
 }
 
 func (r *Receiver) sendMark() error {
@@ -60,7 +82,7 @@ func (r *Receiver) sendMark() error {
 		return nil
 	}
 	r.owesMark = false
-	_, err := r.Lane.socket.Write([]byte{0})
+	_, err := r.Lane.wire.Write([]byte{0})
 	return err
 }
 
@@ -71,26 +93,27 @@ func (r *Receiver) batch(rows int64) (arrow.RecordBatch, error) {
 			column.Release()
 		}
 	}()
-	schema := r.Schema
-	var retyped []arrow.Field
-	for i := range schema.NumFields() {
-		declared := schema.Field(i).Type
-		data, err := r.column(i, declared)
+	if r.retyped == nil {
+		r.retyped = r.Schema
+	}
+	changed := false
+	for i := range r.Schema.NumFields() {
+		data, err := r.column(i, r.Schema.Field(i).Type)
 		if err != nil {
 			return nil, err
 		}
 		columns = append(columns, array.MakeFromData(data))
-		if data.Release(); columns[i].DataType().ID() != declared.ID() {
-			if retyped == nil {
-				retyped = schema.Fields()
-			}
-			retyped[i].Type = columns[i].DataType()
+		changed = changed || data.DataType().ID() != r.retyped.Field(i).Type.ID()
+		data.Release()
+	}
+	if changed {
+		fields := r.Schema.Fields()
+		for i, column := range columns {
+			fields[i].Type = column.DataType()
 		}
+		r.retyped = arrow.NewSchema(fields, nil)
 	}
-	if retyped != nil {
-		schema = arrow.NewSchema(retyped, nil)
-	}
-	return array.NewRecordBatch(schema, columns, rows), nil
+	return array.NewRecordBatch(r.retyped, columns, rows), nil
 }
 
 func (r *Receiver) number() int {

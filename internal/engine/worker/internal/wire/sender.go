@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -14,15 +15,16 @@ import (
 
 // A sender runs at most two groups of batches ahead of its receiver.
 const (
-	groupBytes   = 512 << 10
-	groupBatches = 8
+	groupBytes   = 1 << 20
+	groupBatches = 16
+	gatherFor    = 2 * time.Millisecond
 )
 
 // Sender passes batches by their places in shared memory, and holds each until the
 // receiver is done with it.
 type Sender struct {
-	// Planned goes with the next frame.
-	Planned map[int]int
+	// Gathers lets a batch wait for the next, while they come quickly.
+	Gathers bool
 
 	lane      *Lane
 	arena     *shared.Arena
@@ -30,7 +32,9 @@ type Sender struct {
 	fields    []arrow.Field
 
 	dictionaries []sentDictionary
-	layout       []int64
+	introduction introduction
+	frame        frame
+	sentAt       time.Time
 	inlined      [][]byte
 	// earlier is the group that is marked, and current the one that is not yet.
 	earlier, current []arrow.ArrayData
@@ -51,25 +55,30 @@ func NewSender(lane *Lane, arena *shared.Arena, allocator memory.Allocator, sche
 	return s
 }
 
+// Announce tells the receiver of a plan's scans, with the next frame.
+func (s *Sender) Announce(planned map[int]int) { s.introduction.Planned = planned }
+
 // Write borrows a batch. After an error, the conversation can only be finished or abandoned.
 func (s *Sender) Write(batch arrow.RecordBatch) error {
 	if batch.NumRows() == 0 {
 		return nil
 	}
-	f := frame{Rows: batch.NumRows()}
+	s.frame, s.inlined = append(s.frame[:0], 0, batch.NumRows(), 0), s.inlined[:0]
 	if s.fields == nil {
 		s.fields = batch.Schema().Fields()
-		f.Columns = s.fields
+		s.introduction.Columns = s.fields
 	}
-	s.layout, s.inlined = s.layout[:0], s.inlined[:0]
 	for i := range s.fields {
 		if err := s.addColumn(i, batch.Column(i).Data()); err != nil {
 			return err
 		}
 	}
 	s.batches++
-	f.Layout, f.Marked = s.layout, s.bytes >= groupBytes || s.batches >= groupBatches
-	if err := s.put(f); err != nil {
+	endsGroup := s.bytes >= groupBytes || s.batches >= groupBatches
+	if endsGroup {
+		s.frame[flagsAt] = marked
+	}
+	if err := s.put(); err != nil {
 		return err
 	}
 	for _, bytes := range s.inlined {
@@ -77,15 +86,27 @@ func (s *Sender) Write(batch arrow.RecordBatch) error {
 			return err
 		}
 	}
-	if err := s.lane.out.Flush(); err != nil || !f.Marked {
-		return err
+	// Waking the receiver costs as much as decoding a narrow batch.
+	if s.Gathers && !endsGroup && time.Since(s.sentAt) < gatherFor {
+		return nil
 	}
-	return s.endGroup()
+	err := s.lane.out.Flush()
+	if err == nil && endsGroup {
+		err = s.endGroup()
+	}
+	s.sentAt = time.Now()
+	return err
 }
 
-func (s *Sender) put(f frame) error {
-	f.Planned, s.Planned = s.Planned, nil
-	return s.lane.encoder.Encode(&f)
+func (s *Sender) put() error {
+	told := s.introduction
+	if s.introduction = (introduction{}); told.Columns != nil || told.Planned != nil {
+		s.frame[flagsAt] |= introduced
+	}
+	if err := s.frame.write(s.lane); err != nil || s.frame[flagsAt]&introduced == 0 {
+		return err
+	}
+	return s.lane.encoder.Encode(told)
 }
 
 // endGroup follows a marked frame, and waits for the group before it.
@@ -110,12 +131,15 @@ func (s *Sender) awaitMark() error {
 
 // Finish sends the reply, and waits until the receiver has used every batch.
 func (s *Sender) Finish(reply Reply) error {
-	marked := len(s.current) > 0
-	err := s.put(frame{Last: true, Marked: marked})
+	holds := len(s.current) > 0
+	if s.frame = append(s.frame[:0], last, 0, 0); holds {
+		s.frame[flagsAt] |= marked
+	}
+	err := s.put()
 	if err == nil {
 		err = s.lane.Send(&reply)
 	}
-	if err == nil && marked {
+	if err == nil && holds {
 		err = s.endGroup()
 	}
 	if err == nil {
@@ -148,22 +172,36 @@ func (d sentDictionary) release() {
 	}
 }
 
-// addColumn checks the column's type, since the receiver takes it from the schema.
+// CheckType fails unless a column's array is of its field's type, or of a form that may stand for it.
+func CheckType(given arrow.DataType, field arrow.Field) error {
+	wanted := field.Type
+	switch given.ID() {
+	case arrow.DICTIONARY:
+		wanted = encoded(wanted)
+	case arrow.DECIMAL64:
+		wanted = shortened(wanted)
+	}
+	if !arrow.TypeEqual(given, wanted) {
+		return fmt.Errorf("a source gave %s for column %q of type %s", given, field.Name, field.Type)
+	}
+	return nil
+}
+
 func (s *Sender) addColumn(i int, data arrow.ArrayData) error {
-	field := s.fields[i]
-	switch given := data.DataType(); {
-	case arrow.TypeEqual(given, field.Type):
-		s.layout = append(s.layout, plain)
-	case arrow.TypeEqual(given, shortened(field.Type)):
-		s.layout = append(s.layout, shortDecimal)
-	case arrow.TypeEqual(given, encoded(field.Type)):
+	if err := CheckType(data.DataType(), s.fields[i]); err != nil { // the receiver takes it from the schema
+		return err
+	}
+	switch data.DataType().ID() {
+	case arrow.DECIMAL64:
+		s.frame = append(s.frame, shortDecimal)
+	case arrow.DICTIONARY:
 		if err := s.addDictionary(i, data.Dictionary()); err != nil {
 			return err
 		}
 		data = array.NewData(arrow.PrimitiveTypes.Int32, data.Len(), data.Buffers(), nil, data.NullN(), data.Offset())
 		defer data.Release()
 	default:
-		return fmt.Errorf("a source gave %s for column %q of type %s", given, field.Name, field.Type)
+		s.frame = append(s.frame, plain)
 	}
 	placed, err := s.place(data)
 	if err == nil {
@@ -192,7 +230,7 @@ func (s *Sender) addDictionary(i int, values arrow.ArrayData) error {
 	}
 	d := &s.dictionaries[i]
 	if d.source == values {
-		s.layout = append(s.layout, sameDictionary)
+		s.frame = append(s.frame, sameDictionary)
 		return nil
 	}
 	placed, err := s.place(values)
@@ -203,7 +241,7 @@ func (s *Sender) addDictionary(i int, values arrow.ArrayData) error {
 		s.current = append(s.current, d.source, d.placed)
 	}
 	values.Retain()
-	*d, s.layout = sentDictionary{values, placed}, append(s.layout, newDictionary)
+	*d, s.frame = sentDictionary{values, placed}, append(s.frame, newDictionary)
 	s.addArray(placed)
 	return nil
 }
@@ -238,10 +276,10 @@ func (s *Sender) isOutside(data arrow.ArrayData) bool {
 }
 
 func (s *Sender) addArray(data arrow.ArrayData) {
-	s.layout = append(s.layout, int64(data.Len()), int64(data.Offset()), int64(data.NullN()), int64(len(data.Buffers())))
+	s.frame = append(s.frame, int64(data.Len()), int64(data.Offset()), int64(data.NullN()), int64(len(data.Buffers())))
 	for _, buffer := range data.Buffers() {
 		if buffer == nil {
-			s.layout = append(s.layout, absent, 0)
+			s.frame = append(s.frame, absent, 0)
 			continue
 		}
 		bytes := buffer.Bytes()
@@ -249,7 +287,7 @@ func (s *Sender) addArray(data arrow.ArrayData) {
 		if !inside {
 			at, s.inlined = inline, append(s.inlined, bytes)
 		}
-		s.layout, s.bytes = append(s.layout, int64(at), int64(len(bytes))), s.bytes+len(bytes)
+		s.frame, s.bytes = append(s.frame, int64(at), int64(len(bytes))), s.bytes+len(bytes)
 	}
 	for _, child := range data.Children() {
 		s.addArray(child)

@@ -1,0 +1,147 @@
+package parquet
+
+import (
+	"context"
+	"encoding/gob"
+	"io"
+	"os"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"flightgate/fileformat/format"
+	"flightgate/fileformat/parquet/internal/meta"
+	"flightgate/internal/cache"
+	"flightgate/pushdown"
+)
+
+// A chore costs two exchanges, and at first the footer's parsing. It pays beyond these.
+const (
+	choreRows      = 4 * pushdown.BatchRows
+	choreConstants = 1000
+	choreFooters   = 16 << 20
+)
+
+// recipe is a [format.Request], but for the columns' types, which are the scan's.
+type recipe struct {
+	Footer   uint64
+	Size     int64
+	Calendar meta.Calendar
+	Units    []int
+	Columns  []choreColumn
+	Filters  []pushdown.Expr
+}
+
+type choreColumn struct {
+	Path       pushdown.Path
+	Constant   *pushdown.Value
+	RowIndex   bool
+	FirstIndex int64
+}
+
+func init() { gob.Register(recipe{}) }
+
+// delegating is a reader of a local file, whose first Next hands the work over.
+type delegating struct {
+	*fileReader
+	local    format.Local
+	recipe   recipe
+	counters *pushdown.Counters
+	do       func(pushdown.Chore) (pushdown.Report, error)
+	done     pushdown.Report
+}
+
+// mayDelegate returns the reader as it is, unless a chore would pay.
+func (l layout) mayDelegate(r *fileReader, request format.Request, options pushdown.ReadOptions) pushdown.Reader {
+	local, isLocal := r.content.(format.Local)
+	footer := request.Footer.(*footer)
+	var rows int64
+	for _, unit := range request.Units {
+		rows += footer.Units()[unit].Rows
+	}
+	if !isLocal || local.Descriptor() == nil || rows < choreRows || request.Limit > 0 || l.reading.Cast != nil ||
+		footer.Size() > choreFooters/4 || termsOf(request.Filters) > choreConstants {
+		return r
+	}
+	plan := recipe{footer.Serial, r.file.Size, l.reading.Calendar, request.Units, make([]choreColumn, len(request.Columns)), request.Filters}
+	for i, column := range request.Columns {
+		plan.Columns[i] = choreColumn{column.Path, column.Constant, column.RowIndex, column.FirstIndex}
+	}
+	return &delegating{fileReader: r, local: local, recipe: plan, counters: options.Counters}
+}
+
+func termsOf(filters []pushdown.Expr) int {
+	terms := len(filters)
+	for i := 0; i < len(filters) && terms <= choreConstants; i++ {
+		terms += termsOf(filters[i].Args)
+	}
+	return terms
+}
+
+func (d *delegating) Delegate(do func(pushdown.Chore) (pushdown.Report, error)) { d.do = do }
+
+// Next reads again after a chore that failed, so the error is this process's own.
+func (d *delegating) Next() (_ arrow.RecordBatch, err error) {
+	if do := d.do; do != nil {
+		d.do = nil
+		d.done, err = do(pushdown.Chore{File: d.local.Descriptor(), Recipe: d.recipe})
+		d.local.Count(int(d.done.Metrics[pushdown.BytesRead]))
+		if d.counters.Add(pushdown.RowGroupsRead, d.done.Metrics[pushdown.RowGroupsRead]); err != nil {
+			return nil, err
+		}
+	}
+	for !d.done.Complete {
+		batch, err := d.fileReader.Next()
+		if err != nil || d.done.Rows == 0 {
+			return batch, err
+		}
+		given := min(d.done.Rows, batch.NumRows())
+		if d.done.Rows -= given; given < batch.NumRows() {
+			defer batch.Release()
+			return batch.NewSlice(given, batch.NumRows()), nil
+		}
+		batch.Release()
+	}
+	return nil, io.EOF
+}
+
+// Chores does what readers in another process delegate.
+type Chores struct {
+	footers *cache.Cache[uint64, *meta.Footer]
+}
+
+// NewChores starts with no footer.
+func NewChores() Chores { return Chores{cache.New[uint64, *meta.Footer](choreFooters)} }
+
+// Open reads a chore's rows in a scan's columns. The caller closes the file.
+func (c Chores) Open(ctx context.Context, chore pushdown.Chore, schema *arrow.Schema, options pushdown.ReadOptions) (_ pushdown.Reader, err error) {
+	plan, file := chore.Recipe.(recipe), countedFile{chore.File, options.Counters}
+	parsed, known := c.footers.Get(plan.Footer)
+	if !known {
+		if parsed, err = meta.ReadFooter(chore.File, plan.Size); err != nil {
+			return nil, err
+		}
+		c.footers.Put(plan.Footer, parsed, parsed.Size())
+	}
+	request := format.Request{Units: plan.Units, Filters: plan.Filters}
+	for i, column := range plan.Columns {
+		request.Columns = append(request.Columns, format.Column{
+			Path: column.Path, Field: schema.Field(i), Constant: column.Constant, RowIndex: column.RowIndex, FirstIndex: column.FirstIndex,
+		})
+	}
+	rows, err := newReader(ctx, file, parsed.With(meta.Reading{Calendar: plan.Calendar}), request, options)
+	if err != nil {
+		return nil, err
+	}
+	return rows, nil
+}
+
+type countedFile struct {
+	file     *os.File
+	counters *pushdown.Counters
+}
+
+func (f countedFile) ReadAt(buffer []byte, offset int64) (int, error) {
+	n, err := f.file.ReadAt(buffer, offset)
+	f.counters.Add(pushdown.BytesRead, int64(n))
+	return n, err
+}

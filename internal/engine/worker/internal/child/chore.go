@@ -1,0 +1,59 @@
+package child
+
+import (
+	"context"
+	"io"
+	"os"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"flightgate/internal/engine/worker/internal/wire"
+	"flightgate/pushdown"
+)
+
+// chore decodes part of a file on DuckDB's own thread. It reports no error, only how
+// far it got: the server then reads on from there.
+type chore struct {
+	file     *os.File
+	schema   *arrow.Schema
+	rows     pushdown.Reader // nil if they cannot be read
+	counters pushdown.Counters
+	report   pushdown.Report
+}
+
+func (w *worker) beginChore(ctx context.Context, given pushdown.Chore, schema *arrow.Schema) *chore {
+	c := &chore{file: given.File, schema: schema}
+	options := pushdown.ReadOptions{Allocator: w.memory.Allocator(memory.DefaultAllocator), Counters: &c.counters, Dictionaries: true}
+	c.rows, _ = pushdown.Recovering(func() (pushdown.Reader, error) { return w.chores.Open(ctx, given, schema, options) })
+	return c
+}
+
+// next returns nil when it can give no more.
+func (c *chore) next() arrow.RecordBatch {
+	if c.rows == nil {
+		return nil
+	}
+	batch, err := pushdown.Recovering(c.rows.Next)
+	if err != nil {
+		c.report.Complete = err == io.EOF //nolint:errorlint // only a bare EOF means complete
+		return nil
+	}
+	for i := range c.schema.NumFields() {
+		if wire.CheckType(batch.Column(i).DataType(), c.schema.Field(i)) != nil {
+			batch.Release()
+			return nil
+		}
+	}
+	c.report.Rows += batch.NumRows()
+	return batch
+}
+
+func (c *chore) end() pushdown.Report {
+	if c.rows != nil {
+		_ = c.rows.Close() // nothing was written
+	}
+	_ = c.file.Close()
+	c.report.Metrics = c.counters.Totals()
+	return c.report
+}
