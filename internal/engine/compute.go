@@ -51,7 +51,7 @@ func (b Batches) Release() {
 // query needs Inputs only if the batch is dictionary-encoded. The caller releases
 // the result.
 func Compute(ctx context.Context, e Engine, query Query, rows arrow.RecordBatch, allocator memory.Allocator) (result Batches, err error) {
-	executor, err := e.Borrow(ctx, OneThread)
+	executor, err := e.BorrowBriefly(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,9 @@ type Engine interface {
 	Binder(user string) Binder
 	// Borrow lends an executor until its Return. It waits only for memory, and not for long.
 	Borrow(ctx context.Context, threads Threads) (Executor, error)
+	// BorrowBriefly is for a short statement whose caller may hold an executor. It
+	// never waits for one that Borrow lent.
+	BorrowBriefly(ctx context.Context) (Executor, error)
 	// Resident measures the server and its workers.
 	Resident() Resident
 	// FunctionKind classifies one of DuckDB's scalar functions.

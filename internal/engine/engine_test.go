@@ -14,6 +14,8 @@ import (
 
 	"flightgate/internal/engine"
 	"flightgate/internal/engine/enginetest"
+	"flightgate/internal/engine/worker"
+	"flightgate/internal/limits"
 	"flightgate/pushdown"
 )
 
@@ -115,6 +117,24 @@ func TestAFailureIsNeverAResult(t *testing.T) {
 	query.SQL = "SELECT sum(i) FROM range(1000000000000) t(i)"
 	if err := executor.Run(ctx, query, input, &result, memory.DefaultAllocator); !errors.Is(err, errBroken) || len(result) > 0 {
 		t.Errorf("a cancelled query gave %v, %v", result, err)
+	}
+}
+
+func TestExecutorsThatFillTheMemoryStillCompute(t *testing.T) {
+	e, err := worker.New(limits.NewLive(limits.Limits{Memory: 1 << 20, QueryMemory: 100 << 20}), "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer e.Close()
+	for range 8 {
+		executor, err := e.Borrow(t.Context(), engine.OneThread)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer executor.Return()
+	}
+	if got, err := compute(t, e, "FROM "+engine.Scan(0), batchOf(t, scalar(pushdown.Integer), "[1]")); got != `{"c0":1}`+"\n" || err != nil {
+		t.Errorf("got %s, %v", got, err)
 	}
 }
 

@@ -19,6 +19,8 @@ const (
 	spareFor = 10 * time.Second
 	// keptWorkers stay for good.
 	keptWorkers = 2
+	// These many executors can run however short memory is.
+	assuredLasting, assuredBrief = 8, 2
 	// startWait ends a worker that does not come up.
 	startWait = time.Minute
 )
@@ -57,6 +59,7 @@ func New(allowed *limits.Live, spillDir string) (*Engine, error) {
 		return nil, pushdown.Errorf(pushdown.Internal, "cannot measure the server's memory: %w", err)
 	}
 	e := &Engine{limits: allowed, spillDir: spillDir, cores: runtime.GOMAXPROCS(0), server: server}
+	e.lasting.assured, e.brief.assured = assuredLasting, assuredBrief
 	e.bindSlots.shared, e.bindSlots.own = make(chan struct{}, max(4, e.cores)-1), map[string]*ownSlot{}
 	// A failure here comes again, and is reported, at the first query.
 	e.warming.Go(func() { _ = e.Binder("").SyntaxError(context.Background(), "SELECT 1") })

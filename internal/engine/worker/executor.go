@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// roomWait is short, since whoever waits may itself hold an executor.
+	// roomWait ends the wait for memory to run an executor in.
 	roomWait = 30 * time.Second
 	// asideWait ends a worker that neither measures nor resizes itself.
 	asideWait = time.Minute
@@ -23,11 +23,21 @@ type executor struct {
 	engine  *Engine
 	process *process
 	threads engine.Threads
+	loans   *loans
 }
 
 // Borrow implements [engine.Engine].
 func (e *Engine) Borrow(ctx context.Context, threads engine.Threads) (engine.Executor, error) {
-	for began := time.Now(); !e.admit(); time.Sleep(watchEvery) {
+	return e.borrow(ctx, threads, &e.lasting)
+}
+
+// BorrowBriefly implements [engine.Engine].
+func (e *Engine) BorrowBriefly(ctx context.Context) (engine.Executor, error) {
+	return e.borrow(ctx, engine.OneThread, &e.brief)
+}
+
+func (e *Engine) borrow(ctx context.Context, threads engine.Threads, kind *loans) (engine.Executor, error) {
+	for began := time.Now(); !e.admit(kind); time.Sleep(watchEvery) {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		} else if time.Since(began) > roomWait {
@@ -36,15 +46,15 @@ func (e *Engine) Borrow(ctx context.Context, threads engine.Threads) (engine.Exe
 	}
 	p, err := e.take(ctx)
 	if err != nil {
-		e.dismiss()
+		e.dismiss(kind)
 		return nil, err
 	}
-	return executor{e, p, threads}, nil
+	return executor{e, p, threads, kind}, nil
 }
 
 func (x executor) Return() {
 	x.engine.put(x.process)
-	x.engine.dismiss()
+	x.engine.dismiss(x.loans)
 }
 
 func (x executor) Allocator(heap memory.Allocator) memory.Allocator {

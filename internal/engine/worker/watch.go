@@ -46,10 +46,14 @@ type watch struct {
 	measuredAt, collectedAt time.Time
 	// resident leaves out the workers that are being killed. spare is that of the idle ones.
 	resident, spare int64
-	// executors counts the loans and those who wait for one, of which fresh are not yet measured.
-	executors, fresh int
-	collecting       sync.Mutex
+	lasting, brief  loans
+	// fresh counts the loans that are not yet measured.
+	fresh      int
+	collecting sync.Mutex
 }
+
+// loans counts the executors of one kind, with those who wait for a worker. The assured ones need no free memory.
+type loans struct{ count, assured int }
 
 func (p *process) measure() int64 {
 	p.own, p.shared = p.gauge.read(), p.memory.Resident()
@@ -195,22 +199,21 @@ func (e *Engine) killLargest(limit int64) {
 }
 
 // admit counts one more executor, if the server has the memory for it. A few always run.
-func (e *Engine) admit() bool {
-	const fewExecutors = 8
+func (e *Engine) admit(kind *loans) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.executors >= fewExecutors {
+	if kind.count >= kind.assured {
 		e.refresh()
 		if e.resident-e.spare+int64(e.fresh+len(e.waiting)+1)*workerBytes > e.limits.Get().Memory {
 			return false
 		}
 	}
-	e.executors, e.fresh = e.executors+1, e.fresh+1
+	kind.count, e.fresh = kind.count+1, e.fresh+1
 	return true
 }
 
-func (e *Engine) dismiss() {
+func (e *Engine) dismiss(kind *loans) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.executors, e.fresh = e.executors-1, max(0, e.fresh-1)
+	kind.count, e.fresh = kind.count-1, max(0, e.fresh-1)
 }
