@@ -19,9 +19,8 @@ const (
 	memoryPerBatch = 256 << 20
 	// Writes that outgrow their memory take turns, so that each has this part of the server's.
 	memoryPerSpill = 512 << 20
-	// spillPatience is all that one of them waits, as those ahead may be stalled, or wait for its locks.
-	spillPatience = 10 * time.Second
-	leastTurns    = 2
+	leastTurns     = 2
+	maxPatience    = 10 * time.Second
 )
 
 // Pool is one server's room. It is safe for concurrent use.
@@ -44,6 +43,9 @@ func NewPool(allowed *limits.Live, dir string) *Pool {
 }
 
 func (p *Pool) part() int64 { return p.limits.Get().Memory / memoryParts }
+
+// Patience is how long one with a turn may hold up another, as it may be stalled, or wait for the other's locks.
+func (p *Pool) Patience() time.Duration { return min(maxPatience, p.limits.Get().QueueTime/2) }
 
 // AdmitBatch waits until one more stream may write a batch. leave may be called again.
 func (p *Pool) AdmitBatch(ctx context.Context) (leave func(), err error) {
@@ -128,7 +130,7 @@ func (s *Share) AwaitSpill() {
 	if s.spills || s.ended {
 		return
 	}
-	ctx, cancel := context.WithTimeout(s.ctx, min(spillPatience, p.limits.Get().QueueTime/2))
+	ctx, cancel := context.WithTimeout(s.ctx, p.Patience())
 	defer cancel()
 	if s.spills = true; s.jobs > 0 || p.spills.enter(ctx, 1) != nil {
 		p.spills.used++

@@ -157,7 +157,7 @@ func TestAWriteWaitsOnlyAWhileToSpill(t *testing.T) {
 		await(0) // which stalls
 		time.AfterFunc(time.Second, await(0).end)
 		await(time.Second)
-		await(time.Second + spillPatience)
+		await(time.Second + maxPatience)
 	})
 }
 

@@ -184,11 +184,15 @@ func (s *stream) written(ctx context.Context, who auth.Principal, newest int64) 
 }
 
 func (s *stream) write(ctx context.Context, who auth.Principal, id int64) (int64, error) {
-	leave, err := s.manager.queries.Runner().Room().AdmitBatch(ctx)
+	pool := s.manager.queries.Runner().Room()
+	leave, err := pool.AdmitBatch(ctx)
 	if err != nil {
 		return 0, err
 	}
 	defer leave()
+	// A batch that gets no rows gives up its place too, as a table that it joins may be locked.
+	stalled := time.AfterFunc(pool.Patience(), leave)
+	defer stalled.Stop()
 	d := &s.definition
 	request := bind.Request{
 		Principal: who, Streams: s.manager, Settings: plan.Settings{Types: result.Types{TimeZone: d.TimeZone}},
@@ -196,6 +200,8 @@ func (s *stream) write(ctx context.Context, who auth.Principal, id int64) (int64
 	}
 	return write.Run(ctx, s.manager.queries, request, write.Statement{
 		Table: d.Into, Mode: pushdown.Append, ByName: true, Batch: &pushdown.StreamBatch{Stream: d.ID, ID: id},
-		BeforeCommit: func() { time.AfterFunc(slowCommit, leave) },
+		BeforeRows:   func() { stalled.Stop() },
+		AfterRows:    func() { stalled.Reset(pool.Patience()) },
+		BeforeCommit: func() { stalled.Reset(slowCommit) },
 	})
 }

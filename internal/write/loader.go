@@ -360,6 +360,9 @@ func (l *loader) Write(batch arrow.RecordBatch) error {
 		return err
 	}
 	defer fitted.Release()
-	l.rows += batch.NumRows()
+	if l.rows += batch.NumRows(); l.write.BeforeRows != nil {
+		l.write.BeforeRows()
+		defer l.write.AfterRows()
+	}
 	return l.writer.Write(fitted)
 }

@@ -55,6 +55,8 @@ type Statement struct {
 
 	// Batch is a stream's, to be recorded with the rows of an Append.
 	Batch *pushdown.StreamBatch
+	// BeforeRows and AfterRows, if set, are called around the writer's work on each batch of rows.
+	BeforeRows, AfterRows func()
 	// BeforeCommit, if set, is called once the writer has all of the rows.
 	BeforeCommit func()
 

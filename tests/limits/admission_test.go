@@ -46,6 +46,17 @@ func TestQueueTimeAndReload(t *testing.T) {
 	harness.Must(t, <-queued)
 }
 
+func TestStalledStreamsHoldUpNoOther(t *testing.T) {
+	c := serve(t, "memory: 512MiB, queue_time: 1s").dial("ann") // which gives streams two turns
+	c.Query("CREATE TABLE events AS SELECT 600000 AS pause")
+	for _, name := range []string{"first", "second", "third"} {
+		c.Query("CREATE STREAM " + name + " INTO stalled AS FROM events WHERE sleep_ms(pause) IS NULL")
+	}
+	c.Query("CREATE TABLE copied AS FROM events LIMIT 0")
+	c.Query("CREATE STREAM free INTO copied AS FROM events")
+	harness.Eventually(t, "the last stream has written", func() bool { return len(c.Query("FROM copied").Rows()) == 1 })
+}
+
 func TestMixedClientsAllSucceed(t *testing.T) {
 	for _, yaml := range []string{"", "limits: {concurrent_queries: 1}"} {
 		s := serveFile(t, yaml)
