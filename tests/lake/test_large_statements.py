@@ -5,6 +5,7 @@ from contextlib import closing
 
 import duckdb
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from adbc_driver_manager import Error
 
@@ -153,3 +154,12 @@ def test_thousands_of_terms_do_not_end_the_server(client, native):
     terms = " OR ".join(f"(id = {n} AND x = {n % 2})" for n in range(5000))
     expected = native.sql("SELECT n FROM t WHERE id >= 0 AND x = id % 2").fetchall()
     assert same_rows(run(client, f"SELECT n FROM csv.t WHERE {terms}"), expected)
+
+
+def test_a_long_or_reaches_a_column_that_only_its_source_compares(serve, tmp_path):
+    labels = [f"c{n}" for n in range(200)]
+    ordered = pa.DictionaryArray.from_arrays(pa.array(range(200), pa.int32()), labels, ordered=True)
+    pq.write_table(pa.table({"n": range(200), "c": ordered}), tmp_path / "ranked.parquet")
+    terms = " OR ".join(f"(c = 'c{n}' AND n > {n - 1 + n % 2})" for n in range(120))
+    got = run(serve(tmp_path), f"SELECT n FROM ranked WHERE {terms}")
+    assert same_rows(got, [(n,) for n in range(0, 120, 2)])

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -137,7 +138,7 @@ func (w *worker) bind(ctx context.Context, request wire.Request) (reply wire.Rep
 	case wire.SyntaxError:
 		err = w.binder.SyntaxError(ctx, request.Text)
 	case wire.Regularize:
-		if text, err = w.binder.Regularize(ctx, request.Scope.Decoded(), request.Text); int64(len(text)) > request.Bytes {
+		if text, err = w.binder.Regularize(ctx, request.Scope.Decoded(), request.Text); isFoldedLarge(text, request.Bytes) {
 			text = ""
 		}
 	case wire.TimeZone:
@@ -173,4 +174,15 @@ func (w *worker) execute(ctx context.Context, request wire.Request, query engine
 		err = executor.Run(ctx, query, inputs, output, w.memory.Allocator(memory.DefaultAllocator))
 	}
 	return reply, err
+}
+
+// isFoldedLarge does not count indentation, up to the length that the gateway parses. DuckDB
+// indents a CASE to where it starts, so a line of them grows with the square of their number.
+func isFoldedLarge(regular string, most int64) bool {
+	const mostIndented = 4 << 20
+	var bytes int64
+	for line := range strings.Lines(regular) {
+		bytes += int64(len(strings.TrimLeft(line, " ")))
+	}
+	return bytes > most || int64(len(regular)) > max(most, mostIndented)
 }
