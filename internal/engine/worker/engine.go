@@ -131,6 +131,7 @@ func (e *Engine) isFit(p *process) bool {
 func (e *Engine) put(p *process) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.measuredAt = time.Time{} // its memory is no query's now
 	e.takeBack(p)
 }
 

@@ -21,6 +21,8 @@ const (
 	governEvery = 50 * time.Millisecond
 	// leastShare is the smallest limit that an executor is lowered to.
 	leastShare = 64 << 20
+	// mostOverhead is the uncounted memory of one query that others make room for.
+	mostOverhead = 64 << 20
 	// smallFraction of a share is what a query may hold and still count as small.
 	smallFraction = 16
 	// editorBytes is what an edit's query leaves of its memory for the source to apply the
@@ -65,14 +67,19 @@ func (r *runningQuery) held() int64 {
 
 func (g *governor) govern() {
 	allowed := g.limits.Get()
-	all := slices.DeleteFunc(g.all(), func(r *runningQuery) bool { return r.stopped.Load() })
-	var held int64
-	for _, running := range all {
-		held += running.held()
+	// What a stopped query has yet to give up is no reason to stop another.
+	var all []*runningQuery
+	var held, leaving int64
+	for _, running := range g.all() {
+		if running.stopped.Load() {
+			leaving += running.held()
+		} else {
+			all, held = append(all, running), held+running.held()
+		}
 	}
 	// The rest of the server has its own bounds. It cannot take all, or no query could run.
 	resident := g.engine.Resident()
-	room := allowed.Memory - min(max(resident.Bytes-resident.Spare-held, 0), allowed.Memory/2)
+	room := allowed.Memory - min(max(resident.Bytes-resident.Spare-held-leaving, 0), allowed.Memory/2)
 	tight := held > room/10*9
 	share := fairShare(all, room, allowed.QueryMemory, tight)
 	for _, running := range all {
@@ -86,7 +93,7 @@ func (g *governor) govern() {
 	}
 	// The figures are from before this round, so what is about to spill gets the time to.
 	maySpill := slices.ContainsFunc(all, func(r *runningQuery) bool { return r.memory.Load() > share+share/4 && !r.cannotShrink.Load() })
-	if !maySpill || held > room+room/8 {
+	if !maySpill && held-overhead(all) > room || held > room+room/8 {
 		if largest := findLargest(all, (*runningQuery).held, room); largest != nil && (largest.held() > leastShare || held > allowed.Memory) {
 			largest.giveWay(limits.Largest(limits.Memory, "memory", allowed.Memory, largest.held()))
 		}
@@ -104,11 +111,19 @@ func (g *governor) govern() {
 	}
 }
 
-// fairShare divides three quarters of the room, leaving the rest for growth
-// between two measurements. What small queries do not use goes to the large.
+// overhead is what honest queries' workers take beyond the memory that DuckDB counts.
+func overhead(all []*runningQuery) (total int64) {
+	for _, running := range all {
+		total += min(max(running.resident.Load()-running.memory.Load(), 0), mostOverhead)
+	}
+	return total
+}
+
+// fairShare divides three quarters of the room, leaving the rest for overhead and for
+// growth between two measurements. What small queries do not use goes to the large.
 // Until memory is tight, those that already hold more than a share keep it.
 func fairShare(all []*runningQuery, room, full int64, tight bool) int64 {
-	left, sizes := room/4*3, make([]int64, len(all))
+	left, sizes := room-max(room/4, overhead(all)), make([]int64, len(all))
 	for i, running := range all {
 		left, sizes[i] = left-running.allocator.used.Load(), running.memory.Load()
 	}
