@@ -80,7 +80,7 @@ func (f *csvFile) readHeader(rows []topRow) (_ []topRow, err error) {
 	for width > 1 && first.cells[width-1] == "" && !slices.ContainsFunc(rows, func(r topRow) bool { return r.cells[width-1] != "" }) {
 		width-- // a separator at the end of each line
 	}
-	f.names = textvalue.DistinctNames(first.cells[:width])
+	f.names = distinctHeader(first.cells[:width])
 	if err := f.rename(); err != nil {
 		return nil, err
 	} else if f.declared && !f.knowsAny(f.names) {
@@ -111,11 +111,24 @@ func (f *csvFile) rename() error {
 		return faultAt(f.name, max(f.headerLine, 1), invalid("it has %d columns, but the option names has %d", len(f.names), len(given)))
 	}
 	copy(f.names, given)
-	f.names = textvalue.DistinctNames(f.names)
+	f.names = distinctHeader(f.names)
 	return nil
 }
 
 func (l *layout) knowsAny(names []string) bool { return slices.ContainsFunc(names, l.knows) }
+
+// distinctHeader also tells apart names such as É and é, which SQL does but the matching of files' columns does not.
+func distinctHeader(cells []string) []string {
+	names := textvalue.DistinctNames(cells)
+	folded := make([]string, len(names))
+	for i, name := range names {
+		folded[i] = textvalue.FoldName(name)
+	}
+	for i, distinct := range textvalue.DistinctNames(folded) {
+		names[i] += distinct[len(folded[i]):]
+	}
+	return names
+}
 
 // titleRows counts sparse rows above a header. Rows are passed over only where
 // something shows that the row below them is a header.

@@ -171,6 +171,7 @@ func TestFilesShareOneSchema(t *testing.T) {
 	csvTable("a,b\n1,2\n", "x,y\n1,2\n").refuse(t, bad, "b.csv", "a.csv")
 	csvTable("a,b\nx,y,z\n1,2\n").with("ignore_errors", "true").expect(t, "a BIGINT, b BIGINT\n1|2")
 	csvTable("").expect(t, "column0 VARCHAR")
+	csvTable("É,é\n1,2\n").expect(t, "É BIGINT, é_1 BIGINT\n1|2")
 	csvTable("a,,A\n").expect(t, "a VARCHAR, column1 VARCHAR, A_1 VARCHAR")
 	csvTable("1,x\n2,y\n").expect(t, "column0 BIGINT, column1 VARCHAR\n1|x\n2|y")
 	csvTable("a,b\n1,\"say \\\"hi\\\"\"\n").expect(t, "a BIGINT, b VARCHAR\n1|say \"hi\"")
