@@ -91,7 +91,7 @@ func (f *csvFile) isPlainHeader(r record) bool {
 		return false
 	}
 	cells := strings.Split(string(r.text), string(f.dialect.separator))
-	if !valueOr(f.settings.header, true) || f.settings.headerRows != nil || !slices.Equal(cells, textvalue.DistinctNames(cells)) ||
+	if !valueOr(f.settings.header, true) || f.settings.headerRows != nil || !slices.Equal(cells, distinctHeader(cells)) ||
 		slices.ContainsFunc(cells, func(cell string) bool { return !f.knows(cell) }) {
 		return false
 	}

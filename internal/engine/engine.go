@@ -6,7 +6,7 @@ import "context"
 type Engine interface {
 	// Binder's calls take turns with those of other users.
 	Binder(user string) Binder
-	// Borrow lends an executor until its Return. It waits only for memory, and not for long.
+	// Borrow lends an executor until its Return. It waits only for memory, as in the queue.
 	Borrow(ctx context.Context, threads Threads) (Executor, error)
 	// BorrowBriefly is for a short statement whose caller may hold an executor. It
 	// never waits for one that Borrow lent.

@@ -194,6 +194,14 @@ func (c *Call) Follow() (err error) {
 	return err
 }
 
+// IsUrgent reports whether the query lists or cancels others. The call may be nil.
+func (c *Call) IsUrgent() (urgent bool) {
+	if c != nil {
+		c.locked(func(q *query) { urgent = q.urgent })
+	}
+	return urgent
+}
+
 // IsBarred reports whether the query's tickets are refused, as after a cancel.
 // It may be asked after the call has returned.
 func (c *Call) IsBarred() (barred bool) {

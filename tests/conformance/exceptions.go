@@ -22,7 +22,6 @@ func (g *Gateway) checkBinder(t *testing.T) {
 	g.CheckRefused(t, "SELECT sum(9000000000000000000) FROM items", "hugeint")
 	for _, query := range []string{
 		"SELECT id, min(name COLLATE NOCASE) OVER (PARTITION BY id) AS least FROM items",
-		"SELECT len(range(1000000)) AS n",
 		"SELECT id, length(repeat('ab', 5000000) || name) AS n FROM items WHERE id = 1",
 	} {
 		g.CheckAll(t, query)

@@ -11,12 +11,8 @@ import (
 	"flightgate/internal/limits"
 )
 
-const (
-	// roomWait ends the wait for memory to run an executor in.
-	roomWait = 30 * time.Second
-	// asideWait ends a worker that neither measures nor resizes itself.
-	asideWait = time.Minute
-)
+// asideWait ends a worker that neither measures nor resizes itself.
+const asideWait = time.Minute
 
 // executor is the loan of a worker.
 type executor struct {
@@ -28,22 +24,35 @@ type executor struct {
 
 // Borrow implements [engine.Engine].
 func (e *Engine) Borrow(ctx context.Context, threads engine.Threads) (engine.Executor, error) {
+	// An admin must be able to find the queries that hold the memory.
+	if call := limits.CallOf(ctx); !e.admit(&e.lasting, call.IsUrgent()) {
+		defer call.AwaitMemory()()
+		if err := e.awaitRoom(ctx, &e.lasting); err != nil {
+			return nil, err
+		}
+	}
 	return e.borrow(ctx, threads, &e.lasting)
 }
 
 // BorrowBriefly implements [engine.Engine].
 func (e *Engine) BorrowBriefly(ctx context.Context) (engine.Executor, error) {
+	if err := e.awaitRoom(ctx, &e.brief); err != nil {
+		return nil, err
+	}
 	return e.borrow(ctx, engine.OneThread, &e.brief)
 }
 
-func (e *Engine) borrow(ctx context.Context, threads engine.Threads, kind *loans) (engine.Executor, error) {
-	for began := time.Now(); !e.admit(kind); time.Sleep(watchEvery) {
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		} else if time.Since(began) > roomWait {
-			return nil, limits.Memory.Refuse("the running queries have held all %s of memory for %s; run it again later", limits.SizeText(e.limits.Get().Memory), roomWait)
+func (e *Engine) awaitRoom(ctx context.Context, kind *loans) error {
+	for !e.admit(kind, false) {
+		if time.Sleep(watchEvery); ctx.Err() != nil {
+			return context.Cause(ctx)
 		}
 	}
+	return nil
+}
+
+// borrow takes a worker for a loan that has been admitted.
+func (e *Engine) borrow(ctx context.Context, threads engine.Threads, kind *loans) (engine.Executor, error) {
 	p, err := e.take(ctx)
 	if err != nil {
 		e.dismiss(kind)

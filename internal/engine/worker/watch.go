@@ -199,10 +199,10 @@ func (e *Engine) killLargest(limit int64) {
 }
 
 // admit counts one more executor, if the server has the memory for it. A few always run.
-func (e *Engine) admit(kind *loans) bool {
+func (e *Engine) admit(kind *loans, urgent bool) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if kind.count >= kind.assured {
+	if kind.count >= kind.assured && !urgent {
 		e.refresh()
 		if e.resident-e.spare+int64(e.fresh+len(e.waiting)+1)*workerBytes > e.limits.Get().Memory {
 			return false
