@@ -133,6 +133,11 @@ func TestExecutorsThatFillTheMemoryStillCompute(t *testing.T) {
 		}
 		defer executor.Return()
 	}
+	ctx, cancel := context.WithTimeoutCause(t.Context(), 100*time.Millisecond, errBroken)
+	defer cancel()
+	if _, err := e.Borrow(ctx, engine.OneThread); !errors.Is(err, errBroken) {
+		t.Errorf("one more did not wait: %v", err)
+	}
 	if got, err := compute(t, e, "FROM "+engine.Scan(0), batchOf(t, scalar(pushdown.Integer), "[1]")); got != `{"c0":1}`+"\n" || err != nil {
 		t.Errorf("got %s, %v", got, err)
 	}

@@ -150,13 +150,3 @@ func TestAWorkerReadsALargeFileItself(t *testing.T) {
 		t.Errorf("the workers read %d bytes", bytes)
 	}
 }
-
-func TestAQueryWaitsInTheQueueForAWorker(t *testing.T) {
-	s := serve(t, "concurrent_queries: 64")
-	ann := s.dial("ann")
-	for range 8 {
-		ann.Stall(endlessRows)
-	}
-	s.reload("memory: 48MiB, concurrent_queries: 64, queue_time: 300ms")
-	s.dial("bob").wantRefusal("SELECT sum(i) FROM range(4) t(i)", codes.ResourceExhausted, "queue_time")
-}
