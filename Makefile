@@ -16,6 +16,8 @@ RACED := ./cmd/flightgate/internal/daemon ./fileformat/internal/refresh ./gatewa
 
 # A shared cache names files of other checkouts, and fails the lint once they are gone.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/$(CACHE)/lint
+# So does cgo's cached output under -trimpath, unless a flag with no effect tells them apart.
+OWN_CGO = -gcflags=flightgate/internal/engine/duck=-D=$(firstword $(shell pwd | cksum))
 
 .PHONY: build release licenses dist demo quick test race pytest lint soak fuzz bench tools venv jdbc linter services browser
 
@@ -61,7 +63,7 @@ race: services
 
 lint: venv linter
 	scripts/check-gofmt
-	$(LINTER) run
+	GOFLAGS="$$(go env GOFLAGS) $(OWN_CGO)" $(LINTER) run
 	cd tests/arrow15 && $(abspath $(LINTER)) run
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m ruff format --check

@@ -125,7 +125,9 @@ def test_masked_keys_and_generated_columns(both):
     served, readers = both
     upsert = "INSERT INTO lite.keyed (email, code) VALUES ('hidden', 'eu') ON CONFLICT DO NOTHING"
     assert "is masked" in outcome(served.ana, upsert)
-    assert outcome(served.ana, "UPDATE lite.keyed SET code = 'us'").startswith("error: UNAUTHORIZED")
+    assert outcome(served.ana, "UPDATE lite.keyed SET code = 'us'").startswith(
+        "error: UNAUTHORIZED"
+    )
     assert readers["lite"]("keyed", ["region"]) == [("EU",), ("EU",)]
 
 
