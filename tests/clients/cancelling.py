@@ -3,14 +3,21 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 from tests.harness import Gateway
 
 
 def _ticks(gateway: Gateway) -> int:
-    fields = Path(f"/proc/{gateway.process.pid}/stat").read_text().rpartition(")")[2].split()
-    return int(fields[11]) + int(fields[12])
+    """Return the CPU time of the gateway and its workers, those that have ended included."""
+    total = 0
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            fields = stat.read_text().rpartition(")")[2].split()
+            if str(gateway.process.pid) in (stat.parent.name, fields[1]):
+                total += sum(map(int, fields[11:15]))
+    return total
 
 
 def await_load(gateway: Gateway, *, busy: bool) -> None:
