@@ -179,7 +179,7 @@ def test_no_ingest_commits_alone_on_a_full_state_disk(gateway, t):
     register.symlink_to("/dev/full")
     try:
         with dbapi.connect(gateway.url) as connection, connection.cursor() as cursor:
-            with pytest.raises(dbapi.Error, match="state folder is full"):
+            with pytest.raises(dbapi.Error, match="state folder was full"):
                 cursor.adbc_ingest(str(t), rows, mode="append")
             assert run(connection, f"FROM {t}") == [(1,)]
             connection.adbc_connection.set_autocommit(True)

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -289,6 +288,7 @@ func TestMergeOfTenMillionRowsKeepsToItsMemory(t *testing.T) {
 	eachWritable(t, func(t *testing.T, w *writable) {
 		w.direct("CREATE TABLE t (id bigint PRIMARY KEY, n bigint)")
 		gateway := harness.Start(t, binary, "db="+w.url, "--writable", "db", "--state", t.TempDir(), "--config", config)
+		peak := gateway.WatchMemory(t)
 		client, err := flightsql.NewClient(string(gateway.Address), nil, nil, grpc.WithTransportCredentials(insecure.NewCredentials()))
 		harness.Must(t, err)
 		defer func() { harness.Must(t, client.Close()) }()
@@ -301,12 +301,8 @@ func TestMergeOfTenMillionRowsKeepsToItsMemory(t *testing.T) {
 			harness.Must(t, err)
 		}
 		w.holds("SELECT n, count(*) FROM t GROUP BY n ORDER BY n", "1,4000000;2,5000000")
-		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", gateway.Pid()))
-		harness.Must(t, err)
-		_, rest, _ := strings.Cut(string(status), "VmHWM:")
-		peak, err := strconv.Atoi(strings.Fields(rest)[0])
-		if t.Logf("the gateway's peak was %d MiB", peak>>10); err != nil || peak > mostKiB {
-			t.Errorf("that is more than its executor and its batches may take (%v)", err)
+		if t.Logf("the gateway's peak was %d MiB", peak()>>20); peak() > mostKiB<<10 {
+			t.Error("that is more than its executor and its batches may take")
 		}
 	})
 }

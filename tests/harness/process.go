@@ -8,8 +8,10 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 )
 
 // Binary returns the program that FLIGHTGATE_BINARY names, as `make test` sets it,
@@ -102,6 +104,29 @@ func Workers(gateway int) (workers []*os.Process) {
 		}
 	}
 	return workers
+}
+
+// WatchMemory samples the resident size of the gateway and its workers on Linux, with
+// their shared code counted once, and returns how to ask for the highest so far.
+func (p *Process) WatchMemory(t testing.TB) (peak func() int64) {
+	var highest atomic.Int64
+	go func() {
+		for ; t.Context().Err() == nil; time.Sleep(50 * time.Millisecond) {
+			total, _ := residentPages(p.Pid())
+			for _, worker := range Workers(p.Pid()) {
+				all, mapped := residentPages(worker.Pid)
+				total += all - mapped
+			}
+			highest.Store(max(highest.Load(), total*int64(os.Getpagesize())))
+		}
+	}()
+	return highest.Load
+}
+
+func residentPages(pid int) (all, mapped int64) {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid)) // a process may end meanwhile
+	_, _ = fmt.Sscan(string(text), new(int64), &all, &mapped)
+	return all, mapped
 }
 
 var (

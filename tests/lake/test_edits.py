@@ -3,7 +3,6 @@
 import os
 from datetime import date, datetime
 from decimal import Decimal
-from pathlib import Path
 
 import duckdb
 import pyarrow as pa
@@ -12,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 from adbc_driver_manager import Error
 
+from tests.bench.usage import sampled
 from tests.harness import run, running
 
 from .files import write
@@ -282,13 +282,16 @@ def test_a_merge_of_ten_million_rows_in_little_memory(tmp_path):
     )
     config.write_text("limits: {query_memory: 512MiB}")
     arguments = ("serve", "--config", config, tmp_path / "lake", "--writable", "lake")
-    with running(*arguments, state=tmp_path / "state") as gateway, gateway.connect() as db:
+    with (
+        running(*arguments, state=tmp_path / "state") as gateway,
+        gateway.connect() as db,
+        sampled(gateway.process.pid) as usage,
+    ):
         merge = "MERGE INTO t USING s USING (id) WHEN MATCHED THEN UPDATE"
         assert as_update(db, merge + " WHEN NOT MATCHED THEN INSERT") == count
-        status = Path(f"/proc/{gateway.process.pid}/status").read_text()
-    peak = int(status.split("VmHWM:")[1].split()[0])
-    print(f"peak memory: {peak >> 10} MiB")
-    assert peak < 1280 << 10
+        peak = usage.peak_bytes()
+    print(f"peak memory: {peak >> 20} MiB")
+    assert peak < 1280 << 20
     right = "count(*) FILTER (v = md5((id + (id >= 1000000)::INTEGER)::VARCHAR))"
     found = duckdb.sql(f"SELECT count(DISTINCT id), {right} FROM '{tmp_path}/lake/t/*.parquet'")
     assert found.fetchall() == [(count + 10**6,) * 2]

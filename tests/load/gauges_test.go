@@ -72,12 +72,3 @@ func (p *process) descriptors() (files, sockets float64) {
 	}
 	return files, sockets
 }
-
-func (p *process) peakBytes() float64 {
-	status, err := os.ReadFile(p.inProc("status"))
-	harness.Must(p.t, err)
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	kilobytes, err := strconv.ParseFloat(strings.Fields(rest)[0], 64)
-	harness.Must(p.t, err)
-	return kilobytes * 1024
-}

@@ -50,7 +50,7 @@ func holdings(p *process, w *World) []gauge {
 		{Name: "PostgreSQL connections in use", After: all - pooled - leases},
 		{Name: "PostgreSQL connections beyond the pool and leases", After: max(0, pooled-maxConnections) + max(0, leases-maxSnapshots)},
 		{Name: "MB of Go heap", After: metric("go_memstats_heap_alloc_bytes") / 1e6, Allowed: 32},
-		{Name: "MB resident", After: metric("process_resident_memory_bytes") / 1e6, Allowed: 100},
+		{Name: "MB resident", After: metric("flightgate_resident_bytes") / 1e6, Allowed: 100},
 	}
 }
 
@@ -93,16 +93,17 @@ func TestMixedClients(t *testing.T) {
 	gateway := startProcess(t, world)
 	run := Prepare(t, world, gateway.Address, gateway.Pid())
 	before := baseline(gateway, world)
+	peak := gateway.WatchMemory(t)
 	outcome := run.Load(64)
 	gauges := awaitBaseline(gateway, world, before)
-	t.Logf("%+v, after a peak of %.0f MB", gauges, gateway.peakBytes()/1e6)
+	t.Logf("%+v, after a peak of %.0f MB", gauges, float64(peak())/1e6)
 
 	if *reportPath != "" {
 		report, err := json.Marshal(struct {
 			Outcome
 			Gauges                []gauge
 			CPUSeconds, PeakBytes float64
-		}{outcome, gauges, gateway.metrics()["process_cpu_seconds_total"], gateway.peakBytes()})
+		}{outcome, gauges, gateway.metrics()["process_cpu_seconds_total"], float64(peak())})
 		harness.Must(t, err)
 		harness.Must(t, os.WriteFile(*reportPath, report, 0o600))
 	}

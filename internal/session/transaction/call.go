@@ -25,7 +25,7 @@ const (
 var (
 	errOpen       = refuse("a transaction is already open; end it with COMMIT or ROLLBACK first")
 	errReadOnly   = refuse("the transaction is read-only; end it, and begin one without READ ONLY")
-	errUnwritable = refuse("the transaction began when the server could take no writes; end it, and begin another")
+	errUnwritable = refuse("the transaction began when the server could take no writes, as no source was writable or its state folder was full; end it, and begin another")
 )
 
 // Call is one call's part in a transaction, or outside any. One goroutine uses it.
