@@ -11,8 +11,10 @@ UNCACHED := $(if $(CI),-count=1)
 # The packages with concurrent tests run under the race detector, and only so.
 # Those that link SQLite are left out, as it is slow to compile again.
 RACED := ./cmd/flightgate/internal/daemon ./fileformat/internal/refresh ./gateway ./gateway/flight ./kafka \
-	$(addprefix ./internal/,auth cache engine/worker parallel query query/exec query/lease state) \
+	$(addprefix ./internal/,auth cache engine/worker parallel query query/exec query/lease room state) \
 	$(addprefix ./tests/,load/inprocess protocol writes)
+# These fail a commit at each of its steps in turn, and take minutes under the detector.
+STEPPED := AtEveryStep
 
 # A shared cache names files of other checkouts, and fails the lint once they are gone.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/$(CACHE)/lint
@@ -51,6 +53,7 @@ test soak: export FLIGHTGATE_BINARY ?= $(CURDIR)/bin/flightgate
 
 test: build venv jdbc services browser
 	go test -vet=off $(UNCACHED) -timeout 25m $(filter-out $(RACED:./%=flightgate/%),$(shell go list ./...))
+	go test -vet=off $(UNCACHED) -run $(STEPPED) ./tests/writes
 	go test -C tests/arrow15 -vet=off -count=1 ./...
 	$(MAKE) -j2 race pytest
 
@@ -59,7 +62,7 @@ pytest:
 	$(PYTHON) -m pytest
 
 race: services
-	scripts/test-race $(UNCACHED) -timeout 25m $(RACED)
+	scripts/test-race $(UNCACHED) -timeout 25m -skip $(STEPPED) $(RACED)
 
 lint: venv linter
 	scripts/check-gofmt
