@@ -62,7 +62,7 @@ func New(options Options) (*Service, error) {
 	tables, allocator := options.Catalog.WithGuard(policy.Guard(e)), cmp.Or[memory.Allocator](options.Allocator, exec.Pool{})
 	return &Service{
 		catalog: tables, engine: e, allocator: allocator, lifetime: options.EndpointLifetime,
-		binder: bind.New(e, tables, allowed, options.Version), leases: lease.New(options.Mailboxes),
+		binder: bind.New(e, tables, options.Version), leases: lease.New(options.Mailboxes),
 		runner: exec.New(exec.Options{
 			Engine: e, Catalog: tables, Allocator: allocator, Limits: allowed, SpillDir: options.SpillDir, Lifetime: options.EndpointLifetime,
 		}),

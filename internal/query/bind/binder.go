@@ -10,7 +10,6 @@ import (
 	"flightgate/catalog"
 	"flightgate/internal/cache"
 	"flightgate/internal/engine"
-	"flightgate/internal/limits"
 	"flightgate/internal/query/sqltree"
 	"flightgate/pushdown"
 )
@@ -19,14 +18,13 @@ import (
 type Binder struct {
 	engine    engine.Engine
 	catalog   *catalog.Catalog
-	limits    *limits.Live
 	version   string
 	templates *cache.Cache[string, *template]
 }
 
 // New takes the version that version() reports.
-func New(e engine.Engine, tables *catalog.Catalog, allowed *limits.Live, version string) *Binder {
-	return &Binder{e, tables, allowed, version, cache.New[string, *template](maxTemplateBytes)}
+func New(e engine.Engine, tables *catalog.Catalog, version string) *Binder {
+	return &Binder{e, tables, version, cache.New[string, *template](maxTemplateBytes)}
 }
 
 // WithCatalog returns the binder for another view of its catalog.
