@@ -121,7 +121,7 @@ func (q *query) check() {
 		t.bar(q.ID, err)
 		q.stop(err)
 	case state == Queued && still >= limits.QueueTime && q.admitted == nil:
-		q.stop(QueueTime.Refuse("the write waited for %s for memory that other writes hold; run it again later, or raise limits.%s", limits.QueueTime, Memory))
+		q.stop(QueueTime.Refuse("the statement waited for %s for memory that others hold; run it again later, or raise limits.%s", limits.QueueTime, Memory))
 	case state == Queued && still >= limits.QueueTime:
 		q.stop(QueueTime.Refuse("the query waited for %s behind the %d that limits.%s lets you run at once; let some end, or cancel them",
 			limits.QueueTime, limits.ConcurrentQueries, ConcurrentQueries))
