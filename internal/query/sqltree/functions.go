@@ -7,8 +7,8 @@ import (
 	"flightgate/pushdown"
 )
 
-// ClockNames read the clock, though DuckDB does not list them as doing so.
-var ClockNames = []string{
+// clockNames read the clock, though DuckDB does not list them as doing so.
+var clockNames = []string{
 	"current_timestamp", "current_time", "localtime", "localtimestamp",
 	"current_localtime", "current_localtimestamp", "age", "ago", "pg_postmaster_start_time", "pg_conf_load_time",
 }
@@ -31,6 +31,6 @@ func Calls(e engine.Engine, n Node, kind engine.FunctionKind) bool {
 		if name == "" || name == "error" { // which only ever ends the query
 			return false
 		}
-		return e.FunctionKind(name) == kind || kind == engine.PerQuery && slices.Contains(ClockNames, name)
+		return e.FunctionKind(name) == kind || kind == engine.PerQuery && slices.Contains(clockNames, name)
 	})
 }

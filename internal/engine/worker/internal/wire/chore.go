@@ -9,8 +9,8 @@ import (
 	"flightgate/pushdown"
 )
 
-// ErrAbandoned says that the worker wants no more of a scan.
-var ErrAbandoned = errors.New("the scan was abandoned")
+// errAbandoned says that the worker wants no more of a scan.
+var errAbandoned = errors.New("the scan was abandoned")
 
 // Outcome answers a chore.
 type Outcome struct {
@@ -38,7 +38,7 @@ func (s *Sender) Delegate(chore pushdown.Chore) (pushdown.Report, error) {
 		err = s.lane.Receive(&outcome)
 	}
 	if err == nil && outcome.Abandoned {
-		err = ErrAbandoned
+		err = errAbandoned
 	}
 	return outcome.Report, err
 }
