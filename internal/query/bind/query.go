@@ -33,6 +33,8 @@ type Request struct {
 	Target *catalog.Entry
 	// ParameterRows is what [ParametersName] means there.
 	ParameterRows pushdown.Table
+	// Explained says that the plan will be shown, so its tables must keep their aliases.
+	Explained bool
 }
 
 // These stand for the tables of a [Request].
@@ -76,6 +78,8 @@ type Table struct {
 	// Shadow is the full name under which the binder knows it.
 	Shadow  []string
 	Columns []arrow.Field
+	// Alias is what the query calls it, if [Request.Explained].
+	Alias string
 	// Revealed are the hidden columns among them.
 	Revealed []string
 	// Predicates are those on it that a template has taken out of the tree.

@@ -28,7 +28,7 @@ func planPlainly(ctx context.Context, q *bind.Query, isFallback bool) (*Plan, er
 			name.Alias = name.Last
 			bind.DropQualifiers(q.Tree.Root, table.Shadow)
 		}
-		scan, takesAll := &Scan{entry: table.Entry}, isRow(q.Tree.Root, name.Alias) || len(name.Columns) > 0
+		scan, takesAll := &Scan{entry: table.Entry, Alias: name.Alias}, isRow(q.Tree.Root, name.Alias) || len(name.Columns) > 0
 		scan.Work.Columns = []pushdown.Path{}
 		for i, column := range columnsOfKind(table, pushdown.Opaque) {
 			field := table.Columns[i]

@@ -48,6 +48,9 @@ type Plan struct {
 func Prepare(ctx context.Context, binder *bind.Binder, request bind.Request) (*Plan, error) {
 	prepare := func(bindQuery func(context.Context, bind.Request) (*bind.Query, error)) (*Plan, error) {
 		q, err := bindQuery(ctx, request)
+		if err == nil && request.Explained {
+			err = q.KeepAliases(ctx)
+		}
 		if err != nil {
 			return nil, err
 		}

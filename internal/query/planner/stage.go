@@ -21,6 +21,7 @@ import (
 type stage struct {
 	logical.Plain
 	entry catalog.Entry
+	alias string // the user's
 	work  pushdown.Work
 	// fields are the table's columns or, once there is one, the aggregate's.
 	fields  []arrow.Field
@@ -43,7 +44,7 @@ type stage struct {
 const rowID = "rowid"
 
 func newStage(table *bind.Table) *stage {
-	s := &stage{entry: table.Entry, fields: table.Columns, byField: pushdown.IndexNames(table.Columns)}
+	s := &stage{entry: table.Entry, alias: table.Alias, fields: table.Columns, byField: pushdown.IndexNames(table.Columns)}
 	s.outputs = make([]pushdown.Expr, 0, len(s.fields)+1)
 	s.filter(pushdown.Predicate(pushdown.And, table.Predicates...))
 	for _, field := range s.fields {
@@ -117,7 +118,7 @@ func (s *stage) keep(used func(name string) bool) {
 // finish makes the stage's last offer, and prints what its source leaves undone.
 // index is its scan's in the plan.
 func (s *stage) finish(index int, hasJoin bool, stars stars) *Scan {
-	scan := &Scan{entry: s.entry}
+	scan := &Scan{entry: s.entry, Alias: s.alias}
 	s.scan, s.index, scan.Work = scan, index, s.work
 	scan.offer()
 	residual, limit := scan.residual(), scan.limitLeft()

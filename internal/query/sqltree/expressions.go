@@ -124,15 +124,29 @@ type Window struct {
 	Distinct   bool        `key:"distinct"`
 	Partitions []Node      `key:"partitions"`
 	Order      []*SortKey  `key:"orders"`
+	Filter     Node        `key:"filter_expr"`
+	// The frame's bounds are such as CURRENT_ROW_RANGE, or with an offset EXPR_PRECEDING_ROWS.
+	FrameStart  string `key:"start"`
+	FrameEnd    string `key:"end"`
+	StartOffset Node   `key:"start_expr"`
+	EndOffset   Node   `key:"end_expr"`
 }
 
 // Lambda is a function given as an argument. Its parameters parse as columns.
-type Lambda struct{ ExprBase }
+type Lambda struct {
+	ExprBase
+	Body       Node `key:"expr"`
+	Parameters Node `key:"lhs"`
+}
 
 // Subquery is a query in an expression.
 type Subquery struct {
 	ExprBase
 	Query Node `key:"subquery.node"`
+	// Kind is SCALAR, EXISTS or ANY, which compares Operand with the rows. IN is an ANY.
+	Kind      string `key:"subquery_type"`
+	Operand   Node   `key:"child"`
+	Operation string `key:"comparison_type"`
 }
 
 // Cast is a CAST or a TRY_CAST.
@@ -222,6 +236,7 @@ var ops = map[string]pushdown.Op{
 
 // Op is empty for an operation that pushdown lacks.
 func (c *Comparison) Op() pushdown.Op  { return ops[c.Operation] }
+func (s *Subquery) Op() pushdown.Op    { return ops[s.Operation] }
 func (o *Operator) Op() pushdown.Op    { return ops[o.Operation] }
 func (c *Conjunction) Op() pushdown.Op { return ops[c.Operation] }
 

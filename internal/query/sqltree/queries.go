@@ -54,6 +54,7 @@ func SelectFrom(table Node) *Select {
 type SetOperation struct {
 	QueryBase
 	Name    string `key:"setop_type"`
+	All     bool   `key:"setop_all"`
 	Queries []Node `key:"children"`
 }
 
