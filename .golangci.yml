@@ -49,7 +49,7 @@ linters:
           files: ["${base-path}/internal/query/**", "!$test"]
           deny: [&write {pkg: flightgate/internal/write, desc: *above}]
         planner:
-          files: ["${base-path}/internal/query/{planner,bind,logical,sqltree,plan,result}/**", "!$test"]
+          files: ["${base-path}/internal/query/{explain,planner,bind,logical,sqltree,plan,result}/**", "!$test"]
           deny: [{pkg: flightgate/internal/query/exec, desc: planning runs no endpoint}]
         exec:
           files: ["${base-path}/internal/query/{exec,plan,result}/**", "!$test"]

@@ -56,6 +56,8 @@ type Query struct {
 	// OneOfMany marks an endpoint that a client may open and leave waiting, so
 	// that it buffers little.
 	OneOfMany bool
+	// Profile, if set, is filled in when the query has run.
+	Profile *Profile
 }
 
 // Input is a scan as an executor sees it.
@@ -101,10 +103,13 @@ func FilteredScan(input int) string {
 	return fmt.Sprintf("(FROM %s(%d, %s := true) WHERE %s)", ScanFunction, input, FilteredParameter, KeptColumn)
 }
 
-// ScannedColumn is SQL for a column of a scan whose alias is scanned, or for a
+// ScannedAlias is a scan's, in the SELECT that finishes the work it was offered.
+const ScannedAlias = "scanned"
+
+// ScannedColumn is SQL for a column of a scan whose alias is [ScannedAlias], or for a
 // struct field within it.
 func ScannedColumn(column int, members []string) string {
-	sql := fmt.Sprint("scanned.c", column)
+	sql := fmt.Sprint(ScannedAlias, ".c", column)
 	for _, member := range members {
 		sql += "." + pushdown.QuoteName(member)
 	}

@@ -217,3 +217,12 @@ func (c *Call) IsQueued() (queued bool) {
 	})
 	return queued
 }
+
+// Queued is how long the query has waited for its slot and for memory, if it has not
+// waited for its client. The call may be nil.
+func (c *Call) Queued() (waited time.Duration) {
+	if c != nil {
+		c.locked(func(q *query) { waited = q.changed.Sub(q.Started) - q.worked })
+	}
+	return waited
+}

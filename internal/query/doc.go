@@ -9,6 +9,7 @@
 //	lease    how long its snapshots stay open
 //	exec     an endpoint to batches
 //	result   those batches in the client's types
+//	explain  a plan, and what its run measured, for people
 //	policy   a table under row filters and masks
 //
 // Cancelling a call's context ends every reader before the call returns.

@@ -2,13 +2,16 @@ package query
 
 import (
 	"context"
-	"maps"
-	"slices"
+	"math"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"flightgate/internal/engine"
+	"flightgate/internal/limits"
 	"flightgate/internal/query/bind"
+	"flightgate/internal/query/explain"
+	"flightgate/internal/query/plan"
 	"flightgate/internal/query/planner"
 	"flightgate/internal/query/result"
 	"flightgate/pushdown"
@@ -28,6 +31,7 @@ var (
 // Explain returns a query's plan, one line in each row.
 func (s *Service) Explain(ctx context.Context, request bind.Request) (_ Plan, err error) {
 	defer pushdown.Recover(&err)
+	request.Explained = true
 	p, err := planner.Prepare(ctx, s.binder, request)
 	if err == nil {
 		err = s.split(ctx, p, planner.SplitOptions{DryRun: true})
@@ -35,16 +39,23 @@ func (s *Service) Explain(ctx context.Context, request bind.Request) (_ Plan, er
 	if err != nil {
 		return Plan{}, err
 	}
+	lines, err := explain.Lines(ctx, p)
+	if err != nil {
+		return Plan{}, err
+	}
 	var rows [][]pushdown.Value
-	for _, line := range p.Explain() {
+	for _, line := range lines {
 		rows = append(rows, []pushdown.Value{pushdown.TextValue(line)})
 	}
 	return literalRows(ExplainColumns, rows, p.Query.Permits)
 }
 
-// ExplainAnalyze runs a query, dropping its rows, and returns what its scans counted.
+// ExplainAnalyze runs a query, dropping its rows, and returns what was measured.
 func (s *Service) ExplainAnalyze(ctx context.Context, request bind.Request) (_ Plan, err error) {
 	defer pushdown.Recover(&err)
+	request.Explained = true
+	call := limits.CallOf(ctx)
+	lap := stopwatch(call)
 	p, err := planner.Prepare(ctx, s.binder, request)
 	if err != nil {
 		return Plan{}, err
@@ -53,17 +64,34 @@ func (s *Service) ExplainAnalyze(ctx context.Context, request bind.Request) (_ P
 	}
 	options := s.holding()
 	options.Count, p.Query.Batches = true, nil // no client is given a stream's rows
-	if err := s.run(ctx, p, options, result.Discard{}); err != nil {
+	if err := s.split(ctx, p, options); err != nil {
 		return Plan{}, engine.WithoutSQL(err)
 	}
+	for i := range p.Tasks {
+		p.Tasks[i].Trace = plan.NewTrace(len(p.Scans))
+	}
+	run, sent := explain.Run{Planning: lap()}, &countingSink{Sink: result.Discard{}, limit: math.MaxInt64}
+	if err := s.runSplit(ctx, p, sent); err != nil {
+		return Plan{}, engine.WithoutSQL(err)
+	}
+	run.Execution, run.Queueing, run.Rows = lap(), call.Queued(), sent.rows
+	measured, err := explain.Analyze(ctx, p, run)
+	if err != nil {
+		return Plan{}, err
+	}
 	var rows [][]pushdown.Value
-	for i, name := range p.ScanNames() {
-		counters := p.Scans[i].Counters
-		counters.Add(pushdown.RowsFromSource, 0)
-		totals := counters.Totals()
-		for _, metric := range slices.Sorted(maps.Keys(totals)) {
-			rows = append(rows, []pushdown.Value{pushdown.TextValue(name), pushdown.TextValue(string(metric)), pushdown.IntValue(bigIntType, totals[metric])})
-		}
+	for _, row := range measured {
+		rows = append(rows, []pushdown.Value{pushdown.TextValue(row.Of), pushdown.TextValue(row.Metric), pushdown.IntValue(bigIntType, row.Value)})
 	}
 	return literalRows(AnalyzeColumns, rows, p.Query.Permits)
+}
+
+// stopwatch's lap gives the time since the last, without what the call spent queued.
+func stopwatch(call *limits.Call) (lap func() time.Duration) {
+	since, queued := time.Now(), call.Queued()
+	return func() time.Duration {
+		began, before := since, queued
+		since, queued = time.Now(), call.Queued()
+		return since.Sub(began) - (queued - before)
+	}
 }

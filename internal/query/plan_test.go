@@ -2,6 +2,7 @@ package query
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -47,5 +48,29 @@ func TestPlans(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
+	}
+}
+
+func TestAnalyzeReportsMemoryAndSpill(t *testing.T) {
+	service := newService(t)
+	measure := func(rows int) (peak, spilled int64) {
+		sql := fmt.Sprintf("SELECT count(*) FROM (SELECT DISTINCT repeat('x', 400) || i FROM range(%d) r(i))", rows)
+		result, err := runWith(t, service, service.ExplainAnalyze, bind.Request{SQL: sql})
+		if err != nil {
+			t.Fatal(err)
+		}
+		spilled = -1
+		for _, row := range result.rows {
+			_, _ = fmt.Sscanf(row, "execution | peak_bytes | %d", &peak)
+			_, _ = fmt.Sscanf(row, "execution | spilled_bytes | %d", &spilled)
+		}
+		return peak, spilled
+	}
+	// The service has 100 MiB for a query. The small one comes last, and must not inherit a peak.
+	if peak, spilled := measure(300_000); peak < 50<<20 || spilled <= 0 {
+		t.Errorf("120 MB of groups held %d bytes and spilled %d", peak, spilled)
+	}
+	if peak, spilled := measure(1000); peak < 400_000 || peak > 50<<20 || spilled != 0 {
+		t.Errorf("400 kB of groups held %d bytes and spilled %d", peak, spilled)
 	}
 }

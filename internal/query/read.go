@@ -59,11 +59,7 @@ func (s *Service) read(ctx context.Context, who auth.Principal, streams bind.Str
 
 // Run reads the whole of a prepared plan here and now, with no ticket between.
 func (s *Service) Run(ctx context.Context, p *planner.Plan, sink result.Sink) error {
-	return s.run(ctx, p, s.holding(), sink)
-}
-
-func (s *Service) run(ctx context.Context, p *planner.Plan, options planner.SplitOptions, sink result.Sink) error {
-	if err := s.split(ctx, p, options); err != nil {
+	if err := s.split(ctx, p, s.holding()); err != nil {
 		return err
 	}
 	return s.runSplit(ctx, p, sink)

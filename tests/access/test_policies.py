@@ -235,7 +235,15 @@ def test_explain_shows_nothing_of_hidden_rows(eu):
     assert "estimate" not in plan
     assert "EU" not in plan
     counted = run(eu, "EXPLAIN ANALYZE FROM sales WHERE id = 2")
-    assert counted == [("lake.main.sales", "rows_from_source", 0)]
+    shape = ("microseconds", "operator", "parent")
+    assert [row for row in counted if row[1] not in shape] == [
+        ("lake.main.sales", "rows_from_source", 0),
+        ("execution", "rows_out", 0),
+        ("lake.main.sales", "rows_out", 0),
+    ]
+    plan = str(run(eu, "EXPLAIN SELECT median(id) FROM sales WHERE id % 2 = 0"))
+    assert "not pushed: the table has a policy" in plan
+    assert "EU" not in plan
 
 
 def test_listings_hold_only_what_is_granted(company, eu):

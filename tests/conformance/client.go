@@ -3,6 +3,7 @@ package conformance
 import (
 	"context"
 	"errors"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -108,5 +109,13 @@ func (p Plan) Get(name string) string {
 }
 
 func (p Plan) usesFallback() bool { return strings.HasPrefix(p.Get("binder"), "fallback") }
+
+var bindersName = regexp.MustCompile(`\b(r\d+\.(c|column|grouped)\d+|scanned\.c\d+|__\w+)\b`)
+
+// bindersName returns a name in the tree of operators that only regular SQL has, if there is one.
+func (p Plan) bindersName() string {
+	_, tree, _ := strings.Cut(p.String(), "remainder: ")
+	return bindersName.FindString(tree)
+}
 
 func (p Plan) String() string { return strings.Join(p, "\n") }

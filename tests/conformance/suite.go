@@ -81,6 +81,8 @@ func (f Fixture) checkBenchmark(t *testing.T, generator, list string, count int)
 			g.CheckAll(t, query)
 			if plan := g.Explain(t, query); plan.usesFallback() {
 				t.Errorf("binder: %s", plan.Get("binder"))
+			} else if name := plan.bindersName(); name != "" {
+				t.Errorf("EXPLAIN shows %s, which is no name of the query's:\n%v", name, plan)
 			}
 		})
 	}

@@ -8,7 +8,7 @@ const PUSHED = new Map([
   ["pushed having", "having"], ["limit", "limit"], ["columns", "columns"], ["remote SQL", "remote SQL"],
 ]);
 const REMAINING = "remaining filters";
-const CLAUSES = ["FROM", "INNER", "LEFT", "RIGHT", "FULL", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "UNION"];
+const TREE = /^(└─ | {3})/;
 const SHARE = /^(\d+) of (\d+)$/;
 
 function nameAndText(line) {
@@ -18,9 +18,10 @@ function nameAndText(line) {
 
 // Each row of EXPLAIN is one line, whatever the names in it hold.
 function readPlan(rows) {
-  const plan = { scans: [], facts: new Map() };
+  const plan = { scans: [], facts: new Map(), tree: [] };
   for (const [line] of rows) {
     if (line.startsWith("scan ")) plan.scans.push({ name: line.slice(5), details: [], metrics: new Map() });
+    else if (TREE.test(line)) plan.tree.push(line.slice(3));
     else if (line.startsWith("  ")) plan.scans.at(-1).details.push(nameAndText(line.slice(2)));
     else plan.facts.set(...nameAndText(line));
   }
@@ -81,7 +82,7 @@ function scanBox(scan) {
   );
 }
 
-export function planPicture({ scans, facts }) {
+export function planPicture({ scans, facts, tree }) {
   const remainder = facts.get("remainder");
   const endpoints = facts.get("endpoints");
   return el(
@@ -94,7 +95,7 @@ export function planPicture({ scans, facts }) {
       el("article.box.remainder", el("h3", badge("Remainder", "warn")),
         el("section", remainder === "none"
           ? el("p", "None. Rows go from the source straight to the client.")
-          : el("code", highlight(breakBefore(CLAUSES, remainder))))),
+          : el("code", highlight(tree.join("\n") || remainder)))),
       el("div.arrow"),
       el("article.box.endpoints", el("b", count(endpoints)), el("span", endpoints === "1" ? "endpoint" : "endpoints"),
         el("small", facts.get("repeatable") === "yes" ? "repeatable" : "not repeatable")),

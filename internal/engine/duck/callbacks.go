@@ -22,14 +22,14 @@ import (
 	"flightgate/pushdown"
 )
 
-func registerScanFunction(conn *connection, owner *Executor) error {
+func registerScanFunction(conn *connection, owner *Executor, name string) error {
 	function := duckdb.CreateTableFunction()
 	defer duckdb.DestroyTableFunction(&function)
 	index := duckdb.CreateLogicalType(duckdb.TypeInteger)
 	defer duckdb.DestroyLogicalType(&index)
 	boolean := duckdb.CreateLogicalType(duckdb.TypeBoolean)
 	defer duckdb.DestroyLogicalType(&boolean)
-	duckdb.TableFunctionSetName(function, engine.ScanFunction)
+	duckdb.TableFunctionSetName(function, name)
 	duckdb.TableFunctionAddParameter(function, index)
 	duckdb.TableFunctionAddNamedParameter(function, engine.FilteredParameter, boolean)
 	duckdb.TableFunctionSetExtraInfo(function, pin(owner), C.flightgateRelease)

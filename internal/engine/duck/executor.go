@@ -20,6 +20,8 @@ type Executor struct {
 	plans    sync.Map // of *plan, by connection id
 	mu       sync.Mutex
 	kept     []*plan // idle, the latest last
+	// profiledScans counts the inputs that have a function of their own.
+	profiledScans int
 }
 
 // runningQuery is what a query's scans share.
@@ -50,7 +52,7 @@ func NewExecutor(spillDir string, allowance engine.Usage, threads int) (e *Execu
 		return nil, err
 	}
 	defer conn.close()
-	if err := registerScanFunction(conn, e); err != nil {
+	if err := registerScanFunction(conn, e, engine.ScanFunction); err != nil {
 		return nil, err
 	}
 	if err := conn.exec(fmt.Sprintf("SET max_temp_directory_size = '%dB'", allowance.Spill)); err != nil { // as an option at opening it has no effect
@@ -66,11 +68,20 @@ func (e *Executor) Run(ctx context.Context, query engine.Query, inputs engine.In
 	if err != nil {
 		return err
 	}
+	if query.Profile != nil {
+		if query.SQL, err = e.profiled(p, query); err != nil {
+			e.dropPlan(p)
+			return err
+		}
+	}
 	ctx, fail := context.WithCancelCause(ctx)
 	p.running = &runningQuery{ctx, fail, query, inputs, sync.OnceFunc(func() { inputs.Planned(p.scans.byInput()) })}
 	err = p.conn.interruptible(ctx, func() error { return p.stream(output, allocator) })
 	fail(nil)
-	if err == nil && time.Since(began) < quickQuery {
+	if err == nil && query.Profile != nil {
+		*query.Profile = p.conn.profile()
+	}
+	if err == nil && query.Profile == nil && time.Since(began) < quickQuery {
 		e.keepPlan(p)
 	} else {
 		e.dropPlan(p)

@@ -66,7 +66,7 @@ func (c *connection) close() { duckdb.Disconnect(&c.conn) }
 func (c *connection) seal() error {
 	return c.exec("SET GLOBAL TimeZone = " + pushdown.QuoteText(defaultTimeZone) + `;
 		SET enable_external_access = false;
-		SET allowed_configs = ['TimeZone', 'max_streaming_buffer_size', 'memory_limit', 'max_memory'];
+		SET allowed_configs = ['TimeZone', 'max_streaming_buffer_size', 'memory_limit', 'max_memory', 'enable_profiling'];
 		SET lock_configuration = true`)
 }
 

@@ -37,7 +37,7 @@ type plan struct {
 // planKey holds all that preparing depends on, with sizes to a power of two.
 func planKey(q engine.Query) string {
 	var key strings.Builder
-	fmt.Fprintf(&key, "%q %q %q %t", q.SQL, q.TimeZone, q.Constants, q.OneOfMany)
+	fmt.Fprintf(&key, "%q %q %q %t %t", q.SQL, q.TimeZone, q.Constants, q.OneOfMany, q.Profile != nil)
 	for _, input := range q.Inputs {
 		fmt.Fprint(&key, engine.ColumnList(input.Schema.Fields()), bits.Len64(uint64(input.Rows)))
 	}

@@ -47,6 +47,9 @@ func (x executor) Run(ctx context.Context, query engine.Query, inputs engine.Inp
 			fail(err)
 		}
 	})
+	if profile := answer.Reply.Profile; profile != nil && query.Profile != nil {
+		*query.Profile = *profile
+	}
 	r.mu.Lock()
 	if failure := answer.Reply.Failure; err == nil && failure != nil && failure.Kept > 0 {
 		err = r.failures[failure.Kept-1]

@@ -110,6 +110,7 @@ func (t *taskRun) execute(ctx context.Context, query engine.Query, inputs engine
 		query.Inputs = append(query.Inputs, rows.Input())
 	}
 	query.TimeZone, query.Constants, query.OneOfMany = t.endpoint.Settings.TimeZone, t.Constants, t.endpoint.Index > 0
+	query.Profile = t.Trace.Begin(len(query.Inputs))
 	return t.running.nameLimit(executor.Run(ctx, query, inputs, output, t.Options.Allocator), t.runner.options.Limits.Get())
 }
 
@@ -122,6 +123,9 @@ func (t *taskRun) Open(ctx context.Context, input, part int) (pushdown.Reader, e
 	scan, options := t.Scans[input], t.Options
 	options.Counters, options.Snapshot, options.Dictionaries = scan.Counters, t.snapshotOf(scan), t.Direct == nil
 	options.Allocator = cmp.Or(t.scanned, options.Allocator)
+	if t.Trace != nil {
+		return t.openTraced(ctx, input, part, options)
+	}
 	reader, err := scan.Source.Open(ctx, scan.Splits[part], options)
 	if err != nil {
 		return nil, err

@@ -15,6 +15,8 @@ type Task struct {
 	Constants  []engine.Constant `json:"constants,omitempty"`
 	// Recursive says that the remainder may run a scan any number of times.
 	Recursive bool `json:"recursive,omitempty"`
+	// Trace is set under EXPLAIN ANALYZE.
+	Trace *Trace `json:"-"`
 }
 
 // Direct sends a scan's batches to the client with no executor between.

@@ -1,12 +1,12 @@
 package planner
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
-	"flightgate/internal/engine"
+	"flightgate/catalog"
+	"flightgate/internal/query/bind"
 	"flightgate/internal/query/plan"
 	"flightgate/pushdown"
 )
@@ -37,118 +37,65 @@ func (p *Plan) Warnings() (all []string) {
 	return slices.Compact(all)
 }
 
-// Explain returns the lines that show a plan which has been split.
-func (p *Plan) Explain() (lines []string) {
-	line := func(text string) { lines = append(lines, text) }
-	if p.fallback != "" {
-		line("binder: fallback to plain scans, because " + p.fallback)
-	}
-	repeatable := !p.varies
-	readable := []string{"system.main.", "", `"system".main.`, ""}
+// Shown is what EXPLAIN needs to know of a plan that has been split.
+type Shown struct {
+	Query *bind.Query
+	Scans []ShownScan
+	// Remainder does not run if Direct is set.
+	Remainder string
+	Direct    *plan.Direct
+	// Fallback says why the binder's regular SQL was not used.
+	Fallback string
+	// Varies says that the remainder may give other rows when it runs again.
+	Varies bool
+}
+
+// ShownScan is a scan of a [Shown] plan.
+type ShownScan struct {
+	*Scan
+	Name  string
+	Entry catalog.Entry
+	// KeysFrom describes the join keys that it will be given, and Keys are the columns that they narrow.
+	KeysFrom []string
+	Keys     []pushdown.Expr
+}
+
+// Shown is for package explain.
+func (p *Plan) Shown() Shown {
+	shown := Shown{Query: p.Query, Remainder: strings.Join(p.remainder, ""), Direct: p.direct, Fallback: p.fallback, Varies: p.varies}
 	for i, name := range p.ScanNames() {
-		scan := p.Scans[i]
-		description := plan.Describe(scan.Source, scan.Splits)
-		repeatable = repeatable && description.Repeatable
-		readable = append(readable, engine.FilteredScan(i), "scan("+name+")", engine.Scan(i), "scan("+name+")")
-		line("scan " + name)
-		for _, detail := range slices.Concat(scan.details(), description.Details) {
-			line("  " + detail.Name + ": " + detail.Text)
-		}
-		if scan.entry.Restriction != nil {
-			continue
-		}
-		line(fmt.Sprintf("  estimate: %d rows, %d bytes", scan.Estimate.Rows, scan.Estimate.Bytes))
-		if scan.Estimate.Counted {
-			line(fmt.Sprintf("  table rows: %d (exact)", scan.Estimate.TableRows))
+		shown.Scans = append(shown.Scans, ShownScan{Scan: p.Scans[i], Name: name, Entry: p.Scans[i].entry, KeysFrom: p.Scans[i].keysFrom})
+	}
+	for _, side := range p.smallSides {
+		for _, key := range side.Keys {
+			shown.Scans[key.Scan].Keys = append(shown.Scans[key.Scan].Keys, key.Target)
 		}
 	}
-	switch {
-	case p.direct == nil:
-		line("remainder: " + strings.NewReplacer(readable...).Replace(strings.Join(p.remainder, "")))
-	case p.direct.Limit != nil:
-		line("remainder: " + limitText(*p.direct.Limit, pushdown.Expr.String))
-	default:
-		line("remainder: none")
-	}
-	line(fmt.Sprint("endpoints: ", len(p.Tasks)))
-	line("repeatable: " + map[bool]string{true: "yes", false: "no"}[repeatable])
-	return lines
+	return shown
 }
 
-// details say what the scan took and what it left.
-func (s *Scan) details() (details []pushdown.Detail) {
-	add := func(name, text string) {
-		if text != "" {
-			details = append(details, pushdown.Detail{Name: name, Text: text})
-		}
-	}
-	if sample := s.Work.Sample; sample != nil {
-		add("sample", fmt.Sprintf("%g%% (%s)", sample.Percent, map[bool]string{true: "system", false: "bernoulli"}[sample.System]))
-	}
-	add("pushed filters", predicatesText(s.Work.Filters, s.Taken.Filters, pushdown.Declined, pushdown.Expr.String))
-	add("remaining filters", predicatesText(s.Work.Filters, s.Taken.Filters, pushdown.Exact, pushdown.Expr.String))
-	add("join keys", strings.Join(s.keysFrom, ", "))
-	if s.Work.Aggregate != nil {
-		add("aggregate", s.Work.Aggregate.String()+map[bool]string{true: " (complete)", false: " (partial)"}[s.Taken.Aggregate == pushdown.Exact])
-	}
-	add("pushed having", predicatesText(s.Work.Having, s.Taken.Having, pushdown.Declined, s.show))
-	if s.Taken.Limit != pushdown.Declined {
-		add("limit", strings.TrimPrefix(limitText(*s.Work.Limit, s.show), "LIMIT "))
-	}
-	var columns []string
-	for _, path := range s.Work.Columns {
-		columns = append(columns, path.String())
-	}
-	if s.Taken.Columns == pushdown.Declined {
-		columns = nil
-		for _, field := range s.Source.Schema().Fields() {
-			columns = append(columns, field.Name)
-		}
-	}
-	if s.Work.Aggregate == nil {
-		add("columns", cmp.Or(strings.Join(columns, ", "), "none"))
-	}
-	return details
-}
-
-// show prints an expression that may be over the aggregate's columns.
-func (s *Scan) show(e pushdown.Expr) string {
+// Show prints an expression that may be over the aggregate's columns.
+func (s *Scan) Show(e pushdown.Expr) string {
 	aggregate := s.Work.Aggregate
 	if aggregate == nil {
 		return e.String()
 	}
-	var names []string
-	for _, key := range aggregate.Keys {
-		names = append(names, key.String())
-	}
-	for _, measure := range aggregate.Measures {
-		names = append(names, measure.String())
-	}
-	var rename func(pushdown.Expr) pushdown.Expr
-	rename = func(e pushdown.Expr) pushdown.Expr {
-		if e.Op == pushdown.Column {
-			e.Path = pushdown.Path{names[aggregate.Schema().FieldIndices(e.Path[0])[0]]}
+	return Spelt(e, func(path pushdown.Path) string {
+		at := aggregate.Schema().FieldIndices(path[0])[0]
+		if at < len(aggregate.Keys) {
+			return aggregate.Keys[at].String()
 		}
-		e.Args = slices.Clone(e.Args)
-		for i := range e.Args {
-			e.Args[i] = rename(e.Args[i])
-		}
-		return e
-	}
-	return rename(e).String()
+		return aggregate.Measures[at-len(aggregate.Keys)].String()
+	})
 }
 
-// predicatesText shows the predicates that have any fit but the given one.
-func predicatesText(predicates []pushdown.Expr, fits []pushdown.Fit, except pushdown.Fit, show func(pushdown.Expr) string) string {
-	var texts []string
-	for i, predicate := range predicates {
-		switch {
-		case fits[i] == except:
-		case predicate.Op == pushdown.Or:
-			texts = append(texts, "("+show(predicate)+")")
-		default:
-			texts = append(texts, show(predicate))
+// Spelt prints an expression with other names for its columns.
+func Spelt(e pushdown.Expr, name func(pushdown.Path) string) string {
+	e, _ = e.Rewritten(func(e pushdown.Expr) (pushdown.Expr, bool) {
+		if e.Op == pushdown.Column {
+			e.Path = pushdown.Path{name(e.Path)}
 		}
-	}
-	return strings.Join(texts, " AND ")
+		return e, e.Op == pushdown.Column
+	})
+	return e.String()
 }

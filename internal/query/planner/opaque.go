@@ -216,7 +216,7 @@ func (o *opaqueSearch) stage(s *stage) []opaque {
 		}
 		switch e.Op {
 		case pushdown.Column:
-			return opaque{Type: s.opaqueIn(e), column: s.scan.show(e)}.orNone()
+			return opaque{Type: s.opaqueIn(e), column: s.scan.Show(e)}.orNone()
 		case pushdown.Less, pushdown.LessEqual, pushdown.Greater, pushdown.GreaterEqual:
 			o.order(first)
 		case pushdown.Equal, pushdown.NotEqual, pushdown.Distinct, pushdown.NotDistinct, pushdown.In, pushdown.NotIn:

@@ -167,12 +167,13 @@ func (s *stage) sql(from string) string {
 		sql += " WHERE " + filterSQL(pushdown.Predicate(pushdown.And, residual...), s.scan.columnSQL)
 	}
 	if limit := s.scan.limitLeft(); limit != nil {
-		sql += " " + limitText(*limit, func(e pushdown.Expr) string { return e.SQL(s.scan.columnSQL) })
+		sql += " " + LimitText(*limit, func(e pushdown.Expr) string { return e.SQL(s.scan.columnSQL) })
 	}
 	return sql
 }
 
-func limitText(limit pushdown.Limit, show func(pushdown.Expr) string) string {
+// LimitText is SQL for a limit and its order.
+func LimitText(limit pushdown.Limit, show func(pushdown.Expr) string) string {
 	var keys []string
 	for _, key := range limit.Order {
 		text := show(key.Expr)

@@ -172,6 +172,7 @@ func (w *worker) execute(ctx context.Context, request wire.Request, query engine
 	default:
 		inputs := &inputs{worker: w, request: request.Number, declared: query.Inputs, output: output}
 		err = executor.Run(ctx, query, inputs, output, w.memory.Allocator(memory.DefaultAllocator))
+		reply.Profile = query.Profile
 	}
 	return reply, err
 }

@@ -70,6 +70,7 @@ type Reply struct {
 	Columns, Parameters Fields
 	Type                pushdown.Type
 	Usage               engine.Usage
+	Profile             *engine.Profile
 	// Harmed says that the worker should serve no one else.
 	Harmed bool
 }
@@ -130,6 +131,7 @@ type Query struct {
 	Columns       Fields
 	Constants     []engine.Constant
 	OneOfMany     bool
+	Profiled      bool
 }
 
 // Input is an [engine.Input].
@@ -141,7 +143,7 @@ type Input struct {
 
 // QueryOf is the inverse of [Query.Decoded].
 func QueryOf(q engine.Query) Query {
-	query := Query{SQL: q.SQL, TimeZone: q.TimeZone, Constants: q.Constants, OneOfMany: q.OneOfMany}
+	query := Query{SQL: q.SQL, TimeZone: q.TimeZone, Constants: q.Constants, OneOfMany: q.OneOfMany, Profiled: q.Profile != nil}
 	if q.Schema != nil {
 		query.Columns = q.Schema.Fields()
 	}
@@ -153,6 +155,9 @@ func QueryOf(q engine.Query) Query {
 
 func (q Query) Decoded() engine.Query {
 	query := engine.Query{SQL: q.SQL, TimeZone: q.TimeZone, Constants: q.Constants, OneOfMany: q.OneOfMany}
+	if q.Profiled {
+		query.Profile = &engine.Profile{}
+	}
 	if q.Columns != nil {
 		query.Schema = arrow.NewSchema(q.Columns, nil)
 	}
