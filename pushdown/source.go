@@ -139,6 +139,12 @@ type UnzeroedAllocator interface {
 	AllocateUnzeroed(size int) []byte
 }
 
+// AdoptingAllocator is an Allocator whose memory comes from the process's pool of slices.
+// Adopt counts one of those as allocated, which saves a copy, or else reports false.
+type AdoptingAllocator interface {
+	Adopt(pooled []byte) bool
+}
+
 // ReadOptions is what a query lends to a reader.
 type ReadOptions struct {
 	// Allocator provides zeroed, pooled memory for every batch. Past the

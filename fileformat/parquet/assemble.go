@@ -1,6 +1,8 @@
 package parquet
 
 import (
+	"math"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
@@ -159,13 +161,20 @@ func (s *shape) build(allocator memory.Allocator, slots meta.Depth, n int) arrow
 	}
 	p := arrays.Parts{Allocator: allocator}
 	defer p.Release()
-	valid := s.validity(slots)
+	levels := &s.source.batch
+	valid, scratch := vector.Borrow(levels.defs.N), vector.Borrow(4*levels.defs.N)
 	defer vector.GiveBack(valid)
-	checkSlots(len(valid), n)
-	p.AddValidity(valid)
+	defer vector.GiveBack(scratch)
+	levels.begins(valid, slots)
+	entries := vector.Positions(vector.View[int32](scratch), valid)
+	checkSlots(len(entries), n)
+	if vector.Between(valid, levels.defs.Data, byte(s.node.Def), math.MaxUint8); n < len(valid) {
+		vector.Gather(valid, valid, entries)
+	}
+	p.AddValidity(valid[:n])
 	items := n
 	if s.dataType.ID() != arrow.STRUCT {
-		items = s.fillOffsets(vector.View[int32](p.Allocate(4*(n+1))), slots)
+		items = s.fillOffsets(vector.View[int32](p.Overwrite(4*(n+1))), entries)
 		slots = s.node.Items
 	}
 	for _, child := range s.children {
@@ -183,23 +192,13 @@ func checkSlots(got, want int) {
 	}
 }
 
-func (s *shape) validity(slots meta.Depth) []byte {
-	levels := &s.source.batch
-	valid, n := vector.Borrow(levels.defs.N), 0
-	for i, def := range levels.defs.Data {
-		valid[n] = vector.Bit(int32(def) >= s.node.Def)
-		n += int(vector.Bit(levels.begins(slots, i)))
-	}
-	return valid[:n]
-}
-
-func (s *shape) fillOffsets(offsets []int32, slots meta.Depth) (items int) {
-	levels, n := &s.source.batch, 0
-	for i := range levels.defs.N {
-		offsets[n] = int32(items)
-		n += int(vector.Bit(levels.begins(slots, i)))
-		items += int(vector.Bit(levels.begins(s.node.Items, i)))
-	}
-	offsets[n] = int32(items)
+// fillOffsets takes the entries that begin the list's slots.
+func (s *shape) fillOffsets(offsets, slots []int32) (items int) {
+	mask := vector.Borrow(s.source.batch.defs.N)
+	defer vector.GiveBack(mask)
+	s.source.batch.begins(mask, s.node.Items)
+	vector.Ranks(offsets, mask, slots)
+	items = vector.Count(mask)
+	offsets[len(slots)] = int32(items)
 	return items
 }

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"math"
 	"slices"
 	"sort"
 
@@ -49,9 +50,15 @@ func (c *column) clear() {
 	c.reps.Reset()
 }
 
-// begins reports whether an entry is the first of a slot at some depth.
-func (c *column) begins(d meta.Depth, entry int) bool {
-	return int32(c.defs.Data[entry]) >= d.Def && (c.reps.N == 0 || int32(c.reps.Data[entry]) <= d.Rep)
+// begins marks the entries that are the first of a slot at some depth.
+func (c *column) begins(mask []byte, d meta.Depth) {
+	vector.Between(mask, c.defs.Data, byte(d.Def), math.MaxUint8)
+	if c.reps.N > 0 {
+		shallow := vector.Borrow(len(mask))
+		defer vector.GiveBack(shallow)
+		vector.Between(shallow, c.reps.Data, 0, byte(d.Rep))
+		vector.And(mask, shallow)
+	}
 }
 
 // cursor reads one leaf of one row group. It touches no page before a row of
@@ -83,7 +90,7 @@ func (c *cursor) release() {
 // rewind goes back to the first row.
 func (c *cursor) rewind() {
 	c.pages.Next, c.left, c.row, c.entries = c.pages.Chunk.Start(), 0, 0, 0
-	c.pending.defs, c.pending.reps = nil, nil
+	c.pending = pendingLevels{memory: c.pending.memory}
 }
 
 // read appends rows to dst. They lie past any that were read before.
@@ -144,10 +151,10 @@ func (c *cursor) readEntries(dst *column, n int, picks []int32) {
 		}
 		return
 	}
-	scratch := vector.Borrow(4 * n)
+	scratch := vector.Borrow(n)
 	defer vector.GiveBack(scratch)
-	c.defs.Read(vector.View[int32](scratch))
-	c.readDefined(dst, vector.View[int32](scratch), picks)
+	c.defs.ReadLevels(scratch)
+	c.readDefined(dst, scratch, picks)
 }
 
 // seek moves to a row of a column that is not repeated, and loads its page.
@@ -188,7 +195,7 @@ func (c *cursor) nextDataHeader() {
 		case offset != c.pages.Chunk.Start():
 			fault.Damaged("a dictionary is not the first page")
 		case c.values.Dictionary == nil:
-			c.loadDictionary(&c.pages)
+			c.openDictionary(c.pages)
 		}
 		offset = c.pages.Next
 	}
@@ -222,7 +229,7 @@ func (c *cursor) loadPage() {
 		if first.ReadHeader(); first.Header.Type != pq.DictionaryPage {
 			fault.Damaged("a page refers to a missing dictionary")
 		}
-		c.loadDictionary(&first)
+		c.openDictionary(first)
 	}
 }
 
@@ -237,23 +244,4 @@ func takeLevels(data *[]byte, encoding pq.Encoding, maxLevel int32, n int) decod
 		fault.Damaged("levels have the encoding %s", encoding)
 	}
 	return decode.Hybrid{Data: decode.TakePrefixed(data), Width: width}
-}
-
-func (c *cursor) loadDictionary(source *decode.Pages) {
-	if encoding := source.Header.Dictionary.Encoding; encoding != pq.Plain && encoding != decode.LegacyDictionary {
-		fault.Damaged("a dictionary has the encoding %s", encoding)
-	}
-	var page []byte
-	defer vector.Drop(&page)
-	count := c.peekDictionary(source, &page)
-	if count == 0 {
-		source.Load(&page)
-		count = source.Values()
-	}
-	entries := decode.Values{Conversion: c.values.Conversion}
-	defer entries.Decoded.Reset()
-	entries.Start(pq.Plain, page, count)
-	loaded := &vector.Dictionary{Vector: vector.Vector{Width: entries.Width}}
-	entries.Read(&loaded.Vector, count, nil)
-	c.values.Dictionary = loaded
 }

@@ -122,15 +122,13 @@ func (f *filter) run(mask []byte, window selection) {
 	if d := values.Dictionary; d == nil {
 		f.test(mask, values)
 	} else {
-		if f.answers == nil {
-			f.answers = vector.Borrow(d.N)
-			f.test(f.answers, &d.Vector)
+		if entries := d.Entries(); f.answers == nil {
+			f.answers = vector.Borrow(d.Size)
+			f.test(f.answers, entries)
 		}
 		vector.Gather(mask, f.answers, vector.View[int32](values.Data))
 	}
-	for i, valid := range values.Valid {
-		mask[i] = mask[i]&valid | f.ifNull&^valid
-	}
+	vector.SetNulls(mask, values.Valid, f.ifNull)
 }
 
 func (f *filter) release() {
@@ -145,17 +143,11 @@ func combine(mask []byte, isOr bool, n int, run func(i int, mask []byte)) {
 	run(0, mask)
 	other := vector.Borrow(len(mask))
 	defer vector.GiveBack(other)
-	// Rounding up to whole words reaches into the padding.
-	size := (len(mask) + 7) &^ 7
-	words, otherWords := vector.View[uint64](mask[:size]), vector.View[uint64](other[:size])
 	for i := 1; i < n && bytes.IndexByte(mask, vector.Bit(!isOr)) >= 0; i++ {
-		run(i, other)
-		for j, word := range otherWords {
-			if isOr {
-				words[j] |= word
-			} else {
-				words[j] &= word
-			}
+		if run(i, other); isOr {
+			vector.Or(mask, other)
+		} else {
+			vector.And(mask, other)
 		}
 	}
 }

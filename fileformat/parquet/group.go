@@ -40,7 +40,7 @@ type groupReader struct {
 	next           int64         // the first row not yet considered
 	batchRows      int
 	counted        bool
-	peeking        bool // at the heads of dictionaries
+	lastBatch      bool // is being built
 }
 
 func (r *reader) newGroup(index int) *groupReader {
@@ -63,7 +63,7 @@ func (g *groupReader) open() {
 	case !g.bloomAllows(remaining):
 		return
 	case len(remaining.Args) == 0:
-		g.ranges, g.peeking = []rowRange{{0, g.rows}}, r.remaining <= fewRows
+		g.ranges = []rowRange{{0, g.rows}}
 	default:
 		g.ranges, g.filter = g.candidateRanges(remaining), r.compile(remaining)
 	}
@@ -131,12 +131,14 @@ func (g *groupReader) inputFor(c *meta.Chunk) *decode.Window {
 		File: g.reader.file, Offset: c.Start(), End: c.End(), Limit: g.indexes.Limit,
 		MinRead: scanRead, Whole: isSmall,
 	}
-	if g.filter != nil || g.reader.remaining < g.rows {
+	if !g.readsAll() {
 		input.MinRead = skippingRead
 	}
 	g.inputs = append(g.inputs, input)
 	return input
 }
+
+func (g *groupReader) readsAll() bool { return g.filter == nil && g.reader.remaining >= g.rows }
 
 func (g *groupReader) setBatchRows(rows int) {
 	g.batchRows = max(rows, 1)
@@ -156,7 +158,7 @@ func (g *groupReader) retrySmaller(row int64) {
 }
 
 func (g *groupReader) rewind(row int64) {
-	g.next = row
+	g.next, g.lastBatch = row, false
 	for _, s := range g.reader.sources {
 		s.batch.clear()
 		s.window.clear()
@@ -171,6 +173,10 @@ func (g *groupReader) countAsRead() {
 		g.counted = true
 		g.reader.options.Counters.Add(pushdown.RowGroupsRead, 1)
 	}
+}
+
+func (g *groupReader) isExhausted() bool {
+	return len(g.ranges) == 0 || g.next >= g.ranges[len(g.ranges)-1].end
 }
 
 // nextWindow takes up to n of the rows that may match.

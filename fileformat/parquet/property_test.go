@@ -128,7 +128,7 @@ func randomLayout(t *rapid.T) []arrowparquet.WriterProperty {
 		arrowparquet.WithBatchSize(rapid.SampledFrom([]int64{37, 1000}).Draw(t, "batch")),
 		arrowparquet.WithMaxRowGroupLength(rapid.SampledFrom([]int64{1 << 20, 900}).Draw(t, "group")),
 		arrowparquet.WithDataPageVersion(rapid.SampledFrom([]arrowparquet.DataPageVersion{arrowparquet.DataPageV1, arrowparquet.DataPageV2}).Draw(t, "version")),
-		arrowparquet.WithCompression(rapid.SampledFrom([]compress.Compression{compress.Codecs.Uncompressed, compress.Codecs.Snappy}).Draw(t, "codec")),
+		arrowparquet.WithCompression(rapid.SampledFrom([]compress.Compression{compress.Codecs.Uncompressed, compress.Codecs.Snappy, compress.Codecs.Zstd}).Draw(t, "codec")),
 		arrowparquet.WithPageIndexEnabled(rapid.Bool().Draw(t, "page index")),
 		arrowparquet.WithStoreDecimalAsInteger(rapid.Bool().Draw(t, "integer decimals")),
 		arrowparquet.WithBloomFilterEnabled(rapid.Bool().Draw(t, "bloom")),

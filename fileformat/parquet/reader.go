@@ -95,8 +95,6 @@ func (r *reader) Next() (arrow.RecordBatch, error) {
 		case err == nil:
 		case errors.Is(err, fault.ErrTooLarge) && r.group.batchRows > 1:
 			r.group.retrySmaller(start)
-		case r.group != nil && r.group.peeking && pushdown.CodeOf(err) == pushdown.DataLoss:
-			r.group.stopPeeking(start)
 		case r.current != nil:
 			r.stop(fmt.Errorf("column %q: %w", r.current.Name, err))
 		default:
@@ -123,6 +121,7 @@ func (r *reader) advance() arrow.RecordBatch {
 		r.closeGroup()
 		return nil
 	}
+	r.group.lastBatch = int64(rows.count()) == r.remaining || r.group.isExhausted()
 	batch := r.buildBatch(rows)
 	r.remaining -= batch.NumRows()
 	return batch

@@ -34,6 +34,17 @@ func (p *Parts) Overwrite(size int) []byte {
 	return buffer.Bytes()
 }
 
+// Adopt adds a buffer with the contents of a slice from package buffers. If the allocator can
+// take the slice itself, and little of it is spare, *pooled becomes nil.
+func (p *Parts) Adopt(pooled *[]byte) {
+	data := *pooled
+	if adopter, ok := p.Allocator.(pushdown.AdoptingAllocator); ok && 2*cap(data) < 3*len(data) && adopter.Adopt(data) {
+		p.buffers, *pooled = append(p.buffers, memory.NewBufferWithAllocator(data, p.Allocator)), nil
+		return
+	}
+	copy(p.Overwrite(len(data)), data)
+}
+
 // Unwritten returns a buffer of which the caller writes every byte.
 func Unwritten(allocator memory.Allocator, size int) *memory.Buffer {
 	if lender, ok := allocator.(pushdown.UnzeroedAllocator); ok && size > 0 {

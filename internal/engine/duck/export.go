@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"math/bits"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -159,11 +160,11 @@ func (e *exporter) buffer(size int) []byte {
 }
 
 func (e *exporter) bitmap(isSet func(row int) bool) []byte {
-	bits := e.buffer(int(bitutil.BytesForBits(int64(e.rows.count()))))
+	mask := e.buffer(int(bitutil.BytesForBits(int64(e.rows.count()))))
 	for i := range e.rows.count() {
-		bitutil.SetBitTo(bits, i, isSet(e.rows.at(i)))
+		bitutil.SetBitTo(mask, i, isSet(e.rows.at(i)))
 	}
-	return bits
+	return mask
 }
 
 func (e *exporter) nullMask() (nulls int) {
@@ -171,14 +172,28 @@ func (e *exporter) nullMask() (nulls int) {
 		e.buffers = append(e.buffers, nil)
 		return 0
 	}
-	return e.rows.count() - bitutil.CountSetBits(e.bitmap(e.valid.has), 0, e.rows.count())
+	var mask []byte
+	if e.rows.listed {
+		mask = e.bitmap(e.valid.has)
+	} else {
+		mask = e.buffer(len(e.valid))
+		bitutil.CopyBitmap(e.valid, 0, e.rows.size, mask, 0)
+	}
+	return e.rows.count() - bitutil.CountSetBits(mask, 0, e.rows.count())
 }
 
 // fixed leaves NULL slots zero: DuckDB's hold whatever its memory last held.
 func (e *exporter) fixed(width int) {
 	out, values := e.buffer(e.rows.count()*width), vectorData[byte](e.vector, e.rows.size*width)
-	if !e.rows.listed && e.valid == nil {
+	if !e.rows.listed {
 		copy(out, values)
+		for i, flags := range e.valid {
+			for nulls := ^flags; nulls != 0; nulls &= nulls - 1 {
+				if row := 8*i + bits.TrailingZeros8(nulls); row < e.rows.size {
+					clear(out[row*width : (row+1)*width])
+				}
+			}
+		}
 		return
 	}
 	for i := range e.rows.count() {

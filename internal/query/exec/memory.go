@@ -9,25 +9,8 @@ import (
 	"flightgate/internal/limits"
 )
 
-// Pool is an allocator that reuses buffers. They are zeroed on the way out, so
-// that padding and NULL slots never carry another query's data.
-type Pool struct{}
-
-func (Pool) Allocate(size int) []byte { return buffers.GetZeroed(size) }
-func (Pool) Free(buffer []byte)       { buffers.Put(buffer) }
-
-func (p Pool) Reallocate(size int, buffer []byte) []byte {
-	if size <= cap(buffer) {
-		kept := min(size, len(buffer))
-		buffer = buffer[:size]
-		clear(buffer[kept:])
-		return buffer
-	}
-	grown := p.Allocate(size)
-	copy(grown, buffer)
-	p.Free(buffer)
-	return grown
-}
+// Pool is the allocator that reuses buffers.
+type Pool = buffers.Allocator
 
 // budget is one query's share of an allocator.
 type budget struct {
@@ -53,17 +36,23 @@ func (b *budget) Allocate(size int) []byte {
 	return b.Allocator.Allocate(size)
 }
 
-// AllocateUnzeroed implements [pushdown.UnzeroedAllocator]. It still zeroes the
-// bytes that pad a buffer on the wire.
+// AllocateUnzeroed implements [pushdown.UnzeroedAllocator].
 func (b *budget) AllocateUnzeroed(size int) []byte {
-	if _, pooled := b.Allocator.(Pool); !pooled {
+	pool, pooled := b.Allocator.(Pool)
+	if !pooled {
 		return b.Allocate(size)
 	}
-	const padding = 64
 	b.charge(size)
-	buffer := buffers.Get(size)
-	clear(buffer[size:min(size+padding, cap(buffer))])
-	return buffer
+	return pool.AllocateUnzeroed(size)
+}
+
+// Adopt implements [pushdown.AdoptingAllocator].
+func (b *budget) Adopt(buffer []byte) bool {
+	pool, pooled := b.Allocator.(Pool)
+	if pooled {
+		b.charge(len(buffer))
+	}
+	return pooled && pool.Adopt(buffer)
 }
 
 func (b *budget) Reallocate(size int, buffer []byte) []byte {

@@ -199,7 +199,8 @@ func (s guardedScan) Splits(ctx context.Context, options pushdown.PlanOptions) i
 }
 
 func (s guardedScan) Open(ctx context.Context, split pushdown.Split, options pushdown.ReadOptions) (pushdown.Reader, error) {
-	options.Counters, options.Dictionaries = nil, options.Dictionaries || s.sql != ""
+	// A dictionary holds the values of hidden rows too, and DuckDB may compute on all of them.
+	options.Counters, options.Dictionaries = nil, s.sql != "" || options.Dictionaries && s.table.policy.filter.sql == ""
 	reader, err := s.read.Open(ctx, split, options)
 	if err != nil {
 		return nil, s.conceal(err)

@@ -9,12 +9,13 @@ import (
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 	pq "github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
 
 	"flightgate/fileformat/parquet/internal/fault"
 	"flightgate/fileformat/parquet/internal/snappy"
+	"flightgate/fileformat/parquet/internal/vector"
+	"flightgate/fileformat/parquet/internal/zstd"
 	"flightgate/pushdown"
 )
 
@@ -26,9 +27,6 @@ var errWrongSize = errors.New("its size differs from the header's")
 var (
 	gzipReaders   = sync.Pool{New: func() any { return new(gzip.Reader) }}
 	brotliReaders = sync.Pool{New: func() any { return brotli.NewReader(nil) }}
-	zstdDecoder   = sync.OnceValues(func() (*zstd.Decoder, error) {
-		return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))
-	})
 )
 
 // decompress fills dst, which is the end of borrowed memory, exactly.
@@ -44,7 +42,9 @@ func decompress(codec pq.CompressionCodec, dst, src []byte) {
 	case pq.Snappy:
 		err = snappy.Decode(dst, src)
 	case pq.Zstd:
-		err = decodeZstd(dst, src)
+		var size int
+		size, err = zstd.Decode(dst, src)
+		err = checkSize(size, dst, err)
 	case pq.Gzip:
 		err = decodeStream[*gzip.Reader](&gzipReaders, dst, src)
 	case pq.Brotli:
@@ -70,16 +70,25 @@ func checkSize(size int, dst []byte, err error) error {
 	return err
 }
 
-func decodeZstd(dst, src []byte) error {
-	decoder, err := zstdDecoder()
-	if err != nil {
-		return err
+// decompressHead returns the start of a page in borrowed memory: about size bytes, or fewer
+// if the codec cannot stop early. stored gives up to so many of the page's bytes.
+func decompressHead(codec pq.CompressionCodec, size int, stored func(most int) []byte) (head []byte) {
+	switch codec {
+	case pq.Uncompressed:
+		src := stored(size)
+		head = vector.Borrow(len(src))
+		copy(head, src)
+	case pq.Snappy:
+		src := stored(size + size/4 + binary.MaxVarintLen32)
+		head = vector.Borrow(size)
+		head = head[:snappy.Head(head, src)]
+	case pq.Zstd:
+		size += zstd.BlockBytes - 1 - (size-1)%zstd.BlockBytes
+		src := stored(size + HeaderGuess)
+		head = vector.Borrow(size)
+		head = head[:zstd.Head(head, src)]
 	}
-	out, err := decoder.DecodeAll(src, dst[:0])
-	if len(out) > 0 && &out[0] != &dst[0] {
-		copy(dst, out)
-	}
-	return checkSize(len(out), dst, err)
+	return head
 }
 
 type resettable interface {

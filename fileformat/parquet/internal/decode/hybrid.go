@@ -47,8 +47,15 @@ func (h *Hybrid) nextRun() {
 	}
 }
 
+// Read fills dst with the next values.
 func (h *Hybrid) Read(dst []int32) {
 	for len(dst) > 0 {
+		if h.left == 0 {
+			written, used := vector.UnpackIndexes(dst, h.Data, h.Width)
+			if dst, h.Data = dst[written:], h.Data[used:]; len(dst) == 0 {
+				return
+			}
+		}
 		h.nextRun()
 		n := min(len(dst), h.left)
 		switch offset := h.at % 8; {
@@ -59,13 +66,53 @@ func (h *Hybrid) Read(dst []int32) {
 		default: // values are byte-aligned only in groups of eight
 			n = min(n, 8-offset)
 			for i := range n {
-				position := (h.at + i) * h.Width
-				word := binary.LittleEndian.Uint64(h.packed[position/8 : position/8+8])
-				dst[i] = int32(word >> (position % 8) & (1<<h.Width - 1))
+				dst[i] = h.packedAt(h.at + i)
 			}
 		}
 		h.at, h.left, dst = h.at+n, h.left-n, dst[n:]
 	}
+}
+
+func (h *Hybrid) packedAt(i int) int32 {
+	bit := uint(i * h.Width)
+	return int32(binary.LittleEndian.Uint64(h.packed[bit/8:bit/8+8]) >> (bit % 8) & (1<<h.Width - 1))
+}
+
+// ReadLevels is Read for values of up to a byte.
+func (h *Hybrid) ReadLevels(dst []byte) {
+	scratch := vector.Borrow(4 * len(dst))
+	defer vector.GiveBack(scratch)
+	for len(dst) > 0 {
+		if h.left == 0 {
+			written, used := vector.UnpackLevels(dst, h.Data, h.Width)
+			if dst, h.Data = dst[written:], h.Data[used:]; len(dst) == 0 {
+				return
+			}
+		}
+		h.nextRun()
+		n := min(len(dst), h.left)
+		if h.packed == nil {
+			vector.Fill(dst[:n], byte(h.value))
+			h.left -= n
+		} else {
+			h.Read(vector.View[int32](scratch)[:n])
+			vector.Cast(dst, vector.View[int32](scratch)[:n])
+		}
+		dst = dst[n:]
+	}
+}
+
+// pick consumes n values, and decodes only those at some ascending positions.
+func (h *Hybrid) pick(dst []int32, n int, picks []int32) {
+	done := 0
+	for i, pick := range picks {
+		h.skip(int(pick) - done)
+		h.nextRun()
+		if done, dst[i] = int(pick), h.value; h.packed != nil {
+			dst[i] = h.packedAt(h.at)
+		}
+	}
+	h.skip(n - done)
 }
 
 func (h *Hybrid) skip(n int) {

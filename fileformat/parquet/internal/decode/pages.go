@@ -101,3 +101,14 @@ func (p *Pages) Load(dst *[]byte) {
 	decompress(codec, contents, stored)
 	p.Input.discardBefore(p.Next)
 }
+
+// LoadHead is Load for about the first size bytes of a dictionary page. It may give fewer or
+// none, as it does of a page whose checksum needs all of it.
+func (p *Pages) LoadHead(dst *[]byte, size int) {
+	if vector.Drop(dst); !p.Header.Checksum.Valid {
+		*dst = decompressHead(p.Chunk.Meta.Codec, size, func(most int) []byte {
+			most = min(most, int(p.Header.CompressedSize))
+			return p.Input.From(p.Body, most)[:most]
+		})
+	}
+}

@@ -21,6 +21,7 @@ type Values struct {
 	Dictionary *vector.Dictionary
 
 	strings []byte
+	average int // of their lengths, roughly
 
 	stored  vector.Vector // the page itself, or decoded
 	at      int
@@ -51,7 +52,7 @@ func (v *Values) Start(encoding pq.Encoding, data []byte, n int) {
 		}
 		v.Form, v.indexes = DictionaryIndexes, Hybrid{Data: data[1:], Width: int(data[0])}
 	case encoding == pq.Plain && physical == pq.ByteArray:
-		v.Form, v.strings = prefixedStrings, data
+		v.Form, v.strings, v.average = prefixedStrings, data, max(v.average, len(data)/max(n, 1))
 	case encoding == pq.Plain && physical != pq.Boolean:
 		v.stored.Data, v.stored.N = data, len(data)/v.From.Width
 	default:
@@ -163,29 +164,42 @@ func (v *Values) Read(dst *vector.Vector, n int, picks []int32) {
 }
 
 func (v *Values) readIndexes(dst *vector.Vector, n int, picks []int32) {
-	if v.Dictionary.N == 0 {
+	const sparse = 32 // from which single indexes are cheaper than all of them
+	if v.Dictionary.Size == 0 {
 		fault.Damaged("a page refers to an empty dictionary")
 	}
-	if picks == nil {
-		if indexes := dst.ExtendIndexes(v.Dictionary, n); indexes != nil {
-			v.indexes.Read(indexes)
-			return
-		}
-	}
-	all := vector.Vector{Width: v.Width}
-	defer all.Reset()
-	v.indexes.Read(all.ExtendIndexes(v.Dictionary, n))
+	count := n
 	if picks != nil {
-		dst.AppendRows(&all, picks)
-		return
+		count = len(picks)
 	}
-	dst.AppendPicked(&v.Dictionary.Vector, 0, vector.View[int32](all.Data))
+	indexes := dst.ExtendIndexes(v.Dictionary, count)
+	if indexes == nil {
+		scratch := vector.Borrow(4 * count)
+		defer vector.GiveBack(scratch)
+		indexes = vector.View[int32](scratch)
+	}
+	switch {
+	case picks == nil:
+		v.indexes.Read(indexes)
+	case count*sparse < n:
+		v.indexes.pick(indexes, n, picks)
+	default:
+		all := vector.Borrow(4 * n)
+		defer vector.GiveBack(all)
+		v.indexes.Read(vector.View[int32](all))
+		vector.Gather(indexes, vector.View[int32](all), picks)
+	}
+	if dst.Dictionary != v.Dictionary {
+		dst.AppendPicked(v.Dictionary.Entries(), 0, indexes)
+	}
 }
 
 func (v *Values) readStored(dst *vector.Vector, n int, picks []int32) {
 	switch {
 	case v.Form == prefixedStrings && picks == nil:
-		v.strings = appendStrings(dst, v.strings, n)
+		before := len(dst.Data)
+		v.strings = appendStrings(dst, v.strings, n, v.average)
+		v.average = (len(dst.Data) - before) / n
 	case v.Form == prefixedStrings:
 		at := 0
 		for _, pick := range picks {
@@ -211,17 +225,20 @@ func skipStrings(data []byte, n int) []byte {
 	return data[at:]
 }
 
+// mostAtOnce keeps a wrong guess of the strings' size from passing a vector's limit.
+const mostAtOnce = 4 << 20
+
 // appendStrings moves n length-prefixed strings to dst, and returns the rest
 // of data.
-func appendStrings(dst *vector.Vector, data []byte, n int) []byte {
+func appendStrings(dst *vector.Vector, data []byte, n, average int) []byte {
 	if n > len(data)/4 {
 		fault.Damaged("a page has too few values")
 	}
-	const guess = 48
+	guess := average + average/16 + 1
 	for ends, end := dst.ExtendOffsets(n), len(dst.Data); ; {
 		var done int
-		dst.Grow(min(len(data), guess*len(ends)))
-		done, end, data = copyShortStrings(dst.Data, end, ends, data)
+		dst.Grow(min(len(data), guess*len(ends), mostAtOnce))
+		done, end, data = copyStrings(dst.Data, end, ends, data)
 		dst.Data, ends = dst.Data[:end], ends[done:]
 		if len(ends) == 0 {
 			return data
@@ -232,17 +249,20 @@ func appendStrings(dst *vector.Vector, data []byte, n int) []byte {
 	}
 }
 
-// copyShortStrings stops at the first string that is long or does not fit.
+// copyStrings stops at the first string that does not fit.
 //
 //go:noinline
-func copyShortStrings(dst []byte, end int, ends []int32, src []byte) (done, newEnd int, rest []byte) {
+func copyStrings(dst []byte, end int, ends []int32, src []byte) (done, newEnd int, rest []byte) {
 	at := 0
 	for i := range ends {
 		length := int(binary.LittleEndian.Uint32(src[at:]))
-		if length > vector.LongBlockBytes || at+4+length > len(src) || end+length > len(dst) {
+		if at+4+length > len(src) || end+length > len(dst) {
 			return i, end, src[at:]
 		}
 		vector.MoveBlock[vector.LongBlock](dst, end, src, at+4)
+		for moved := vector.LongBlockBytes; moved < length; moved += vector.LongBlockBytes {
+			vector.MoveBlock[vector.LongBlock](dst, end+moved, src, at+4+moved)
+		}
 		at, end = at+4+length, end+length
 		ends[i] = int32(end)
 	}

@@ -10,7 +10,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go"
-	"github.com/parquet-go/parquet-go/compress"
 	"github.com/parquet-go/parquet-go/encoding/rle"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	pq "github.com/parquet-go/parquet-go/format"
@@ -47,7 +46,7 @@ type page struct {
 // encoder turns columns into chunks with parquet-go's encodings and codecs.
 type encoder struct {
 	*leaf
-	codec                            compress.Codec
+	codec                            codec
 	encoding                         pq.Encoding
 	dictionary                       dictionary
 	pages, body, scratch, compressed []byte
@@ -55,7 +54,7 @@ type encoder struct {
 
 var encoders = sync.Pool{New: func() any { return new(encoder) }}
 
-func encodeChunk(l *leaf, codec compress.Codec, from column, rows int) *chunk {
+func encodeChunk(l *leaf, codec codec, from column, rows int) *chunk {
 	e := encoders.Get().(*encoder)
 	e.leaf, e.codec = l, codec
 	count := l.count(from.defs)

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/parquet-go/parquet-go/compress"
 
 	"flightgate/fileformat/format"
 	"flightgate/fileformat/parquet/internal/meta"
@@ -22,7 +21,7 @@ const parallelRows = 4096
 // Encoding is the schema and the codec that all files of a write share.
 type Encoding struct {
 	schema *schema
-	codec  compress.Codec
+	codec  codec
 	asRead func() (*meta.Footer, error)
 }
 

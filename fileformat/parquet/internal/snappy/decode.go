@@ -46,6 +46,7 @@ func decode(dst, src []byte, run func(dst, src []byte, d, s int) (int, int)) err
 func Head(dst, src []byte) (n int) {
 	_, s := binary.Uvarint(src)
 	for ok := s > 0; ok; {
+		n, s = run(dst, src, n, s)
 		n, s, ok = element(dst, src, n, s)
 	}
 	return n

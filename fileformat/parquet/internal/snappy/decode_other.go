@@ -14,3 +14,5 @@ func Decode(dst, src []byte) error {
 	}
 	return nil
 }
+
+func run(_, _ []byte, d, s int) (nextD, nextS int) { return d, s }

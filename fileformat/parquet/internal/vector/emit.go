@@ -7,7 +7,8 @@ import (
 	"flightgate/internal/arrays"
 )
 
-// Emit copies v into an array. With keepDictionary, indexes stay indexes.
+// Emit makes an array of v, which may then only be reset. With keepDictionary, indexes stay
+// indexes, unless they are too few to pay for a copy of the entries.
 func (v *Vector) Emit(allocator memory.Allocator, dataType arrow.DataType, keepDictionary bool) arrow.ArrayData {
 	p := arrays.Parts{Allocator: allocator}
 	defer p.Release()
@@ -15,25 +16,33 @@ func (v *Vector) Emit(allocator memory.Allocator, dataType arrow.DataType, keepD
 		v.padValid(v.N)
 	}
 	p.AddValidity(v.Valid)
+	if d := v.Dictionary; d != nil && d.needsFew(v.N) {
+		v.Flatten()
+	}
 	switch d := v.Dictionary; {
 	case d != nil && keepDictionary:
 		d.check(View[int32](v.Data))
 		if d.shared == nil {
-			d.shared = d.Emit(allocator, dataType, false)
+			entries := Vector{Width: v.Width}
+			defer entries.Reset()
+			entries.AppendRange(d.Entries(), 0, d.Size)
+			d.shared = entries.Emit(allocator, dataType, false)
 		}
-		copy(p.Overwrite(len(v.Data)), v.Data)
+		p.Adopt(&v.Data)
 		return p.FinishIndexes(d.shared, v.N)
 	case dataType.ID() == arrow.BOOL:
 		v.Flatten()
 		p.AddBitmap(v.Data)
 	case v.Width == 0:
 		v.Flatten()
-		copy(p.Allocate(4*(v.N+1)), v.offsets)
-		copy(p.Overwrite(len(v.Data)), v.Data)
+		v.ExtendOffsets(0)
+		p.Adopt(&v.offsets)
+		p.Adopt(&v.Data)
 	case d != nil:
-		gatherFixed(p.Overwrite(v.N*v.Width), d.Data, v.Width, View[int32](v.Data))
+		entries := d.Entries()
+		gatherFixed(p.Overwrite(v.N*v.Width), entries.Data, v.Width, View[int32](v.Data))
 	default:
-		copy(p.Overwrite(len(v.Data)), v.Data)
+		p.Adopt(&v.Data)
 	}
 	return p.Finish(dataType, v.N)
 }

@@ -1,11 +1,6 @@
 package vector
 
-import (
-	"math/bits"
-	"unsafe"
-
-	"flightgate/internal/arrays"
-)
+import "unsafe"
 
 // The loops here are kept out of line: inlined, they lose their registers to
 // the caller.
@@ -78,8 +73,11 @@ func gatherStrings(dst []byte, end int, ends []int32, src []byte, offsets, picks
 	for i, pick := range picks {
 		from := int(offsets[pick])
 		length := int(offsets[pick+1]) - from
-		if length <= blockBytes {
-			MoveBlock[block](dst, end, src, from)
+		if length <= LongBlockBytes {
+			MoveBlock[LongBlock](dst, end, src, from)
+		} else if length <= 2*LongBlockBytes {
+			MoveBlock[LongBlock](dst, end, src, from)
+			MoveBlock[LongBlock](dst, end+LongBlockBytes, src, from+LongBlockBytes)
 		} else {
 			copy(dst[end:], src[from:from+length])
 		}
@@ -105,14 +103,18 @@ func gatherShortStrings(dst []byte, end int, ends []int32, src []byte, offsets, 
 }
 
 func spreadFixed(data []byte, width, present int, valid []byte) {
-	switch width {
-	case 1:
+	switch data = data[:width*len(valid)]; {
+	case width == 1:
 		spreadWords(data, present, valid)
-	case 2:
+	case width == 2:
 		spreadWords(View[uint16](data), present, valid)
-	case 4:
+	case width == 4 && SIMD:
+		spread32(View[uint32](data), present, valid)
+	case width == 4:
 		spreadWords(View[uint32](data), present, valid)
-	case 8:
+	case width == 8 && SIMD:
+		spread64(View[uint64](data), present, valid)
+	case width == 8:
 		spreadWords(View[uint64](data), present, valid)
 	default:
 		values := View[wide](data)
@@ -132,30 +134,25 @@ func spreadWords[T uint8 | uint16 | uint32 | uint64](values []T, present int, va
 	}
 }
 
-// setBits lists the positions of the ones in each byte, two to a word.
-var setBits = func() (table [256][4]uint64) {
-	for b := range table {
-		for n, rest := 0, uint8(b); rest != 0; n, rest = n+1, rest&(rest-1) {
-			table[b][n/2] |= uint64(bits.TrailingZeros8(rest)) << (32 * (n % 2))
-		}
+// spreadOffsets gives each NULL an empty string.
+func spreadOffsets(offsets []int32, present int, valid []byte) {
+	if offsets = offsets[:len(valid)+1]; SIMD {
+		spreadEnds(offsets, present, valid)
+		return
 	}
-	return table
-}()
+	for i := len(valid); i > 0; i-- {
+		offsets[i] = offsets[present]
+		present -= int(valid[i-1])
+	}
+}
 
-// Positions writes the index of each 1 in mask to dst, which is as long.
-//
-//go:noinline
-func Positions(dst []int32, mask []byte) []int32 {
-	n, words := 0, View[uint64](mask)
-	for i, word := range words {
-		packed, base := arrays.PackWord(word), uint64(8*i)*(1<<32+1)
-		found, out := &setBits[packed], (*[4]uint64)(unsafe.Pointer((*[8]int32)(dst[n:])))
-		out[0], out[1], out[2], out[3] = found[0]+base, found[1]+base, found[2]+base, found[3]+base
-		n += bits.OnesCount8(packed)
+// Largest takes negative indexes for very large ones.
+func Largest(indexes []int32) (most uint32) {
+	if SIMD {
+		return largest(indexes)
 	}
-	for i := 8 * len(words); i < len(mask); i++ {
-		dst[n] = int32(i)
-		n += int(mask[i])
+	for _, index := range indexes {
+		most = max(most, uint32(index))
 	}
-	return dst[:n]
+	return most
 }

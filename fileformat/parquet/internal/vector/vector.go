@@ -125,7 +125,7 @@ func (v *Vector) AppendRows(src *Vector, picks []int32) {
 		scratch := Borrow(4 * len(picks))
 		defer GiveBack(scratch)
 		Gather(View[int32](scratch), View[int32](src.Data), picks)
-		v.AppendPicked(&src.Dictionary.Vector, 0, View[int32](scratch))
+		v.AppendPicked(src.Dictionary.Entries(), 0, View[int32](scratch))
 	}
 	if len(src.Valid) > 0 {
 		v.padValid(first)
@@ -141,7 +141,9 @@ func (v *Vector) Flatten() {
 	}
 	defer GiveBack(indexes)
 	v.Dictionary, v.Data, v.N = nil, nil, 0
-	d.expand(v, View[int32](indexes))
+	if !d.expandFew(v, View[int32](indexes)) {
+		d.expand(v, View[int32](indexes))
+	}
 }
 
 // padValid makes the validity of the first n values explicit.
@@ -172,11 +174,7 @@ func (v *Vector) Spread(first int, valid []byte) {
 		spreadFixed(v.Data[v.Width*first:], v.Width, present, valid)
 	default:
 		v.ExtendOffsets(nulls)
-		offsets := View[int32](v.offsets)[first:]
-		for i := len(valid); i > 0; i-- {
-			offsets[i] = offsets[present]
-			present -= int(valid[i-1])
-		}
+		spreadOffsets(View[int32](v.offsets)[first:], present, valid)
 	}
 }
 

@@ -6,8 +6,8 @@ import (
 	"os"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"flightgate/internal/buffers"
 	"flightgate/internal/engine/worker/internal/wire"
 	"flightgate/pushdown"
 )
@@ -24,7 +24,7 @@ type chore struct {
 
 func (w *worker) beginChore(ctx context.Context, given pushdown.Chore, schema *arrow.Schema) *chore {
 	c := &chore{file: given.File, schema: schema}
-	options := pushdown.ReadOptions{Allocator: w.memory.Allocator(memory.DefaultAllocator), Counters: &c.counters, Dictionaries: true}
+	options := pushdown.ReadOptions{Allocator: buffers.Allocator{}, Counters: &c.counters, Dictionaries: true}
 	c.rows, _ = pushdown.Recovering(func() (pushdown.Reader, error) { return w.chores.Open(ctx, given, schema, options) })
 	return c
 }
