@@ -36,8 +36,8 @@ func namesAnyTable(policy auth.Grant, mounts []Mount, tablesOf func(Mount) ([]pu
 
 // refuseDangling fails if any of a role's policies on a catalog names nothing.
 func (q *accessCheck) refuseDangling(r role, mount Mount) error {
-	for _, grant := range r {
-		if isPlain(grant) || !touches(grant, mount) {
+	for i, grant := range r {
+		if isPlain(grant) || !touches(grant, mount) || q.listing != nil && q.listing.naming[&r[i]] {
 			continue
 		}
 		switch names, err := namesAnyTable(grant, q.mounts, q.tablesOf); {
@@ -46,6 +46,8 @@ func (q *accessCheck) refuseDangling(r role, mount Mount) error {
 		case !names:
 			return pushdown.Errorf(pushdown.PermissionDenied, "the wider grants of user %q on %s are suspended, as their role's policy on %s "+
 				"names no table, whose rows may now have another name; restore the table, or correct the policy", q.who.Name, q.mount.Name, GrantName(grant))
+		case q.listing != nil:
+			q.listing.naming[&r[i]] = true
 		}
 	}
 	return nil

@@ -71,7 +71,11 @@ type accessCheck struct {
 }
 
 func (a access) checkOf(ctx context.Context, mount Mount, name pushdown.TableName) *accessCheck {
-	return &accessCheck{a, ctx, mount, name, a.neighbours(mount), map[string][]pushdown.TableLocation{}}
+	q := &accessCheck{a, ctx, mount, name, a.neighbours(mount), map[string][]pushdown.TableLocation{}}
+	if a.listing != nil {
+		q.located = a.listing.located
+	}
+	return q
 }
 
 func (q *accessCheck) tablesOf(mount Mount) (_ []pushdown.TableLocation, err error) {
@@ -126,10 +130,7 @@ func (q *accessCheck) examine(r role, v *verdict) error {
 	if err != nil {
 		return err
 	}
-	at := slices.IndexFunc(tables, func(table pushdown.TableLocation) bool { return table.Name == q.name })
-	if at < 0 {
-		at = slices.IndexFunc(tables, func(table pushdown.TableLocation) bool { return sameTable(table.Name, q.name) })
-	}
+	at := q.place(tables)
 	if at < 0 {
 		return pushdown.Errorf(pushdown.FailedPrecondition, "table %s %w", fullName(q.mount, q.name), errUnlisted)
 	}
@@ -154,8 +155,12 @@ func (q *accessCheck) examine(r role, v *verdict) error {
 			}
 		}
 		others, err := q.tablesOf(mount)
-		for i := 0; err == nil && v.refusal == nil && i < len(others); i++ {
-			if mount.Name != q.mount.Name || i != at {
+		if err != nil {
+			return err
+		}
+		rivals, err := q.rivals(r, mount, others, footprint)
+		for _, i := range rivals {
+			if err == nil && v.refusal == nil && (mount.Name != q.mount.Name || i != at) {
 				v.refusal, err = q.conflict(v.terms, footprint, mount, others[i], r.termsOf(mount, others[i]))
 			}
 		}

@@ -15,6 +15,7 @@ type access struct {
 	claims      map[string]any
 	roles       []role
 	transaction openTransaction
+	listing     *Listing // nil outside one
 }
 
 func (c *Catalog) accessOf(who auth.Principal) access {

@@ -116,13 +116,14 @@ func (v informationView) list(ctx context.Context, catalog string, add func(...p
 	if err != nil {
 		return err
 	}
+	listing := v.catalog.Listing(v.who)
 	for _, table := range tables {
 		switch {
 		case v.name == "tables":
 			add(text(catalog), text(table.Schema), text(table.Table), text(map[bool]string{false: "BASE TABLE", true: "VIEW"}[table.IsView]))
 		case v.name == "columns" && v.mayList(catalog, table.Schema, table.Table):
 			// A table that cannot be read has no columns to show.
-			if entry, err := v.catalog.Resolve(ctx, v.who, Place{}, catalog, table.Schema, table.Table); err == nil {
+			if entry, err := listing.Resolve(ctx, catalog, table.Schema, table.Table); err == nil {
 				listColumns(catalog, entry, add)
 			}
 		}

@@ -72,6 +72,9 @@ func NewPrefixSet(keys ...string) PrefixSet {
 	return PrefixSet{outermost}
 }
 
+// Keys returns the prefixes in order. The caller must not change them.
+func (p PrefixSet) Keys() []string { return p.sorted }
+
 // IsEmpty reports whether there is no key.
 func (p PrefixSet) IsEmpty() bool { return len(p.sorted) == 0 }
 

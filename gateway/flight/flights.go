@@ -38,8 +38,9 @@ func (s *service) ListFlights(criteria *flight.Criteria, stream flight.FlightSer
 	if err != nil {
 		return err
 	}
+	listed := client.Catalog().Listing(client.Principal())
 	for _, table := range tables {
-		columns, err := app.Browse(ctx, client, func() (*arrow.Schema, error) { return s.columnsOf(ctx, client, settings, table.name...), nil })
+		columns, err := app.Browse(ctx, client, func() (*arrow.Schema, error) { return s.columnsOf(ctx, client, listed, settings, table.name...), nil })
 		if err != nil {
 			return err
 		}

@@ -8,7 +8,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/flight/flightsql/schema_ref"
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
 
-	"flightgate/catalog"
 	"flightgate/internal/app"
 	"flightgate/pushdown"
 )
@@ -61,8 +60,9 @@ func (s *service) keysOf(ctx context.Context, client app.Client, ref tableRef, w
 	if err != nil {
 		return nil, err
 	}
+	listed := client.Catalog().Listing(client.Principal())
 	for _, table := range tables {
-		entry, err := client.Catalog().Resolve(ctx, client.Principal(), catalog.Place{}, table.name...)
+		entry, err := listed.Resolve(ctx, table.name...)
 		if pushdown.CodeOf(err) == pushdown.Unavailable {
 			return nil, err
 		}

@@ -100,10 +100,11 @@ func (s *service) tableRows(ctx context.Context, client app.Client, command *pb.
 	if err != nil {
 		return nil, err
 	}
+	listed := client.Catalog().Listing(client.Principal())
 	for _, table := range tables {
 		values := row{table.name[0], table.name[1], table.name[2], table.kind}
 		if command.GetIncludeSchema() && ctx.Err() == nil {
-			values = append(values, serialize(s.columnsOf(ctx, client, settings, table.name...)))
+			values = append(values, serialize(s.columnsOf(ctx, client, listed, settings, table.name...)))
 		}
 		rows = append(rows, values)
 	}
@@ -140,9 +141,9 @@ func (s *service) tablesMatching(ctx context.Context, client app.Client, filter 
 }
 
 // columnsOf gives no columns for a table that cannot be read.
-func (s *service) columnsOf(ctx context.Context, client app.Client, settings plan.Settings, name ...string) *arrow.Schema {
+func (s *service) columnsOf(ctx context.Context, client app.Client, listed *catalog.Listing, settings plan.Settings, name ...string) *arrow.Schema {
 	columns, _ := browse(ctx, s, strings.Join(name, "."), func(ctx context.Context) (*arrow.Schema, error) {
-		entry, err := client.Catalog().Resolve(ctx, client.Principal(), catalog.Place{}, name...)
+		entry, err := listed.Resolve(ctx, name...)
 		if err != nil {
 			return nil, err
 		}

@@ -40,7 +40,7 @@ class Trial:
         dataset = Dataset(f"growth-{name}-{self.size}", lambda _, out: make(out, self.size))
         return dataset.folder(self._data)
 
-    def serve(self, *args: str | Path) -> Connection:
+    def serve(self, *args: str | Path, token: str | None = None) -> Connection:
         """Start `flightgate serve`, in place of any server that the case started before."""
         self._server.close()
         self._server = self.stack.enter_context(ExitStack())
@@ -49,7 +49,7 @@ class Trial:
             running("serve", *args, state=state, log=log, binary=self._binary)
         )
         self._usage = self._server.enter_context(sampled(self.gateway.process.pid))
-        return self._server.enter_context(closing(self.gateway.connect()))
+        return self._server.enter_context(closing(self.gateway.connect(token)))
 
     @contextmanager
     def measured(self) -> Iterator[None]:

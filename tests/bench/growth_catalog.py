@@ -1,5 +1,6 @@
 """Growth in the number of tables that one catalog call describes."""
 
+import json
 import sqlite3
 import subprocess
 from collections.abc import Callable
@@ -88,7 +89,26 @@ def _tables(
             raise ValueError("wrong tables or columns")
 
 
-CASES = tuple(
+def _guarded(ask: Callable[[Connection], Columns], trial: Trial) -> None:
+    """The role reads the whole catalog, and has a row filter on the last table."""
+    token = "a-token-for-the-benchmark"
+    grants = [{"read": "db"}, {"read": f"db.main.t{trial.size - 1}", "where": "id > 0"}]
+    settings = {
+        "sources": {"db": _lake(trial)},
+        "users": {"ana": {"token": token, "roles": ["analyst"]}},
+        "roles": {"analyst": grants},
+    }
+    (file := trial.scratch / "flightgate.yaml").write_text(json.dumps(settings))
+    client = trial.serve("--config", file, token=token)
+    ask(client)
+    for _ in range(trial.runs):
+        with trial.measured():
+            columns = ask(client)
+        if columns != _expected(trial.size):
+            raise ValueError("wrong tables or columns")
+
+
+_OPEN = tuple(
     Case(f"tables {name}", 500, partial(_tables, source, ask, first), runs=3 if first else 10)
     for name, source, ask, first in (
         ("first", _lake, _get_objects, True),
@@ -97,4 +117,9 @@ CASES = tuple(
         ("SQLite", _sqlite, _get_objects, True),
         ("PostgreSQL", _postgres, _get_objects, True),
     )
+)
+CASES = (
+    *_OPEN,
+    Case("tables under a policy", 500, partial(_guarded, _get_objects)),
+    Case("tables under a policy, information_schema", 500, partial(_guarded, _information_schema)),
 )
