@@ -5,49 +5,66 @@ import (
 	"crypto/sha256"
 	"fmt"
 
+	"github.com/klauspost/compress/s2"
+
 	"flightgate/internal/cache"
 	"flightgate/pushdown"
 )
 
 const memoBytes = 16 << 20
 
+// memoKey is the digest of a question, which may be a whole tree.
+type memoKey [sha256.Size]byte
+
 // WithMemo returns an engine whose binders remember their answers. Clients prepare
 // a statement and then run it, so most are asked for twice. Without it a lookup by
 // key takes 1.6 times as long.
-func WithMemo(e Engine) Engine { return memoEngine{e, cache.New[string, any](memoBytes)} }
+func WithMemo(e Engine) Engine { return memoEngine{e, cache.New[memoKey, any](memoBytes)} }
 
 type memoEngine struct {
 	Engine
-	answers *cache.Cache[string, any]
+	answers *cache.Cache[memoKey, any]
 }
 
 func (e memoEngine) Binder(user string) Binder { return memoBinder{e.Engine.Binder(user), e.answers} }
 
 type memoBinder struct {
 	Binder
-	answers *cache.Cache[string, any]
+	answers *cache.Cache[memoKey, any]
 }
 
 // remember shares no work under way, as one user would then wait for another's turn.
-func remember[T any](m memoBinder, key string, size func(T) int, ask func() (T, error)) (T, error) {
+func remember[T any](m memoBinder, question string, size func(T) int, ask func() (T, error)) (T, error) {
+	key := memoKey(sha256.Sum256([]byte(question)))
 	if known, ok := m.answers.Get(key); ok {
 		return known.(T), nil
 	}
 	answer, err := ask()
-	if bytes := len(key) + size(answer); err == nil && bytes <= memoBytes/8 {
+	if bytes := size(answer); err == nil && bytes <= memoBytes/4 {
 		m.answers.Put(key, answer, int64(bytes))
 	}
 	return answer, err
 }
 
-func textSize(text string) int { return len(text) }
+// rememberText compresses, as a tree's JSON is a hundred times as long as its SQL and very repetitive.
+func rememberText(m memoBinder, question string, ask func() (string, error)) (text string, _ error) {
+	packed, err := remember(m, question, func(packed string) int { return len(packed) }, func() (_ string, err error) {
+		text, err = ask()
+		return string(s2.Encode(nil, []byte(text))), err
+	})
+	if err != nil || text != "" {
+		return text, err
+	}
+	unpacked, err := s2.Decode(nil, []byte(packed))
+	return string(unpacked), err
+}
 
 func (m memoBinder) Parse(ctx context.Context, sql string) (string, error) {
-	return remember(m, "parse:"+sql, textSize, func() (string, error) { return m.Binder.Parse(ctx, sql) })
+	return rememberText(m, "parse:"+sql, func() (string, error) { return m.Binder.Parse(ctx, sql) })
 }
 
 func (m memoBinder) Print(ctx context.Context, tree string) (string, error) {
-	return remember(m, "print:"+tree, textSize, func() (string, error) { return m.Binder.Print(ctx, tree) })
+	return rememberText(m, "print:"+tree, func() (string, error) { return m.Binder.Print(ctx, tree) })
 }
 
 func (m memoBinder) Describe(ctx context.Context, scope Scope, sql string) (Shape, error) {
@@ -61,7 +78,7 @@ func (m memoBinder) Regularize(ctx context.Context, scope Scope, sql string) (st
 	if scope.ReadsClock {
 		return ask()
 	}
-	return remember(m, "regularize:"+scope.digest()+sql, textSize, ask)
+	return rememberText(m, "regularize:"+scope.digest()+sql, ask)
 }
 
 func (m memoBinder) TypeOf(ctx context.Context, expression string, columns []pushdown.Type) (pushdown.Type, error) {
