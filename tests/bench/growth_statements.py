@@ -43,12 +43,12 @@ def _check(got: pa.Table, database: duckdb.DuckDBPyConnection, sql: str) -> None
 
 
 def _source(trial: Trial, kind: str, tables: dict[str, pa.Table]) -> str:
-    """Store tables as "parquet", "partitions", "csv" or "sqlite", and return the source."""
+    """Store tables as "parquet", "partitions", "csv", "sqlite" or "mixed"; return the source."""
     lake = trial.scratch / "lake"
     lake.mkdir()
     for name, rows in tables.items():
-        if kind == "sqlite":
-            _to_sqlite(lake / "db.sqlite", name, rows)
+        if kind in ("sqlite", "mixed"):
+            _to_sqlite(lake / "db.sqlite", name, rows, kind == "mixed")
         elif kind == "csv":
             csv.write_csv(rows, lake / f"{name}.csv")
         elif kind == "partitions":
@@ -56,16 +56,19 @@ def _source(trial: Trial, kind: str, tables: dict[str, pa.Table]) -> str:
             ds.write_dataset(rows, lake / name, format="parquet", **how)
         else:
             pq.write_table(rows, lake / f"{name}.parquet", row_group_size=100)
-    return f"db={lake / 'db.sqlite' if kind == 'sqlite' else lake}"
+    return f"db={lake / 'db.sqlite' if kind in ('sqlite', 'mixed') else lake}"
 
 
-def _to_sqlite(file: Path, name: str, rows: pa.Table) -> None:
-    types = {pa.int64(): "INTEGER", pa.float64(): "REAL", pa.string(): "TEXT"}
+def _to_sqlite(file: Path, name: str, rows: pa.Table, mixed: bool) -> None:
+    """A first row of numbers gives the columns of text an opaque type, if they are `mixed`."""
+    types = {pa.int64(): "INTEGER", pa.float64(): "REAL", pa.string(): "ANY" if mixed else "TEXT"}
     columns = ", ".join(f"{field.name} {types[field.type]}" for field in rows.schema)
     values = zip(*rows.to_pydict().values(), strict=True)
     with closing(sqlite3.connect(file)) as database, database:
         database.execute(f"CREATE TABLE {name} ({columns}) STRICT")
         marks = ", ".join("?" * rows.num_columns)
+        if mixed:
+            database.execute(f"INSERT INTO {name} VALUES ({marks})", [-1] * rows.num_columns)
         database.executemany(f"INSERT INTO {name} VALUES ({marks})", values)
 
 
@@ -206,5 +209,6 @@ CASES = (
     _terms("ranges", "parquet", lambda key: f"id BETWEEN {key} AND {key + 9}"),
     _terms("pairs", "parquet", _pair),
     _terms("pairs SQLite", "sqlite", _pair),
+    _terms("opaque", "mixed", lambda key: f"name = 'k{_text(key)}'"),
     _terms("expressions", "parquet", lambda key: f"(id = {key} AND x + 1 = {key % 7 + 1})"),
 )

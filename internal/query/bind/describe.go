@@ -15,6 +15,12 @@ import (
 var textType = pushdown.Type{Kind: pushdown.Varchar}
 
 func (b *Binder) describe(ctx context.Context, q *Query) (engine.Shape, error) {
+	if a := q.abridge(ctx); a != nil {
+		if shape, err := q.Binder.Describe(ctx, q.Scope, a.sql); err == nil {
+			shape.Columns = withOrigins(q, shape.Columns)
+			return shape, nil
+		}
+	}
 	shape, err := q.Binder.Describe(ctx, q.Scope, q.Tree.SQL)
 	if q.Tree.SQL != q.SQL { // an error should quote only the user's own text
 		err = engine.WithoutSQL(err)

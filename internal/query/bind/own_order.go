@@ -31,7 +31,11 @@ type ownOrder struct {
 	any, opaque names
 	// labels are those of all the enums.
 	labels []string
+	// hasMany says that the query has more edits than DuckDB prints quickly as CASEs.
+	hasMany bool
 }
+
+const mostCases = 20
 
 type edit struct {
 	place *sqltree.Node
@@ -52,9 +56,9 @@ func KeepOwnOrder(ctx context.Context, binder engine.Binder, t *sqltree.Tree, co
 	if err := t.KeepNames(ctx, binder, func(n sqltree.Node) bool { return len(o.edits(n)) > 0 }); err != nil {
 		return err
 	}
-	var edits []edit
-	for n := range sqltree.All[sqltree.Expression](t.Root) {
-		edits = append(edits, o.edits(n)...)
+	edits := o.allEdits(t.Root)
+	if o.hasMany = len(edits) > mostCases; o.hasMany {
+		edits = o.allEdits(t.Root)
 	}
 	for _, each := range edits {
 		t.Replace(each.place, each.with)
@@ -92,6 +96,21 @@ func namesOf(t *sqltree.Tree, columns []arrow.Field, kinds ...pushdown.Kind) nam
 	return found
 }
 
+func (o ownOrder) allEdits(root sqltree.Node) (edits []edit) {
+	for n := range sqltree.All[sqltree.Expression](root) {
+		edits = append(edits, o.edits(n)...)
+	}
+	return edits
+}
+
+// shield hides what stands for an operand of the query.
+func (o ownOrder) shield(operand, hidden, value sqltree.Node) sqltree.Expression {
+	if o.hasMany && sqltree.ConstantOf(sqltree.Uncast(operand)).Kind == sqltree.String {
+		return sqltree.ShieldAtOnce(hidden, value)
+	}
+	return sqltree.Shield(hidden, value)
+}
+
 func (o ownOrder) edits(n sqltree.Node) []edit {
 	switch n := n.(type) {
 	case *sqltree.Comparison:
@@ -117,7 +136,8 @@ func (o ownOrder) edits(n sqltree.Node) []edit {
 		return o.labelled(arms)
 	case *sqltree.Call:
 		if len(n.Arguments) > 1 && slices.Contains(patternFunctions, n.Name()) && o.any.mayGive(n.Arguments[0].Value) {
-			return []edit{{&n.Arguments[1].Value, sqltree.Shield(n.Arguments[1].Value, n.Arguments[0].Value)}}
+			pattern := &n.Arguments[1].Value
+			return []edit{{pattern, o.shield(*pattern, *pattern, n.Arguments[0].Value)}}
 		}
 		if !slices.Contains(choosingFunctions, n.Name()) {
 			return nil
@@ -150,7 +170,7 @@ func (o ownOrder) typed(value sqltree.Node, operands ...*sqltree.Node) (edits []
 			typed = sqltree.NewCall("cast_to_type", typed, value)
 		}
 		if o.opaque.mayGive(value) {
-			typed = sqltree.Shield(typed, value)
+			typed = o.shield(*place, typed, value)
 		}
 		edits = append(edits, edit{place, typed})
 	}

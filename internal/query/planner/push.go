@@ -22,11 +22,7 @@ type rules struct {
 
 // regularPlan lifts a query's regular SQL.
 func regularPlan(ctx context.Context, q *bind.Query) (*logical.Node, error) {
-	sql, err := q.Binder.Regularize(ctx, q.Scope, q.Tree.SQL)
-	if err != nil {
-		return nil, err
-	}
-	regular, err := sqltree.Parse(ctx, q.Binder, sql)
+	regular, err := q.Regular(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -18,15 +18,25 @@ func Shield(constant, value Node) Expression {
 	return &Case{Whens: []*When{{If: never, Then: &Constant{Kind: Null}}}, Else: constant}
 }
 
-// Unshield undoes [Shield] everywhere in regular SQL.
+// ShieldAtOnce is [Shield] without a CASE, of which DuckDB prints many in cubic time. It takes
+// only what is truly constant, and has that evaluated while the query is bound.
+func ShieldAtOnce(constant, value Node) Expression {
+	return NewCall("constant_or_null", constant, NewCall("hash", value))
+}
+
+// Unshield undoes both everywhere in regular SQL.
 func Unshield(root Node) {
+	isHash := func(n Node) bool { return Is[*Call](n) && CalledName(n) == "hash" }
 	for place := range Places(root, nil) {
-		shield, ok := (*place).(*Case)
-		if !ok || len(shield.Whens) != 1 {
-			continue
-		}
-		if test, ok := shield.Whens[0].If.(*Operator); ok && test.Op() == pushdown.IsNull && Is[*Call](test.Operands[0]) && CalledName(test.Operands[0]) == "hash" {
-			Replace(place, shield.Else.(Expression))
+		switch shield := (*place).(type) {
+		case *Case:
+			if test, ok := shield.Whens[0].If.(*Operator); ok && len(shield.Whens) == 1 && test.Op() == pushdown.IsNull && isHash(test.Operands[0]) {
+				Replace(place, shield.Else.(Expression))
+			}
+		case *Call:
+			if values := shield.Values(); shield.Name() == "constant_or_null" && len(values) == 2 && isHash(values[1]) {
+				Replace(place, values[0].(Expression))
+			}
 		}
 	}
 }
