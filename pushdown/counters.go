@@ -16,6 +16,7 @@ const (
 	RowGroupsRead  Metric = "row_groups_read"
 	BytesRead      Metric = "bytes_read"
 	RowsFromSource Metric = "rows_from_source" // counted by the gateway
+	RowsDropped    Metric = "rows_dropped"     // by a run-time filter, whose name follows
 )
 
 // Counters holds one scan's metrics. It is safe for concurrent use, and a nil

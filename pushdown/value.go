@@ -105,6 +105,8 @@ func ValueAt(t Type, column arrow.Array, row int) Value {
 		return FloatValue(t, column.Value(row))
 	case *array.Decimal128:
 		return WideValue(t, column.Value(row))
+	case *array.Decimal64:
+		return IntValue(t, int64(column.Value(row)))
 	case *array.String:
 		return BytesValue(t, []byte(column.Value(row)))
 	case *array.Binary:

@@ -33,7 +33,16 @@ type Footer interface {
 
 	// ColumnBytes is the uncompressed size of a column or field in a unit.
 	ColumnBytes(unit int, column pushdown.Path) int64
+	// Spread is what the writer noted of a column's values in a unit.
+	Spread(unit int, column pushdown.Path) Spread
 	Statistics
+}
+
+// Spread guides estimates, and never decides an answer. The zero value knows nothing.
+type Spread struct {
+	Rows int64
+	// Nulls and Distinct are zero if they were not counted.
+	Nulls, Distinct int64
 }
 
 // Statistics is the part of a [Footer] that rules out units, or answers for them.

@@ -137,6 +137,8 @@ type Request struct {
 	// Filters are among those that [Layout.Fit] accepted. They may name columns of
 	// the file that are not among Columns.
 	Filters []pushdown.Expr
+	// Keys are those of joins, for an [Indexed] format. Rows without one of them may be left out.
+	Keys []*pushdown.KeySet
 	// Limit is the most rows to return, or zero for all.
 	Limit int64
 	// Star says that the query asked for all columns, so one that the table lacks is an error.

@@ -29,6 +29,7 @@ type recipe struct {
 	Units    []int
 	Columns  []choreColumn
 	Filters  []pushdown.Expr
+	Keys     []*pushdown.KeySet
 }
 
 type choreColumn struct {
@@ -62,7 +63,7 @@ func (l layout) mayDelegate(r *fileReader, request format.Request, options pushd
 		footer.Size() > choreFooters/4 || termsOf(request.Filters) > choreConstants {
 		return r
 	}
-	plan := recipe{footer.Serial, r.file.Size, l.reading.Calendar, request.Units, make([]choreColumn, len(request.Columns)), request.Filters}
+	plan := recipe{footer.Serial, r.file.Size, l.reading.Calendar, request.Units, make([]choreColumn, len(request.Columns)), request.Filters, request.Keys}
 	for i, column := range request.Columns {
 		plan.Columns[i] = choreColumn{column.Path, column.Constant, column.RowIndex, column.FirstIndex}
 	}
@@ -85,7 +86,12 @@ func (d *delegating) Next() (_ arrow.RecordBatch, err error) {
 		d.do = nil
 		d.done, err = do(pushdown.Chore{File: d.local.Descriptor(), Recipe: d.recipe})
 		d.local.Count(int(d.done.Metrics[pushdown.BytesRead]))
-		if d.counters.Add(pushdown.RowGroupsRead, d.done.Metrics[pushdown.RowGroupsRead]); err != nil {
+		for metric, count := range d.done.Metrics {
+			if metric != pushdown.BytesRead {
+				d.counters.Add(metric, count)
+			}
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -122,7 +128,7 @@ func (c Chores) Open(ctx context.Context, chore pushdown.Chore, schema *arrow.Sc
 		}
 		c.footers.Put(plan.Footer, parsed, parsed.Size())
 	}
-	request := format.Request{Units: plan.Units, Filters: plan.Filters}
+	request := format.Request{Units: plan.Units, Filters: plan.Filters, Keys: plan.Keys}
 	for i, column := range plan.Columns {
 		request.Columns = append(request.Columns, format.Column{
 			Path: column.Path, Field: schema.Field(i), Constant: column.Constant, RowIndex: column.RowIndex, FirstIndex: column.FirstIndex,

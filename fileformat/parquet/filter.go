@@ -69,6 +69,7 @@ func isFalse(e pushdown.Expr) bool { return e.Op == pushdown.Or && len(e.Args) =
 type filter struct {
 	isOr     bool
 	children []*filter
+	sieve    *sieve // which follows the children
 
 	source  *source
 	test    test
@@ -114,6 +115,10 @@ func groupByColumn(e pushdown.Expr) (parts []pushdown.Expr) {
 
 // run sets mask to 1 for the rows of the window that match, and 0 for the rest.
 func (f *filter) run(mask []byte, window selection) {
+	if f.sieve != nil {
+		f.sieve.runAfter(f.children, mask, window)
+		return
+	}
 	if f.source == nil {
 		combine(mask, f.isOr, len(f.children), func(i int, mask []byte) { f.children[i].run(mask, window) })
 		return

@@ -36,6 +36,7 @@ type groupReader struct {
 	remote         *remoteGroup  // nil unless the file is remote
 	condition      pushdown.Expr // what statistics leave of the filter
 	filter         *filter       // nil if every row matches
+	sieves         []*sieve      // but for one that is in the filter
 	ranges         []rowRange    // that may match
 	next           int64         // the first row not yet considered
 	batchRows      int
@@ -53,6 +54,7 @@ func (r *reader) newGroup(index int) *groupReader {
 	if g.rows == 0 {
 		g.condition = pushdown.Predicate(pushdown.Or)
 	}
+	g.chooseSieves()
 	return g
 }
 
@@ -68,6 +70,7 @@ func (g *groupReader) open() {
 		g.ranges, g.filter = g.candidateRanges(remaining), r.compile(remaining)
 	}
 	used := g.usedSources()
+	g.openSieves()
 	g.openCursors(used)
 	g.fetchCandidates()
 	var size float64
@@ -88,6 +91,9 @@ func (g *groupReader) usedSources() []*source {
 func (g *groupReader) testedSources() (tested []*source) {
 	for _, path := range g.condition.Columns() {
 		tested = append(tested, g.reader.sourceAt(path))
+	}
+	for _, s := range g.sieves {
+		tested = append(tested, s.source)
 	}
 	return tested
 }
@@ -257,5 +263,8 @@ func (g *groupReader) close() {
 	g.remote.release(g.reader.err == nil && len(g.reader.groups) > 0)
 	if g.filter != nil {
 		g.filter.release()
+	}
+	for _, s := range g.reader.sieves {
+		vector.Drop(&s.answers)
 	}
 }

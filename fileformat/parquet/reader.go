@@ -26,6 +26,7 @@ type reader struct {
 	filter        pushdown.Expr
 	sources       []*source
 	filterSources map[*meta.Leaf]*source
+	sieves        []*sieve
 	outputs       []*output
 	measured      []*shape      // which are decoded, but not returned
 	schema        *arrow.Schema // of the last batch
@@ -55,14 +56,14 @@ func newReader(ctx context.Context, r io.ReaderAt, footer *meta.Footer, request 
 	if request.Limit > 0 {
 		opened.remaining = request.Limit
 	}
-	if err := fault.Attempt(func() { opened.prepare(request.Columns) }); err != nil {
+	if err := fault.Attempt(func() { opened.prepare(request) }); err != nil {
 		return nil, err
 	}
 	options.Counters.Add(pushdown.RowGroupsRead, 0)
 	return opened, nil
 }
 
-func (r *reader) prepare(columns []format.Column) {
+func (r *reader) prepare(request format.Request) {
 	for _, group := range r.groups {
 		if group < 0 || group >= len(r.footer.Units()) {
 			fault.Fail(pushdown.FailedPrecondition, "the file has no row group %d; run the query again", group)
@@ -73,7 +74,8 @@ func (r *reader) prepare(columns []format.Column) {
 	}
 	r.filter = r.filter.Sorted()
 	r.planFilter(r.filter)
-	for _, column := range columns {
+	r.planSieves(request.Keys)
+	for _, column := range request.Columns {
 		r.outputs = append(r.outputs, r.planOutput(column))
 	}
 }
@@ -104,7 +106,7 @@ func (r *reader) Next() (arrow.RecordBatch, error) {
 	return nil, r.err
 }
 
-// advance returns a batch, or nil if it only opened or finished a row group.
+// advance returns a batch, or nil if it only opened or finished a row group, or dropped rows.
 func (r *reader) advance() arrow.RecordBatch {
 	r.current = nil
 	r.checkContext()
@@ -119,6 +121,9 @@ func (r *reader) advance() arrow.RecordBatch {
 	r.group.fetchSurvivors(rows)
 	if rows.span == 0 {
 		r.closeGroup()
+		return nil
+	}
+	if rows = r.group.sift(rows, &picks); rows.span == 0 {
 		return nil
 	}
 	r.group.lastBatch = int64(rows.count()) == r.remaining || r.group.isExhausted()

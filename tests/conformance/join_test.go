@@ -69,6 +69,17 @@ func TestJoinKeysReachTheLargeScan(t *testing.T) {
 		{"SELECT id FROM big JOIN (VALUES (4), (NULL), (2)) v(k) USING (k)", "big, k IN (2, 4)"},
 		{"SELECT id FROM big JOIN range(3) v(k) USING (k)", "big, k IN (0, 1, 2)"},
 		{"SELECT id FROM big WHERE k IN (SELECT unnest([4, 2]))", "big, k IN (2, 4)"},
+		{"SELECT k FROM (SELECT k FROM big UNION ALL SELECT k FROM big2) JOIN small2 USING (k)", "big, k IN (7, 8, 12); big2, k IN (7, 8, 12)"},
+		{ids + "(SELECT DISTINCT id, k FROM big) b JOIN small s USING (k)", listed},
+		{ids + "big b JOIN small2 s ON b.k IS NOT DISTINCT FROM s.k", "big, k IN (7, 8, 12)"},
+		{"WITH s AS MATERIALIZED (FROM small) SELECT big.id, (SELECT count(*) FROM s) FROM big JOIN s USING (k)", listed},
+		// A scalar subquery's value is pushed as a constant.
+		{"SELECT id FROM big WHERE k > (SELECT max(k) FROM small2)", "big, k > 12"},
+		{"SELECT id FROM big WHERE (SELECT k FROM small2 WHERE id = 2) >= k", "big, k <= 8"},
+		{"SELECT id FROM big WHERE k = (SELECT min(a.k) FROM small a JOIN small2 USING (k))", "big, k IN (7)"},
+		{"SELECT id FROM big WHERE k BETWEEN (SELECT min(k) FROM small2) AND (SELECT max(k) FROM small2)", "big, k <= 12, k >= 7"},
+		{"SELECT id FROM big WHERE moment > (SELECT max(moment) FROM small2) - INTERVAL 2 HOUR", "big, moment > '2024-01-01 10:00:00+00'"},
+		{"SELECT id FROM big WHERE k > (SELECT max(k) FROM nothing)", ""},
 		// With no keys the large table is not read at all.
 		{ids + "big b JOIN nothing s USING (k)", ""},
 		{ids + "(FROM small WHERE k IS NULL) s LEFT JOIN big b USING (k)", ""},
@@ -204,13 +215,41 @@ SELECT b.id, s.id FROM big b ASOF JOIN small2 s ON b.g = s.g AND b.k >= s.k
 SELECT b.id, s.id FROM small2 a ASOF JOIN (FROM big WHERE id < 100) b ON a.k > b.k JOIN small s ON s.k = b.k
 SELECT count(*) FROM small2 a POSITIONAL JOIN big b JOIN small s ON s.k = b.k WHERE a.id IS NULL
 SELECT count(*), count(b.id) FROM nothing s LEFT JOIN big b USING (k)
+SELECT id FROM big WHERE tiny < (SELECT max(k) FROM small)
+SELECT id FROM big WHERE huge > (SELECT min(k) FROM small)
+SELECT id FROM big WHERE f < (SELECT max(f) FROM small)
+SELECT id FROM big WHERE f >= (SELECT max(f) FROM small)
+SELECT id FROM big WHERE s > (SELECT min(s) FROM small)
+SELECT id FROM big WHERE s COLLATE NOCASE > (SELECT min(s) FROM small)
+SELECT id FROM big WHERE s > (SELECT min(s) COLLATE NOCASE FROM small)
+SELECT id FROM big WHERE k > (SELECT avg(k) FROM small)
+SELECT id FROM big WHERE d > (SELECT max(d) FROM small2) / 3
+SELECT id FROM big WHERE k > (SELECT max(k) FROM small2) OR g = 1
+SELECT id FROM big WHERE k IS NOT DISTINCT FROM (SELECT max(k) FROM nothing)
+SELECT id FROM big WHERE k > coalesce((SELECT max(k) FROM nothing), 100)
+SELECT id FROM big WHERE k > coalesce((SELECT k FROM nothing LIMIT 1), 100)
+SELECT id FROM big WHERE k > (SELECT min(k) FROM big2 WHERE k > (SELECT max(k) FROM small2))
+SELECT id, k > (SELECT max(k) FROM small2) FROM big
+SELECT s.id, b.id FROM small s LEFT JOIN big b ON s.k = b.k AND b.id > (SELECT max(k) FROM small2)
+SELECT b.id, c.id FROM big b LEFT JOIN big2 c ON b.k = c.k JOIN small s ON s.k = b.k
+SELECT b.id, c.id FROM big b LEFT JOIN big2 c ON b.k = c.k JOIN small s ON s.k IS NOT DISTINCT FROM c.k
+SELECT b.id FROM big b JOIN (small2 s LEFT JOIN small t USING (id)) ON b.k IS NOT DISTINCT FROM t.k
+SELECT b.id FROM big b JOIN (SELECT t.k FROM small2 s LEFT JOIN (FROM small2 WHERE k = 7) t USING (k)) t ON b.k IS NOT DISTINCT FROM t.k
+SELECT b.id FROM big b JOIN (SELECT k FROM small2 GROUP BY ROLLUP (k)) t ON b.k IS NOT DISTINCT FROM t.k
+SELECT b.id FROM big b JOIN (SELECT k FROM big2 ANTI JOIN small USING (k)) t USING (k)
+SELECT b.id FROM big b JOIN (SELECT c.k FROM big2 c LEFT JOIN small s ON c.k = s.k) t USING (k)
+SELECT k FROM (SELECT k FROM big INTERSECT SELECT k FROM big2) JOIN small USING (k)
+SELECT k FROM (SELECT k FROM big UNION SELECT g FROM big2) JOIN small USING (k)
+SELECT k FROM (SELECT d AS k FROM big UNION ALL SELECT k FROM big2) JOIN small USING (k)
+SELECT k FROM (SELECT k FROM big UNION ALL SELECT k FROM big2 ORDER BY k LIMIT 30) JOIN small USING (k)
+SELECT k, id FROM (SELECT k, id FROM big UNION ALL BY NAME SELECT id, k FROM big2) JOIN (SELECT k FROM small) USING (k)
 SELECT b.id, s.id FROM big b JOIN small s USING (k) JOIN small2 t USING (k) JOIN nothing n ON n.k = s.g`
 
 func TestRandomJoins(t *testing.T) {
 	g, _ := serveJoins(t, false)
 	random := joinGenerator{rand.New(rand.NewPCG(1, 2))}
 	for range 100 {
-		g.CheckAll(t, random.join(2))
+		g.CheckOnce(t, random.join(2))
 	}
 }
 
@@ -224,8 +263,9 @@ func (r joinGenerator) join(depth int) string {
 	if kind == "SEMI" || kind == "ANTI" {
 		other = "a"
 	}
-	return fmt.Sprintf("SELECT a.id, %s.k, %s.g FROM (%s) a %s JOIN (%s) b ON a.%s = b.%s%s",
-		r.pick("a", other), other, r.side(depth-1), kind, r.side(depth-1), r.pick("k", "k", "id"), r.pick("k", "k", "id"),
+	return fmt.Sprintf("SELECT a.id, %s.k, %s.g FROM (%s) a %s JOIN (%s) b ON a.%s %s b.%s%s",
+		r.pick("a", other), other, r.side(depth-1), kind, r.side(depth-1), r.pick("k", "k", "id"),
+		r.pick("=", "=", "=", "IS NOT DISTINCT FROM"), r.pick("k", "k", "id"),
 		r.pick("", "", " AND a.g = b.g", " AND a.id < b.id", " AND a.g > 1", " AND a.k IS NOT DISTINCT FROM b.k"))
 }
 
@@ -240,5 +280,7 @@ func (r joinGenerator) side(depth int) string {
 		"SELECT id, k, g %s WHERE g <> 3", "SELECT DISTINCT id, k, g %s",
 		"SELECT id, k, g %s ORDER BY ALL LIMIT 20", "SELECT min(id) AS id, k, count(*) AS g %s GROUP BY k",
 		"SELECT id, k, rank() OVER (ORDER BY k) AS g %s", "SELECT id, coalesce(k, 7) AS k, g %s",
+		"SELECT id, k, g %s UNION ALL SELECT id, k, g FROM big2", "SELECT id, k, g %s WHERE k > (SELECT min(k) FROM small2)",
+		"WITH c AS MATERIALIZED (SELECT id, k, g %s) SELECT id, k, g FROM c",
 	), input)
 }

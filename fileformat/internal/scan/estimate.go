@@ -39,7 +39,7 @@ func (s *Scan) Estimate(ctx context.Context, options pushdown.PlanOptions) (push
 	estimate := pushdown.Estimate{
 		Rows: int64(math.Ceil(rows * scale)), Bytes: int64(bytes * scale), TableRows: int64(math.Round(tableRows)), Counted: counted,
 	}
-	if counted && len(s.filters)+len(s.evaluated) == 0 && s.sample == nil {
+	if counted && len(s.filters)+len(s.evaluated)+len(s.keys) == 0 && s.sample == nil {
 		estimate.Rows = estimate.TableRows
 	}
 	if s.aggregate != nil {
@@ -59,7 +59,10 @@ func (s *Scan) estimateFile(file tableformat.File, stored []pushdown.Path, table
 		if s.sample != nil {
 			size *= s.sample.Percent / 100
 		}
-		rows = tableRows * size / float64(max(s.table.Bytes, 1)) * predicate.Selectivity(filter, f.unopenedBounds)
+		rows = tableRows * size / float64(max(s.table.Bytes, 1)) * predicate.Selectivity(filter, f.unopenedBounds, noSpread)
+		for _, keys := range s.keys {
+			rows *= keys.Share(f.unopenedBounds(keys.Column.Path), tableRows)
+		}
 		if !s.table.HasFooters() {
 			return rows, size
 		}
@@ -70,13 +73,23 @@ func (s *Scan) estimateFile(file tableformat.File, stored []pushdown.Path, table
 		if !f.wants(i) {
 			continue
 		}
-		rows += float64(group.Rows) * predicate.Selectivity(filter, f.boundsIn(i))
+		spreads := func(column pushdown.Path) format.Spread { return read.Spread(i, column) }
+		share := predicate.Selectivity(filter, f.boundsIn(i), spreads)
+		for _, keys := range s.keys {
+			bounds, spread := f.units.Bounds(i, keys.Column.Path, keys.Column.Type), spreads(keys.Column.Path)
+			var values predicate.Domain
+			values.Add(bounds, spread)
+			share *= keys.Share(bounds, values.Size(tableRows)) * predicate.Present(spread)
+		}
+		rows += float64(group.Rows) * share
 		if _, answered := f.summarize(i); !answered {
 			bytes += float64(columnBytes(read, i, stored))
 		}
 	}
 	return rows, bytes
 }
+
+func noSpread(pushdown.Path) format.Spread { return format.Spread{} }
 
 // rows returns how many the whole table has, or else a guess.
 func (t Table) rows() (rows float64, counted bool) {

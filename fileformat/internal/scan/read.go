@@ -121,7 +121,7 @@ func (r *splitReader) begin(next part) (err error) {
 		return pushdown.Errorf(pushdown.Unimplemented, "file %q has deleted rows, and reading such files is not supported", f.object.Path)
 	}
 	f.count(r.options.Counters, true)
-	request := format.Request{Columns: f.requested(r.paths), Filters: f.residual}
+	request := format.Request{Columns: f.requested(r.paths), Filters: f.residual, Keys: r.keys}
 	request.Star, request.Found = r.star, func(finding string) { r.table.Tracker.RecordNote(*f.object, finding) }
 	if r.limit > 0 {
 		request.Limit = r.limit - r.rows
@@ -164,7 +164,16 @@ func (r *splitReader) choose(f fileScan, next part) (groups []int, filters []pus
 	if slices.ContainsFunc(groups, func(group int) bool { return group < 0 || group >= len(f.units.Units()) }) {
 		return groups, nil // for the file's reader to refuse
 	}
-	return slices.DeleteFunc(groups, func(group int) bool { return !f.wants(group) }), f.residual
+	return slices.DeleteFunc(groups, func(group int) bool {
+		if !f.wants(group) {
+			return true
+		}
+		keys := f.lacksKeys(group)
+		if keys != nil {
+			r.options.Counters.Add(keys.Dropped, f.units.Units()[group].Rows)
+		}
+		return keys != nil
+	}), f.residual
 }
 
 // count notes that a file, or its footer, served the query. Spelling its partition

@@ -12,15 +12,9 @@ import (
 	"flightgate/pushdown"
 )
 
-const (
-	// sampleRowGroups is the fewest row groups that a sample must expect to draw.
-	// With fewer, its size would be far from the share asked for.
-	sampleRowGroups = 10
-	// The most keys that are wanted from a join, for a partition column and for
-	// each bucket. More keys than that would name every bucket.
-	partitionKeys = 100_000
-	keysPerBucket = 4
-)
+// sampleRowGroups is the fewest row groups that a sample must expect to draw.
+// With fewer, its size would be far from the share asked for.
+const sampleRowGroups = 10
 
 // Scan is a table and the work taken over for it. With-methods copy it.
 type Scan struct {
@@ -30,6 +24,7 @@ type Scan struct {
 	sample    *pushdown.Sample
 	filters   []pushdown.Expr // simple ones, on any columns
 	evaluated []pushdown.Expr // others, on columns that are constant in a file
+	keys      []*pushdown.KeySet
 	aggregate *pushdown.Aggregate
 	limit     int64           // zero for none
 	columns   []pushdown.Path // nil for all
@@ -47,6 +42,7 @@ var _ interface {
 	pushdown.Sampler
 	pushdown.Filterer
 	pushdown.KeyFilterer
+	pushdown.KeySifter
 	pushdown.Aggregator
 	pushdown.Limiter
 	pushdown.Projector
@@ -120,21 +116,6 @@ func matchAsText(e pushdown.Expr) (pushdown.Expr, bool) {
 		return e, true
 	}
 	return e, false
-}
-
-// WantsKeys asks for keys only where they leave files unopened. On other
-// columns, running the join's small side first costs more than the keys save.
-func (s *Scan) WantsKeys(key pushdown.Expr) int {
-	key, ok := s.onTable(key)
-	isKey := func(column pushdown.Expr) bool { return slices.Equal(column.Path, key.Path) }
-	switch {
-	case !ok || s.reduced() || !s.isColumn(key):
-	case s.table.isKey(key.Path):
-		return partitionKeys
-	case slices.ContainsFunc(s.table.bucketColumns(), isKey):
-		return keysPerBucket * s.table.Options.Buckets
-	}
-	return 0
 }
 
 // onTable restates an expression over the table's columns. It fails if one is

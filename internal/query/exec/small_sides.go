@@ -3,69 +3,204 @@ package exec
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"flightgate/internal/engine"
+	"flightgate/internal/parallel"
 	"flightgate/internal/query/plan"
 	"flightgate/internal/query/result"
 	"flightgate/pushdown"
 )
 
-// A small side that proves larger than this is dropped, and read again as part
-// of the remainder.
+// A side that proves larger than these is dropped, and read again as part of the remainder.
 const (
-	maxHeldRows  = 4 * plan.SmallRows
-	maxHeldBytes = 64 << 20
+	// underratedBy is how many times the rows that it was expected to have at most.
+	underratedBy = 4
+	// All sides together hold at most heldBytes, and a heldShare of the query's memory.
+	heldBytes, heldShare = 128 << 20, 4
+	// partRows is how many held rows one of the executor's threads takes at a time.
+	partRows = 64 << 10
 )
 
 var errNotSmall = errors.New("the side is not small")
 
+// sideRun is a small side, and the rows that it gave.
+type sideRun struct {
+	plan.SmallSide
+	rows  engine.Batches
+	isRun bool
+}
+
 // runSmallSides runs each side and gives its keys to the scans it is joined to.
-// The remainder that it returns reads the very rows that the keys came from, so
-// a source that changes meanwhile cannot make the two disagree.
-func (t *taskRun) runSmallSides(ctx context.Context) (string, error) {
-	remainder := slices.Clone(t.Remainder)
-	for _, side := range t.SmallSides {
-		if side.Scan != plan.NoScan {
-			if err := t.listDeferred(ctx, side.Scan); err != nil {
-				return "", err
+// The remainder then reads the very rows that the keys came from, so a source
+// that changes meanwhile cannot make the two disagree.
+func (t *taskRun) runSmallSides(ctx context.Context) error {
+	t.Remainder, t.held, t.narrowed = slices.Clone(t.Remainder), map[int]heldRows{}, map[int]bool{}
+	t.roomToHold.Store(min(heldBytes, t.runner.options.Limits.Get().QueryMemory/heldShare))
+	for waiting := t.SmallSides; len(waiting) > 0; {
+		var ready []*sideRun
+		ready, waiting = t.independent(waiting)
+		var inTurn sync.Mutex // a database's scans may share a connection
+		err := parallel.Each(ctx, runtime.GOMAXPROCS(0), len(ready), func(i int) error {
+			if side := ready[i]; !side.IsScan || !plan.Describe(t.Scans[side.Scans[0]].Source, nil).Repeatable {
+				inTurn.Lock()
+				defer inTurn.Unlock()
 			}
+			return t.runSide(ctx, ready[i])
+		})
+		for _, side := range ready {
+			t.hold(side)
 		}
-		var small smallRows
-		err := t.execute(ctx, engine.Query{SQL: remainder[side.Piece]}, t, &small)
+		if err == nil {
+			err = t.giveKeys(ctx, ready)
+		}
 		if err != nil {
-			small.Release()
-			// The last is a side that refers to the query around it.
-			if code := pushdown.CodeOf(err); errors.Is(err, errNotSmall) || code == pushdown.Unimplemented || side.Scan == plan.NoScan && code == pushdown.InvalidArgument {
-				continue
-			}
-			return "", err
-		}
-		if len(small.Batches) == 0 {
-			remainder[side.Piece] = "FROM (" + remainder[side.Piece] + ") LIMIT 0"
-		} else {
-			remainder[side.Piece] = "FROM " + engine.Scan(len(t.Scans)+len(t.held)) + " AS held(" + pushdown.QuoteNames(small.Batches[0].Schema().Fields()) + ")"
-			t.held = append(t.held, small.Batches)
-		}
-		for _, key := range side.Keys {
-			narrow(&t.Scans[key.Scan], key, small.Batches)
+			return err
 		}
 	}
-	return strings.Join(remainder, ""), nil
+	return nil
+}
+
+// independent returns the sides that wait for no earlier one, if they are worth running, and the others.
+func (t *taskRun) independent(sides []plan.SmallSide) (ready []*sideRun, waiting []plan.SmallSide) {
+	awaited := map[int]bool{}
+	for i, side := range sides {
+		isInside := func(inner plan.SmallSide) bool {
+			return inner.Pieces[0] >= side.Pieces[0] && inner.Pieces[1] <= side.Pieces[1]
+		}
+		switch {
+		case slices.ContainsFunc(side.Scans, func(scan int) bool { return awaited[scan] }) || slices.ContainsFunc(sides[:i], isInside):
+			waiting = append(waiting, side)
+		case t.likelyRows(side) <= side.MostRows:
+			ready = append(ready, &sideRun{SmallSide: side})
+		}
+		for _, key := range side.Keys {
+			awaited[key.Scan] = true
+		}
+	}
+	return ready, waiting
+}
+
+// likelyRows is zero where only running the side can tell.
+func (t *taskRun) likelyRows(side plan.SmallSide) int64 {
+	if len(side.Scans) != 1 || side.Pieces[1]-side.Pieces[0] > 1 {
+		return 0
+	}
+	if scan := t.Scans[side.Scans[0]]; !t.narrowed[side.Scans[0]] && scan.Work.Limit == nil && scan.Work.Aggregate == nil {
+		return scan.Estimate.Rows
+	}
+	return 0
+}
+
+func (t *taskRun) runSide(ctx context.Context, side *sideRun) (err error) {
+	for _, scan := range side.Scans {
+		if err := t.listDeferred(ctx, scan); err != nil {
+			return err
+		}
+	}
+	small := smallRows{room: &t.roomToHold, most: underratedBy * max(plan.SmallRows, t.likelyRows(side.SmallSide))}
+	if side.IsScan {
+		scan := side.Scans[0]
+		err = readInOrder(ctx, t.runner.workers, oneScan{t, scan}, len(t.Scans[scan].Splits), true, small.keep)
+	} else {
+		err = t.execute(ctx, engine.Query{SQL: t.sqlOf(side.SmallSide)}, t, &small)
+	}
+	if side.rows, side.isRun = small.Batches, err == nil; err == nil {
+		return nil
+	}
+	small.Release()
+	t.roomToHold.Add(small.bytes)
+	// The last is a side that refers to the query around it.
+	if code := pushdown.CodeOf(err); errors.Is(err, errNotSmall) || code == pushdown.Unimplemented || len(side.Scans) == 0 && code == pushdown.InvalidArgument {
+		return nil
+	}
+	return err
+}
+
+func (t *taskRun) sqlOf(side plan.SmallSide) string {
+	return strings.Join(t.Remainder[side.Pieces[0]:side.Pieces[1]], "")
+}
+
+// hold puts a side's rows in its place.
+func (t *taskRun) hold(side *sideRun) {
+	if !side.isRun {
+		return
+	}
+	if side.IsScan {
+		scan := &t.Scans[side.Scans[0]]
+		t.held[side.Scans[0]], scan.Splits = holdRows(scan.Source.Schema(), side.rows), nil
+		return
+	}
+	sql := "FROM (" + t.sqlOf(side.SmallSide) + ") LIMIT 0"
+	if len(side.rows) > 0 {
+		schema, input := side.rows[0].Schema(), len(t.Scans)+t.results
+		sql = "FROM " + engine.Scan(input) + " AS held(" + pushdown.QuoteNames(schema.Fields()) + ")"
+		t.held[input], t.results = holdRows(schema, side.rows), t.results+1
+	}
+	clear(t.Remainder[side.Pieces[0]:side.Pieces[1]])
+	t.Remainder[side.Pieces[0]] = sql
+}
+
+// oneScan is the inputs whose first is one of a task's scans, in the task's own memory.
+type oneScan struct {
+	*taskRun
+	index int
+}
+
+func (o oneScan) Open(ctx context.Context, _, part int) (pushdown.Reader, error) {
+	return o.openScan(ctx, o.index, part, o.Options.Allocator)
+}
+
+// heldRows are an executor's input in memory.
+type heldRows struct {
+	engine.Input
+	parts []engine.Batches
+}
+
+func holdRows(schema *arrow.Schema, rows engine.Batches) heldRows {
+	held := heldRows{Input: engine.Input{Schema: schema}}
+	for _, batch := range rows {
+		if held.Rows >= int64(held.Parts)*partRows {
+			held.parts, held.Parts = append(held.parts, nil), held.Parts+1
+		}
+		held.parts[held.Parts-1], held.Rows = append(held.parts[held.Parts-1], batch), held.Rows+batch.NumRows()
+	}
+	return held
 }
 
 // smallRows holds a side's rows, for as long as they are few.
 type smallRows struct {
 	engine.Batches
-	rows, bytes int64
+	rows, most, bytes int64
+	room              *atomic.Int64
+	dictionaries      map[arrow.ArrayData]bool
 }
 
+// Write takes an executor's batches.
 func (s *smallRows) Write(batch arrow.RecordBatch) error {
-	s.rows, s.bytes = s.rows+batch.NumRows(), s.bytes+result.Bytes(batch)
-	if s.rows > maxHeldRows || s.bytes > maxHeldBytes || slices.ContainsFunc(batch.Schema().Fields(), cannotReturn) {
+	if slices.ContainsFunc(batch.Schema().Fields(), cannotReturn) {
+		return errNotSmall
+	}
+	return s.keep(batch)
+}
+
+func (s *smallRows) keep(batch arrow.RecordBatch) error {
+	bytes := result.Bytes(batch)
+	for _, column := range batch.Columns() {
+		if data := column.Data(); data.DataType().ID() == arrow.DICTIONARY && !s.dictionaries[data.Dictionary()] {
+			if s.dictionaries == nil {
+				s.dictionaries = map[arrow.ArrayData]bool{}
+			}
+			s.dictionaries[data.Dictionary()], bytes = true, bytes+int64(data.Dictionary().SizeInBytes())
+		}
+	}
+	if s.rows, s.bytes = s.rows+batch.NumRows(), s.bytes+bytes; s.room.Add(-bytes) < 0 || s.rows > s.most {
 		return errNotSmall
 	}
 	return s.Batches.Write(batch)
@@ -81,51 +216,4 @@ func cannotReturn(field arrow.Field) bool {
 		return nested.ID() == arrow.FIXED_SIZE_LIST || slices.ContainsFunc(nested.Fields(), cannotReturn)
 	}
 	return pushdown.TypeOf(field).Kind == pushdown.Other
-}
-
-// narrow offers a scan the keys that it can match.
-func narrow(scan *plan.Scan, key plan.JoinKey, rows engine.Batches) {
-	filterer, ok := scan.Source.(pushdown.Filterer)
-	keys, usable := distinctKeys(rows, key.Column, key.Target.Type)
-	if !ok || !usable {
-		return
-	}
-	if len(keys) == 0 {
-		scan.Splits, scan.Deferred = nil, false
-		return
-	}
-	filters := []pushdown.Expr{
-		pushdown.Predicate(pushdown.GreaterEqual, key.Target, pushdown.LiteralExpr(keys[0])),
-		pushdown.Predicate(pushdown.LessEqual, key.Target, pushdown.LiteralExpr(keys[len(keys)-1])),
-	}
-	if len(keys) <= key.Most {
-		list := pushdown.Predicate(pushdown.In, key.Target)
-		for _, value := range keys {
-			list.Args = append(list.Args, pushdown.LiteralExpr(value))
-		}
-		filters = []pushdown.Expr{list}
-	}
-	if narrowed, fits := filterer.WithFilters(filters); slices.Max(fits) != pushdown.Declined {
-		scan.Source = narrowed
-	}
-}
-
-// distinctKeys returns a column's values in order, as values of type as. NULLs,
-// and integers that the type cannot hold, match nothing and are left out.
-func distinctKeys(rows engine.Batches, column int, as pushdown.Type) (keys []pushdown.Value, usable bool) {
-	for _, batch := range rows {
-		own := pushdown.TypeOf(batch.Schema().Field(column))
-		integers := own.Kind.IsInteger() && as.Kind.IsInteger()
-		if own != as && !integers || own.Kind == pushdown.Other || own.Kind == pushdown.Interval {
-			return nil, false
-		}
-		for row := range int(batch.NumRows()) {
-			if key := pushdown.ValueAt(own, batch.Column(column), row); !key.Null && (!integers || as.Holds(key.Wide())) {
-				key.Type = as
-				keys = append(keys, key)
-			}
-		}
-	}
-	slices.SortFunc(keys, pushdown.Value.Compare)
-	return slices.CompactFunc(keys, func(a, b pushdown.Value) bool { return a.Compare(b) == 0 }), true
 }

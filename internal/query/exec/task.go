@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -21,8 +23,13 @@ type taskRun struct {
 	plan.Task
 	// snapshots has the one that the scans of each catalog share.
 	snapshots map[string]*pushdown.Snapshot
-	// held are the rows of small sides that have run. As inputs they follow the scans.
-	held []engine.Batches
+	// held are the rows of small sides that have run, by input. Those that are
+	// results, and no scan's own rows, follow the scans.
+	held       map[int]heldRows
+	results    int
+	roomToHold atomic.Int64
+	// narrowed has the scans whose estimates do not show the keys that they were given.
+	narrowed map[int]bool
 	// scanned is the memory of batches on their way to an executor.
 	scanned memory.Allocator
 }
@@ -39,19 +46,21 @@ func (t *taskRun) run(ctx context.Context, who auth.Principal) error {
 		t.expectReads(map[int]int{0: 1})
 		return t.readDirectly(ctx)
 	}
-	sql, err := t.runSmallSides(ctx)
+	err := t.runSmallSides(ctx)
 	for i := 0; i < len(t.Scans) && err == nil; i++ {
 		err = t.listDeferred(ctx, i)
 	}
 	if err != nil {
 		return err
 	}
-	return t.execute(ctx, engine.Query{SQL: sql, Schema: t.Columns}, lastInputs{t}, t.Output)
+	return t.execute(ctx, engine.Query{SQL: strings.Join(t.Remainder, ""), Schema: t.Columns}, lastInputs{t}, t.Output)
 }
 
 func (t *taskRun) release() {
-	for _, rows := range t.held {
-		rows.Release()
+	for _, held := range t.held {
+		for _, rows := range held.parts {
+			rows.Release()
+		}
 	}
 	for _, snapshot := range t.snapshots {
 		snapshot.Release()
@@ -88,12 +97,15 @@ func (t *taskRun) expectReads(runs map[int]int) {
 }
 
 func (t *taskRun) listDeferred(ctx context.Context, index int) error {
-	scan, options := &t.Scans[index], t.runner.options
+	scan := &t.Scans[index]
 	if !scan.Deferred {
 		return nil
 	}
-	evaluate := engine.Evaluator(options.Engine, t.endpoint.Settings.TimeZone, options.Allocator)
-	return scan.ListSplits(ctx, pushdown.PlanOptions{Evaluate: evaluate, Snapshot: t.snapshotOf(*scan)})
+	return scan.ListSplits(ctx, pushdown.PlanOptions{Evaluate: t.evaluator(), Snapshot: t.snapshotOf(*scan)})
+}
+
+func (t *taskRun) evaluator() pushdown.Evaluator {
+	return engine.Evaluator(t.runner.options.Engine, t.endpoint.Settings.TimeZone, t.runner.options.Allocator)
 }
 
 func (t *taskRun) execute(ctx context.Context, query engine.Query, inputs engine.Inputs, output engine.Output) error {
@@ -103,11 +115,12 @@ func (t *taskRun) execute(ctx context.Context, query engine.Query, inputs engine
 	}
 	defer t.running.giveBack()
 	t.scanned = executor.Allocator(t.Options.Allocator)
-	for _, scan := range t.Scans {
-		query.Inputs = append(query.Inputs, engine.Input{Schema: scan.Source.Schema(), Rows: scan.Estimate.Rows, Parts: len(scan.Splits)})
+	query.Inputs = make([]engine.Input, len(t.Scans)+t.results)
+	for i, scan := range t.Scans {
+		query.Inputs[i] = engine.Input{Schema: scan.Source.Schema(), Rows: scan.Estimate.Rows, Parts: len(scan.Splits)}
 	}
-	for _, rows := range t.held {
-		query.Inputs = append(query.Inputs, rows.Input())
+	for i, held := range t.held {
+		query.Inputs[i] = held.Input
 	}
 	query.TimeZone, query.Constants, query.OneOfMany = t.endpoint.Settings.TimeZone, t.Constants, t.endpoint.Index > 0
 	query.Profile = t.Trace.Begin(len(query.Inputs))
@@ -117,12 +130,16 @@ func (t *taskRun) execute(ctx context.Context, query engine.Query, inputs engine
 func (*taskRun) Planned(map[int]int) {}
 
 func (t *taskRun) Open(ctx context.Context, input, part int) (pushdown.Reader, error) {
-	if input >= len(t.Scans) {
-		return t.held[input-len(t.Scans)].Open(ctx, 0, part)
+	if held, ok := t.held[input]; ok {
+		return held.parts[part].Open(ctx, 0, 0)
 	}
+	return t.openScan(ctx, input, part, cmp.Or(t.scanned, t.Options.Allocator))
+}
+
+func (t *taskRun) openScan(ctx context.Context, input, part int, allocator memory.Allocator) (pushdown.Reader, error) {
 	scan, options := t.Scans[input], t.Options
 	options.Counters, options.Snapshot, options.Dictionaries = scan.Counters, t.snapshotOf(scan), t.Direct == nil
-	options.Allocator = cmp.Or(t.scanned, options.Allocator)
+	options.Allocator = allocator
 	if t.Trace != nil {
 		return t.openTraced(ctx, input, part, options)
 	}

@@ -17,7 +17,7 @@ import (
 )
 
 // format changes whenever an older process could misread an endpoint.
-const format = 7
+const format = 8
 
 // AutoEndpoints is the most endpoints that the setting "auto" gives.
 const AutoEndpoints = 64

@@ -29,28 +29,38 @@ type Direct struct {
 	Limit *pushdown.Limit `json:"limit,omitempty"`
 }
 
-// SmallRows is the most that a [SmallSide] is expected to have.
+// SmallRows is the most keys that a [SmallSide] is expected to give as a list.
 const SmallRows = 100_000
 
-// SmallSide is a join's input that runs before the rest of the query, so that its
-// keys narrow the scans it is joined to.
+// SmallSide is a join's input, or a scalar subquery, that runs before the rest of the
+// query, so that its keys narrow the scans it is joined to. A task lists a side after
+// those that narrow it or lie inside it.
 type SmallSide struct {
-	// Piece is its SQL's index in the remainder.
-	Piece int `json:"piece"`
-	// Scan is the one that it reads, or NoScan.
-	Scan int       `json:"scan"`
-	Keys []JoinKey `json:"keys"`
+	// Pieces is the span of the remainder that is its SQL.
+	Pieces [2]int `json:"pieces"`
+	// Scans are those that it reads. Constants, such as VALUES, read none.
+	Scans []int `json:"scans,omitempty"`
+	// IsScan says that its one scan's rows are held as they are, and have the keys' columns.
+	IsScan bool `json:"isScan,omitempty"`
+	// IsFiltered says that it is some of the rows of its one scan's table.
+	IsFiltered bool `json:"isFiltered,omitempty"`
+	// MostRows is the highest estimate with which it is worth running.
+	MostRows int64     `json:"mostRows"`
+	Keys     []JoinKey `json:"keys"`
 }
 
-// NoScan marks a side of constants, such as VALUES.
-const NoScan = -1
-
-// JoinKey says that a scan's rows are needed only where Target equals some
-// value of a small side's column.
+// JoinKey says that a scan's rows are needed only where Target stands in the relation Op
+// to some value of a small side's column.
 type JoinKey struct {
-	Column int           `json:"column"`
-	Scan   int           `json:"scan"`
-	Target pushdown.Expr `json:"target"`
-	// Most is the longest list that the scan wants.
-	Most int `json:"most"`
+	Column int `json:"column"`
+	// Computed, if set, is the SQL before and after the side's of a query that gives the column instead.
+	Computed []string      `json:"computed,omitempty"`
+	Op       pushdown.Op   `json:"op"`
+	Scan     int           `json:"scan"`
+	Target   pushdown.Expr `json:"target"`
+	// Most is the longest list that the scan wants. With Sifts it takes a [pushdown.KeySet].
+	Most  int  `json:"most,omitempty"`
+	Sifts bool `json:"sifts,omitempty"`
+	// Label names it in EXPLAIN.
+	Label string `json:"label"`
 }

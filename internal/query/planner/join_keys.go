@@ -1,23 +1,12 @@
 package planner
 
 import (
-	"context"
 	"slices"
 
-	"flightgate/internal/engine"
 	"flightgate/internal/query/logical"
-	"flightgate/internal/query/plan"
 	"flightgate/internal/query/sqltree"
 	"flightgate/pushdown"
 )
-
-// smallSide is a join's input whose keys could narrow other scans. Which sides are
-// worth running first is decided once sizes are known.
-type smallSide struct {
-	plan.SmallSide
-	node  *logical.Node
-	table *sqltree.RawTable // which stands for it in the remainder
-}
 
 // narrowable says, for each kind of join, whether it drops the unmatched rows of
 // its left and of its right input.
@@ -26,68 +15,230 @@ var narrowable = map[sqltree.JoinType][2]bool{
 	sqltree.Left: {false, true}, sqltree.Anti: {false, true}, sqltree.Right: {true, false},
 }
 
-// findSmallSides notes every equality through which one table could narrow another.
-func findSmallSides(ctx context.Context, binder engine.Binder, root *logical.Node) (sides []*smallSide, err error) {
-	for n := range root.All() {
-		join, ok := n.Op.(*logical.Join)
-		if !ok || join.Manner != sqltree.Regular {
-			continue
+// condition is one of a join's comparisons, as seen from an input that it narrows.
+type condition struct {
+	own, other sqltree.Node
+	op         pushdown.Op
+}
+
+// conditionsOn returns the comparisons that an input's rows must pass to count. It
+// gives each both ways round, as only their names tell whose columns are whose.
+func conditionsOn(join *logical.Join, input int) (all []condition) {
+	if join.Manner != sqltree.Regular || !narrowable[join.Type][input] {
+		return nil
+	}
+	for _, predicate := range sqltree.Conjuncts(join.On) {
+		switch p := predicate.(type) {
+		case *sqltree.Comparison:
+			if op := p.Op(); op != "" && op != pushdown.NotEqual && op != pushdown.Distinct {
+				all = append(all, condition{p.Left, p.Right, op}, condition{p.Right, p.Left, p.Mirrored()})
+			}
+		case *sqltree.Between:
+			all = append(all, condition{p.Value, p.Lower, pushdown.GreaterEqual}, condition{p.Value, p.Upper, pushdown.LessEqual})
 		}
-		for _, predicate := range sqltree.Conjuncts(join.On) {
-			for narrowed, drops := range narrowable[join.Type] {
-				if !drops {
-					continue
-				}
-				from, key := joinKey(n.Inputs[narrowed], n.Inputs[1-narrowed], predicate)
-				if key.Most == 0 {
-					continue
-				}
-				at := slices.IndexFunc(sides, func(side *smallSide) bool { return side.node == from })
-				if at < 0 {
-					at, sides = len(sides), append(sides, &smallSide{node: from})
-				}
-				sides[at].Keys = append(sides[at].Keys, key)
+	}
+	return all
+}
+
+func (c condition) isEquality() bool { return c.op == pushdown.Equal || c.op == pushdown.NotDistinct }
+
+// origin is a table, and its column, that a join's key comes from unchanged: a stage,
+// a subquery of one row, or constants such as VALUES and range().
+type origin struct {
+	table  *logical.Node
+	column int
+	// padded says that the key may also be NULL where the column is not, as after an outer join.
+	padded bool
+}
+
+// trail follows a key down the plan, through subqueries and along equalities.
+//
+// For targets, it finds the stages that need only their rows with some keys, if the
+// plan above needs only those. Otherwise it finds tables that each have all the key's values.
+// Both hold whatever rows the tables have, so any table may be narrowed before it narrows another.
+type trail struct {
+	forTargets bool
+	found      []origin
+	seen       map[footstep]bool
+}
+
+type footstep struct {
+	node   *logical.Node
+	column [2]string
+}
+
+// passage is what the key has met on its way down.
+type passage struct{ cast, padded bool }
+
+func follow(n *logical.Node, key sqltree.Node, forTargets bool) []origin {
+	t := trail{forTargets: forTargets, seen: map[footstep]bool{}}
+	t.inTable(n, key, passage{})
+	return t.found
+}
+
+// plainColumn looks through casts to integers, which keep the value only of another integer.
+func plainColumn(e sqltree.Node) (names [2]string, cast, ok bool) {
+	switch e := e.(type) {
+	case *sqltree.Cast:
+		to, isScalar := e.To.Scalar()
+		names, _, ok = plainColumn(e.Value)
+		return names, true, ok && isScalar && to.Kind.IsInteger() && !e.Try
+	case *sqltree.Column:
+		return names, false, copy(names[:], e.Names) == 2 && len(e.Names) == 2
+	}
+	return names, false, false
+}
+
+// gives reports whether a table of a FROM has an alias.
+func gives(n *logical.Node, alias string) bool {
+	switch op := n.Op.(type) {
+	case *stage:
+		return op.table.Alias == alias
+	case *logical.Alias:
+		return op.Alias == alias
+	case *logical.Join:
+		return gives(n.Inputs[0], alias) || gives(n.Inputs[1], alias)
+	}
+	return false
+}
+
+func (t *trail) inTable(n *logical.Node, key sqltree.Node, way passage) {
+	column, cast, ok := plainColumn(key)
+	if !ok || t.seen[footstep{n, column}] || !gives(n, column[0]) {
+		return
+	}
+	t.seen[footstep{n, column}], way.cast = true, way.cast || cast
+	switch op := n.Op.(type) {
+	case *stage:
+		t.inStage(n, op.find(column[:]), way)
+	case *logical.Join:
+		t.inJoin(n, column, key, way)
+	case *logical.Alias:
+		switch at := slices.Index(op.Columns, column[1]); {
+		case at < 0:
+		case !t.forTargets && standsAlone(n):
+			t.found = append(t.found, origin{n, at, way.padded}) // whose types are checked when it runs
+		default:
+			t.inQuery(n.Inputs[0], at, way)
+		}
+	}
+}
+
+func (t *trail) inStage(n *logical.Node, at int, way passage) {
+	s := n.Op.(*stage)
+	if at >= 0 && at < len(s.outputs) && (!way.cast || s.outputs[at].Type.Kind.IsInteger()) && (!t.forTargets || s.onlyFilters()) {
+		t.found = append(t.found, origin{n, at, way.padded})
+	}
+}
+
+func (t *trail) inJoin(n *logical.Node, column [2]string, key sqltree.Node, way passage) {
+	join, input := n.Op.(*logical.Join), 0
+	if !gives(n.Inputs[0], column[0]) {
+		input = 1
+	}
+	if t.forTargets && (join.Manner != sqltree.Regular && join.Manner != sqltree.Cross || join.Type == sqltree.Mark && input == 1) {
+		return
+	}
+	isWhole := join.Type == sqltree.Inner || join.Type == sqltree.Semi ||
+		input == 0 && (join.Type == sqltree.Left || join.Type == sqltree.Anti || join.Type == sqltree.Mark)
+	way.padded = way.padded || !isWhole || join.Manner == sqltree.Positional
+	t.inTable(n.Inputs[input], key, way)
+
+	narrowed := input
+	if t.forTargets {
+		narrowed = 1 - input
+	}
+	for _, c := range conditionsOn(join, narrowed) {
+		if own, cast, ok := plainColumn(c.own); ok && own == column && c.isEquality() {
+			t.inTable(n.Inputs[1-input], c.other, passage{way.cast || cast, way.padded})
+		}
+	}
+}
+
+// inQuery follows one of a subquery's columns down to its FROM.
+func (t *trail) inQuery(n *logical.Node, at int, way passage) {
+	var item sqltree.Node
+	var distinctOn []sqltree.Node
+	for ; ; n = n.Inputs[0] {
+		keepsKeysApart := true // the rows with one key depend only on the input's rows with that key
+		switch op := n.Op.(type) {
+		case *logical.With, *logical.Filter:
+		case *logical.Limit, *logical.Order, *logical.Window, *logical.Sample:
+			keepsKeysApart = false
+		case *logical.Distinct:
+			distinctOn = op.On
+		case *logical.Group:
+			keepsKeysApart, way.padded = len(op.Sets) <= 1, way.padded || len(op.Sets) > 1
+		case *logical.Project:
+			if at >= len(op.Items) || slices.ContainsFunc(op.Items, func(item sqltree.Node) bool { return sqltree.Has[*sqltree.Star](item, nil) }) {
+				return
+			}
+			item = op.Items[at]
+			keepsKeysApart = len(distinctOn) == 0 || slices.ContainsFunc(distinctOn, func(key sqltree.Node) bool { return isSameColumn(key, item) })
+		default:
+			if item != nil {
+				t.inTable(n, item, way)
+			} else if len(distinctOn) == 0 || !t.forTargets {
+				t.inWhole(n, at, way)
+			}
+			return
+		}
+		if t.forTargets && !keepsKeysApart {
+			return
+		}
+	}
+}
+
+func isSameColumn(a, b sqltree.Node) bool {
+	first, isCast, ok := plainColumn(a)
+	second, _, alsoOK := plainColumn(b)
+	return ok && alsoOK && !isCast && first == second
+}
+
+// inWhole follows a column of a query that is no SELECT of its own.
+func (t *trail) inWhole(n *logical.Node, at int, way passage) {
+	switch op := n.Op.(type) {
+	case *stage:
+		t.inStage(n, at, way)
+	case *logical.Reference: // which others may read too, so it is no target
+		if !t.forTargets && op.Definition != nil {
+			t.inQuery(op.Definition, at, way)
+		}
+	case *logical.SetOperation:
+		if t.forTargets && op.Name == sqltree.Union && op.All {
+			for _, input := range n.Inputs {
+				t.inQuery(input, at, way)
 			}
 		}
 	}
-	for _, side := range sides {
-		if s, ok := side.node.Op.(*stage); ok {
-			side.Scan, side.table = s.index, &s.table
-			continue
-		}
-		side.Scan, side.table = plan.NoScan, &sqltree.RawTable{Named: side.node.Op.(*logical.Alias).Aliases()}
-		if side.table.SQL, err = sqltree.Print(ctx, binder, sqltree.SelectFrom(side.node.Syntax())); err != nil {
-			return nil, err
-		}
-		*side.node = logical.Node{Op: &logical.Opaque{Node: side.table}}
-	}
-	return sides, nil
 }
 
-// joinKey reads a predicate as a way to narrow one input of a join from the other.
-// The key's Most is zero if it is none.
-func joinKey(narrowed, other *logical.Node, predicate sqltree.Node) (from *logical.Node, key plan.JoinKey) {
-	equality, ok := predicate.(*sqltree.Comparison)
-	if !ok || equality.Op() != pushdown.Equal && equality.Op() != pushdown.NotDistinct {
-		return nil, key
+// standsAlone reports whether a subquery in FROM is worth running by itself, and can.
+func standsAlone(n *logical.Node) bool {
+	defined := map[*logical.Node]bool{}
+	for each := range n.All() {
+		if reference, ok := each.Op.(*logical.Reference); ok && !defined[reference.Definition] {
+			return false
+		} else if logical.Is[*logical.With](each) {
+			for _, definition := range each.Inputs[1:] {
+				defined[definition] = true
+			}
+		}
 	}
-	for _, columns := range [][2]sqltree.Node{{equality.Left, equality.Right}, {equality.Right, equality.Left}} {
-		target, source := originOf(narrowed, columns[0]), originOf(other, columns[1])
-		if source.table == nil || !target.filterable {
-			continue
-		}
-		s := target.table.Op.(*stage)
-		column := s.outputs[target.column]
-		if !s.onlyFilters() || equality.Op() == pushdown.NotDistinct && (target.padded || !s.dropsNulls(column)) {
-			continue
-		}
-		key = plan.JoinKey{Column: source.column, Scan: s.index, Target: column}
-		if wanting, ok := s.scan.Source.(pushdown.KeyFilterer); ok && column.Op == pushdown.Column {
-			key.Most = wanting.WantsKeys(column)
-		}
-		return source.table, key
+	return hasOneRow(n) || !n.Has(logical.Is[*stage])
+}
+
+// hasOneRow finds a scalar subquery. A mistake only costs time.
+func hasOneRow(n *logical.Node) bool {
+	switch op := n.Op.(type) {
+	case *stage:
+		return op.work.Aggregate != nil && len(op.work.Aggregate.Keys) == 0 || op.work.Limit != nil && op.work.Limit.Rows == 1
+	case *logical.Group:
+		return len(op.Keys) == 0
+	case *logical.Alias, *logical.With, *logical.Project, *logical.Filter, *logical.Order, *logical.Limit:
+		return hasOneRow(n.Inputs[0])
 	}
-	return nil, key
+	return false
 }
 
 // dropsNulls finds the filter that the binder adds when it makes a join of EXISTS.
@@ -95,83 +246,4 @@ func (s *stage) dropsNulls(column pushdown.Expr) bool {
 	return slices.ContainsFunc(s.work.Filters, func(filter pushdown.Expr) bool {
 		return filter.Op == pushdown.IsNotNull && filter.Args[0].Op == pushdown.Column && slices.Equal(filter.Args[0].Path, column.Path)
 	})
-}
-
-// origin is the table, and its column, that a join's key comes from unchanged: a
-// stage, or constants such as VALUES and range(). The zero value is for no such table.
-type origin struct {
-	table  *logical.Node
-	column int
-	// filterable says that the table is a stage, and that dropping its rows with some
-	// key changes no row of the join's input with another key.
-	filterable bool
-	// padded says that an outer join may put NULL in the column's place.
-	padded bool
-}
-
-// originOf follows an expression down from a table of a FROM.
-func originOf(n *logical.Node, expression sqltree.Node) origin {
-	if cast, ok := expression.(*sqltree.Cast); ok { // which keeps the value only between integers
-		found := originOf(n, cast.Value)
-		if to, ok := cast.To.Scalar(); !ok || !to.Kind.IsInteger() || cast.Try || found.table == nil {
-			return origin{}
-		}
-		if s, ok := found.table.Op.(*stage); ok && !s.outputs[found.column].Type.Kind.IsInteger() {
-			return origin{} // constants have their types checked when they run
-		}
-		return found
-	}
-	column, ok := expression.(*sqltree.Column)
-	if !ok || len(column.Names) != 2 {
-		return origin{}
-	}
-	switch op := n.Op.(type) {
-	case *stage:
-		if at := op.find(column.Names); at >= 0 {
-			return origin{table: n, column: at, filterable: true}
-		}
-	case *logical.Join:
-		found := originOf(n.Inputs[0], column)
-		if found.table == nil {
-			found = originOf(n.Inputs[1], column)
-			found.filterable = found.filterable && op.Type != sqltree.Mark
-		}
-		found.filterable = found.filterable && (op.Manner == sqltree.Regular || op.Manner == sqltree.Cross)
-		found.padded = found.padded || op.Type != sqltree.Inner && op.Type != sqltree.Semi && op.Type != sqltree.Anti
-		return found
-	case *logical.Alias:
-		at := slices.Index(op.Columns, column.Names[1])
-		if op.Alias != column.Names[0] || at < 0 {
-			return origin{}
-		}
-		if !n.Has(func(n *logical.Node) bool { return logical.Is[*stage](n) || logical.Is[*logical.Reference](n) }) {
-			return origin{table: n, column: at}
-		}
-		return originInQuery(n.Inputs[0], at)
-	}
-	return origin{}
-}
-
-// originInQuery follows one of a subquery's columns down to its FROM.
-func originInQuery(n *logical.Node, at int) origin {
-	var item sqltree.Node
-	keepsKeysApart := true // the rows with one key depend only on the input's rows with that key
-	for ; ; n = n.Inputs[0] {
-		switch op := n.Op.(type) {
-		case *logical.With, *logical.Filter:
-		case *logical.Limit, *logical.Order, *logical.Distinct, *logical.Window, *logical.Sample:
-			keepsKeysApart = false
-		case *logical.Group:
-			keepsKeysApart = keepsKeysApart && len(op.Sets) <= 1
-		case *logical.Project:
-			if at >= len(op.Items) || slices.ContainsFunc(op.Items, func(item sqltree.Node) bool { return sqltree.Has[*sqltree.Star](item, nil) }) {
-				return origin{}
-			}
-			item = op.Items[at]
-		default:
-			found := originOf(n, item)
-			found.filterable = found.filterable && keepsKeysApart
-			return found
-		}
-	}
 }

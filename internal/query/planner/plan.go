@@ -35,7 +35,9 @@ type Plan struct {
 	direct    *plan.Direct
 	// directIfFinal takes the place of a merge that turns out to have nothing to do.
 	directIfFinal *plan.Direct
-	smallSides    []plan.SmallSide
+	// smallSides are those of the candidates that will run first.
+	candidates []*smallSide
+	smallSides []plan.SmallSide
 	// divisible lets each endpoint run the remainder over its own splits.
 	divisible bool
 	// fallback says why the binder's regular SQL was not used.

@@ -66,19 +66,7 @@ func pushDown(ctx context.Context, q *bind.Query, root *logical.Node) (*Plan, er
 		p.direct, p.directIfFinal = s.direct(q.Columns)
 		return p, nil
 	}
-	sides, err := findSmallSides(ctx, q.Binder, root)
-	if err != nil {
-		return nil, err
-	}
-	var pieces map[*sqltree.RawTable]int
-	if p.remainder, pieces, err = sqltree.PrintPieces(ctx, q.Binder, root.Syntax()); err != nil {
-		return nil, err
-	}
-	for _, side := range sides {
-		side.Piece = pieces[side.table]
-		p.smallSides = append(p.smallSides, side.SmallSide)
-	}
-	return p, nil
+	return p, p.printRemainder(ctx, root)
 }
 
 // push applies the rules to n, which is a table or the top of a query.

@@ -20,9 +20,11 @@ type Scan struct {
 	// WhyKept says in a few words why the work above it, such as a join, was not pushed with it.
 	WhyKept string
 	// keysFrom describes the join keys that it will be given.
-	keysFrom  []string
-	estimated bool
-	places    map[string]int // of the work's columns
+	keysFrom []string
+	// getsFilters says that some of them will come as filters.
+	getsFilters bool
+	estimated   bool
+	places      map[string]int // of the work's columns
 }
 
 func (s *Scan) offer() { s.Source, s.Taken = pushdown.Offer(s.entry.Table.Scan(), s.Work) }

@@ -30,7 +30,7 @@ type SplitOptions struct {
 // Split lists each scan's splits and divides them into tasks.
 func (p *Plan) Split(ctx context.Context, options SplitOptions) error {
 	q := p.Query
-	if len(p.Scans) > 1 || len(p.smallSides) > 0 || options.DryRun {
+	if len(p.Scans) > 1 || len(p.candidates) > 0 || options.DryRun {
 		if err := p.estimate(ctx, options); err != nil {
 			return err
 		}
@@ -116,11 +116,10 @@ func (s *Scan) listSplits(ctx context.Context, options SplitOptions, snapshot *p
 	if options.Count {
 		s.Counters = &pushdown.Counters{}
 	}
-	getsKeys := len(s.keysFrom) > 0
-	if s.Deferred = getsKeys && !plan.Describe(s.Source, nil).Repeatable; s.Deferred {
+	if s.Deferred = s.getsFilters && !plan.Describe(s.Source, nil).Repeatable; s.Deferred {
 		return nil
 	}
-	err := s.ListSplits(ctx, pushdown.PlanOptions{Evaluate: options.Evaluate, Snapshot: snapshot, DryRun: options.DryRun, FiltersLater: getsKeys})
+	err := s.ListSplits(ctx, pushdown.PlanOptions{Evaluate: options.Evaluate, Snapshot: snapshot, DryRun: options.DryRun, FiltersLater: s.getsFilters})
 	if !s.estimated {
 		for _, split := range s.Splits {
 			s.Estimate.Rows += split.Rows

@@ -134,15 +134,20 @@ func (s *stage) finish(index int, hasJoin bool, stars stars) *Scan {
 		scan.Work.Star = stars.reach(s.entry.Table, scan.Work.Columns)
 		scan.offer()
 	}
-	from := engine.Scan(index)
-	if hasJoin && len(residual) == 0 && s.onlyFilters() && slices.ContainsFunc(s.work.Filters, isSelective) {
-		from = engine.FilteredScan(index)
+	s.table.SQL = s.sqlOver(hasJoin && len(residual) == 0 && s.onlyFilters() && slices.ContainsFunc(s.work.Filters, isSelective))
+	return scan
+}
+
+// sqlOver prints the stage over its scan, which may be an [engine.FilteredScan].
+func (s *stage) sqlOver(filtered bool) string {
+	from := engine.Scan(s.index)
+	if filtered {
+		from = engine.FilteredScan(s.index)
 	}
-	if from = engine.Typed(from, scan.Source.Schema()); scan.Taken.Aggregate == pushdown.Superset {
+	if from = engine.Typed(from, s.scan.Source.Schema()); s.scan.Taken.Aggregate == pushdown.Superset {
 		from = mergeSQL(*s.work.Aggregate, from)
 	}
-	s.table.SQL = s.sql(from)
-	return scan
+	return s.sql(from)
 }
 
 func (s *stage) onlyFilters() bool { return s.work.Limit == nil && s.work.Aggregate == nil }

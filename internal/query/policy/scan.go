@@ -166,6 +166,21 @@ func (s guardedScan) WantsKeys(key pushdown.Expr) int {
 	return 0
 }
 
+// DistinctKeys implements [pushdown.KeySifter].
+func (s guardedScan) DistinctKeys(key pushdown.Expr) int64 {
+	if sifter, ok := s.inner.(pushdown.KeySifter); ok && s.isPlain(key) {
+		return sifter.DistinctKeys(key)
+	}
+	return 0
+}
+
+func (s guardedScan) WithKeys(keys *pushdown.KeySet) pushdown.Scan {
+	if s.DistinctKeys(keys.Column) == 0 {
+		return s
+	}
+	return s.over(s.inner.(pushdown.KeySifter).WithKeys(keys))
+}
+
 // Estimate guides joins. EXPLAIN does not show it.
 func (s guardedScan) Estimate(ctx context.Context, options pushdown.PlanOptions) (size pushdown.Estimate, err error) {
 	if estimator, ok := s.read.(pushdown.Estimator); ok {

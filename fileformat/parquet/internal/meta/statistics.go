@@ -71,6 +71,16 @@ func (f *Footer) Bounds(group int, path pushdown.Path, as pushdown.Type) pushdow
 	return c.Bounds(&f.Chunks[group][c.From.Index].Meta.Statistics, f.groups[group].Rows)
 }
 
+// Spread implements [format.Footer].
+func (f *Footer) Spread(group int, path pushdown.Path) format.Spread {
+	found, _ := f.Root.Find(path)
+	if found == nil || found.Leaf == nil {
+		return format.Spread{}
+	}
+	rows, stats := f.groups[group].Rows, &f.Chunks[group][found.Leaf.Index].Meta.Statistics
+	return format.Spread{Rows: rows, Nulls: min(max(stats.Nulls.V, 0), rows), Distinct: min(max(stats.Distinct.V, 0), rows)}
+}
+
 // Exact returns those of MIN, MAX and COUNT that are known without reading.
 func (f *Footer) Exact(group int, path pushdown.Path, as pushdown.Type) format.Summary {
 	empty := format.Summary{Min: pushdown.NullValue(as), Max: pushdown.NullValue(as), HasMinMax: true, HasNonNull: true}
