@@ -1,13 +1,10 @@
 """What is measured."""
 
-import json
-import subprocess
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 
+from . import tpc
 from .contestants import (
     CONTESTANTS,
     COPY_LIMIT,
@@ -71,13 +68,6 @@ def _events(template: str) -> Callable[[int], list[str]]:
     return lambda n: [
         template.format(day=event_day((n * 37 + 500) % EVENT_DAYS), id=(n + 1) * 24_593 % rows)
     ]
-
-
-@cache
-def _tpch_queries() -> list[str]:
-    command = ["go", "run", "./tpchqueries"]
-    queries = json.loads(subprocess.check_output(command, cwd=Path(__file__).parent))
-    return [query.strip().removesuffix(";") for query in queries]
 
 
 _ONE_DAY = _events("SELECT * FROM events WHERE day = DATE '{day}'")
@@ -163,7 +153,7 @@ WORKLOADS = (
     Workload(
         "P3",
         TPCH,
-        lambda _: _tpch_queries(),
+        lambda _: tpc.queries("tpch"),
         (faster(1.0, 1.75, ("sail", "roapi")), within(IN_PROCESS, 1.8, 1.05)),
         (GATEWAY, *PEERS, IN_PROCESS),
     ),
@@ -226,7 +216,7 @@ WORKLOADS = (
     Workload(
         "D2",
         PG,
-        lambda _: _tpch_queries()[:1],
+        lambda _: tpc.queries("tpch")[:1],
         (within(DIRECT, 1.15, 1.05),),
         (GATEWAY, DIRECT),
     ),
