@@ -20,6 +20,8 @@ type Mount struct {
 	Source pushdown.Source
 	// Writable allows writes to a source that takes them.
 	Writable bool
+	// RemoteQuery allows statements in the dialect of a source that takes them.
+	RemoteQuery bool
 	// Address, if set, is the same for two mounts of one source that is no [pushdown.Locator].
 	Address string
 }

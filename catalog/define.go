@@ -56,6 +56,9 @@ func (a access) deniedPaths(m Mount) error {
 }
 
 func (a access) define(ctx context.Context, m Mount, definition pushdown.Definition) (Entry, error) {
+	if definition.Statement != "" {
+		return a.passThrough(ctx, m, definition)
+	}
 	if !a.readsAll(m) {
 		return Entry{}, a.deniedPaths(m)
 	}

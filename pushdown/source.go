@@ -46,6 +46,8 @@ type Definition struct {
 	Paths []string `json:"paths"`
 	// Options have lower-case names.
 	Options map[string]string `json:"options,omitempty"`
+	// Statement, if set, stands in place of all those, and is for a [Passthrough].
+	Statement string `json:"statement,omitempty"`
 }
 
 // Definer is a Source that can make a table of any data beneath it. Define is

@@ -38,6 +38,7 @@ type Source struct {
 	MaxConnections int
 	MaxSnapshots   int
 	Writable       bool
+	RemoteQuery    bool
 	S3             S3
 	Upstream       Upstream
 	Cluster        Cluster
@@ -70,6 +71,9 @@ func (s *Source) options(dir string) options {
 		all["refresh"], all["cache_mib"] = s.setRefresh, count(&s.CacheMiB, maxCacheMiB)
 	} else if s.Kind != Remote && s.Kind != Kafka {
 		all["max_connections"] = count(&s.MaxConnections, maxConnections)
+	}
+	if s.Kind != Files && s.Kind != Kafka {
+		all["remote_query"] = flag(&s.RemoteQuery)
 	}
 	if strings.HasPrefix(s.Location, s3Scheme) {
 		s.S3.addOptions(all, dir)

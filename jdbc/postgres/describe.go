@@ -16,7 +16,10 @@ const isNeverNull = `(a.attnotnull AND NOT EXISTS (SELECT FROM pg_constraint k
 // describeColumns gives a table's columns, and every type that they are made of.
 const describeColumns = `WITH RECURSIVE columns AS (
  SELECT * FROM pg_attribute WHERE attrelid = (` + namedRelation + `) AND attnum > 0 AND NOT attisdropped
-), used (oid) AS (
+)` + describeThose
+
+// describeThose follows a common table of rows of pg_attribute.
+const describeThose = `, used (oid) AS (
  SELECT atttypid FROM columns
  UNION SELECT part FROM used JOIN pg_type t USING (oid), LATERAL (SELECT t.typbasetype UNION ALL SELECT t.typelem
   UNION ALL SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0) parts (part) WHERE part <> 0

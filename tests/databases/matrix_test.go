@@ -147,6 +147,7 @@ func (w *writable) checkType(table string, c typeCase) {
 	from := " FROM " + table + " WHERE id < 99"
 	w.reads("SELECT typeof(x)"+from+" LIMIT 1", strings.TrimPrefix(c.arrives, "opaque "))
 	w.reads("SELECT x::VARCHAR FROM "+table+" ORDER BY id", strings.Join(seen, ";")+";NULL")
+	w.checkPassedType(table, c, strings.Join(seen, ";")+";NULL")
 	agrees := func(query, want string) {
 		w.t.Helper()
 		if got, err := w.read(query, nil); err != nil || got != want {

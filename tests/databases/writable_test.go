@@ -71,7 +71,7 @@ func (w writable) through(url string, options jdbc.Options) *writable {
 		"postgres": postgres.Open, "mysql": mysql.Open, "sqlite": sqlite.Open,
 	}[w.kind](url, options)
 	harness.Must(w.t, err)
-	w.Gateway = conformance.Serve(w.t, w.native, w.source, func(o *harness.Options) { o.Mounts[0].Writable = true })
+	w.Gateway = conformance.Serve(w.t, w.native, w.source, func(o *harness.Options) { o.Mounts[0].Writable, o.Mounts[0].RemoteQuery = true, true })
 	return &w
 }
 

@@ -55,7 +55,7 @@ func (r resolver) resolve(t *sqltree.Tree, place *sqltree.Node) error {
 		}
 	case *sqltree.TableFunction:
 		switch name := table.Call.Name(); {
-		case pathFunctions[name] != "":
+		case pathFunctions[name] != "", name == pushdown.StatementName:
 			return r.resolveCall(t, place, table)
 		case name == readBatchFunction || name == followFunction:
 			sql, err := r.inlineStreamCall(table.Call)
@@ -117,15 +117,22 @@ func (r resolver) resolveCall(t *sqltree.Tree, place *sqltree.Node, table *sqltr
 	if table.Ordinality == sqltree.WithOrdinality {
 		return pushdown.Errorf(pushdown.Unimplemented, "%s cannot be used WITH ORDINALITY; use row_number() OVER ()", table.Call.Name())
 	}
-	definition, err := definitionOfCall(table.Call)
-	if err != nil {
-		return err
-	}
-	entry, err := r.catalog.Define(r.ctx, r.query.Principal, r.place, definition)
+	entry, err := r.define(table.Call)
 	if err != nil {
 		return err
 	}
 	return r.use(t, place, nil, entry, table.Call.Name())
+}
+
+func (r resolver) define(call *sqltree.Call) (catalog.Entry, error) {
+	if call.Name() == pushdown.StatementName {
+		return r.passThrough(call)
+	}
+	definition, err := definitionOfCall(call)
+	if err != nil {
+		return catalog.Entry{}, err
+	}
+	return r.catalog.Define(r.ctx, r.query.Principal, r.place, definition)
 }
 
 // use puts an entry in a place. written is the name that stood there, if one did,

@@ -77,7 +77,7 @@ func (t *taskRun) addToSnapshot(scan plan.Scan) {
 		t.snapshots[name[0]] = &pushdown.Snapshot{Name: scan.SnapshotName, Shared: scan.Shared, Expires: time.Now().Add(t.runner.options.Lifetime)}
 	}
 	snapshot, table := t.snapshotOf(scan), pushdown.TableName{Schema: name[1], Table: name[2]}
-	if !scan.Table.IsCatalogListing() && !slices.Contains(snapshot.Tables, table) {
+	if scan.Table.IsInSnapshot() && !slices.Contains(snapshot.Tables, table) {
 		snapshot.Tables = append(snapshot.Tables, table)
 	}
 }
@@ -87,7 +87,7 @@ func (t *taskRun) addToSnapshot(scan plan.Scan) {
 func (t *taskRun) expectReads(runs map[int]int) {
 	reads := map[*pushdown.Snapshot]int{}
 	for i, scan := range t.Scans {
-		if !scan.Table.IsCatalogListing() {
+		if scan.Table.IsInSnapshot() {
 			reads[t.snapshotOf(scan)] += runs[i] * len(scan.Splits)
 		}
 	}

@@ -34,6 +34,11 @@ func (r TableRef) Identity() string {
 // IsCatalogListing reports whether the catalog gives the table, and not its source.
 func (r TableRef) IsCatalogListing() bool { return r.Name[1] == "information_schema" }
 
+// IsInSnapshot reports whether the table is read at its source's instant for the query.
+func (r TableRef) IsInSnapshot() bool {
+	return !r.IsCatalogListing() && (r.Definition == nil || r.Definition.Statement == "")
+}
+
 // Resolve returns the table as it is now.
 func (r TableRef) Resolve(ctx context.Context, tables *catalog.Catalog, who auth.Principal) (catalog.Entry, error) {
 	if r.Definition != nil {

@@ -3,6 +3,7 @@ package source
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,10 +30,11 @@ const (
 )
 
 type source struct {
-	dialect dialect.Dialect
-	options jdbc.Options
-	pool    *pool.Pool
-	lineage atomic.Pointer[lineage]
+	dialect    dialect.Dialect
+	options    jdbc.Options
+	pool       *pool.Pool
+	statements statements
+	lineage    atomic.Pointer[lineage]
 	// These hold a token for each statement that writes by itself, and for each longer transaction.
 	writing, open chan struct{}
 	// within is the transaction whose view of the database this is, if any.
@@ -66,8 +68,9 @@ func New(d dialect.Dialect, options jdbc.Options) (pushdown.Source, error) {
 	return &source{
 		findings: cmp.Or(options.Findings, inference.NewFindings("")), sampled: cache.New[string, time.Time](4 << 20),
 		dialect: d, options: options, tables: map[pushdown.TableName]*table{},
-		pool:    pool.New(d, connections, cmp.Or(options.MaxSnapshots, defaultSnapshots)),
-		writing: make(chan struct{}, connections), open: make(chan struct{}, transactionsPerConnection*connections),
+		pool:       pool.New(d, connections, cmp.Or(options.MaxSnapshots, defaultSnapshots)),
+		statements: newStatements(d, connections),
+		writing:    make(chan struct{}, connections), open: make(chan struct{}, transactionsPerConnection*connections),
 	}, nil
 }
 
@@ -171,4 +174,4 @@ func (s *source) forgetAll() {
 	s.writes++
 }
 
-func (s *source) Close() error { return s.pool.Close() }
+func (s *source) Close() error { return errors.Join(s.pool.Close(), s.statements.pool.Close()) }

@@ -50,7 +50,7 @@ func (s Sources) reopen(settings []config.Source) (Sources, error) {
 			if source.Kind == config.SQLite {
 				storage.ReserveDatabase(opened, source.Location)
 			}
-			mount = catalog.Mount{Name: source.Name, Source: opened, Writable: source.Writable, Address: source.Location}
+			mount = catalog.Mount{Name: source.Name, Source: opened, Writable: source.Writable, RemoteQuery: source.RemoteQuery, Address: source.Location}
 		}
 		next.Mounts, next.settings = append(next.Mounts, mount), append(next.settings, source)
 	}
