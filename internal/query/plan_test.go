@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -48,6 +49,26 @@ func TestPlans(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
+	}
+}
+
+// DuckDB replaces the cross join, and the filter above the aggregate is no join's condition.
+func TestAnalyzeNamesJoinsInTheOrderThatRan(t *testing.T) {
+	service := newService(t)
+	result, err := runWith(t, service, service.ExplainAnalyze, bind.Request{SQL: `FROM (
+		SELECT median(a.qty) AS m, median(l.l_tax) AS n FROM bare.orders a, partial.orders b, complete.lineitem l
+		WHERE a.id = l.l_orderkey AND b.qty = l.l_quantity GROUP BY b.note) WHERE m > n`})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var joins []string
+	for _, row := range result.rows {
+		if _, join, ok := strings.Cut(row, " JOIN"); ok && strings.Contains(row, "| operator |") {
+			joins = append(joins, strings.Split(join, " | ")[0])
+		}
+	}
+	if slices.Sort(joins); !slices.Equal(joins, []string{" ON a.id = l.l_orderkey", " ON b.qty = l.l_quantity"}) {
+		t.Errorf("the joins are %q", joins)
 	}
 }
 

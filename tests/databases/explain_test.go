@@ -69,6 +69,7 @@ SELECT md5(b.s) AS h: 3
 
 func TestExplainShowsJoinKeysInRemoteSQL(t *testing.T) {
 	g, _ := sqliteServe(t, explainedTable, "", jdbc.Options{})
+	harness.WantText(t, g.Explain(t, "FROM big WHERE k > (SELECT max(i) FROM range(5) r(i))").Get("remote SQL"), "> <join key>")
 	const query = "SELECT b.s FROM big b JOIN range(5, 8) r(i) ON b.k = r.i"
 	planned := g.Explain(t, query).Get("remote SQL")
 	harness.WantText(t, planned, "IN (<join keys>)")

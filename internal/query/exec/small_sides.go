@@ -33,8 +33,9 @@ var errNotSmall = errors.New("the side is not small")
 // sideRun is a small side, and the rows that it gave.
 type sideRun struct {
 	plan.SmallSide
-	rows  engine.Batches
-	isRun bool
+	rows    engine.Batches
+	isRun   bool
+	profile *engine.Profile
 }
 
 // runSmallSides runs each side and gives its keys to the scans it is joined to.
@@ -109,7 +110,8 @@ func (t *taskRun) runSide(ctx context.Context, side *sideRun) (err error) {
 		scan := side.Scans[0]
 		err = readInOrder(ctx, t.runner.workers, oneScan{t, scan}, len(t.Scans[scan].Splits), true, small.keep)
 	} else {
-		err = t.execute(ctx, engine.Query{SQL: t.sqlOf(side.SmallSide)}, t, &small)
+		side.profile = t.Trace.Begin()
+		err = t.execute(ctx, engine.Query{SQL: t.sqlOf(side.SmallSide), Profile: side.profile}, t, &small)
 	}
 	if side.rows, side.isRun = small.Batches, err == nil; err == nil {
 		return nil
@@ -135,6 +137,7 @@ func (t *taskRun) hold(side *sideRun) {
 	if side.IsScan {
 		scan := &t.Scans[side.Scans[0]]
 		t.held[side.Scans[0]], scan.Splits = holdRows(scan.Source.Schema(), side.rows), nil
+		t.Trace.Hold(side.Scans[0], nil)
 		return
 	}
 	sql := "FROM (" + t.sqlOf(side.SmallSide) + ") LIMIT 0"
@@ -142,6 +145,7 @@ func (t *taskRun) hold(side *sideRun) {
 		schema, input := side.rows[0].Schema(), len(t.Scans)+t.results
 		sql = "FROM " + engine.Scan(input) + " AS held(" + pushdown.QuoteNames(schema.Fields()) + ")"
 		t.held[input], t.results = holdRows(schema, side.rows), t.results+1
+		t.Trace.Hold(input, side.profile)
 	}
 	clear(t.Remainder[side.Pieces[0]:side.Pieces[1]])
 	t.Remainder[side.Pieces[0]] = sql

@@ -53,7 +53,7 @@ func (t *taskRun) run(ctx context.Context, who auth.Principal) error {
 	if err != nil {
 		return err
 	}
-	return t.execute(ctx, engine.Query{SQL: strings.Join(t.Remainder, ""), Schema: t.Columns}, lastInputs{t}, t.Output)
+	return t.execute(ctx, engine.Query{SQL: strings.Join(t.Remainder, ""), Schema: t.Columns, Profile: t.Trace.Begin()}, lastInputs{t}, t.Output)
 }
 
 func (t *taskRun) release() {
@@ -123,7 +123,6 @@ func (t *taskRun) execute(ctx context.Context, query engine.Query, inputs engine
 		query.Inputs[i] = held.Input
 	}
 	query.TimeZone, query.Constants, query.OneOfMany = t.endpoint.Settings.TimeZone, t.Constants, t.endpoint.Index > 0
-	query.Profile = t.Trace.Begin(len(query.Inputs))
 	return t.running.nameLimit(executor.Run(ctx, query, inputs, output, t.Options.Allocator), t.runner.options.Limits.Get())
 }
 

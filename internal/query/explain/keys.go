@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,30 +21,39 @@ func withKeys(scan planner.ShownScan, details []pushdown.Detail) []pushdown.Deta
 	if at < 0 || len(scan.Keys) == 0 {
 		return details
 	}
-	const list = " IN ("
-	one, other := strings.Split(narrowedSQL(scan, 1), list), strings.Split(narrowedSQL(scan, 3), list)
+	one, other := token.FindAllString(narrowedSQL(scan, 1), -1), token.FindAllString(narrowedSQL(scan, 3), -1)
 	if len(one) != len(other) || slices.Equal(one, other) {
 		return details
 	}
 	for i := range one {
-		if one[i] == other[i] {
-			continue
+		if one[i] != other[i] {
+			one[i] = blankKey
 		}
-		rest := afterList(one[i])
-		if i == 0 || rest != afterList(other[i]) {
-			return details
-		}
-		one[i] = "<join keys>" + rest
 	}
-	details[at].Text = strings.Join(one, list)
+	const list = " IN ("
+	pieces := strings.Split(strings.Join(one, ""), list)
+	for i, piece := range pieces {
+		if rest := afterList(piece); i > 0 && strings.Contains(strings.TrimSuffix(piece, rest), blankKey) {
+			pieces[i] = "<join keys>" + rest
+		}
+	}
+	details[at].Text = strings.Join(pieces, list)
 	return details
 }
+
+const blankKey = "<join key>"
+
+var token = regexp.MustCompile(`(?s)'[^']*'|[\w.]+|.`)
 
 // narrowedSQL is a scan's remote SQL if each of its keys is first or the value after it.
 func narrowedSQL(scan planner.ShownScan, first int64) string {
 	var filters []pushdown.Expr
 	for _, key := range scan.Keys {
-		filters = append(filters, pushdown.Predicate(pushdown.In, key, madeUp(key.Type, first), madeUp(key.Type, first+1)))
+		filter := pushdown.Predicate(key.Op, key.Target, madeUp(key.Target.Type, first))
+		if key.Op == pushdown.Equal || key.Op == pushdown.NotDistinct {
+			filter.Op, filter.Args = pushdown.In, append(filter.Args, madeUp(key.Target.Type, first+1))
+		}
+		filters = append(filters, filter)
 	}
 	narrowed, _ := pushdown.Offer(scan.Source, pushdown.Work{Filters: filters})
 	details := plan.Describe(narrowed, scan.Splits).Details

@@ -62,19 +62,50 @@ func vocabularyOf(root sqltree.Query) vocabulary {
 	return v
 }
 
+func (v vocabulary) asWritten() printer {
+	return printer{casts: v.casts, known: func(sqltree.Node) (value, bool) { return value{}, false }}
+}
+
+// renamings has the columns that a common table selects once, under another name.
+func (v vocabulary) renamings(common *sqltree.CommonTable) map[string]string {
+	aliases := map[string]string{}
+	if query, ok := common.Query.(*sqltree.Select); ok {
+		for _, item := range query.Items {
+			if column, ok := item.(*sqltree.Column); ok {
+				name, alias := pushdown.FoldName(v.asWritten().print(column).bare), column.Alias
+				if _, isRepeated := aliases[name]; isRepeated {
+					alias = ""
+				}
+				aliases[name] = alias
+			}
+		}
+	}
+	return aliases
+}
+
 func (v vocabulary) learn(query *sqltree.Select) {
-	asWritten := printer{casts: v.casts, known: func(sqltree.Node) (value, bool) { return value{}, false }}
-	for _, item := range query.Items {
-		alias := item.(sqltree.Expression).Info().Alias
-		if alias == "" {
-			continue
+	// An expression is also known by its text with the aliases of those within it.
+	var item sqltree.Node
+	withAliases := printer{casts: v.casts, known: func(n sqltree.Node) (value, bool) {
+		if n == item || !sqltree.Is[*sqltree.Call](n) {
+			return value{}, false
 		}
-		v.isAlias[alias] = true
-		text := pushdown.FoldName(asWritten.print(item).text)
-		if earlier, ok := v.aliases[text]; ok && earlier != alias {
-			alias = ""
+		alias := v.aliasOf(v.asWritten().print(n))
+		return word(alias), alias != ""
+	}}
+	for _, p := range []printer{v.asWritten(), withAliases} {
+		for _, item = range query.Items {
+			alias := item.(sqltree.Expression).Info().Alias
+			if alias == "" {
+				continue
+			}
+			v.isAlias[alias] = true
+			text := pushdown.FoldName(p.print(item).text)
+			if earlier, ok := v.aliases[text]; ok && earlier != alias {
+				alias = ""
+			}
+			v.aliases[text] = alias
 		}
-		v.aliases[text] = alias
 	}
 	here := map[string][]string{}
 	for table := range sqltree.Within[*sqltree.TableName](query) {

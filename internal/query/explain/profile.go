@@ -41,6 +41,7 @@ func (s *step) each(visit func(*step)) {
 // stepper makes the steps of one task's runs.
 type stepper struct {
 	scans []planner.ShownScan
+	trace *plan.Trace
 	// held has the runs whose rows a later one may read, by their number as its input.
 	held    map[int]*step
 	commons map[string]scanSet
@@ -48,19 +49,19 @@ type stepper struct {
 
 // stepsOf returns the top step of a task that ran in an executor.
 func stepsOf(trace *plan.Trace, scans []planner.ShownScan) (top *step) {
-	s, unread := stepper{scans: scans, held: map[int]*step{}, commons: map[string]scanSet{}}, []*step(nil)
-	var heldAs int
-	for _, run := range trace.Runs {
+	s, unread := stepper{scans: scans, trace: trace, held: map[int]*step{}, commons: map[string]scanSet{}}, []*step(nil)
+	for i, run := range trace.Runs {
 		if run.Top == nil { // a side that was not small after all
 			continue
+		} else if i == len(trace.Runs)-1 {
+			top = s.step(run.Top)
+			break
 		}
-		if top != nil {
-			side := &step{text: "run first for join keys", scans: top.scans, rows: top.rows, inputs: []*step{top}}
-			if unread = append(unread, side); run.Inputs > heldAs {
-				s.held[heldAs] = side
-			}
+		below := s.step(run.Top)
+		side := &step{text: "run first for join keys", scans: below.scans, rows: below.rows, inputs: []*step{below}}
+		if unread = append(unread, side); run.IsHeld {
+			s.held[run.HeldAs] = side
 		}
-		top, heldAs = s.step(run.Top), run.Inputs
 	}
 	if top == nil {
 		return nil
@@ -87,6 +88,9 @@ func (s stepper) step(op *engine.Operator) *step {
 	case op.Kind != engine.ScanOperator:
 	case op.Input < len(s.scans):
 		made.text, made.scans = "scan "+s.scans[op.Input].Name, scanSet{op.Input}
+		if traced := s.trace.Scans[op.Input]; traced.IsHeld { // so DuckDB only took its rows from memory
+			made.time += traced.Time
+		}
 	case side != nil && side.time == 0:
 		side.time, side.rows = max(op.Time, 1), op.Rows
 		return side
@@ -119,23 +123,20 @@ func signature(kind engine.OperatorKind, scans scanSet) string { return fmt.Spri
 // label gives steps the words of the plan's operators, and returns the new top.
 func label(top *step, root *operator) *step {
 	planned, ran := map[string][]*operator{}, map[string][]*step{}
-	var conditions []value
 	for op := range root.all() {
 		planned[signature(op.kind, op.scans)] = append(planned[signature(op.kind, op.scans)], op)
-		conditions = append(conditions, op.conditions...)
 	}
 	top.each(func(s *step) { ran[signature(s.kind, s.scans)] = append(ran[signature(s.kind, s.scans)], s) })
+	regions := regionsOf(root, nil)
 	for key, steps := range ran {
 		for i, s := range steps {
-			var op *operator
-			if len(planned[key]) == len(steps) {
-				op = planned[key][i]
-			}
-			switch {
+			switch ops := planned[key]; {
 			case s.kind == engine.JoinOperator:
-				s.labelJoin(op, conditions)
-			case op != nil && s.kind != engine.OtherOperator && s.kind != engine.ScanOperator:
-				s.text = op.text
+				s.labelJoin(ops, regions)
+			case s.kind == engine.ReferenceOperator && len(ops) > 0: // whose alias could be any use's
+				s.text, _, _ = strings.Cut(ops[0].text, " AS ")
+			case len(ops) == len(steps) && s.kind != engine.OtherOperator && s.kind != engine.ScanOperator:
+				s.text = ops[i].text
 			}
 		}
 	}
@@ -151,20 +152,52 @@ func label(top *step, root *operator) *step {
 	return top
 }
 
-// labelJoin takes the plan's join if it has the same inputs, and else the conditions between its own.
-func (s *step) labelJoin(op *operator, conditions []value) {
+// region is some joins and filters that adjoin. DuckDB moves conditions within one.
+type region struct {
+	scans      scanSet
+	conditions []value
+}
+
+// regionsOf appends those from op down, each after those beneath it.
+func regionsOf(op *operator, regions []region) []region {
+	own := region{scans: op.scans}
+	var gather func(*operator)
+	gather = func(op *operator) {
+		own.conditions = append(own.conditions, op.conditions...)
+		for _, input := range op.inputs {
+			if input.conditions != nil || input.kind == engine.JoinOperator || input.kind == engine.ProjectOperator {
+				gather(input)
+			} else {
+				regions = regionsOf(input, regions)
+			}
+		}
+	}
+	gather(op)
+	return append(regions, own)
+}
+
+// labelJoin takes the plan's join if only one has the same inputs, and else the conditions between its own.
+func (s *step) labelJoin(planned []*operator, regions []region) {
 	if len(s.inputs) < 2 {
 		return
 	}
 	left, right := s.inputs[0].scans, s.inputs[1].scans
-	if op != nil && len(op.inputs) >= 2 && len(op.conditions) > 0 {
-		if slices.Equal(op.inputs[0].scans, right) && !slices.Equal(left, right) {
-			s.inputs[0], s.inputs[1], left, right = s.inputs[1], s.inputs[0], right, left
+	joins := func(op *operator, left, right scanSet) bool {
+		return len(op.inputs) >= 2 && len(op.conditions) > 0 && slices.Equal(op.inputs[0].scans, left) && slices.Equal(op.inputs[1].scans, right)
+	}
+	same := slices.DeleteFunc(slices.Clone(planned), func(op *operator) bool { return !joins(op, left, right) && !joins(op, right, left) })
+	if len(same) > 1 {
+		same = slices.DeleteFunc(same, func(op *operator) bool { return op.keyword != s.text })
+	}
+	if len(same) == 1 {
+		if s.text = same[0].text; !joins(same[0], left, right) {
+			s.inputs[0], s.inputs[1] = s.inputs[1], s.inputs[0]
 		}
-		if slices.Equal(op.inputs[0].scans, left) && slices.Equal(op.inputs[1].scans, right) {
-			s.text = op.text
-			return
-		}
+		return
+	}
+	var conditions []value
+	if at := slices.IndexFunc(regions, func(r region) bool { return r.scans.holds(s.scans) && r.conditions != nil }); at >= 0 {
+		conditions = regions[at].conditions
 	}
 	var texts []string
 	for _, condition := range conditions {

@@ -214,7 +214,7 @@ func whyDeclined(kind engine.OperatorKind, scan *planner.ShownScan) string {
 	case kind == engine.AggregateOperator && !aggregates:
 		return "the source cannot aggregate"
 	case kind == engine.AggregateOperator:
-		return "the source has no exact form of this aggregate"
+		return "the source cannot answer this aggregate"
 	case kind == engine.SortOperator && limits:
 		return "the source has no exact form of this order"
 	case kind == engine.SortOperator:

@@ -136,6 +136,11 @@ func (b *builder) define(name string, op *operator, columns []column, names []st
 		for i, own := range written.Columns {
 			columns[i].bare, columns[i].level = own, atomLevel
 		}
+	} else if written != nil {
+		aliases := b.words.renamings(written)
+		for i, c := range columns {
+			columns[i].bare = cmp.Or(aliases[pushdown.FoldName(c.bare)], c.bare)
+		}
 	}
 	title := name
 	if strings.HasPrefix(name, correlatedPrefix) {

@@ -18,10 +18,12 @@ type Trace struct {
 	Batches int64
 }
 
-// Run is one statement in an executor. If its rows are held, later runs read them as input number Inputs.
+// Run is one statement in an executor.
 type Run struct {
-	Inputs int
 	engine.Profile
+	// HeldAs is the input as which later runs read its rows, if it IsHeld.
+	HeldAs int
+	IsHeld bool
 }
 
 // TracedScan is a scan as it was read.
@@ -30,6 +32,8 @@ type TracedScan struct {
 	Source pushdown.Scan
 	Splits []pushdown.Split
 	Opened int64
+	// IsHeld says that it was read before the executor ran, for its keys.
+	IsHeld bool
 	// Time was spent in its readers, summed over threads.
 	Time time.Duration
 }
@@ -38,13 +42,30 @@ type TracedScan struct {
 func NewTrace(scans int) *Trace { return &Trace{Scans: make([]TracedScan, scans)} }
 
 // Begin returns the profile for a run to fill. It is nil if the trace is.
-func (t *Trace) Begin(inputs int) *engine.Profile {
+func (t *Trace) Begin() *engine.Profile {
 	if t == nil {
 		return nil
 	}
-	run := &Run{Inputs: inputs}
+	run := &Run{}
 	t.Change(func() { t.Runs = append(t.Runs, run) })
 	return &run.Profile
+}
+
+// Hold notes that an input is now the rows of the run with this profile or, with none, of its own scan.
+func (t *Trace) Hold(input int, profile *engine.Profile) {
+	if t == nil {
+		return
+	}
+	t.Change(func() {
+		if profile == nil {
+			t.Scans[input].IsHeld = true
+		}
+		for _, run := range t.Runs {
+			if &run.Profile == profile {
+				run.HeldAs, run.IsHeld = input, true
+			}
+		}
+	})
 }
 
 // Change runs change under the trace's lock.

@@ -55,9 +55,9 @@ type ShownScan struct {
 	*Scan
 	Name  string
 	Entry catalog.Entry
-	// KeysFrom describes the join keys that it will be given, and Keys are the columns that they narrow.
+	// KeysFrom describes the Keys that it will be given.
 	KeysFrom []string
-	Keys     []pushdown.Expr
+	Keys     []plan.JoinKey
 }
 
 // Shown is for package explain.
@@ -68,7 +68,7 @@ func (p *Plan) Shown() Shown {
 	}
 	for _, side := range p.smallSides {
 		for _, key := range side.Keys {
-			shown.Scans[key.Scan].Keys = append(shown.Scans[key.Scan].Keys, key.Target)
+			shown.Scans[key.Scan].Keys = append(shown.Scans[key.Scan].Keys, key)
 		}
 	}
 	return shown
