@@ -78,6 +78,7 @@ var opposites = map[Op]Op{
 	Less: GreaterEqual, GreaterEqual: Less,
 	Greater: LessEqual, LessEqual: Greater,
 	In: NotIn, NotIn: In,
+	Like: NotLike, NotLike: Like,
 	IsNull: IsNotNull, IsNotNull: IsNull,
 	Distinct: NotDistinct, NotDistinct: Distinct,
 }
@@ -125,10 +126,20 @@ func (b Bounds) anyValue(op Op, test Expr) bool {
 		single := b.Min != nil && b.Max != nil && b.Min.Compare(*b.Max) == 0
 		return !single || !b.enclosesAny(test)
 	case Prefix:
-		return (b.Max == nil || b.Max.Compare(first) >= 0) &&
-			(b.Min == nil || b.Min.Compare(first) <= 0 || bytes.HasPrefix(b.Min.Data, first.Data))
+		return b.enclosesPrefix(first.Data)
+	case Like, NotLike:
+		pattern := ParsePattern(first.Data)
+		if b.Min != nil && b.Max != nil && b.Min.Compare(*b.Max) == 0 {
+			return pattern.Matches(b.Min.Data) == (op == Like)
+		}
+		return op == NotLike || b.enclosesPrefix(pattern.Prefix())
 	}
 	return true
+}
+
+func (b Bounds) enclosesPrefix(prefix []byte) bool {
+	return (b.Max == nil || bytes.Compare(b.Max.Data, prefix) >= 0) &&
+		(b.Min == nil || bytes.Compare(b.Min.Data, prefix) <= 0 || bytes.HasPrefix(b.Min.Data, prefix))
 }
 
 func (b Bounds) enclosesAny(test Expr) bool {

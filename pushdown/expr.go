@@ -57,6 +57,8 @@ const (
 	In           Op = "IN"          // Args[0] against the others
 	NotIn        Op = "NOT IN"      // likewise
 	Prefix       Op = "starts_with" // Args[0] starts with Args[1]
+	Like         Op = "LIKE"        // Args[0] matches the [Pattern] Args[1]; only from [Expr.WithPatterns]
+	NotLike      Op = "NOT LIKE"    // likewise
 	Cast         Op = "CAST"        // Args[0] to Type
 	TryCast      Op = "TRY_CAST"    // likewise, NULL on failure
 	Case         Op = "CASE"        // when, then, ..., else
@@ -101,7 +103,7 @@ func (e Expr) appendColumns(paths []Path, seen map[string]bool) []Path {
 }
 
 // IsSimple reports whether e only tests columns against non-NULL constants of
-// their own type (comparisons, In, NotIn, IsNull, IsNotNull, Prefix), under And
+// their own type (comparisons, In, NotIn, IsNull, IsNotNull, Prefix, Like), under And
 // and Or. Such a filter cannot fail and, having no Not, may treat NULL as
 // false throughout. These are the only filters that Go code evaluates.
 func (e Expr) IsSimple() bool { return e.testsConstants(Kind.IsOrdered) }
@@ -115,7 +117,7 @@ func (e Expr) testsConstants(allows func(Kind) bool) bool {
 	switch e.Op {
 	case And, Or:
 		return !slices.ContainsFunc(e.Args, func(arg Expr) bool { return !arg.testsConstants(allows) })
-	case Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual, In, NotIn, IsNull, IsNotNull, Prefix:
+	case Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual, In, NotIn, IsNull, IsNotNull, Prefix, Like, NotLike:
 		column := e.Args[0]
 		if column.Op != Column || !allows(column.Type.Kind) {
 			return false

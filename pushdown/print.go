@@ -1,6 +1,7 @@
 package pushdown
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"strconv"
@@ -41,6 +42,12 @@ func (p printer) expr(e Expr) string {
 		return fmt.Sprintf("%s %s (%s)", p.operand(e.Args[0]), e.Op, p.join(e.Args[1:], ", ", p.expr))
 	case Prefix:
 		return fmt.Sprintf("%s(%s)", e.Op, p.join(e.Args, ", ", p.expr))
+	case Like, NotLike:
+		text := p.join(e.Args, " "+string(e.Op)+" ", p.operand)
+		if bytes.IndexByte(e.Args[1].Value.Data, patternEscape) >= 0 {
+			text += " ESCAPE " + QuoteText(string(patternEscape))
+		}
+		return text
 	case Cast, TryCast:
 		return fmt.Sprintf("%s(%s AS %s)", e.Op, p.expr(e.Args[0]), e.Type)
 	case Case:

@@ -156,7 +156,7 @@ type ReadOptions struct {
 	// Dictionaries lets any top-level scalar column of any batch be a
 	// dictionary array with int32 indexes, in place of the schema's type.
 	// Batches that share a dictionary should share its ArrayData. Likewise, a
-	// top-level decimal of 10 to 18 digits may be a Decimal64 array.
+	// top-level decimal of 5 to 9 digits may be a Decimal32 array, and one of 10 to 18 a Decimal64.
 	Dictionaries bool
 	// Snapshot is the same for an endpoint's scans of one source. Without one,
 	// each split may be read at an instant of its own.

@@ -132,6 +132,9 @@ type Request struct {
 	// for [Indexed] formats only.
 	Footer Footer
 	Units  []int
+	// Rows, if set, are the only ones to read from an [Indexed] file, by their ascending
+	// positions in it. There is then no filter.
+	Rows []int64
 	// Columns may be empty, for batches that only count rows.
 	Columns []Column
 	// Filters are among those that [Layout.Fit] accepted. They may name columns of

@@ -16,8 +16,9 @@ import (
 // source is a leaf that a reader decodes, as one of the table's types.
 type source struct {
 	*meta.Conversion
-	batch  column
-	cursor *cursor // in the current row group
+	decoding *meta.Conversion // the same, unless decimals are kept narrow
+	batch    column
+	cursor   *cursor // in the current row group
 	// A source that filters test is decoded a window at a time, and gives its
 	// survivors to batch if it is wanted there too.
 	window           column
@@ -39,7 +40,7 @@ type shape struct {
 }
 
 func (r *reader) addSource(c *meta.Conversion) *source {
-	s := &source{Conversion: c}
+	s := &source{Conversion: c, decoding: c}
 	s.batch = column{Vector: vector.Vector{Width: c.Width}, defs: vector.Vector{Width: 1}, reps: vector.Vector{Width: 1}}
 	s.window.Width = c.Width
 	r.sources = append(r.sources, s)

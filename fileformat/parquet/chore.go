@@ -85,6 +85,7 @@ func (d *delegating) Next() (_ arrow.RecordBatch, err error) {
 	if do := d.do; do != nil {
 		d.do = nil
 		d.done, err = do(pushdown.Chore{File: d.local.Descriptor(), Recipe: d.recipe})
+		d.rows.skip(d.done.Passed)
 		d.local.Count(int(d.done.Metrics[pushdown.BytesRead]))
 		for metric, count := range d.done.Metrics {
 			if metric != pushdown.BytesRead {
@@ -95,20 +96,25 @@ func (d *delegating) Next() (_ arrow.RecordBatch, err error) {
 			return nil, err
 		}
 	}
-	for !d.done.Complete {
-		batch, err := d.fileReader.Next()
-		if err != nil || d.done.Rows == 0 {
-			return batch, err
-		}
-		given := min(d.done.Rows, batch.NumRows())
-		if d.done.Rows -= given; given < batch.NumRows() {
-			defer batch.Release()
-			return batch.NewSlice(given, batch.NumRows()), nil
-		}
-		batch.Release()
+	if d.done.Complete {
+		return nil, io.EOF
 	}
-	return nil, io.EOF
+	return d.fileReader.Next()
 }
+
+// skip leaves out so many of the rows that the reader's groups store. It comes before any Next.
+func (r *reader) skip(rows int64) {
+	for ; len(r.groups) > 0 && rows > 0 && rows >= r.footer.Units()[r.groups[0]].Rows; r.groups = r.groups[1:] {
+		rows -= r.footer.Units()[r.groups[0]].Rows
+	}
+	r.skipped = rows
+}
+
+// ChoreReader gives a chore's rows.
+type ChoreReader struct{ *reader }
+
+// Passed is the [pushdown.Report]'s, as of the last batch.
+func (c *ChoreReader) Passed() int64 { return c.passed + c.group.next }
 
 // Chores does what readers in another process delegate.
 type Chores struct {
@@ -118,8 +124,8 @@ type Chores struct {
 // NewChores starts with no footer.
 func NewChores() Chores { return Chores{cache.New[uint64, *meta.Footer](choreFooters)} }
 
-// Open reads a chore's rows in a scan's columns. The caller closes the file.
-func (c Chores) Open(ctx context.Context, chore pushdown.Chore, schema *arrow.Schema, options pushdown.ReadOptions) (_ pushdown.Reader, err error) {
+// Open reads a chore's rows in a scan's columns, through a screen if there is one. The caller closes the file.
+func (c Chores) Open(ctx context.Context, chore pushdown.Chore, schema *arrow.Schema, screen pushdown.Screen, options pushdown.ReadOptions) (_ *ChoreReader, err error) {
 	plan, file := chore.Recipe.(recipe), countedFile{chore.File, options.Counters}
 	parsed, known := c.footers.Get(plan.Footer)
 	if !known {
@@ -138,7 +144,8 @@ func (c Chores) Open(ctx context.Context, chore pushdown.Chore, schema *arrow.Sc
 	if err != nil {
 		return nil, err
 	}
-	return rows, nil
+	rows.screen.Screen = screen
+	return &ChoreReader{rows}, nil
 }
 
 type countedFile struct {

@@ -44,8 +44,26 @@ func compileTest(e pushdown.Expr) test {
 				mask[i] = vector.Bit(bytes.HasPrefix(values.At(i), prefix))
 			}
 		}
+	case pushdown.Like, pushdown.NotLike:
+		return compilePattern(pushdown.ParsePattern(e.Args[1].Value.Data), e.Op == pushdown.NotLike)
 	}
 	return pushdown.Prepared(e, compileComparison)
+}
+
+func compilePattern(pattern pushdown.Pattern, negated bool) test {
+	needle := pattern.Needle()
+	return func(mask []byte, values *vector.Vector) {
+		if len(needle) > 0 {
+			values.Containing(mask, needle, pattern.Matches)
+		} else {
+			for i := range mask {
+				mask[i] = vector.Bit(pattern.Matches(values.At(i)))
+			}
+		}
+		if negated {
+			vector.Between(mask, mask, 0, 0)
+		}
+	}
 }
 
 func compileComparison(e pushdown.Expr) test {
@@ -57,7 +75,18 @@ func compileComparison(e pushdown.Expr) test {
 	case 0:
 		return compareStrings(outcomes[e.Op], constants)
 	case 16:
-		return compareWide(outcomes[e.Op], constants)
+		wide := compareWide(outcomes[e.Op], constants)
+		if t.Kind != pushdown.Decimal || t.Precision > int64Digits {
+			return wide
+		}
+		narrow := compareKeys(outcomes[e.Op], constants, t.Kind)
+		return func(mask []byte, values *vector.Vector) {
+			if values.Width < 16 { // see [source.keepNarrow]
+				narrow(mask, values)
+			} else {
+				wide(mask, values)
+			}
+		}
 	default:
 		return compareKeys(outcomes[e.Op], constants, t.Kind)
 	}
@@ -120,23 +149,32 @@ func compareKeys(outcome [3]byte, constants []pushdown.Value, kind pushdown.Kind
 	if len(wanted) > 1 {
 		set = newKeySet(wanted)
 	}
+	low, high, invert := rangeOf(outcome, wanted[0])
 	return func(mask []byte, values *vector.Vector) {
-		scratch := vector.Borrow(8 * len(mask))
-		defer vector.GiveBack(scratch)
-		keys := sortKeys(vector.View[int64](scratch), values, kind)
-		if len(wanted) == 1 {
-			compareOne(mask, keys, wanted[0], outcome)
+		if len(wanted) == 1 && values.Width == 4 && kind != pushdown.Float && kind != pushdown.UInteger {
+			vector.Within32(mask, vector.View[int32](values.Data), low, high, invert)
 			return
 		}
-		set.mark(mask, keys, outcome[0])
+		scratch := vector.Borrow(8 * len(mask))
+		defer vector.GiveBack(scratch)
+		if keys := sortKeys(vector.View[int64](scratch), values, kind); len(wanted) == 1 {
+			vector.Within64(mask, keys, low, high, invert)
+		} else {
+			set.mark(mask, keys, outcome[0])
+		}
 	}
 }
 
-func compareOne(mask []byte, keys []int64, constant int64, outcome [3]byte) {
-	mask = mask[:len(keys)]
-	for i, key := range keys {
-		mask[i] = outcome[vector.Bit(key >= constant)+vector.Bit(key > constant)]
+// rangeOf returns the keys for which a comparison holds, or with invert those for which it fails.
+func rangeOf(outcome [3]byte, constant int64) (low, high int64, invert byte) {
+	low, high, invert = constant, constant, outcome[1]^1
+	if outcome[0] == outcome[1] {
+		low = math.MinInt64
 	}
+	if outcome[2] == outcome[1] {
+		high = math.MaxInt64
+	}
+	return low, high, invert
 }
 
 // sortKeys returns the values themselves if they serve, or else fills keys.
@@ -150,8 +188,6 @@ func sortKeys(keys []int64, values *vector.Vector, kind pushdown.Kind) []int64 {
 		vector.Cast(keys, vector.View[int8](data))
 	case pushdown.SmallInt:
 		vector.Cast(keys, vector.View[int16](data))
-	case pushdown.Integer, pushdown.Date:
-		vector.Cast(keys, vector.View[int32](data))
 	case pushdown.UTinyInt, pushdown.Boolean:
 		vector.Cast(keys, data)
 	case pushdown.USmallInt:
@@ -163,7 +199,10 @@ func sortKeys(keys []int64, values *vector.Vector, kind pushdown.Kind) []int64 {
 			keys[i] = value ^ math.MinInt64
 		}
 	default:
-		return vector.View[int64](data)
+		if values.Width == 8 {
+			return vector.View[int64](data)
+		}
+		vector.Cast(keys, vector.View[int32](data))
 	}
 	return keys
 }

@@ -4,7 +4,8 @@
 // statistics and bloom filters, and pages by the page index.
 // It walks the remaining rows a window at a time: each filter decodes its own
 // columns for the rows that remain, and the other columns are decoded for
-// the survivors alone. A page with no survivor is never decompressed.
+// the survivors alone. A page with no survivor is never decompressed, and a
+// dictionary only when an entry is needed. In a chore, a screen may narrow the rows further.
 //
 // Columns are found by name, ignoring case. One that the file lacks is NULL,
 // and a narrower type widens to the table's.

@@ -111,7 +111,7 @@ func (l layout) Open(ctx context.Context, file format.File, request format.Reque
 
 // fileReader owns the file of its rows, and names it in errors.
 type fileReader struct {
-	rows    pushdown.Reader
+	rows    *reader
 	file    format.File
 	content format.Content
 }

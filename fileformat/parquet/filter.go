@@ -2,6 +2,8 @@ package parquet
 
 import (
 	"bytes"
+	"cmp"
+	"slices"
 
 	"flightgate/fileformat/parquet/internal/vector"
 	"flightgate/pushdown"
@@ -18,6 +20,7 @@ func (r *reader) planFilter(e pushdown.Expr) {
 	column := e.Args[0]
 	if stored := r.find(column.Path); stored != nil && r.filterSources[stored.Leaf] == nil {
 		r.filterSources[stored.Leaf] = r.addSource(r.mustConvert(column.Path.String(), stored, column.Type.Field("")))
+		r.filterSources[stored.Leaf].keepNarrow()
 	}
 }
 
@@ -70,6 +73,8 @@ type filter struct {
 	isOr     bool
 	children []*filter
 	sieve    *sieve // which follows the children
+	// An AND runs first the children that drop the most rows for the bytes that they decode.
+	bytes, tested, dropped int64
 
 	source  *source
 	test    test
@@ -82,11 +87,13 @@ func (r *reader) compile(e pushdown.Expr) *filter {
 		s := r.sourceAt(columns[0])
 		s.filtered = true
 		ifNull := simplify(e, func(pushdown.Path) pushdown.Bounds { return pushdown.Bounds{AllNull: true} })
-		return &filter{source: s, test: compileTest(e), ifNull: vector.Bit(!isFalse(ifNull))}
+		size := r.group.chunks[s.From.Index].Meta.UncompressedSize
+		return &filter{source: s, test: compileTest(e), ifNull: vector.Bit(!isFalse(ifNull)), bytes: size}
 	}
 	f := &filter{isOr: e.Op == pushdown.Or}
 	for _, part := range groupByColumn(e) {
-		f.children = append(f.children, r.compile(part))
+		child := r.compile(part)
+		f.children, f.bytes = append(f.children, child), f.bytes+child.bytes
 	}
 	return f
 }
@@ -120,7 +127,14 @@ func (f *filter) run(mask []byte, window selection) {
 		return
 	}
 	if f.source == nil {
-		combine(mask, f.isOr, len(f.children), func(i int, mask []byte) { f.children[i].run(mask, window) })
+		if !f.isOr {
+			slices.SortStableFunc(f.children, func(a, b *filter) int { return cmp.Compare(a.price(), b.price()) })
+		}
+		combine(mask, f.isOr, len(f.children), func(i int, mask []byte) {
+			child := f.children[i]
+			child.run(mask, window)
+			child.tested, child.dropped = child.tested+int64(len(mask)), child.dropped+int64(len(mask)-vector.Count(mask))
+		})
 		return
 	}
 	values := f.source.decodeWindow(window)
@@ -134,6 +148,10 @@ func (f *filter) run(mask []byte, window selection) {
 		vector.Gather(mask, f.answers, vector.View[int32](values.Data))
 	}
 	vector.SetNulls(mask, values.Valid, f.ifNull)
+}
+
+func (f *filter) price() float64 {
+	return float64(f.bytes) * float64(f.tested+2) / float64(f.dropped+1)
 }
 
 func (f *filter) release() {

@@ -51,7 +51,15 @@ func (r *reader) newGroup(index int) *groupReader {
 		indexes: decode.Window{File: r.file, End: f.DataEnd, Limit: f.DataEnd, MinRead: indexRead},
 	}
 	g.condition = simplify(r.filter, g.bounds)
-	if g.rows == 0 {
+	if r.only != nil {
+		from, _ := slices.BinarySearch(r.only, g.firstRow)
+		to, _ := slices.BinarySearch(r.only, g.firstRow+g.rows)
+		for _, position := range r.only[from:to] {
+			g.ranges = append(g.ranges, rowRange{position - g.firstRow, position - g.firstRow + 1})
+		}
+		g.counted = true // by whoever chose the rows
+	}
+	if g.rows == 0 || r.only != nil && g.ranges == nil {
 		g.condition = pushdown.Predicate(pushdown.Or)
 	}
 	g.chooseSieves()
@@ -64,6 +72,7 @@ func (g *groupReader) open() {
 	switch {
 	case !g.bloomAllows(remaining):
 		return
+	case r.only != nil:
 	case len(remaining.Args) == 0:
 		g.ranges = []rowRange{{0, g.rows}}
 	default:
@@ -115,7 +124,7 @@ func (g *groupReader) openCursors(sources []*source) {
 	})
 	for _, s := range sources {
 		c := &g.chunks[s.From.Index]
-		s.cursor = &cursor{group: g, pages: decode.Pages{Chunk: c, Input: g.inputFor(c)}, values: decode.Values{Conversion: s.Conversion}}
+		s.cursor = &cursor{group: g, pages: decode.Pages{Chunk: c, Input: g.inputFor(c)}, values: decode.Values{Conversion: s.decoding}}
 		s.cursor.rewind()
 	}
 }
@@ -144,7 +153,9 @@ func (g *groupReader) inputFor(c *meta.Chunk) *decode.Window {
 	return input
 }
 
-func (g *groupReader) readsAll() bool { return g.filter == nil && g.reader.remaining >= g.rows }
+func (g *groupReader) readsAll() bool {
+	return g.filter == nil && g.reader.screen.Screen == nil && g.reader.remaining >= g.rows
+}
 
 func (g *groupReader) setBatchRows(rows int) {
 	g.batchRows = max(rows, 1)
@@ -198,12 +209,12 @@ func (g *groupReader) nextWindow(n int) selection {
 
 // nextRows selects up to limit matching rows for a batch, or none at the end of
 // the group. It filters window after window until the batch is nearly full.
-func (g *groupReader) nextRows(limit int64, picks *vector.Vector) selection {
-	if g.filter == nil {
-		return g.nextWindow(int(min(int64(g.batchRows), limit)))
+func (g *groupReader) nextRows(limit int64, batchRows int, picks *vector.Vector) selection {
+	if g.filter == nil && g.reader.only == nil {
+		return g.nextWindow(int(min(int64(batchRows), limit)))
 	}
 	var rows selection
-	for int64(picks.N) < limit && 4*picks.N < 3*g.batchRows {
+	for int64(picks.N) < limit && 4*picks.N < 3*batchRows {
 		g.reader.checkContext()
 		window := g.nextWindow(g.batchRows)
 		if window.span == 0 {
@@ -215,7 +226,11 @@ func (g *groupReader) nextRows(limit int64, picks *vector.Vector) selection {
 			g.next = window.first
 			break
 		}
-		g.filterWindow(picks, window, int32(window.first-rows.first), limit-int64(picks.N))
+		if shift := int32(window.first - rows.first); g.filter == nil {
+			vector.View[int32](picks.Extend(1))[0] = shift // a chosen row is a window of its own
+		} else {
+			g.filterWindow(picks, window, shift, limit-int64(picks.N))
+		}
 	}
 	if picks.N > 0 {
 		rows.picks = vector.View[int32](picks.Data)
@@ -245,6 +260,34 @@ func (g *groupReader) filterWindow(picks *vector.Vector, window selection, shift
 		s.window.clear()
 	}
 	shifted(vector.View[int32](picks.Extend(len(survivors))), survivors, shift)
+}
+
+// narrow keeps some of a batch's rows, in the columns that filters have read too. It may
+// overwrite survivors, and the picks that it returns lie in the given vector.
+func (g *groupReader) narrow(rows selection, survivors []int32, picks *vector.Vector) selection {
+	for _, source := range g.reader.filterSources {
+		source.batch.keep(survivors)
+	}
+	if len(survivors) == 0 {
+		return selection{}
+	}
+	if rows.picks != nil {
+		vector.Gather(survivors, rows.picks, survivors)
+	}
+	picks.Reset()
+	rows.picks = vector.View[int32](picks.Extend(len(survivors)))
+	copy(rows.picks, survivors)
+	rows.span = int(survivors[len(survivors)-1]) + 1
+	return rows
+}
+
+// keep drops the other rows of a column that has been read.
+func (c *column) keep(picks []int32) {
+	all := c.Vector
+	defer all.Reset()
+	if c.Vector = (vector.Vector{Width: all.Width, Limit: all.Limit}); all.N > 0 && len(picks) > 0 {
+		c.AppendRows(&all, picks)
+	}
 }
 
 func (g *groupReader) close() {

@@ -136,8 +136,8 @@ func (f *testFile) try(t tester, request format.Request, dictionaries bool) (row
 			got := column.DataType()
 			if encoded, ok := got.(*arrow.DictionaryType); ok && dictionaries {
 				got = encoded.ValueType
-			} else if short, ok := got.(*arrow.Decimal64Type); ok && dictionaries {
-				got = &arrow.Decimal128Type{Precision: short.Precision, Scale: short.Scale}
+			} else if short, ok := got.(arrow.DecimalType); ok && dictionaries {
+				got = &arrow.Decimal128Type{Precision: short.GetPrecision(), Scale: short.GetScale()}
 			}
 			if want := request.Columns[i].Field.Type; !arrow.TypeEqual(got, want) {
 				t.Fatalf("column %d is %s, want %s", i, got, want)
@@ -178,6 +178,8 @@ func render(column arrow.Array, row int) string {
 	switch column := column.(type) {
 	case *array.Dictionary:
 		return render(column.Dictionary(), column.GetValueIndex(row))
+	case *array.Decimal32:
+		return fmt.Sprint(int32(column.Value(row)))
 	case *array.Decimal64:
 		short := column.DataType().(*arrow.Decimal64Type)
 		return renderValue(pushdown.WideValue(decimal(short.Precision, short.Scale), decimal128.FromI64(int64(column.Value(row)))))

@@ -17,9 +17,7 @@ const (
 	leadingShare = 0.6
 )
 
-// sieve drops the rows whose key a join will not find. Whether it does depends on
-// nothing but the request and the file, so a reader that takes over from a chore
-// gives the same rows.
+// sieve drops the rows whose key a join will not find.
 type sieve struct {
 	keys           *pushdown.KeySet
 	source         *source // nil if the file lacks the column
@@ -149,29 +147,7 @@ func (g *groupReader) siftBy(s *sieve, rows selection, picks *vector.Vector) sel
 	if s.count(n, len(survivors)); len(survivors) == n {
 		return rows
 	}
-	for _, source := range g.reader.filterSources {
-		source.batch.keep(survivors)
-	}
-	if len(survivors) == 0 {
-		return selection{}
-	}
-	if rows.picks != nil {
-		vector.Gather(survivors, rows.picks, survivors)
-	}
-	picks.Reset()
-	rows.picks = vector.View[int32](picks.Extend(len(survivors)))
-	copy(rows.picks, survivors)
-	rows.span = int(survivors[len(survivors)-1]) + 1
-	return rows
-}
-
-// keep drops the other rows of a column that has been read.
-func (c *column) keep(picks []int32) {
-	all := c.Vector
-	defer all.Reset()
-	if c.Vector = (vector.Vector{Width: all.Width, Limit: all.Limit}); all.N > 0 && len(picks) > 0 {
-		c.AppendRows(&all, picks)
-	}
+	return g.narrow(rows, survivors, picks)
 }
 
 func (s *sieve) mark(mask []byte, values *vector.Vector) {
@@ -200,11 +176,11 @@ func (s *sieve) markValues(mask []byte, values *vector.Vector) {
 		floatCodes(codes, vector.View[float32](values.Data))
 	case t.Kind == pushdown.Double:
 		floatCodes(codes, vector.View[float64](values.Data))
-	case vector.WidthOf(t) == 16:
+	case values.Width == 16:
 		for i, halves := range vector.View[[2]int64](values.Data) {
 			codes[i] = halves[0]
 		}
-	case vector.WidthOf(t) == 8:
+	case values.Width == 8:
 		codes = vector.View[int64](values.Data)
 	default:
 		sortKeys(codes, values, t.Kind)

@@ -3,7 +3,6 @@ package parquet
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	pq "github.com/parquet-go/parquet-go/format"
 
 	"flightgate/fileformat/format"
 	"flightgate/fileformat/parquet/internal/meta"
@@ -34,22 +33,19 @@ func (r *reader) planOutput(column format.Column) *output {
 		}
 	}
 	o.shape = r.plan(column.Path.String(), column.Field, stored)
-	if r.options.Dictionaries && o.shape.source != nil && stored.Leaf != nil {
-		o.shape.keepDecimal64()
+	if s := o.shape.source; r.options.Dictionaries && s != nil && stored.Leaf != nil && s.shortType() != nil {
+		s.keepNarrow()
 	}
 	return o
 }
 
-// keepDecimal64 leaves a decimal in its stored 64 bits, where an executor would
-// only narrow it to them again.
-func (s *shape) keepDecimal64() {
-	const fewestDigits, mostDigits = 10, 18
-	c := s.source.Conversion
-	if to := c.To; to.Kind == pushdown.Decimal && to.Precision >= fewestDigits && to.Precision <= mostDigits &&
-		c.From.Physical == pq.Int64 && c.From.Natural == to {
-		c.Apply, c.Width, s.source.batch.Width = nil, c.From.Width, c.From.Width
-		s.dataType = &arrow.Decimal64Type{Precision: to.Precision, Scale: to.Scale}
+func (o *output) array(g *groupReader, rows selection) arrow.Array {
+	if o.Constant != nil {
+		return o.constant.Repeat(o.Column, rows.count(), g.reader.options)
 	}
+	data := o.build(g, rows)
+	defer data.Release()
+	return array.MakeFromData(data)
 }
 
 func (o *output) build(g *groupReader, rows selection) arrow.ArrayData {
@@ -64,6 +60,9 @@ func (o *output) build(g *groupReader, rows selection) arrow.ArrayData {
 	s.read(rows)
 	if s.node.Leaf != nil {
 		g.reader.current = s.node.Leaf
+		if s.source.batch.Width < s.source.Width {
+			return s.source.emitNarrow(options, s.dataType)
+		}
 		return s.source.batch.Emit(options.Allocator, s.dataType, options.Dictionaries && s.source.Width == 0)
 	}
 	return s.build(options.Allocator, meta.Depth{}, rows.count())
@@ -100,26 +99,16 @@ func (o *output) releaseNulls() {
 }
 
 // buildBatch decodes the selected rows one column after another, so that they
-// all share the same scratch memory.
-func (r *reader) buildBatch(rows selection) arrow.RecordBatch {
-	columns := make([]arrow.Array, 0, len(r.outputs))
-	defer func() {
-		for _, column := range columns {
-			column.Release()
-		}
-	}()
+// all share the same scratch memory. It fills in the columns that are not yet built.
+func (r *reader) buildBatch(rows selection, columns []arrow.Array) arrow.RecordBatch {
 	for _, s := range r.measured {
 		s.read(rows)
 		s.clear()
 	}
-	for _, o := range r.outputs {
-		if o.Constant != nil {
-			columns = append(columns, o.constant.Repeat(o.Column, rows.count(), r.options))
-			continue
+	for i, o := range r.outputs {
+		if columns[i] == nil {
+			columns[i] = o.array(r.group, rows)
 		}
-		data := o.build(r.group, rows)
-		columns = append(columns, array.MakeFromData(data))
-		data.Release()
 	}
 	return array.NewRecordBatch(r.schemaOf(columns), columns, int64(rows.count()))
 }

@@ -53,6 +53,7 @@ var (
 		{kind(pushdown.Float), double, 1, floatItems},
 		{double, double, 1, floatItems},
 		{decimal(5, 1), decimal(20, 3), 100, smallItems},
+		{decimal(12, 2), decimal(14, 2), 1, []any{-999999999999, -1, 0, 1 << 32, 999999999999}},
 		{decimal(19, 2), decimal(38, 2), 1, []any{math.MinInt64, -500, 0, 500, 600, math.MaxInt64}},
 		{kind(pushdown.Date), kind(pushdown.Date), 1, smallItems},
 		{kind(pushdown.Time), kind(pushdown.TimeNS), 1000, []any{0, 1, 86399999999}},
@@ -112,6 +113,10 @@ func (table *randomTable) filter(t *rapid.T, depth int) pushdown.Expr {
 	}
 	if table.constants[column][0].Type == varchar {
 		ops = append(ops, pushdown.Prefix)
+	}
+	if table.constants[column][0].Type == varchar && rapid.Bool().Draw(t, "pattern") {
+		pattern := rapid.SampledFrom([]string{"%a%", "%az%", "%aa%", "%ba%", "a_", "%_", "%é", "%in_no%bytes", "_%z%", ""}).Draw(t, "pattern")
+		return compare(string(rune('A'+column)), rapid.SampledFrom([]pushdown.Op{pushdown.Like, pushdown.NotLike}).Draw(t, "op"), text(pattern))
 	}
 	op, most := rapid.SampledFrom(ops).Draw(t, "op"), 1
 	if op == pushdown.In || op == pushdown.NotIn {

@@ -31,12 +31,17 @@ type reader struct {
 	measured      []*shape      // which are decoded, but not returned
 	schema        *arrow.Schema // of the last batch
 
-	groups    []int // not yet opened
-	group     *groupReader
-	ahead     *lookahead // nil unless the file is remote
-	remaining int64      // rows until the limit
-	current   *meta.Leaf // being decoded, for errors to name
-	err       error      // ends the reading for good
+	screen screening
+	only   []int64 // if set, the positions of the rows to read
+
+	groups []int // not yet opened
+	// passed counts the rows of the groups that are finished, and skipped those to leave out of the next.
+	passed, skipped int64
+	group           *groupReader
+	ahead           *lookahead // nil unless the file is remote
+	remaining       int64      // rows until the limit
+	current         *meta.Leaf // being decoded, for errors to name
+	err             error      // ends the reading for good
 }
 
 // newReader reads the rows that request describes from the file that footer
@@ -48,7 +53,7 @@ func newReader(ctx context.Context, r io.ReaderAt, footer *meta.Footer, request 
 	opened := &reader{
 		ctx: ctx, file: r, footer: footer, options: options,
 		filter: pushdown.Predicate(pushdown.And, request.Filters...), filterSources: map[*meta.Leaf]*source{},
-		groups: request.Units, remaining: math.MaxInt64,
+		groups: request.Units, only: request.Rows, remaining: math.MaxInt64,
 	}
 	if remote, ok := r.(prefetcher); ok {
 		opened.ahead = &lookahead{file: remote}
@@ -96,6 +101,7 @@ func (r *reader) Next() (arrow.RecordBatch, error) {
 			return batch, nil
 		case err == nil:
 		case errors.Is(err, fault.ErrTooLarge) && r.group.batchRows > 1:
+			r.screen.misjudged = true
 			r.group.retrySmaller(start)
 		case r.current != nil:
 			r.stop(fmt.Errorf("column %q: %w", r.current.Name, err))
@@ -113,11 +119,13 @@ func (r *reader) advance() arrow.RecordBatch {
 	if r.group == nil {
 		r.group, r.groups = r.nextGroup(), r.groups[1:]
 		r.group.open()
+		r.group.next, r.skipped = r.skipped, 0
 		return nil
 	}
 	picks := vector.Vector{Width: 4}
 	defer picks.Reset()
-	rows := r.group.nextRows(r.remaining, &picks)
+	stretch := r.group.chooseStretch()
+	rows := r.group.nextRows(r.remaining, max(stretch, 1)*r.group.batchRows, &picks)
 	r.group.fetchSurvivors(rows)
 	if rows.span == 0 {
 		r.closeGroup()
@@ -127,7 +135,20 @@ func (r *reader) advance() arrow.RecordBatch {
 		return nil
 	}
 	r.group.lastBatch = int64(rows.count()) == r.remaining || r.group.isExhausted()
-	batch := r.buildBatch(rows)
+	columns := make([]arrow.Array, len(r.outputs))
+	defer func() {
+		for _, column := range columns {
+			if column != nil {
+				column.Release()
+			}
+		}
+	}()
+	if stretch > 0 {
+		if rows = r.group.screen(rows, &picks, columns); rows.span == 0 {
+			return nil
+		}
+	}
+	batch := r.buildBatch(rows, columns)
 	r.remaining -= batch.NumRows()
 	return batch
 }
@@ -142,7 +163,7 @@ func (r *reader) checkContext() {
 func (r *reader) closeGroup() {
 	if r.group != nil {
 		r.group.close()
-		r.group = nil
+		r.group, r.passed = nil, r.passed+r.group.rows
 	}
 }
 

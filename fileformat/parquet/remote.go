@@ -139,8 +139,9 @@ func (g *groupReader) fetchCandidates() {
 	}
 	r, sources, rows := g.reader, g.remote.tested, g.ranges
 	if g.filter == nil {
-		sources, rows = g.remote.used, []rowRange{{0, min(g.rows, r.remaining)}}
-		g.remote.settled = true
+		if sources, g.remote.settled = g.remote.used, true; r.only == nil {
+			rows = []rowRange{{0, min(g.rows, r.remaining)}}
+		}
 	} else {
 		r.ahead.unpruned = len(rows) == 1 && rows[0] == rowRange{0, g.rows}
 		r.ahead.dense = r.ahead.dense && r.ahead.unpruned

@@ -120,3 +120,15 @@ func (p *Parts) FinishIndexes(dictionary arrow.ArrayData, n int) arrow.ArrayData
 	encoded := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: dictionary.DataType()}
 	return array.NewDataWithDictionary(encoded, n, p.buffers, p.nulls, 0, dictionary.(*array.Data))
 }
+
+// ShortDecimal returns the type of a decimal that DuckDB keeps in 32 or 64 bits, or nil.
+func ShortDecimal(dataType arrow.DataType) arrow.FixedWidthDataType {
+	switch long, ok := dataType.(*arrow.Decimal128Type); {
+	case !ok || long.Precision < 5 || long.Precision > 18:
+		return nil
+	case long.Precision < 10:
+		return &arrow.Decimal32Type{Precision: long.Precision, Scale: long.Scale}
+	default:
+		return &arrow.Decimal64Type{Precision: long.Precision, Scale: long.Scale}
+	}
+}

@@ -67,6 +67,17 @@ type Input struct {
 	Rows int64
 	// Parts can be read at once, each on one of DuckDB's threads.
 	Parts int
+	// Screen may be nil.
+	Screen *Screen
+}
+
+// Screen is a filter that the query applies to an input. A worker that decodes the input itself
+// may test it first, and read the other columns only where it holds.
+type Screen struct {
+	// Columns are those of the input that it reads.
+	Columns []int `json:"columns"`
+	// SQL scans those and then a column of row numbers, and gives the numbers that pass.
+	SQL string `json:"sql"`
 }
 
 // Inputs gives a running query the rows of its [Query.Inputs].
@@ -75,7 +86,7 @@ type Inputs interface {
 	// DuckDB drops some and copies others. Each opens a part at most once, unless
 	// the query is recursive.
 	Planned(scans map[int]int)
-	// Open starts one part. Its batches may hold dictionary and Decimal64 arrays.
+	// Open starts one part. Its batches may hold dictionary, Decimal32 and Decimal64 arrays.
 	Open(ctx context.Context, input, part int) (pushdown.Reader, error)
 }
 

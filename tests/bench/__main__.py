@@ -25,6 +25,7 @@ from .runaways import RUNAWAYS, measure_runaways
 from .spark import S1, measure_in_spark
 from .streams import STREAMS, measure_streams
 from .targets import Score, Scores
+from .wide import P6, summary
 from .workloads import WORKLOADS as FLIGHT_WORKLOADS
 from .workloads import Workload
 from .writes import WRITES, measure_writes
@@ -33,6 +34,7 @@ Measure = Callable[[Workload, Lineup, Path, int, str], dict[str, Score | str]]
 
 WORKLOADS = (
     *FLIGHT_WORKLOADS,
+    *P6,
     S1,
     *WRITES,
     *CHANGING,
@@ -97,7 +99,7 @@ def main() -> int:
     growths: list[tuple[Case, str, Growth]] = []
 
     def report() -> None:
-        tables = [table(workloads, scores)] if scores else []
+        tables = [table(workloads, scores), *summary(scores)] if scores else []
         print(*tables, *([growth_table(growths)] if growths else []), sep="\n\n")
 
     with ExitStack() as stack:

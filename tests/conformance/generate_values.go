@@ -131,14 +131,29 @@ func (g *generator) predicate(s scope, depth int) string {
 	return pick(g, "", "", "", "NOT ") + "(" + terms + ")"
 }
 
+// textSearch tests @ against a pattern of wildcards, escapes and characters of one to four bytes.
+func (g *generator) textSearch() string {
+	draw := func(options ...string) string { return options[g.patterns.IntN(len(options))] }
+	pattern := ""
+	for range g.patterns.IntN(5) {
+		pattern += draw("%", "%", "%", "%", "_", "_", "a", "a", "b", "A", " ", "é", "地", "😀", "long", `\%`, `\_`, `\\`, "!%", "!a")
+	}
+	return strings.ReplaceAll(draw("@ LIKE ?", "@ LIKE ?", "@ NOT LIKE ?", `@ LIKE ? ESCAPE '\'`, "@ NOT LIKE ? ESCAPE '!'",
+		"contains(@, ?)", "ends_with(@, ?)", "@ COLLATE NOCASE LIKE ?"), "?", Literal(pattern))
+}
+
 func (g *generator) comparison(s scope) string {
 	c := g.value(s)
 	own := func() string { return g.own(c) }
 	not := pick(g, "", "", "NOT ")
 	switch {
 	case c.family == text && g.oneIn(3):
-		return not + strings.ReplaceAll(pick(g, "@ LIKE 'a%'", `@ LIKE 'a\%'`, "@ LIKE 'a_b'", "@ LIKE 'longlong%'", "@ ILIKE 'a%'", "@ LIKE '%b'",
-			"@ LIKE 'x%'", "starts_with(@, 'a_')", "starts_with(@, '天')", "contains(@, ' ')", "regexp_matches(@, '^a.')"), "@", c.name)
+		test := pick(g, "@ LIKE 'a%'", `@ LIKE 'a\%'`, "@ LIKE 'a_b'", "@ LIKE 'longlong%'", "@ ILIKE 'a%'", "@ LIKE '%b'",
+			"@ LIKE 'x%'", "starts_with(@, 'a_')", "starts_with(@, '天')", "contains(@, ' ')", "regexp_matches(@, '^a.')")
+		if g.patterns.IntN(2) == 0 {
+			test = g.textSearch()
+		}
+		return not + strings.ReplaceAll(test, "@", c.name)
 	case c.family == truth && g.oneIn(2):
 		return not + c.name
 	case c.sqlType == "INTEGER[]" && g.oneIn(2):

@@ -16,6 +16,7 @@ import (
 type generator struct {
 	round
 	shape, constants *rand.Rand
+	patterns         *rand.Rand
 	aliases          int
 	commonTables     []string
 }
@@ -27,6 +28,7 @@ func (r round) cases(shape int) []Case {
 		g := &generator{
 			round:     r,
 			shape:     rand.New(rand.NewPCG(uint64(r.seed), uint64(seedOf(shape)))),
+			patterns:  rand.New(rand.NewPCG(uint64(r.seed), uint64(seedOf(shape, len(cases), "patterns")))),
 			constants: rand.New(rand.NewPCG(uint64(r.seed), uint64(seedOf(shape, len(cases))))),
 		}
 		zone := "UTC"

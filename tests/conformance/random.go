@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"hash/maphash"
 	"log"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strconv"
@@ -32,6 +33,30 @@ func RunRandom(t *testing.T, f Fixture) {
 		r.rows, queries = 600, sampleQueries/2
 	}
 	f.serveRandom(t, r).checkSample(t, r, queries)
+}
+
+// RunScreened checks generated filters over a table so large that workers decode it, and so
+// test the filters that only DuckDB can evaluate before they read the other columns.
+func RunScreened(t *testing.T, f Fixture) {
+	const rows = 40_000
+	r, native, queries := round{f.randomColumns(), rows, seedOf(t.Name(), setting(t, "SEED"))}, NewNative(t), 40
+	if soaking() {
+		queries = 2000
+	}
+	native.Exec(t, randomTable("flat", r.columns, rows, r.seed))
+	g := f.serve(t, native, Table{Name: "flat"})
+	for shape := range queries {
+		draw := func(purpose string) *rand.Rand {
+			return rand.New(rand.NewPCG(uint64(r.seed), uint64(seedOf(shape, purpose))))
+		}
+		generate := &generator{round: r, shape: draw("shape"), constants: draw("constants"), patterns: draw("patterns")}
+		s := generate.tableScope("")
+		query := fmt.Sprintf("SELECT id, ref, txt, rec, ints, %s FROM flat WHERE hash(%s) %% 23 = 1 AND %s",
+			generate.column(s).name, pick(generate, "id", "id // 3000", "ref"), generate.predicate(s, shape%2))
+		if _, err := native.Rows(query); err == nil {
+			g.CheckOnce(t, query)
+		}
+	}
 }
 
 // round is one set of random tables.

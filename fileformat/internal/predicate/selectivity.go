@@ -83,8 +83,10 @@ func comparison(e pushdown.Expr, bounds pushdown.Bounds, spread format.Spread) f
 		return listed
 	case pushdown.NotEqual, pushdown.NotIn:
 		return max(equalShare, 1-listed)
-	case pushdown.Prefix:
+	case pushdown.Prefix, pushdown.Like:
 		return equalShare
+	case pushdown.NotLike:
+		return 1 - equalShare
 	}
 	share := (position(&e.Args[1].Value) - low) / width
 	if !known || math.IsNaN(share) {

@@ -15,6 +15,9 @@ import (
 func (s *Scan) Describe(splits []pushdown.Split) pushdown.Description {
 	s = cmp.Or(s.kept.successor.Load(), s)
 	details := append(s.describePruning(), pushdown.Detail{Name: "reader", Text: s.describeReader(splits)})
+	if len(splits) == 1 && splits[0].Group == lateGroup {
+		details = append(details, pushdown.Detail{Name: "top-N", Text: fmt.Sprintf("the sort keys first, and other columns for %d rows", s.first)})
+	}
 	if s.table.Origin != "" {
 		details = append(details, pushdown.Detail{Name: "schema", Text: s.table.Origin})
 	}

@@ -6,7 +6,8 @@
 // answer aggregates, and end a LIMIT or a top-N early (first.go), unless the file has deletes.
 // Once a footer was read, the table's index of statistics does all that for it (indexed.go).
 // What remains is packed into splits, which are plain data (split.go), and is read
-// with one file open at a time (read.go).
+// with one file open at a time (read.go). A short top-N reads its keys first, and then only the
+// winners (late.go).
 //
 // Scans are immutable. Planning and reading end with their contexts, and the caller
 // releases each batch.

@@ -76,14 +76,16 @@ func (p *planner) run(ctx context.Context, yield func(pushdown.Split, error) boo
 		if err := add(ctx, files); err != nil {
 			return p.table.Failed(ctx, err)
 		}
-		if !p.reads.drain(yield) {
+		if len(p.order) == 0 && !p.reads.drain(yield) {
 			return nil
 		}
 		if p.enough() {
 			break
 		}
 	}
-	p.reads.flush()
+	if p.reads.flush(); len(p.order) > 0 {
+		p.reads.ready = p.asOne(p.reads.ready)
+	}
 	p.reads.addAnswers(p.answers, p.answersAreFinal())
 	p.reads.drain(yield)
 	return nil

@@ -30,22 +30,35 @@ type splitReader struct {
 	file     pushdown.Reader      // its rows, once it is open
 	rows     int64                // returned so far
 	partials *array.RecordBuilder // nil unless the scan aggregates
+	placed   bool                 // a last column has each row's place in its file
+	only     []int64              // if set, the places of the rows to read
 	err      error                // what ended the read
 	delegate func(pushdown.Chore) (pushdown.Report, error)
 }
 
 // Open implements [pushdown.Scan].
 func (s *Scan) Open(ctx context.Context, split pushdown.Split, options pushdown.ReadOptions) (pushdown.Reader, error) {
-	var data splitData
-	if err := json.Unmarshal(split.Data, &data); err != nil {
-		return nil, pushdown.Errorf(pushdown.InvalidArgument, "a split of table %q is malformed: %w", s.table.Name().Table, err)
-	}
-	if err := s.checkSplit(data); err != nil {
+	data, err := s.decodeSplit(split.Data)
+	if err != nil {
 		return nil, err
 	}
 	if options.Allocator == nil {
 		options.Allocator = memory.DefaultAllocator
 	}
+	if data.Ranked != nil {
+		return s.openLate(ctx, data.Ranked, options)
+	}
+	return s.newReader(ctx, data, options), nil
+}
+
+func (s *Scan) decodeSplit(encoded json.RawMessage) (data splitData, err error) {
+	if err := json.Unmarshal(encoded, &data); err != nil {
+		return data, pushdown.Errorf(pushdown.InvalidArgument, "a split of table %q is malformed: %w", s.table.Name().Table, err)
+	}
+	return data, s.checkSplit(data)
+}
+
+func (s *Scan) newReader(ctx context.Context, data splitData, options pushdown.ReadOptions) *splitReader {
 	reader := &splitReader{Scan: s, ctx: ctx, options: options, paths: s.outputs(), parts: data.Parts, values: data.Values}
 	reader.whole = slices.ContainsFunc(reader.paths, s.table.isWholeMetadata)
 	if s.aggregate != nil || reader.whole {
@@ -57,7 +70,7 @@ func (s *Scan) Open(ctx context.Context, split pushdown.Split, options pushdown.
 			reader.addPartial(row)
 		}
 	}
-	return reader, nil
+	return reader
 }
 
 // checkSplit fails if the table or the scan is no longer what listed a split.
@@ -136,6 +149,11 @@ func (r *splitReader) begin(next part) (err error) {
 		if request.Units, request.Filters = r.choose(f, next); len(request.Units) == 0 {
 			return r.conclude(nil)
 		}
+	}
+	if r.placed {
+		request.Columns = append(request.Columns, format.Column{Field: addressField, RowIndex: true})
+	} else if r.only != nil {
+		request.Filters, request.Rows, request.Limit = nil, r.only, int64(len(r.only))
 	}
 	request.Filters = slices.DeleteFunc(slices.Clone(request.Filters), func(filter pushdown.Expr) bool {
 		return r.table.Layout.Fit(filter) == pushdown.Declined

@@ -32,6 +32,8 @@ type Scan struct {
 	// Only the first rows of order are needed, if there is one.
 	order []pushdown.SortKey
 	first int64
+	// ordersFully says that order has all of the query's keys, so that it decides ties.
+	ordersFully bool
 
 	kept *keptFiles
 }
@@ -43,6 +45,7 @@ var _ interface {
 	pushdown.Filterer
 	pushdown.KeyFilterer
 	pushdown.KeySifter
+	pushdown.Screener
 	pushdown.Aggregator
 	pushdown.Limiter
 	pushdown.Projector
@@ -85,6 +88,9 @@ func (s *Scan) WithFilters(filters []pushdown.Expr) (pushdown.Scan, []pushdown.F
 		}
 		filter, _ = filter.Rewritten(matchAsText)
 		constant, stored := predicate.Reads(s.table.isConstant, filter), predicate.Reads(s.table.isStored, filter)
+		if matched := filter.WithPatterns(); stored && matched.IsSimple() && s.table.Layout.Fit(matched) == pushdown.Exact {
+			filter = matched
+		}
 		switch simple, fit := filter.IsSimple(), s.table.Layout.Fit(filter); {
 		case simple && (constant || fit != pushdown.Declined):
 			next.filters, fits[i] = append(next.filters, filter.Sorted()), pushdown.Exact
@@ -97,6 +103,9 @@ func (s *Scan) WithFilters(filters []pushdown.Expr) (pushdown.Scan, []pushdown.F
 	}
 	return &next, fits
 }
+
+// Screens implements [pushdown.Screener].
+func (s *Scan) Screens() bool { return s.table.HasFooters() && s.table.Store.Local() }
 
 // matchAsText restates a test of ordered categories that does not depend on their order.
 func matchAsText(e pushdown.Expr) (pushdown.Expr, bool) {
@@ -180,7 +189,7 @@ func (s *Scan) WithLimit(limit pushdown.Limit) (pushdown.Scan, pushdown.Fit) {
 	if len(next.order) == 0 || !s.table.HasFooters() {
 		return s, pushdown.Declined
 	}
-	next.first = limit.Rows + limit.Offset
+	next.first, next.ordersFully = limit.Rows+limit.Offset, len(next.order) == len(limit.Order)
 	return &next, pushdown.Superset
 }
 

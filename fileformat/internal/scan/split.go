@@ -29,6 +29,8 @@ type splitData struct {
 	Values []pushdown.Value `json:"values,omitempty"`
 	// Answers are an aggregate's partial rows, taken from footers.
 	Answers [][]pushdown.Value `json:"answers,omitempty"`
+	// Ranked are the splits of a top-N, of which only the first rows are read.
+	Ranked []json.RawMessage `json:"ranked,omitempty"`
 	// Evaluated counts the filters that went to the evaluator when it was listed.
 	Evaluated int `json:"evaluated,omitempty"`
 }

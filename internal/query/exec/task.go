@@ -117,7 +117,7 @@ func (t *taskRun) execute(ctx context.Context, query engine.Query, inputs engine
 	t.scanned = executor.Allocator(t.Options.Allocator)
 	query.Inputs = make([]engine.Input, len(t.Scans)+t.results)
 	for i, scan := range t.Scans {
-		query.Inputs[i] = engine.Input{Schema: scan.Source.Schema(), Rows: scan.Estimate.Rows, Parts: len(scan.Splits)}
+		query.Inputs[i] = engine.Input{Schema: scan.Source.Schema(), Rows: scan.Estimate.Rows, Parts: len(scan.Splits), Screen: scan.Screen}
 	}
 	for i, held := range t.held {
 		query.Inputs[i] = held.Input

@@ -21,6 +21,13 @@ func offered(s planner.ShownScan) (details []pushdown.Detail) {
 	}
 	add("pushed filters", predicatesText(s.Work.Filters, s.Taken.Filters, pushdown.Declined, pushdown.Expr.String))
 	add("remaining filters", predicatesText(s.Work.Filters, s.Taken.Filters, pushdown.Exact, pushdown.Expr.String))
+	if s.Screen != nil {
+		var first []string
+		for _, column := range s.Screen.Columns {
+			first = append(first, s.Work.Columns[column].String())
+		}
+		add("screen", "the remaining filters test "+strings.Join(first, ", ")+" before other columns are read")
+	}
 	add("join keys", strings.Join(s.KeysFrom, ", "))
 	if s.Work.Aggregate != nil {
 		add("aggregate", s.Work.Aggregate.String()+map[bool]string{true: " (complete)", false: " (partial)"}[s.Taken.Aggregate == pushdown.Exact])

@@ -10,6 +10,7 @@ import (
 
 	"flightgate/catalog"
 	"flightgate/internal/auth"
+	"flightgate/internal/engine"
 	"flightgate/pushdown"
 )
 
@@ -20,6 +21,8 @@ type Scan struct {
 	Views []catalog.View `json:"views,omitempty"`
 	Work  pushdown.Work  `json:"work"`
 	Taken pushdown.Taken `json:"taken"`
+	// Screen is the filters that remain, if the source can have them tested as it reads.
+	Screen *engine.Screen `json:"screen,omitempty"`
 	// Types is the [Scan.Digest] of the table as it was planned.
 	Types    []byte            `json:"types"`
 	Estimate pushdown.Estimate `json:"estimate"`

@@ -133,6 +133,7 @@ func (s *stage) finish(index int, hasJoin bool, stars stars) *Scan {
 		scan.places = placesOf(scan.Work.Columns, pushdown.Path.Key)
 		scan.Work.Star = stars.reach(s.entry.Table, scan.Work.Columns)
 		scan.offer()
+		scan.Screen = scan.chooseScreen()
 	}
 	s.table.SQL = s.sqlOver(hasJoin && len(residual) == 0 && s.onlyFilters() && slices.ContainsFunc(s.work.Filters, isSelective))
 	return scan

@@ -1,6 +1,7 @@
 FROM nested
 FROM nested WHERE id BETWEEN 2040 AND 2060 OR id = 2999
 FROM nested ORDER BY id DESC LIMIT 3
+FROM nested WHERE rec.b.c LIKE '%1_' ORDER BY rec.a DESC, rec.b.c LIMIT 20
 SELECT rec.a, rec.b.c, rec.b.d[1] AS d FROM nested
 SELECT rec.* FROM nested WHERE id < 20
 SELECT id, rec FROM nested WHERE rec.a = 2

@@ -33,6 +33,10 @@ SELECT id FROM items WHERE name COLLATE C > 'B' AND name COLLATE C NOT IN ('appl
 SELECT id FROM (SELECT id, name COLLATE NOCASE AS n FROM items) WHERE n COLLATE C < 'a'
 SELECT id FROM items WHERE name LIKE 'a\_b\%' ESCAPE '\' OR name SIMILAR TO 'p.*' OR name GLOB '4?'
 SELECT id FROM items WHERE TRY_CAST(name AS INTEGER) = 42 OR fresh IS NOT TRUE
+SELECT id FROM items WHERE name LIKE '%pl%' OR name LIKE '%r' OR contains(name, '%')
+SELECT id FROM items WHERE name NOT LIKE '_clair' AND name NOT LIKE '%p_e' AND NOT starts_with(name, 'a_')
+SELECT id FROM items WHERE name LIKE '%!_b!%' ESCAPE '!' OR name COLLATE NOCASE LIKE '%APP%'
+SELECT id FROM sales WHERE region LIKE '%s' OR qty = 3
 -- Limits
 FROM sales LIMIT 0
 FROM sales LIMIT 250
@@ -42,6 +46,8 @@ SELECT id FROM sales ORDER BY id OFFSET 590
 SELECT id FROM sales ORDER BY id DESC LIMIT 2%
 SELECT id FROM sales ORDER BY qty DESC NULLS FIRST LIMIT 70 OFFSET 3
 SELECT id FROM sales ORDER BY id LIMIT (SELECT count(*) FROM items)
+FROM sales ORDER BY region NULLS FIRST, weight DESC, item, id LIMIT 9 OFFSET 2
+FROM sales WHERE item > 2 ORDER BY qty DESC NULLS FIRST, id DESC LIMIT 60
 SELECT region, yr FROM sales ORDER BY ALL
 SELECT id FROM items ORDER BY name COLLATE NOCASE, id DESC
 SELECT count(*) FROM (FROM sales LIMIT 210)

@@ -2,6 +2,7 @@ package vector
 
 import (
 	"bytes"
+	"math"
 	"math/bits"
 	"unsafe"
 
@@ -21,6 +22,37 @@ func Between(mask, src []byte, low, high byte) (count int) {
 		count += int(mask[i])
 	}
 	return count
+}
+
+// Within32 marks the values from low to high, or with invert as 1 the others.
+func Within32(mask []byte, values []int32, low, high int64, invert byte) {
+	mask, low, high = mask[:len(values)], max(low, math.MinInt32), min(high, math.MaxInt32)
+	switch {
+	case low > high:
+		Fill(mask, invert)
+	case SIMD:
+		within32(mask, values, int32(low), int32(high-low), invert)
+	default:
+		withinPlainly(mask, values, low, high, invert)
+	}
+}
+
+// Within64 is [Within32] for wider values.
+func Within64(mask []byte, values []int64, low, high int64, invert byte) {
+	switch mask = mask[:len(values)]; {
+	case low > high:
+		Fill(mask, invert)
+	case SIMD:
+		within64(mask, values, low, high-low, invert)
+	default:
+		withinPlainly(mask, values, low, high, invert)
+	}
+}
+
+func withinPlainly[T int32 | int64](mask []byte, values []T, low, high int64, invert byte) {
+	for i, value := range values {
+		mask[i] = Bit(uint64(int64(value)-low) <= uint64(high-low)) ^ invert
+	}
 }
 
 // Count counts the ones.

@@ -12,6 +12,12 @@ var SIMD = cpu.X86.HasAVX512F && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VL && c
 func between(mask, src []byte, low, span byte) int
 
 //go:noescape
+func within32(mask []byte, values []int32, low, span int32, invert byte)
+
+//go:noescape
+func within64(mask []byte, values []int64, low, span int64, invert byte)
+
+//go:noescape
 func positions(dst []int32, mask []byte) int
 
 //go:noescape

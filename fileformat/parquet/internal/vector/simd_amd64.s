@@ -38,6 +38,62 @@ loop:
 	VZEROUPPER
 	RET
 
+// func within32(mask []byte, values []int32, low, span int32, invert byte)
+TEXT ·within32(SB), NOSPLIT, $0-57
+	MOVQ         mask_base+0(FP), DI
+	MOVQ         values_base+24(FP), SI
+	MOVQ         values_len+32(FP), CX
+	MOVL         low+48(FP), AX
+	VPBROADCASTD AX, Z1
+	MOVL         span+52(FP), AX
+	VPBROADCASTD AX, Z2
+	MOVBLZX      invert+56(FP), AX
+	VPBROADCASTB AX, X3
+	XORL         $1, AX
+	VPBROADCASTB AX, X4
+
+loop:
+	LANES(CX, 16, K1)
+	VMOVDQU32.Z (SI), K1, Z0
+	VPSUBD      Z1, Z0, Z0
+	VPCMPUD     $2, Z2, Z0, K2
+	VPBLENDMB   X4, X3, K2, X0
+	VMOVDQU8    X0, K1, (DI)
+	ADDQ        $64, SI
+	ADDQ        $16, DI
+	SUBQ        $16, CX
+	JG          loop
+	VZEROUPPER
+	RET
+
+// func within64(mask []byte, values []int64, low, span int64, invert byte)
+TEXT ·within64(SB), NOSPLIT, $0-65
+	MOVQ         mask_base+0(FP), DI
+	MOVQ         values_base+24(FP), SI
+	MOVQ         values_len+32(FP), CX
+	MOVQ         low+48(FP), AX
+	VPBROADCASTQ AX, Z1
+	MOVQ         span+56(FP), AX
+	VPBROADCASTQ AX, Z2
+	MOVBLZX      invert+64(FP), AX
+	VPBROADCASTB AX, X3
+	XORL         $1, AX
+	VPBROADCASTB AX, X4
+
+loop:
+	LANES(CX, 8, K1)
+	VMOVDQU64.Z (SI), K1, Z0
+	VPSUBQ      Z1, Z0, Z0
+	VPCMPUQ     $2, Z2, Z0, K2
+	VPBLENDMB   X4, X3, K2, X0
+	VMOVDQU8    X0, K1, (DI)
+	ADDQ        $64, SI
+	ADDQ        $8, DI
+	SUBQ        $8, CX
+	JG          loop
+	VZEROUPPER
+	RET
+
 // func positions(dst []int32, mask []byte) int
 TEXT ·positions(SB), NOSPLIT, $0-56
 	MOVQ         dst_base+0(FP), DI

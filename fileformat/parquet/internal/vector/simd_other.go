@@ -8,6 +8,8 @@ var SIMD = false
 const noSIMD = "vector: no assembly for this processor"
 
 func between([]byte, []byte, byte, byte) int                { panic(noSIMD) }
+func within32([]byte, []int32, int32, int32, byte)          { panic(noSIMD) }
+func within64([]byte, []int64, int64, int64, byte)          { panic(noSIMD) }
 func positions([]int32, []byte) int                         { panic(noSIMD) }
 func largest([]int32) uint32                                { panic(noSIMD) }
 func spread32([]uint32, int, []byte)                        { panic(noSIMD) }

@@ -37,6 +37,14 @@ func TestAssemblyAgreesWithPlainLoops(t *testing.T) {
 			count := Between(mask, randomBytes(random, len(mask), 256), byte(low), byte(low+random.IntN(256-low)))
 			return []any{count, mask[:len(mask)+Padding]}
 		},
+		"within 32": func(random *rand.Rand, mask []byte) any {
+			Within32(mask, View[int32](randomBytes(random, 4*len(mask), 256)), int64(random.Uint64())>>31, int64(random.Uint64())>>31, byte(random.IntN(2)))
+			return mask[:len(mask)+Padding]
+		},
+		"within 64": func(random *rand.Rand, mask []byte) any {
+			Within64(mask, View[int64](randomBytes(random, 8*len(mask), 256)), int64(random.Uint64()), int64(random.Uint64()), byte(random.IntN(2)))
+			return mask[:len(mask)+Padding]
+		},
 		"positions": func(_ *rand.Rand, mask []byte) any { return Positions(make([]int32, len(mask)), mask) },
 		"largest": func(random *rand.Rand, mask []byte) any {
 			return Largest(View[int32](randomBytes(random, 4*len(mask), 256)))

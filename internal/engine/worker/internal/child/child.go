@@ -170,7 +170,7 @@ func (w *worker) execute(ctx context.Context, request wire.Request, query engine
 		err = executor.Resize(request.Bytes)
 		duck.Trim()
 	default:
-		inputs := &inputs{worker: w, request: request.Number, declared: query.Inputs, output: output}
+		inputs := &inputs{worker: w, request: request.Number, declared: query.Inputs, screens: screensOf(ctx, w.executors[engine.OneThread], query), output: output}
 		err = executor.Run(ctx, query, inputs, output, w.memory.Allocator(memory.DefaultAllocator))
 		reply.Profile = query.Profile
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"flightgate/fileformat/parquet"
 	"flightgate/internal/buffers"
 	"flightgate/internal/engine/worker/internal/wire"
 	"flightgate/pushdown"
@@ -17,15 +18,15 @@ import (
 type chore struct {
 	file     *os.File
 	schema   *arrow.Schema
-	rows     pushdown.Reader // nil if they cannot be read
+	rows     *parquet.ChoreReader // nil if they cannot be read
 	counters pushdown.Counters
 	report   pushdown.Report
 }
 
-func (w *worker) beginChore(ctx context.Context, given pushdown.Chore, schema *arrow.Schema) *chore {
+func (w *worker) beginChore(ctx context.Context, given pushdown.Chore, schema *arrow.Schema, screen pushdown.Screen) *chore {
 	c := &chore{file: given.File, schema: schema}
 	options := pushdown.ReadOptions{Allocator: buffers.Allocator{}, Counters: &c.counters, Dictionaries: true}
-	c.rows, _ = pushdown.Recovering(func() (pushdown.Reader, error) { return w.chores.Open(ctx, given, schema, options) })
+	c.rows, _ = pushdown.Recovering(func() (*parquet.ChoreReader, error) { return w.chores.Open(ctx, given, schema, screen, options) })
 	return c
 }
 
@@ -45,7 +46,7 @@ func (c *chore) next() arrow.RecordBatch {
 			return nil
 		}
 	}
-	c.report.Rows += batch.NumRows()
+	c.report.Rows, c.report.Passed = c.report.Rows+batch.NumRows(), c.rows.Passed()
 	return batch
 }
 

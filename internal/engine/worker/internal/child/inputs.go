@@ -16,6 +16,7 @@ type inputs struct {
 	*worker
 	request  uint64
 	declared []engine.Input
+	screens  []pushdown.Screen
 	output   *wire.Sender
 	planned  map[int]int
 }
@@ -36,7 +37,7 @@ func (i *inputs) Open(ctx context.Context, input, part int) (pushdown.Reader, er
 		return nil, err
 	}
 	return &scan{
-		worker: i.worker, ctx: ctx, unwatch: context.AfterFunc(ctx, lane.Interrupt),
+		worker: i.worker, ctx: ctx, screen: i.screens[input], unwatch: context.AfterFunc(ctx, lane.Interrupt),
 		rows: wire.Receiver{Lane: lane, Shared: i.memory.Peers(), Schema: i.declared[input].Schema},
 	}, nil
 }
@@ -46,6 +47,7 @@ type scan struct {
 	ctx     context.Context
 	rows    wire.Receiver
 	chore   *chore
+	screen  pushdown.Screen
 	unwatch func() bool
 	ended   bool
 }
@@ -66,7 +68,7 @@ func (s *scan) Next() (arrow.RecordBatch, error) {
 		case batch != nil:
 			return batch, nil
 		case s.rows.Chore != nil:
-			s.chore, s.rows.Chore = s.beginChore(s.ctx, *s.rows.Chore, s.rows.Schema), nil
+			s.chore, s.rows.Chore = s.beginChore(s.ctx, *s.rows.Chore, s.rows.Schema, s.screen), nil
 			continue
 		}
 		if s.ended = true; s.rows.Reply.Failure != nil {

@@ -139,6 +139,7 @@ type Input struct {
 	Columns Fields
 	Rows    int64
 	Parts   int
+	Screen  *engine.Screen
 }
 
 // QueryOf is the inverse of [Query.Decoded].
@@ -148,7 +149,7 @@ func QueryOf(q engine.Query) Query {
 		query.Columns = q.Schema.Fields()
 	}
 	for _, input := range q.Inputs {
-		query.Inputs = append(query.Inputs, Input{input.Schema.Fields(), input.Rows, input.Parts})
+		query.Inputs = append(query.Inputs, Input{input.Schema.Fields(), input.Rows, input.Parts, input.Screen})
 	}
 	return query
 }
@@ -162,7 +163,7 @@ func (q Query) Decoded() engine.Query {
 		query.Schema = arrow.NewSchema(q.Columns, nil)
 	}
 	for _, input := range q.Inputs {
-		query.Inputs = append(query.Inputs, engine.Input{Schema: arrow.NewSchema(input.Columns, nil), Rows: input.Rows, Parts: input.Parts})
+		query.Inputs = append(query.Inputs, engine.Input{Schema: arrow.NewSchema(input.Columns, nil), Rows: input.Rows, Parts: input.Parts, Screen: input.Screen})
 	}
 	return query
 }

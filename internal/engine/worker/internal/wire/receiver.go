@@ -128,7 +128,7 @@ func (r *Receiver) column(i int, dataType arrow.DataType) (_ arrow.ArrayData, er
 	case plain:
 		return r.array(dataType)
 	case shortDecimal:
-		return r.array(shortened(dataType))
+		return r.array(arrays.ShortDecimal(dataType))
 	case newDictionary:
 		if r.dictionaries == nil {
 			r.dictionaries = make([]arrow.ArrayData, r.Schema.NumFields())

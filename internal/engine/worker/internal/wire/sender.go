@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"flightgate/internal/arrays"
 	"flightgate/internal/engine/worker/internal/shared"
 )
 
@@ -178,8 +179,8 @@ func CheckType(given arrow.DataType, field arrow.Field) error {
 	switch given.ID() {
 	case arrow.DICTIONARY:
 		wanted = encoded(wanted)
-	case arrow.DECIMAL64:
-		wanted = shortened(wanted)
+	case arrow.DECIMAL32, arrow.DECIMAL64:
+		wanted = arrays.ShortDecimal(wanted)
 	}
 	if !arrow.TypeEqual(given, wanted) {
 		return fmt.Errorf("a source gave %s for column %q of type %s", given, field.Name, field.Type)
@@ -192,7 +193,7 @@ func (s *Sender) addColumn(i int, data arrow.ArrayData) error {
 		return err
 	}
 	switch data.DataType().ID() {
-	case arrow.DECIMAL64:
+	case arrow.DECIMAL32, arrow.DECIMAL64:
 		s.frame = append(s.frame, shortDecimal)
 	case arrow.DICTIONARY:
 		if err := s.addDictionary(i, data.Dictionary()); err != nil {
@@ -209,14 +210,6 @@ func (s *Sender) addColumn(i int, data arrow.ArrayData) error {
 		s.addArray(placed)
 	}
 	return err
-}
-
-// shortened is the Decimal64 that may stand for a type, or nil.
-func shortened(dataType arrow.DataType) arrow.DataType {
-	if long, ok := dataType.(*arrow.Decimal128Type); ok && long.Precision >= 10 && long.Precision <= 18 {
-		return &arrow.Decimal64Type{Precision: long.Precision, Scale: long.Scale}
-	}
-	return nil
 }
 
 func encoded(values arrow.DataType) arrow.DataType {
