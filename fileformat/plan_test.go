@@ -122,8 +122,15 @@ func (l *lake) planOf(s pushdown.Scan) (plan string) {
 				Groups []int
 			}
 			Answers [][]pushdown.Value
+			Ranked  []json.RawMessage
 		}
 		l.must(json.Unmarshal(split.Data, &data))
+		for _, ranked := range data.Ranked {
+			own := data
+			own.Parts, own.Ranked = nil, nil
+			l.must(json.Unmarshal(ranked, &own))
+			data.Parts = append(data.Parts, own.Parts...)
+		}
 		for _, part := range data.Parts {
 			plan += strings.TrimSuffix(fmt.Sprint("read ", part.Path, " ", part.Groups), " []") + "\n"
 		}

@@ -103,6 +103,8 @@ func ValueAt(t Type, column arrow.Array, row int) Value {
 		return FloatValue(t, float64(column.Value(row)))
 	case *array.Float64:
 		return FloatValue(t, column.Value(row))
+	case *array.Decimal32:
+		return IntValue(t, int64(column.Value(row)))
 	case *array.Decimal128:
 		return WideValue(t, column.Value(row))
 	case *array.Decimal64:
