@@ -17,7 +17,7 @@ from .budget import BUDGET, measure_budget
 from .changes import CHANGING, measure_changes
 from .contestants import BASELINE, GATEWAY, Lineup
 from .growth import PREFIX, Case, Growth, growth_table, measure_growth
-from .load import L1_BESIDE, L1_CLIENTS, L1_MIXED, measure_crowd, measure_mixed
+from .load import L1_APART, L1_BESIDE, L1_CLIENTS, L1_MIXED, measure_crowd, measure_mixed
 from .measure import measure
 from .postgres import loaded
 from .report import table
@@ -43,6 +43,7 @@ WORKLOADS = (
     *BUDGET,
     L1_CLIENTS,
     L1_BESIDE,
+    L1_APART,
     L1_MIXED,
 )
 CASES = [
@@ -126,7 +127,7 @@ def main() -> int:
                 run = measure_runaways if workload in RUNAWAYS else run
                 run = measure_streams if workload in STREAMS else run
                 run = measure_budget if workload in BUDGET else run
-                run = measure_crowd if workload in (L1_CLIENTS, L1_BESIDE) else run
+                run = measure_crowd if workload in (L1_CLIENTS, L1_BESIDE, L1_APART) else run
                 for name, score in run(workload, lineup, data, runs, url).items():
                     scores[workload.name, name] = score
             print(f"{workload.name} took {time.monotonic() - began:.0f} s", file=sys.stderr)

@@ -41,6 +41,20 @@ L1_BESIDE = Workload(
 )
 
 
+# L1_BESIDE's scans share the lookups' process, and so its interpreter and driver.
+L1_APART = replace(L1_BESIDE, name="L1 p99 beside scans by other processes")
+_SCANNER = f"""
+import sys
+from adbc_driver_flightsql import dbapi
+with dbapi.connect(sys.argv[1], autocommit=True).cursor() as cursor:
+    while True:
+        cursor.execute("{SCAN}")
+        for number, _ in enumerate(cursor.fetch_record_batch()):
+            if number == 0:
+                print(flush=True)
+"""
+
+
 def _listed(counts: dict[str, int]) -> str:
     return ", ".join(f"{name} {number:,}" for name, number in counts.items()) or "none"
 
@@ -122,10 +136,26 @@ class _Crowded(Entry):
                 stop.set()
             list(scans)
 
-    def run_beside_scans(self, idle: list[str], busy: list[str]) -> None:
+    @contextmanager
+    def scanning_apart(self) -> Iterator[None]:
+        """Have other processes do so."""
+        with ExitStack() as stack:
+            command, scanners = [sys.executable, "-c", _SCANNER, self.server.url], []
+            for _ in range(SCANNERS):
+                scanner = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
+                stack.callback(scanner.kill)
+                scanners.append(scanner)
+            for scanner in scanners:
+                if scanner.stdout:
+                    scanner.stdout.readline()
+            yield
+            if any(scanner.poll() is not None for scanner in scanners):
+                raise RuntimeError("a scanning client failed")
+
+    def run_beside_scans(self, idle: list[str], busy: list[str], apart: bool) -> None:
         """The time is the 99th percentile beside the scans."""
         alone, before = self.p99(idle), self.server.cpu_seconds()
-        with self.scanning():
+        with self.scanning_apart() if apart else self.scanning():
             beside = self.p99(busy)
         self.times = [[beside]] * len(busy)
         self.cpu_seconds = self.server.cpu_seconds() - before
@@ -154,11 +184,13 @@ def measure_crowd(
             clients = CLIENTS if workload is L1_CLIENTS else SCANNERS
             entry.attempt(partial(_Crowded.connect, stack=stack, clients=clients))
             entry.attempt(partial(Entry.check, answers=answers))
-        if workload is L1_BESIDE:
-            size = max(runs, 2)
+        if workload is not L1_CLIENTS:
+            size, apart = max(runs, 2), workload is L1_APART
             steps = [
                 partial(Entry.warm_up, queries=lookups(SMALL_RUNS)),
-                partial(_Crowded.run_beside_scans, idle=lookups(size), busy=lookups(size)),
+                partial(
+                    _Crowded.run_beside_scans, idle=lookups(size), busy=lookups(size), apart=apart
+                ),
             ]
         else:
             steps = [

@@ -82,12 +82,15 @@ class Entry:
             return self.failure
         runs, counts = len(self.times), self.server.counts()
         cpu_seconds = self.cpu_seconds / runs
-        return Score(runs, self.median(), cpu_seconds, self.peak_bytes, counts, self.remark)
+        figures = (runs, self.median(), cpu_seconds, self.peak_bytes, counts)
+        return Score(*figures, self.remark, self._each())
+
+    def _each(self) -> tuple[float, ...]:
+        return tuple(map(statistics.median, zip(*self.times, strict=True)))
 
     def progress(self) -> str:
         """Return each query's median in milliseconds."""
-        medians = map(statistics.median, zip(*self.times, strict=True))
-        return self.failure or " ".join(f"{s * 1000:.1f}" for s in medians) + " ms"
+        return self.failure or " ".join(f"{s * 1000:.1f}" for s in self._each()) + " ms"
 
 
 def _is_hopeless(name: str, entries: dict[str, Entry]) -> bool:

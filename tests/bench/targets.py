@@ -16,6 +16,7 @@ class Score:
     peak_bytes: int | None
     counts: dict[str, float]
     remark: str = ""  # printed below the table
+    each: tuple[float, ...] = ()  # each query's median
 
 
 # By workload and contestant. Text says why a contestant failed.
@@ -65,6 +66,18 @@ def within(who: str, first: float | None, goal: float, memory: bool = False) -> 
 
     text = f"{'P1m: memory' if memory else 'time'} of {who}"
     return Target(text, ratio, (0, first) if first else None, (0, goal))
+
+
+def each_faster(goal: float, who: str) -> Target:
+    """On every query, another takes at least so many times as long."""
+
+    def ratio(scores: Scores, workload: str) -> float | None:
+        own, other = (scores.get((workload, name)) for name in (GATEWAY, who))
+        if not isinstance(own, Score) or not isinstance(other, Score):
+            return None
+        return min(theirs / ours for ours, theirs in zip(own.each, other.each, strict=True))
+
+    return Target(f"worst speed over {who}", ratio, None, (goal, float("inf")))
 
 
 def memory_under(megabytes: int) -> Target:

@@ -34,7 +34,16 @@ from .datasets import (
 )
 from .s3 import ROUND_TRIPS, SHARE_OF_BYTES, from_s3, from_slow_s3
 from .servers import Running
-from .targets import Target, at_most, faster, memory_under, same_memory_as, time_of, within
+from .targets import (
+    Target,
+    at_most,
+    each_faster,
+    faster,
+    memory_under,
+    same_memory_as,
+    time_of,
+    within,
+)
 
 SMALL_RUNS = 40
 
@@ -73,8 +82,8 @@ def _events(template: str) -> Callable[[int], list[str]]:
 _ONE_DAY = _events("SELECT * FROM events WHERE day = DATE '{day}'")
 _STREAMING = (GATEWAY, *PEERS, LIMIT)
 _FULL_SCAN = (
-    faster(1.25, 1.75),
-    within(LIMIT, None, 1.3),
+    faster(1.25, 1.9),
+    within(LIMIT, None, 1.25),
     within("sail", 1.0, 0.5, memory=True),
 )
 
@@ -103,14 +112,14 @@ WORKLOADS = (
             "SELECT l_orderkey, l_quantity, l_extendedprice, l_shipdate"
             " FROM lineitem WHERE l_shipmode = 'AIR'"
         ),
-        (faster(1.0, 1.5),),
+        (faster(1.0, 1.75),),
         _STREAMING,
     ),
     Workload(
         "P1c",
         BY_YEAR,
         _sql("SELECT * FROM by_year WHERE ship_year = 1995"),
-        (faster(1.2, 1.6),),
+        (faster(1.2, 1.7),),
         _STREAMING,
     ),
     Workload(
@@ -139,7 +148,7 @@ WORKLOADS = (
         "P2c",
         BY_YEAR,
         _sql("SELECT ship_year, count(*), max(l_orderkey) FROM by_year GROUP BY ship_year"),
-        (faster(3.0, 6.0),),
+        (faster(3.0, 7.0),),
         runs=SMALL_RUNS,
     ),
     Workload(
@@ -154,7 +163,7 @@ WORKLOADS = (
         "P3",
         TPCH,
         lambda _: tpc.queries("tpch"),
-        (faster(1.0, 1.75, ("sail", "roapi")), within(IN_PROCESS, 1.8, 1.05)),
+        (faster(1.0, 1.75, ("sail", "roapi")), faster(0.55, 1.15, (IN_PROCESS,))),
         (GATEWAY, *PEERS, IN_PROCESS),
     ),
     Workload("P4a", EVENTS, _ONE_DAY, (faster(1.0, 1.5),), runs=SMALL_RUNS),
@@ -203,14 +212,21 @@ WORKLOADS = (
         "P5c",
         CSV,
         _sql("SELECT * FROM lineitem"),
-        (within("duckdb", 1.3, 1.0),),
+        (faster(0.77, 1.3, ("duckdb",)),),
         (GATEWAY, "duckdb", IN_PROCESS),
+    ),
+    Workload(
+        "P7",
+        tpc.TPCDS,
+        lambda _: tpc.queries("tpcds"),
+        (faster(0.57, 1.0, (IN_PROCESS,)), each_faster(0.5, IN_PROCESS)),
+        (GATEWAY, IN_PROCESS),
     ),
     Workload(
         "D1",
         PG,
         _sql("SELECT * FROM lineitem"),
-        (faster(1.2, 1.7, DIRECT_READERS), memory_under(300), within(COPY_LIMIT, None, 1.4)),
+        (faster(1.2, 1.9, DIRECT_READERS), memory_under(300), within(COPY_LIMIT, None, 1.3)),
         (GATEWAY, *DIRECT_READERS, COPY_LIMIT),
     ),
     Workload(
