@@ -130,6 +130,9 @@ type PlanOptions struct {
 	// FiltersLater says that more filters will arrive before the splits are
 	// opened, so listing should not open data that they may rule out.
 	FiltersLater bool
+	// Threads, unless zero, is how many will share the splits. A source whose splits are
+	// cheap to open should list several for each, so that they all end together.
+	Threads int
 }
 
 // BatchRows is the number of rows that readers aim for in a batch.

@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"io"
-	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -22,6 +21,8 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
+
+	"flightgate/internal/parallel"
 )
 
 const (
@@ -50,7 +51,7 @@ func newPeer(at address, options Options, config *tls.Config) (*peer, error) {
 	retry := backoff.DefaultConfig
 	retry.MaxDelay = 5 * time.Second
 	p := &peer{options: options}
-	for range min(8, (runtime.GOMAXPROCS(0)+1)/2) {
+	for range min(8, (parallel.Cores+1)/2) {
 		conn, err := grpc.NewClient("passthrough:///"+at.hostPort,
 			grpc.WithTransportCredentials(transport), grpc.WithUserAgent("Flightgate"),
 			grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: connectWithin}),

@@ -72,7 +72,7 @@ func isFalse(e pushdown.Expr) bool { return e.Op == pushdown.Or && len(e.Args) =
 type filter struct {
 	isOr     bool
 	children []*filter
-	sieve    *sieve // which follows the children
+	sieve    *sieve // in place of children or a test
 	// An AND runs first the children that drop the most rows for the bytes that they decode.
 	bytes, tested, dropped int64
 
@@ -123,7 +123,7 @@ func groupByColumn(e pushdown.Expr) (parts []pushdown.Expr) {
 // run sets mask to 1 for the rows of the window that match, and 0 for the rest.
 func (f *filter) run(mask []byte, window selection) {
 	if f.sieve != nil {
-		f.sieve.runAfter(f.children, mask, window)
+		f.sieve.run(mask, window)
 		return
 	}
 	if f.source == nil {

@@ -49,7 +49,7 @@ func (g *groupReader) chooseSieves() {
 	}
 }
 
-// openSieves rules out pages by the keys, and lets the keenest sieve run beside the filter.
+// openSieves rules out pages by the keys, and lets the keenest sieve join the filter.
 func (g *groupReader) openSieves() {
 	for _, s := range g.sieves {
 		if s.share = s.keys.Share(g.bounds(s.keys.Column.Path), float64(g.rows)); s.tested >= trialRows {
@@ -59,11 +59,12 @@ func (g *groupReader) openSieves() {
 	}
 	slices.SortStableFunc(g.sieves, func(a, b *sieve) int { return cmp.Compare(a.share, b.share) })
 	if len(g.sieves) > 0 && g.sieves[0].share <= leadingShare {
-		leading := &filter{sieve: g.sieves[0]}
+		keenest := g.sieves[0]
+		both := &filter{children: []*filter{{sieve: keenest, bytes: g.chunks[keenest.source.From.Index].Meta.UncompressedSize}}}
 		if g.filter != nil {
-			leading.children = []*filter{g.filter}
+			both.children = append(both.children, g.filter)
 		}
-		g.filter, g.sieves, leading.sieve.source.filtered = leading, g.sieves[1:], true
+		g.filter, g.sieves, keenest.source.filtered = both, g.sieves[1:], true
 	}
 }
 
@@ -99,23 +100,10 @@ func (g *groupReader) pagesWithKeys(s *sieve) (kept []rowRange) {
 	return kept
 }
 
-// runAfter sets mask for the rows of a window that pass both the filters and the sieve.
-func (s *sieve) runAfter(filters []*filter, mask []byte, window selection) {
-	if len(filters) == 0 {
-		s.mark(mask, s.source.decodeWindow(window))
-		s.count(len(mask), vector.Count(mask))
-		return
-	}
-	var before int
-	combine(mask, false, 2, func(i int, own []byte) {
-		if i == 0 {
-			filters[0].run(own, window)
-			before = vector.Count(own)
-		} else {
-			s.mark(own, s.source.decodeWindow(window))
-		}
-	})
-	s.count(before, vector.Count(mask))
+// run sets mask for the rows of a window.
+func (s *sieve) run(mask []byte, window selection) {
+	s.mark(mask, s.source.decodeWindow(window))
+	s.count(len(mask), vector.Count(mask))
 }
 
 func (s *sieve) count(tested, passed int) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"runtime"
 
 	"flightgate/fileformat/format"
 	"flightgate/internal/parallel"
@@ -16,7 +15,7 @@ var _ format.Learner = (*layout)(nil)
 // Learn implements [format.Learner].
 func (l *layout) Learn(ctx context.Context, files []format.File, record func(finding string)) {
 	l.columns.Learn(ctx, func(ctx context.Context, add func(*textvalue.Profile)) {
-		_ = parallel.Each(ctx, runtime.GOMAXPROCS(0), len(files), func(i int) error {
+		_ = parallel.Each(ctx, parallel.Cores, len(files), func(i int) error {
 			_ = l.profile(ctx, files[i], math.MaxInt, l.columns.MayWiden, add) // a file's faults are for its readers
 			return nil
 		})

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"io"
 	"math"
-	"runtime"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"flightgate/fileformat/format"
 	"flightgate/internal/buffers"
+	"flightgate/internal/parallel"
 	"flightgate/internal/textvalue"
 	"flightgate/pushdown"
 )
@@ -148,7 +148,7 @@ func (r *reader) convert(b *block) (result converted) {
 // failure takes its turn after the rows before it.
 func (r *reader) readAhead() {
 	const growth = 3
-	ahead := min(1+r.started/growth, runtime.GOMAXPROCS(0)+1, mostAhead)
+	ahead := min(1+r.started/growth, parallel.Cores+1, mostAhead)
 	for len(r.pending) < ahead && !r.ended {
 		size := min(blockBytes, firstBlockBytes<<(growth*min(r.started, growth)))
 		b, err := nextBlock(r.file, buffers.Get(size + size/8)[:0], size, r.blockRows) // its last record passes the size

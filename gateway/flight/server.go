@@ -3,7 +3,6 @@ package flight
 import (
 	"context"
 	"crypto/tls"
-	"runtime"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
@@ -16,6 +15,7 @@ import (
 
 	"flightgate/internal/app"
 	"flightgate/internal/limits"
+	"flightgate/internal/parallel"
 )
 
 const (
@@ -65,7 +65,7 @@ func transportOptions() []grpc.ServerOption {
 		grpc.StaticStreamWindowSize(uploadWindowBytes),
 		grpc.StaticConnWindowSize(4 * uploadWindowBytes),
 		// Workers keep their grown stacks. Calls beyond them get a goroutine.
-		grpc.NumStreamWorkers(uint32(2 * runtime.GOMAXPROCS(0))),
+		grpc.NumStreamWorkers(uint32(2 * parallel.Cores)),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingAfter, Timeout: pingAfter}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
 		grpc.WaitForHandlers(true),

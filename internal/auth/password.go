@@ -9,12 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"runtime"
 	"time"
 
 	"golang.org/x/crypto/bcrypt"
 	"golang.org/x/sync/singleflight"
 
+	"flightgate/internal/parallel"
 	"flightgate/pushdown"
 )
 
@@ -69,7 +69,7 @@ type passwordChecker struct {
 func newPasswordChecker() *passwordChecker {
 	return &passwordChecker{
 		key: []byte(rand.Text()), byUser: newThrottle(0), byAddress: newThrottle(freeFailuresPerAddress),
-		slots: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2)),
+		slots: make(chan struct{}, max(1, parallel.Cores/2)),
 	}
 }
 

@@ -1,4 +1,5 @@
-// Package parallel runs one function on many items, a few at a time.
+// Package parallel runs one function on many items, a few at a time, and knows how many
+// cores there are.
 //
 // After a failure or a cancellation no more items start. Every call waits for
 // those that have started, so no work outlives it. A panic becomes an error.

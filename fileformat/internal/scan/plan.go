@@ -65,6 +65,12 @@ func (p *planner) run(ctx context.Context, yield func(pushdown.Split, error) boo
 		return err
 	}
 	p.index = p.openIndex()
+	if threads := int64(p.options.Threads); threads > 1 {
+		for _, file := range files {
+			p.reads.share += file.Size
+		}
+		p.reads.share /= threads * splitsPerThread
+	}
 	add, window := p.addFiles, footerWindow
 	switch {
 	case len(p.order) > 0 && !p.options.FiltersLater:

@@ -14,6 +14,8 @@ import (
 const (
 	splitBytes = 12 << 20 // compressed; one larger row group is still one split
 	splitFiles = 32
+	// For an executor, splits shrink until each thread has splitsPerThread, but not below splitRows.
+	splitsPerThread, splitRows = 4, 64 << 10
 	// rangeBytes is the size of a Group in a table without partitions.
 	rangeBytes = 96 << 20
 	// splitAnswers is how many partial rows from footers share a split.
@@ -71,6 +73,7 @@ type piece struct {
 // packer gathers consecutive pieces of a partition into splits.
 type packer struct {
 	withTimes bool
+	share     int64 // of stored bytes, beyond which a split ends once it has enough rows
 	data      splitData
 	split     pushdown.Split
 	last      tableformat.File
@@ -82,7 +85,8 @@ type packer struct {
 
 func (p *packer) add(next piece) {
 	file := next.file
-	if file.Partition != p.last.Partition || p.stored+next.stored > splitBytes || len(p.data.Parts) == splitFiles {
+	if file.Partition != p.last.Partition || p.stored+next.stored > splitBytes || len(p.data.Parts) == splitFiles ||
+		p.share > 0 && p.stored+next.stored/2 > p.share && p.split.Rows >= splitRows {
 		p.flush()
 	}
 	p.split.Group, p.data.Values, p.stored = file.Partition.Name, file.Partition.Values, p.stored+next.stored

@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 	"os"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"flightgate/internal/engine"
 	"flightgate/internal/engine/worker/internal/wire"
 	"flightgate/internal/limits"
+	"flightgate/internal/parallel"
 	"flightgate/pushdown"
 )
 
@@ -58,7 +58,7 @@ func New(allowed *limits.Live, spillDir string) (*Engine, error) {
 	if err != nil {
 		return nil, pushdown.Errorf(pushdown.Internal, "cannot measure the server's memory: %w", err)
 	}
-	e := &Engine{limits: allowed, spillDir: spillDir, cores: runtime.GOMAXPROCS(0), server: server}
+	e := &Engine{limits: allowed, spillDir: spillDir, cores: parallel.Cores, server: server}
 	e.lasting.assured, e.brief.assured = assuredLasting, assuredBrief
 	e.bindSlots.shared, e.bindSlots.own = make(chan struct{}, max(4, e.cores)-1), map[string]*ownSlot{}
 	// A failure here comes again, and is reported, at the first query.

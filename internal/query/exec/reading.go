@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"runtime"
 	"slices"
 	"time"
 
@@ -18,6 +17,7 @@ import (
 	"flightgate/internal/auth"
 	"flightgate/internal/engine"
 	"flightgate/internal/limits"
+	"flightgate/internal/parallel"
 	"flightgate/internal/query/plan"
 	"flightgate/internal/query/result"
 	"flightgate/internal/room"
@@ -48,7 +48,7 @@ type Runner struct {
 // New starts nothing.
 func New(options Options) *Runner {
 	g := &governor{limits: options.Limits, engine: options.Engine, running: map[string]*runningQuery{}, stored: storedFiles{files: map[string]*storedFile{}}}
-	return &Runner{options, g, make(chan struct{}, 2*runtime.GOMAXPROCS(0)), room.NewPool(options.Limits, options.SpillDir)}
+	return &Runner{options, g, make(chan struct{}, 2*parallel.Cores), room.NewPool(options.Limits, options.SpillDir)}
 }
 
 // WithCatalog returns the runner for another view of its catalog.

@@ -8,7 +8,11 @@ import (
 
 	"flightgate/internal/engine"
 	"flightgate/internal/limits"
+	"flightgate/internal/parallel"
 )
+
+// bulkAfter is how long a query runs before new ones are helped past it.
+const bulkAfter = 100 * time.Millisecond
 
 // runningQuery is what the endpoints of one query share while any is read: one
 // memory budget and one executor.
@@ -45,6 +49,12 @@ func (r *Runner) join(ctx context.Context, id string, threads engine.Threads) (c
 		running = &runningQuery{allocator: &budget{Allocator: r.options.Allocator, limit: g.limits.Get().QueryMemory}, since: time.Now(), stop: cancel, threads: threads}
 		if call := limits.CallOf(ctx); call != nil {
 			running.stop = call.Stop
+		}
+		for _, other := range g.running {
+			if running.since.Sub(other.since) > bulkAfter {
+				parallel.ShareCores()
+				break
+			}
 		}
 		g.running[id] = running
 		g.governSoon()

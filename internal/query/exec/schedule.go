@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"io"
-	"runtime"
 	"sync/atomic"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"flightgate/internal/engine"
+	"flightgate/internal/parallel"
 	"flightgate/internal/query/result"
 	"flightgate/pushdown"
 )
@@ -131,7 +131,7 @@ func (r *orderedRead) hasRoom() bool {
 }
 
 func (r *orderedRead) startWorkers() {
-	for r.next < r.parts && len(r.started) <= runtime.GOMAXPROCS(0) && r.hasRoom() {
+	for r.next < r.parts && len(r.started) <= parallel.Cores && r.hasRoom() {
 		select {
 		case r.workers <- struct{}{}:
 		default:

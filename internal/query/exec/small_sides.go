@@ -3,7 +3,6 @@ package exec
 import (
 	"context"
 	"errors"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -48,7 +47,7 @@ func (t *taskRun) runSmallSides(ctx context.Context) error {
 		var ready []*sideRun
 		ready, waiting = t.independent(waiting)
 		var inTurn sync.Mutex // a database's scans may share a connection
-		err := parallel.Each(ctx, runtime.GOMAXPROCS(0), len(ready), func(i int) error {
+		err := parallel.Each(ctx, parallel.Cores, len(ready), func(i int) error {
 			if side := ready[i]; !side.IsScan || !plan.Describe(t.Scans[side.Scans[0]].Source, nil).Repeatable {
 				inTurn.Lock()
 				defer inTurn.Unlock()

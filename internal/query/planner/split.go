@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"flightgate/internal/engine"
+	"flightgate/internal/parallel"
 	"flightgate/internal/query/plan"
 	"flightgate/internal/query/sqltree"
 	"flightgate/partitioning"
@@ -93,7 +94,14 @@ func (p *Plan) listSplits(ctx context.Context, options SplitOptions) (err error)
 		if snapshots[name] == nil {
 			snapshots[name] = &pushdown.Snapshot{Shared: len(p.Scans) > 1, Expires: options.Expires, Lease: p.Query.Settings.Lease}
 		}
-		if err = scan.listSplits(ctx, options, snapshots[name]); err != nil {
+		listing := pushdown.PlanOptions{Evaluate: options.Evaluate, Snapshot: snapshots[name], DryRun: options.DryRun, FiltersLater: scan.getsFilters}
+		if p.direct == nil {
+			listing.Threads = parallel.Cores
+		}
+		if options.Count {
+			scan.Counters = &pushdown.Counters{}
+		}
+		if err = scan.listSplits(ctx, listing); err != nil {
 			break
 		}
 	}
@@ -112,14 +120,11 @@ func (p *Plan) listSplits(ctx context.Context, options SplitOptions) (err error)
 	return err
 }
 
-func (s *Scan) listSplits(ctx context.Context, options SplitOptions, snapshot *pushdown.Snapshot) error {
-	if options.Count {
-		s.Counters = &pushdown.Counters{}
-	}
+func (s *Scan) listSplits(ctx context.Context, options pushdown.PlanOptions) error {
 	if s.Deferred = s.getsFilters && !plan.Describe(s.Source, nil).Repeatable; s.Deferred {
 		return nil
 	}
-	err := s.ListSplits(ctx, pushdown.PlanOptions{Evaluate: options.Evaluate, Snapshot: snapshot, DryRun: options.DryRun, FiltersLater: s.getsFilters})
+	err := s.ListSplits(ctx, options)
 	if !s.estimated {
 		for _, split := range s.Splits {
 			s.Estimate.Rows += split.Rows

@@ -6,12 +6,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
-	"runtime"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"flightgate/internal/parallel"
 	"flightgate/jdbc/internal/dialect"
 	"flightgate/jdbc/internal/pool"
 	"flightgate/pushdown"
@@ -128,7 +128,7 @@ func (s *scan) Open(ctx context.Context, split pushdown.Split, options pushdown.
 		if statement.Snapshot = query.Name; query.Name == "" && !isOnly {
 			read.Within = s.table.source.pool.Snapshot(query)
 			// A connection for each thread that reads, and one that MySQL takes a lock on.
-			read.Within.Begin(s.table.remote, min(part.Of, runtime.GOMAXPROCS(0)+1)+1)
+			read.Within.Begin(s.table.remote, min(part.Of, parallel.Cores+1)+1)
 		}
 	}
 	statement.Explain = s.explain

@@ -2,7 +2,6 @@ package encode
 
 import (
 	"context"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -63,7 +62,7 @@ type encodedGroup struct {
 
 // Encode makes a row group, a column to a core.
 func (e *Encoding) Encode(from *format.Rows, count int) (format.EncodedUnit, error) {
-	waiting, workers := buffer(from.Streams), min(runtime.GOMAXPROCS(0), 1+count/parallelRows)
+	waiting, workers := buffer(from.Streams), min(parallel.Cores, 1+count/parallelRows)
 	chunks, err := parallel.Map(context.Background(), workers, e.schema.leaves, func(l *leaf) (*chunk, error) {
 		taken, rest := waiting.column(l), column{}
 		if count < from.Count {

@@ -6,10 +6,12 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"flightgate/internal/parallel"
 )
 
 // halfBytes leaves room for the batches that a scan on each core has in flight.
-var halfBytes = (24 + 4*runtime.GOMAXPROCS(0)) << 20
+var halfBytes = (24 + 4*parallel.Cores) << 20
 
 // region is a file of two halves, as one side maps it.
 type region struct {
