@@ -94,7 +94,7 @@ def _guarded(ask: Callable[[Connection], Columns], trial: Trial) -> None:
     token = "a-token-for-the-benchmark"
     grants = [{"read": "db"}, {"read": f"db.main.t{trial.size - 1}", "where": "id > 0"}]
     settings = {
-        "sources": {"db": _lake(trial)},
+        "sources": {"db": str(Path(_lake(trial)).resolve())},
         "users": {"ana": {"token": token, "roles": ["analyst"]}},
         "roles": {"analyst": grants},
     }

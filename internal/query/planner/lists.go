@@ -28,7 +28,7 @@ func withLists(filter pushdown.Expr) []pushdown.Expr {
 
 // listedColumn names the column that a term allows only some constants for.
 func listedColumn(term pushdown.Expr) (key string, ok bool) {
-	if term.Op != pushdown.Equal && term.Op != pushdown.In || !term.IsSimple() {
+	if term.Op != pushdown.Equal && term.Op != pushdown.In || !term.IsPlain() || term.Args[0].Type.Kind == pushdown.Enum {
 		return "", false
 	}
 	return term.Args[0].Path.Key(), true
