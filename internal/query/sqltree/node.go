@@ -87,7 +87,8 @@ func Places(n Node, descend func(Node) bool) iter.Seq[*Node] {
 	return func(yield func(*Node) bool) {
 		var visit func(*Node) bool
 		visit = func(place *Node) bool {
-			return yield(place) && (descend != nil && !descend(*place) || eachChild(reflect.ValueOf(*place), visit))
+			// Constants are most of a large tree, and reflection is slow to find that they hold nothing.
+			return yield(place) && (Is[*Constant](*place) || descend != nil && !descend(*place) || eachChild(reflect.ValueOf(*place), visit))
 		}
 		eachChild(reflect.ValueOf(n), visit)
 	}
