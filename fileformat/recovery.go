@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"flightgate/fileformat/journal"
+	"flightgate/internal/parallel"
 	"flightgate/pushdown"
 )
 
@@ -54,9 +55,7 @@ func (s *Source) expireRetired(ctx context.Context, folder string) {
 			continue
 		}
 		_ = s.set.Background.Start(func(ctx context.Context) { // as above
-			select {
-			case <-ctx.Done():
-			case <-time.After(time.Until(deadline)):
+			if parallel.Sleep(ctx, time.Until(deadline)) == nil {
 				s.expiries.Delete(due)
 				s.expireRetired(ctx, folder)
 			}

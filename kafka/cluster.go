@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"flightgate/internal/parallel"
 	"flightgate/pushdown"
 )
 
@@ -111,7 +112,7 @@ func (c *cluster) ask(ctx context.Context, question func(context.Context) error)
 	for giveUp := time.Now().Add(planPatience); ; {
 		limited, cancel := context.WithDeadline(ctx, giveUp)
 		err := question(limited)
-		goesOn := kerr.IsRetriable(err) && pause(limited)
+		goesOn := kerr.IsRetriable(err) && parallel.Sleep(limited, retryPause) == nil
 		cancel()
 		switch isUnknown := errors.As(err, new(unknownTopic)); {
 		case isUnknown && errors.Is(ctx.Err(), context.DeadlineExceeded):
@@ -123,16 +124,6 @@ func (c *cluster) ask(ctx context.Context, question func(context.Context) error)
 		case !goesOn:
 			return c.explain(ctx, err)
 		}
-	}
-}
-
-// pause waits before another try, and reports false if ctx ends first.
-func pause(ctx context.Context) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(retryPause):
-		return true
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"flightgate/internal/parallel"
 	"flightgate/internal/room"
 	"flightgate/pushdown"
 )
@@ -117,7 +118,7 @@ func (f *fetcher) fetchPatiently(ctx context.Context) (chunk, error) {
 		if err == nil || errors.Is(err, errNewLeader) || pushdown.CodeOf(f.cluster.explain(ctx, err)) != pushdown.Unavailable {
 			return next, err
 		}
-		if time.Now().After(giveUp) && !errors.As(err, new(unknownTopic)) || !pause(ctx) {
+		if time.Now().After(giveUp) && !errors.As(err, new(unknownTopic)) || parallel.Sleep(ctx, retryPause) != nil {
 			return next, fmt.Errorf("%s: %w", place(f.name, f.Partition, f.From), err)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"flightgate/internal/parallel"
 	"flightgate/pushdown"
 )
 
@@ -53,7 +54,7 @@ type tail struct {
 func (t *tail) Next() (arrow.RecordBatch, int64, error) {
 	for {
 		if t.reader == nil && !t.open() {
-			if !pause(t.ctx) {
+			if parallel.Sleep(t.ctx, retryPause) != nil {
 				return nil, t.position, t.ctx.Err()
 			}
 			continue
@@ -103,7 +104,7 @@ func (t *tail) review() error {
 			return nil
 		}
 		_, err := t.stream.Latest(t.ctx)
-		if t.stream.history.Load() == t.past && !pause(t.ctx) {
+		if t.stream.history.Load() == t.past && parallel.Sleep(t.ctx, retryPause) != nil {
 			return t.ctx.Err()
 		}
 		if code := pushdown.CodeOf(err); code == pushdown.NotFound {

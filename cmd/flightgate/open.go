@@ -38,7 +38,7 @@ func openSource(source config.Source, findings *inference.Findings, log zerolog.
 		return kafka.Open(source.Location, kafkaOptions(source, findings))
 	default:
 		return fileformat.Open(source.Location, fileformat.Options{
-			S3: fileformat.S3Options(source.S3), Log: log, Tables: source.FileTables, Findings: findings,
+			S3: source.S3, Log: log, Tables: source.FileTables, Findings: findings,
 			Refresh: source.Refresh, CacheBytes: int64(source.CacheMiB) << 20, Writable: source.Writable,
 		})
 	}

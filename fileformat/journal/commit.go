@@ -324,10 +324,8 @@ func patiently(ctx context.Context, patience time.Duration, step func() error) e
 		if err := step(); !errors.Is(err, errBusy) || time.Now().After(deadline) {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if parallel.Sleep(ctx, pause/2+rand.N(pause)) != nil {
 			return ctx.Err()
-		case <-time.After(pause/2 + rand.N(pause)):
 		}
 	}
 }

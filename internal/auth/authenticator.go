@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"flightgate/internal/parallel"
 	"flightgate/pushdown"
 )
 
@@ -58,7 +59,8 @@ type tokenOwner struct {
 
 // NewAuthenticator contacts no issuer.
 func NewAuthenticator(settings Settings) *Authenticator {
-	a := &Authenticator{passwords: newPasswordChecker(), badTokens: newThrottle(0), now: time.Now, sleep: sleep}
+	a := &Authenticator{passwords: newPasswordChecker(), badTokens: newThrottle(0), now: time.Now}
+	a.sleep = func(ctx context.Context, wait time.Duration) { _ = parallel.Sleep(ctx, wait) } // the refusal follows either way
 	a.Replace(settings)
 	return a
 }

@@ -1,7 +1,6 @@
 package auth
 
 import (
-	"context"
 	"hash/maphash"
 	"net/netip"
 	"sync"
@@ -92,13 +91,3 @@ func (t *throttle) reserve(who client, now time.Time) (wait time.Duration, ok bo
 }
 
 func (t *throttle) forgive(who client) { t.records.remove(who) }
-
-func sleep(ctx context.Context, duration time.Duration) {
-	if duration <= 0 {
-		return
-	}
-	select {
-	case <-ctx.Done():
-	case <-time.After(duration):
-	}
-}

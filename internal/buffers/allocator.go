@@ -1,5 +1,7 @@
 package buffers
 
+import "github.com/apache/arrow-go/v18/arrow/memory"
+
 // Allocator is an Arrow allocator over the pool. Its buffers are zeroed on the way out, so
 // that padding and NULL slots never carry another query's data.
 type Allocator struct{}
@@ -7,12 +9,13 @@ type Allocator struct{}
 func (Allocator) Allocate(size int) []byte { return GetZeroed(size) }
 func (Allocator) Free(buffer []byte)       { Put(buffer) }
 
-func (a Allocator) Reallocate(size int, buffer []byte) []byte {
+func (a Allocator) Reallocate(size int, buffer []byte) []byte { return Resize(a, size, buffer) }
+
+// Resize is Reallocate for any allocator that owns a buffer's whole capacity.
+func Resize(a memory.Allocator, size int, buffer []byte) []byte {
 	if size <= cap(buffer) {
-		kept := min(size, len(buffer))
-		buffer = buffer[:size]
-		clear(buffer[kept:])
-		return buffer
+		clear(buffer[min(size, len(buffer)):size])
+		return buffer[:size]
 	}
 	grown := a.Allocate(size)
 	copy(grown, buffer)

@@ -4,17 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"strings"
+
+	"flightgate/internal/storage"
 )
 
 const s3Scheme = "s3://"
-
-// S3 is how to reach a bucket. What is empty is left to the AWS SDK.
-type S3 struct {
-	Endpoint, Region, Profile                  string
-	AccessKeyID, SecretAccessKey, SessionToken string
-	Anonymous                                  bool
-	PathStyle                                  *bool
-}
 
 var errMalformedS3 = errors.New("the URL is malformed; write s3://BUCKET/PREFIX?NAME=VALUE, " +
 	"with keys as access_key_id and secret_access_key, and any & or % within a value percent-encoded")
@@ -33,7 +27,7 @@ func locateS3(rest, dir string) (Source, error) {
 	return source, cmp.Or(err, source.refuseParameters(strings.Join(others, "&"), dir))
 }
 
-func (s *S3) addOptions(all options, dir string) {
+func addS3Options(s *storage.S3Options, all options, dir string) {
 	all["endpoint"], all["region"], all["profile"] = text(&s.Endpoint), text(&s.Region), text(&s.Profile)
 	all["access_key_id"], all["secret_access_key"] = text(&s.AccessKeyID), text(&s.SecretAccessKey)
 	all["session_token"], all["anonymous"] = text(&s.SessionToken), flag(&s.Anonymous)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"flightgate/internal/storage"
 	"flightgate/pushdown"
 )
 
@@ -39,7 +40,7 @@ type Source struct {
 	MaxSnapshots   int
 	Writable       bool
 	RemoteQuery    bool
-	S3             S3
+	S3             storage.S3Options
 	Upstream       Upstream
 	Cluster        Cluster
 	// Refresh is how long a listing of files is trusted; negative for never.
@@ -76,7 +77,7 @@ func (s *Source) options(dir string) options {
 		all["remote_query"] = flag(&s.RemoteQuery)
 	}
 	if strings.HasPrefix(s.Location, s3Scheme) {
-		s.S3.addOptions(all, dir)
+		addS3Options(&s.S3, all, dir)
 	}
 	if s.Kind == Remote {
 		s.Upstream.addOptions(all, dir)

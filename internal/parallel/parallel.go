@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -51,4 +52,14 @@ func Map[T, R any](ctx context.Context, workers int, items []T, work func(T) (R,
 		return nil, err
 	}
 	return results, nil
+}
+
+// Sleep returns the cause if ctx ends first.
+func Sleep(ctx context.Context, duration time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(duration):
+		return nil
+	}
 }

@@ -33,7 +33,9 @@ func textSchema(names ...string) *arrow.Schema {
 // exists is the outcome of a CREATE … IF NOT EXISTS that changed nothing.
 const exists = "exists"
 
-func changed(name, value string) rows { return rows{{textValue(name), textValue(value)}} }
+func changed(name, value string) rows {
+	return rows{{pushdown.TextValue(name), pushdown.TextValue(value)}}
+}
 
 // dropped answers a DROP that ended with err.
 func dropped(name string, ifExists bool, err error) (rows, error) {
@@ -43,14 +45,12 @@ func dropped(name string, ifExists bool, err error) (rows, error) {
 	return changed(name, "dropped"), err
 }
 
-func textValue(text string) pushdown.Value { return pushdown.BytesValue(textType, []byte(text)) }
-
 // textOrNull shows empty text as NULL.
 func textOrNull(text string) pushdown.Value {
 	if text == "" {
 		return pushdown.NullValue(textType)
 	}
-	return textValue(text)
+	return pushdown.TextValue(text)
 }
 
 // countOrNull shows a negative count, which is an unknown one, as NULL.

@@ -146,7 +146,7 @@ func (s *Session) execute(ctx context.Context, stmt statement.Statement, paramet
 		answer, err = changed("transaction", "rolled back"), s.part.End(ctx, false, true)
 	case statement.Show:
 		current, err := s.Values(ctx)
-		return textSchema(parsed.Name), rows{{textValue(current[parsed.Name])}}, err
+		return textSchema(parsed.Name), rows{{pushdown.TextValue(current[parsed.Name])}}, err
 	case statement.Reset:
 		if err = s.Reset(parsed.Name); err == nil {
 			answer, err = s.settingRows(ctx, parsed.Name)

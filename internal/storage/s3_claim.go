@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
+	"flightgate/internal/parallel"
 	"flightgate/pushdown"
 )
 
@@ -31,12 +32,7 @@ func (b *bucketStore) Claim(ctx context.Context, marker string, lost func(error)
 	var beating sync.WaitGroup
 	beating.Go(func() {
 		defer pushdown.Recover(new(error)) // the expiry reports it
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(heartbeat):
-			}
+		for parallel.Sleep(ctx, heartbeat) == nil {
 			if b.put(ctx, marker, sectionOf(nil), nil) == nil {
 				expiry.Reset(lease / 2)
 			}

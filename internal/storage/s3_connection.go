@@ -17,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
 
+	"flightgate/internal/parallel"
 	"flightgate/pushdown"
 )
 
@@ -123,10 +124,8 @@ func (b *bucketStore) retrying(ctx context.Context, request func(attempt) error)
 		if !mayPass(err) {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if parallel.Sleep(ctx, backoff/2+rand.N(backoff/2)) != nil { //nolint:gosec // jitter
 			return ctx.Err()
-		case <-time.After(backoff/2 + rand.N(backoff/2)): //nolint:gosec // jitter
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"flightgate/internal/parallel"
 	"flightgate/pushdown"
 )
 
@@ -112,7 +113,7 @@ func (c *coordinator) startReaders(ctx context.Context, from pushdown.Offset) (e
 			return ofSource(err)
 		})
 		if err == nil {
-			err = pause(ctx, partitionsEvery)
+			err = parallel.Sleep(ctx, partitionsEvery)
 		}
 	}
 	return err

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"flightgate/internal/auth"
+	"flightgate/internal/parallel"
 	"flightgate/internal/query"
 	"flightgate/internal/query/bind"
 	"flightgate/internal/query/plan"
@@ -118,7 +119,7 @@ func (f *follow) run(ctx context.Context) error {
 		case hasTails:
 			return f.coordinate(ctx)
 		case input == nil:
-			err = pause(ctx, s.pace(min(f.interval, maxPollInterval)))
+			err = parallel.Sleep(ctx, s.pace(min(f.interval, maxPollInterval)))
 		default:
 			if err = f.to.Send(ctx, bind.Epoch{Query: f.query, Input: input, Number: epoch}); err == nil {
 				err = f.close(ctx, epoch)
@@ -152,13 +153,4 @@ func (f *follow) close(ctx context.Context, epoch int64) error {
 	})
 	f.counted = f.to.Rows()
 	return err
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
 }

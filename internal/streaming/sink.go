@@ -7,6 +7,7 @@ import (
 
 	"flightgate/catalog"
 	"flightgate/internal/auth"
+	"flightgate/internal/parallel"
 	"flightgate/internal/query/bind"
 	"flightgate/internal/query/plan"
 	"flightgate/internal/query/result"
@@ -78,7 +79,7 @@ func (m *Manager) keepRunning(ctx context.Context, d definition) {
 		if s := m.opened(d.Name); s != nil && backoff == 0 {
 			wait = s.pace(wait)
 		}
-		if pause(ctx, wait) != nil {
+		if parallel.Sleep(ctx, wait) != nil {
 			return
 		}
 	}

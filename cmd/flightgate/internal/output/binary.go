@@ -5,7 +5,6 @@ import (
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/util"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
@@ -21,14 +20,6 @@ const (
 	rowGroupRows  = 128 << 10
 	rowGroupBytes = 128 << 20
 )
-
-func newArrowFile(out io.Writer, schema *arrow.Schema) (encoder, error) {
-	return ipc.NewFileWriter(out, ipc.WithSchema(schema))
-}
-
-func newArrowStream(out io.Writer, schema *arrow.Schema) encoder {
-	return ipc.NewWriter(out, ipc.WithSchema(schema))
-}
 
 type parquetEncoder struct {
 	*pqarrow.FileWriter

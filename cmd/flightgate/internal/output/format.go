@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"flightgate/pushdown"
 )
@@ -110,9 +111,9 @@ func (w *Writer) newEncoder(schema *arrow.Schema) (encoder, error) {
 	case Parquet:
 		return newParquet(w.out, schema)
 	case Arrow:
-		return newArrowFile(w.out, schema)
+		return ipc.NewFileWriter(w.out, ipc.WithSchema(schema))
 	case arrowStream:
-		return newArrowStream(w.out, schema), nil
+		return ipc.NewWriter(w.out, ipc.WithSchema(schema)), nil
 	}
 	return nil, fmt.Errorf("there is no format %q", w.format)
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"flightgate/internal/config"
+	"flightgate/internal/storage"
 )
 
 func TestProjectsAreToldApartByWhereTheirURLsLead(t *testing.T) {
@@ -12,7 +13,7 @@ func TestProjectsAreToldApartByWhereTheirURLsLead(t *testing.T) {
 	}
 	my := func(url string) config.Source { return config.Source{Kind: config.MySQL, Location: "mysql://" + url} }
 	s3 := func(endpoint string) config.Source {
-		return config.Source{Kind: config.Files, Location: "s3://lake", S3: config.S3{Endpoint: endpoint}}
+		return config.Source{Kind: config.Files, Location: "s3://lake", S3: storage.S3Options{Endpoint: endpoint}}
 	}
 	t.Setenv("PGDATABASE", "")
 	t.Setenv("PGPORT", "")

@@ -115,14 +115,7 @@ func (a allocator) Reallocate(size int, b []byte) []byte {
 	if _, inside := a.arena.Offset(b); !inside {
 		return a.heap.Reallocate(size, b)
 	}
-	if size <= cap(b) {
-		clear(b[min(size, len(b)):size])
-		return b[:size]
-	}
-	grown := a.Allocate(size)
-	copy(grown, b)
-	a.Free(b)
-	return grown
+	return buffers.Resize(a, size, b)
 }
 
 func (a allocator) Free(b []byte) {
