@@ -73,9 +73,27 @@ func TestStandInsForLongListsChangeNoAnswer(t *testing.T) {
 	}
 }
 
+func TestLongOrOfCompositeKeysMatchesWholeKeys(t *testing.T) {
+	const key = "(id = %d AND z = '2020-01-01 00:00:00.00000000%d+00')"
+	keys := items("(id = %d AND z = '2020-01-01 00:00:00.000000002+00')", " OR ") + " OR " + fmt.Sprintf(key+" OR "+key, 1, 1, 2, 1)
+	request := bind.Request{SQL: "SELECT id FROM t WHERE " + keys}
+	service := typedService(t, nil)
+	if rows, err := run(t, service, request); fmt.Sprint(rows.rows) != "[2]" || err != nil {
+		t.Errorf("got %v, %v", rows.rows, err)
+	}
+	request.SQL = "SELECT id FROM bare.orders WHERE " + items("(id = %[1]d AND qty = %[1]d)", " OR ")
+	planned, err := newService(t).Plan(t.Context(), request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !strings.Contains(string(planned.Endpoints[0]), "string_split") || strings.Contains(string(planned.Endpoints[0]), "coalesce(") {
+		t.Error("the remainder has the terms, and not a join")
+	}
+}
+
 func TestLongOrOnAnOpaqueColumnReachesItsSource(t *testing.T) {
 	service := newService(t)
-	for _, format := range []string{"ip = '10.0.0.%d'", "(ip > '10.0.0.%[1]d' AND id = %[1]d)", "ip LIKE '10.%d%%'"} {
+	for _, format := range []string{"ip = '10.0.0.%d'", "(ip > '10.0.0.%[1]d' AND id = %[1]d)", "(ip > '10.0.0.%d' AND id + 1 > 0)", "ip LIKE '10.%d%%'"} {
 		sql := "SELECT id FROM complete.hosts WHERE " + items(format, " OR ")
 		p, err := planner.Prepare(t.Context(), service.binder, bind.Request{SQL: sql})
 		if err != nil {

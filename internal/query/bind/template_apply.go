@@ -54,6 +54,7 @@ func (b *Binder) fromTemplate(ctx context.Context, request Request, t *template,
 	if err != nil || len(q.ViewNames) > 0 || q.follows != nil {
 		return nil, err
 	}
+	given.takesOpaque = t.hasLong
 	for _, taken := range t.predicates {
 		owner := owner{query: q, from: taken.from, columns: map[string]pushdown.Expr{}}
 		filter, ok := given.filter(taken, &owner)
@@ -101,6 +102,8 @@ type operands struct {
 	parameters []arrow.Array
 	// wanted takes the place of parameters in a query that is only described, and gets their types.
 	wanted []arrow.Field
+	// takesOpaque gives a text the opaque type of its column, as the planner would.
+	takesOpaque bool
 }
 
 func (p operands) filter(taken predicate, table *owner) (_ pushdown.Expr, ok bool) {
@@ -165,7 +168,9 @@ func (p operands) value(item statement.Item, cast, as pushdown.Type) (pushdown.V
 		}
 		item.Value = value.Text()
 	}
-	if item.IsText {
+	if item.IsText && p.takesOpaque && as.Kind == pushdown.Opaque {
+		return pushdown.BytesValue(as, []byte(item.Value)), !item.IsParameter && cast == pushdown.Type{} && as.String() == textType.String()
+	} else if item.IsText {
 		value, ok := sqltree.Constant{Kind: sqltree.String, Text: item.Value}.As(as)
 		return value, ok && isText && (cast == pushdown.Type{} || cast == as)
 	}

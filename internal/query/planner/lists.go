@@ -89,7 +89,9 @@ func filterSQL(e pushdown.Expr, column func(pushdown.Path) string) string {
 
 func longSQL(e pushdown.Expr, column func(pushdown.Path) string) string {
 	if values, ok := listSQL(e); ok {
-		return fmt.Sprintf("(%s) %s (%s)", e.Args[0].SQL(column), e.Op, values)
+		return fmt.Sprintf("(%s) %s (SELECT %s)", e.Args[0].SQL(column), e.Op, values)
+	} else if keys, ok := keysSQL(e, column); ok {
+		return keys
 	} else if hasBareConstant(e) { // which halves DuckDB's work
 		return fmt.Sprintf("(%s) %s %s", e.Args[0].SQL(column), e.Op, e.Args[1].Value)
 	} else if e.Op != pushdown.And && e.Op != pushdown.Or {
@@ -121,7 +123,7 @@ func holdsLong(e pushdown.Expr) bool {
 	return len(e.Args) >= pushdown.LongList || slices.ContainsFunc(e.Args, holdsLong)
 }
 
-// listSQL returns a query that cuts a list's constants from one text. DuckDB would join
+// listSQL returns a result column that cuts a list's constants from one text. DuckDB would join
 // with them anyway, but is slow to parse and bind each one.
 func listSQL(list pushdown.Expr) (string, bool) {
 	const separator = "\x1f"
@@ -137,6 +139,37 @@ func listSQL(list pushdown.Expr) (string, bool) {
 			return "", false
 		}
 	}
-	return fmt.Sprintf("SELECT CAST(unnest(string_split(%s, '%s')) AS %s)",
+	return fmt.Sprintf("CAST(unnest(string_split(%s, '%s')) AS %s)",
 		pushdown.QuoteText(strings.Join(texts, separator)), separator, list.Args[0].Type), true
+}
+
+// keysSQL makes a join of a long OR whose terms each give the same columns one value, as a batch
+// of composite keys does. It may be false where the OR is NULL, which is the same to a filter.
+func keysSQL(or pushdown.Expr, column func(pushdown.Path) string) (string, bool) {
+	if or.Op != pushdown.Or || len(or.Args) < pushdown.LongList || or.Args[0].Op != pushdown.And {
+		return "", false
+	}
+	lists := make([]pushdown.Expr, len(or.Args[0].Args))
+	for _, term := range or.Args {
+		if term.Op != pushdown.And || len(term.Args) != len(lists) {
+			return "", false
+		}
+		for i, pin := range term.Args {
+			if pin.Op != pushdown.Equal || !pin.IsSimple() || !slices.Equal(pin.Args[0].Path, or.Args[0].Args[i].Args[0].Path) {
+				return "", false
+			} else if lists[i].Args == nil {
+				lists[i] = pushdown.Predicate(pushdown.In, pin.Args[0])
+			}
+			lists[i].Args = append(lists[i].Args, pin.Args[1])
+		}
+	}
+	names, values := make([]string, len(lists)), make([]string, len(lists))
+	for i, list := range lists {
+		var ok bool
+		if values[i], ok = listSQL(list); !ok {
+			return "", false
+		}
+		names[i] = list.Args[0].SQL(column)
+	}
+	return fmt.Sprintf("(%s) IN (SELECT %s)", strings.Join(names, ", "), strings.Join(values, ", ")), true
 }
