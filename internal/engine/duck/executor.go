@@ -97,8 +97,8 @@ func (p *plan) stream(output engine.Output, allocator memory.Allocator) error {
 	}
 	var result duckdb.Result
 	defer duckdb.DestroyResult(&result)
-	if duckdb.ExecutePreparedStreaming(p.statement, &result) == duckdb.StateError {
-		return engine.Error(duckdb.ResultError(&result))
+	if err := p.start(&result); err != nil {
+		return err
 	}
 	return eachChunk(&result, func(chunk duckdb.DataChunk, rows int) error {
 		err := guarded(func() error {
@@ -110,4 +110,39 @@ func (p *plan) stream(output engine.Output, allocator memory.Allocator) error {
 		}
 		return err
 	})
+}
+
+// start runs the statement until it has rows to fetch. DuckDB spins while other threads have
+// its tasks, which took a fifth of the CPU of a selective filter over several endpoints. So
+// one of many sleeps, for a small share of its wait so far.
+func (p *plan) start(result *duckdb.Result) error {
+	const spinFor, waitShare, longestSleep = time.Millisecond, 16, time.Millisecond
+	if !p.running.query.OneOfMany {
+		if duckdb.ExecutePreparedStreaming(p.statement, result) == duckdb.StateError {
+			return engine.Error(duckdb.ResultError(result))
+		}
+		return nil
+	}
+	var pending duckdb.PendingResult
+	defer duckdb.DestroyPending(&pending)
+	if duckdb.PendingPreparedStreaming(p.statement, &pending) == duckdb.StateError {
+		return engine.Error(duckdb.PendingError(pending))
+	}
+	for busy := time.Now(); ; {
+		switch duckdb.PendingExecuteTask(pending) {
+		case duckdb.PendingStateError:
+			return engine.Error(duckdb.PendingError(pending))
+		case duckdb.PendingStateResultReady:
+			if duckdb.ExecutePending(pending, result) == duckdb.StateError {
+				return engine.Error(duckdb.ResultError(result))
+			}
+			return nil
+		case duckdb.PendingStateNoTasksAvailable:
+			if idle := time.Since(busy); idle > spinFor {
+				time.Sleep(min(idle/waitShare, longestSleep))
+			}
+		default:
+			busy = time.Now()
+		}
+	}
 }
