@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -130,11 +131,36 @@ func validate(batch arrow.RecordBatch) error {
 		if holdsNullType(arrow.Field{Type: column.DataType()}) {
 			continue
 		}
+		if text, ok := column.(*array.String); ok && isSoundText(text) {
+			continue
+		}
 		if err := array.ValidateFull(column); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// isSoundText checks a column's bytes as one text. Arrow checks each string alone, which is a
+// tenth of an ingest's CPU.
+func isSoundText(column *array.String) bool {
+	if column.Len() == 0 || array.Validate(column) != nil {
+		return false
+	}
+	data := array.NewData(arrow.BinaryTypes.Binary, column.Len(), column.Data().Buffers(), nil, column.Data().NullN(), column.Data().Offset())
+	defer data.Release()
+	asBytes := array.NewBinaryData(data)
+	defer asBytes.Release()
+	if array.ValidateFull(asBytes) != nil {
+		return false
+	}
+	text, offsets := asBytes.ValueBytes(), asBytes.ValueOffsets()
+	for _, offset := range offsets {
+		if at := int(offset - offsets[0]); at < len(text) && !utf8.RuneStart(text[at]) {
+			return false
+		}
+	}
+	return utf8.Valid(text)
 }
 
 func holdsNullType(field arrow.Field) bool {

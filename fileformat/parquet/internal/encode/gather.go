@@ -54,11 +54,13 @@ func booleans(_ *leaf, dst []byte, from arrow.Array, rows []int32) []byte {
 	return dst
 }
 
+type block [16]byte
+
 func byteArrays(_ *leaf, dst []byte, from arrow.Array, rows []int32) []byte {
 	offsets := valuesOf[int32](from)
 	var data []byte
 	if buffer := from.Data().Buffers()[2]; buffer != nil {
-		data = buffer.Bytes()
+		data = slices.Clip(buffer.Bytes())
 	}
 	size := lengthBytes * len(rows)
 	for _, row := range rows {
@@ -68,7 +70,13 @@ func byteArrays(_ *leaf, dst []byte, from arrow.Array, rows []int32) []byte {
 	for _, row := range rows {
 		value := data[offsets[row]:offsets[row+1]]
 		binary.LittleEndian.PutUint32(out, uint32(len(value)))
-		out = out[lengthBytes+copy(out[lengthBytes:], value):]
+		// A whole block is quicker to move than a few bytes. The next value overwrites the excess.
+		if len(value) <= len(block{}) && cap(value) >= len(block{}) && len(out) >= lengthBytes+len(block{}) {
+			*(*block)(out[lengthBytes:]) = *(*block)(value[:len(block{})])
+		} else {
+			copy(out[lengthBytes:], value)
+		}
+		out = out[lengthBytes+len(value):]
 	}
 	return dst
 }
