@@ -89,7 +89,7 @@ def _roapi(stage: Stage) -> AbstractContextManager[Running]:
     file = stage.scratch / "roapi.yaml"
     file.write_text(json.dumps(settings))
     command = [tool("roapi"), "-c", str(file)]
-    return flight_server(command, ports["flight_sql"], stage.scratch)
+    return flight_server(command, ports["flight_sql"], stage.scratch, large_messages=True)
 
 
 def _flight_peer(mode: str, stage: Stage) -> AbstractContextManager[Running]:

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
-from adbc_driver_flightsql import dbapi
+from adbc_driver_flightsql import DatabaseOptions, dbapi
 from adbc_driver_manager.dbapi import Connection
 
 from tests.harness import LOOPBACK, other_server
@@ -34,19 +34,24 @@ def batches(client: Connection, sql: str) -> Iterator[pa.RecordBatch]:
 
 
 @contextmanager
-def watched(url: str, pid: int) -> Iterator[Running]:
+def watched(url: str, pid: int, large_messages: bool = False) -> Iterator[Running]:
     """Connect to a Flight SQL server with ADBC."""
-    with sampled(pid) as usage, closing(dbapi.connect(url, autocommit=True)) as client:
+    options = {DatabaseOptions.WITH_MAX_MSG_SIZE.value: str(1 << 30)} if large_messages else {}
+    with sampled(pid) as usage, closing(dbapi.connect(url, options, autocommit=True)) as client:
         yield Running(partial(batches, client), usage.cpu_seconds, usage.peak_bytes, url=url)
 
 
 @contextmanager
 def flight_server(
-    command: list[str], port: int, scratch: Path, env: dict[str, str] | None = None
+    command: list[str],
+    port: int,
+    scratch: Path,
+    env: dict[str, str] | None = None,
+    large_messages: bool = False,
 ) -> Iterator[Running]:
     """Run a peer, and connect to it."""
     with (
         other_server(command, port, scratch / "server.log", env) as process,
-        watched(f"grpc://{LOOPBACK}:{port}", process.pid) as server,
+        watched(f"grpc://{LOOPBACK}:{port}", process.pid, large_messages) as server,
     ):
         yield server
