@@ -105,7 +105,7 @@ func (fusionSyntax) Literal(v pushdown.Value) (string, bool) {
 	return cast(cast(fmt.Sprintf("'%d'", v.Int()), "Int64"), name), v.Infinite() == 0
 }
 
-func (fusionSyntax) Measure(m pushdown.Measure, arg sqlgen.Term) (sqlgen.Term, bool) {
+func (fusionSyntax) Measure(m pushdown.Measure, arg sqlgen.Term, _ string) (sqlgen.Term, bool) {
 	sql, ok := sqlgen.Call(m, arg.SQL), m.Arg.Op == pushdown.Column
 	switch of := arg.Type; {
 	case m.Func == pushdown.Sum && m.Distinct:

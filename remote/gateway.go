@@ -50,9 +50,15 @@ func (gatewaySyntax) Translate(e pushdown.Expr, args []sqlgen.Term) (sqlgen.Term
 	return sqlgen.Plain(sql, e.Type), !isNested(e) || slices.ContainsFunc(e.Args, isNested)
 }
 
-func (gatewaySyntax) Measure(m pushdown.Measure, arg sqlgen.Term) (sqlgen.Term, bool) {
-	return sqlgen.Plain(sqlgen.Call(m, arg.SQL), m.Type), true
+func (gatewaySyntax) Measure(m pushdown.Measure, arg sqlgen.Term, over string) (sqlgen.Term, bool) {
+	return sqlgen.Plain(sqlgen.Call(m, arg.SQL)+over, m.Type), true
 }
+
+func (gatewaySyntax) Same(a, b sqlgen.Term) string {
+	return "(" + a.SQL + " IS NOT DISTINCT FROM " + b.SQL + ")"
+}
+
+func (gatewaySyntax) Only(value, from string) string { return "(SELECT " + value + " " + from + ")" }
 
 func isNested(e pushdown.Expr) bool { return e.Type.Kind == pushdown.Other }
 

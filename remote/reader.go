@@ -74,7 +74,7 @@ func (s scan) check(given *arrow.Schema) error {
 			return s.table.changed("column %q stands in place of %q", given.Field(i).Name, want.Name)
 		}
 		// A measure may be marked otherwise, such as a HUGEINT sent as a decimal.
-		if err != nil || pushdown.TypeName(got) != pushdown.TypeName(want) && (!s.grouped || !arrow.TypeEqual(got.Type, want.Type)) {
+		if err != nil || pushdown.TypeName(got) != pushdown.TypeName(want) && (!s.grouped && s.table.tree == nil || !arrow.TypeEqual(got.Type, want.Type)) {
 			return s.table.changed("column %q is %s in place of %s", path, pushdown.TypeName(got), pushdown.TypeName(want))
 		}
 	}

@@ -30,14 +30,28 @@ type scan struct {
 func (t *table) Scan() pushdown.Scan {
 	s := scan{table: t, query: sqlgen.From(nil, sqlgen.Table{From: t.from})}
 	if syntax := t.dialect.syntax; syntax != nil {
-		s.query = sqlgen.From(syntax, sqlgen.Table{From: t.from, Alias: alias, Column: func(e pushdown.Expr) sqlgen.Term {
-			if t.altered[e.Path[0]] {
-				return sqlgen.Term{}
-			}
-			return syntax.column(t, e)
-		}})
+		s.query = sqlgen.From(syntax, t.described())
+	}
+	for _, relation := range t.tree {
+		s.noteZone(relation.Exprs()...)
 	}
 	return s.over(t.schema)
+}
+
+func (t *table) described() sqlgen.Table {
+	column := func(e pushdown.Expr) sqlgen.Term {
+		if t.altered[e.Path[0]] {
+			return sqlgen.Term{}
+		}
+		return t.dialect.syntax.column(t, e)
+	}
+	stored := func(name string) string {
+		if t.altered[name] || !t.schema.HasField(name) {
+			return ""
+		}
+		return t.dialect.reference(pushdown.Path{name})
+	}
+	return sqlgen.Table{From: t.from, Alias: alias, Column: column, Stored: stored, IsComposed: t.tree != nil}
 }
 
 func (s scan) over(schema *arrow.Schema) scan {

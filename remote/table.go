@@ -23,6 +23,8 @@ type table struct {
 	// that no work on them can be pushed.
 	altered map[string]bool
 	recast  map[string]recast
+	// tree is set if the table is the result of one.
+	tree pushdown.Tree
 }
 
 func (t *table) Name() pushdown.TableName { return t.name }

@@ -95,6 +95,7 @@ func (v values) settings() plan.Settings {
 	return plan.Settings{
 		Lease:        lease,
 		NoPushdown:   v[pushdownSetting] == "off",
+		Trees:        trees[v[pushdownSetting]],
 		MaxEndpoints: endpoints,
 		Types: result.Types{
 			TimeZone: v[timezoneSetting], HugeintAsDecimal: v[hugeintSetting] == "decimal",
@@ -162,6 +163,9 @@ func checkChoice(name, value string) (string, error) {
 	return "", badValue(name, value, strings.Join(allowed, " or "))
 }
 
+// trees has the values of pushdown that leave nothing to cost.
+var trees = map[string]plan.Trees{"always": plan.Always, "scans": plan.Never}
+
 func checkPushdown(value string) (string, error) {
 	switch strings.ToLower(value) {
 	case "on", "true":
@@ -169,7 +173,10 @@ func checkPushdown(value string) (string, error) {
 	case "off", "false":
 		return "off", nil
 	}
-	return "", badValue(pushdownSetting, value, "on or off")
+	if _, ok := trees[strings.ToLower(value)]; ok {
+		return strings.ToLower(value), nil
+	}
+	return "", badValue(pushdownSetting, value, "on or off, or always or scans")
 }
 
 func badValue(name, value, allowed string) error {

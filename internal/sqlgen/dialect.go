@@ -19,8 +19,9 @@ type Dialect interface {
 	Translate(e pushdown.Expr, args []Term) (Term, bool)
 	// Measure spells an aggregate call, other than count(*), whose value must be
 	// of m.Type. The argument has SQL and may lack Ordered. If the result lacks
-	// Ordered, HAVING and top-N on it are declined.
-	Measure(m pushdown.Measure, arg Term) (Term, bool)
+	// Ordered, HAVING and top-N on it are declined. Over is empty, or a window's
+	// clause to follow each aggregate function.
+	Measure(m pushdown.Measure, arg Term, over string) (Term, bool)
 	// Output returns the select-list item from which the source reads sql, a
 	// group key or a measure, as type t.
 	Output(sql string, t pushdown.Type) (string, bool)
@@ -49,6 +50,9 @@ type Traits struct {
 	// SameEngine says that the server runs DuckDB. Any filter but a simple one may
 	// then fail, but no sooner than here if the server is given them all.
 	SameEngine bool
+	// RepeatsCommons says that it may compute a common table for each of its readers.
+	RepeatsCommons bool
+	NoFullJoin     bool
 }
 
 // NullOrder is where a server sorts NULL if it is not told.

@@ -6,6 +6,9 @@
 // and a [Predicate] is exact or keeps a superset of the rows, which the gateway
 // then checks again as a residual.
 //
+// [Compose] prints a whole [pushdown.Tree], if all of it is exact. The result is a
+// table like any other, on which a Select starts.
+//
 // The package owns the shape of a statement and the operators that every server
 // has: comparisons, IN, IS NULL, AND, OR, NOT, CASE and coalesce. A [Dialect]
 // supplies the rest: constants, functions, casts and aggregates. Constants are

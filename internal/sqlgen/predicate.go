@@ -17,6 +17,11 @@ type Predicate struct {
 }
 
 func (t translator) predicate(e pushdown.Expr) Predicate {
+	if t.joining != nil {
+		if joining := t.joining(e); joining.Fit != pushdown.Declined {
+			return joining
+		}
+	}
 	if t.traits.OwnOperators {
 		term := t.term(e)
 		term.Type.Kind = pushdown.Boolean // which a call on a nested value does not say
@@ -32,7 +37,7 @@ func (t translator) predicate(e pushdown.Expr) Predicate {
 			e.Op = pushdown.Equal
 		}
 	}
-	args := t.terms(e.Args)
+	e, args := t.operands(e)
 	exact := predicateOf(t.apply(e, args))
 	if anyMayFail(args) {
 		return exact
@@ -88,6 +93,9 @@ func (t translator) superset(e pushdown.Expr, args []Term) string {
 			return "(" + sql + ")"
 		}
 	}
+	if len(args) > 1 && args[0].SQL == "" {
+		return t.mentioning(e)
+	}
 	return ""
 }
 
@@ -104,10 +112,8 @@ type conjunction struct {
 
 func (c conjunction) String() string { return strings.Join(c.conditions, " AND ") }
 
-func (c conjunction) and(sql string) conjunction {
-	if sql != "" {
-		c.conditions = append(slices.Clip(c.conditions), sql)
-	}
+func (c conjunction) and(conditions ...string) conjunction {
+	c.conditions = slices.DeleteFunc(slices.Concat(c.conditions, conditions), func(sql string) bool { return sql == "" })
 	return c
 }
 

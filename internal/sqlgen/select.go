@@ -20,6 +20,12 @@ type Table struct {
 	// are bare, Names lists them, so that no item of the result can hide one.
 	Alias string
 	Names []string
+	// Stored returns the select-list item that reads a column, or "". Only [Compose] asks.
+	Stored func(name string) string
+	// Where, if set, keeps [Compose] to some of the rows.
+	Where string
+	// IsComposed says that From is a tree, into which a server may move a filter.
+	IsComposed bool
 }
 
 // Select is a SELECT in the making. Each With method returns a changed copy.
@@ -55,7 +61,9 @@ func From(dialect Dialect, table Table) Select {
 	if dialect == nil {
 		return Select{table: table} // whose limits admit no expression
 	}
-	return Select{translator: newTranslator(dialect, table.Column), table: table}
+	s := Select{translator: newTranslator(dialect, table.Column), table: table}
+	s.where.hasResidual = table.IsComposed && !s.translator.traits.SameEngine // so none that may fail is taken
+	return s
 }
 
 // Term returns the exact value of e, NULLs included, or the zero Term.
@@ -179,7 +187,7 @@ func (s Select) measure(m pushdown.Measure) Term {
 		return Plain("count(*)", m.Type)
 	}
 	if arg := s.Term(*m.Arg); arg.SQL != "" && m.Type.Kind != pushdown.Other {
-		if term, ok := s.translator.dialect.Measure(m, arg); ok {
+		if term, ok := s.translator.dialect.Measure(m, arg, ""); ok {
 			return term
 		}
 	}
@@ -235,6 +243,13 @@ func (s Select) SQL(items []string) string {
 	default: // the outer query would add nothing
 		sql = g.sql(false)
 	}
+	return s.limited(sql)
+}
+
+// Selecting prints the statement with a select list of its own terms, which may be over an aggregate's columns.
+func (s Select) Selecting(items []string) string { return s.limited(s.selecting(s.unambiguous(items))) }
+
+func (s Select) limited(sql string) string {
 	if len(s.order) > 0 {
 		sql += " ORDER BY " + strings.Join(s.order, ", ")
 	}

@@ -29,7 +29,7 @@ func (plain) Output(sql string, _ pushdown.Type) (string, bool) { return sql, tr
 
 func (plain) Translate(pushdown.Expr, []sqlgen.Term) (sqlgen.Term, bool) { return sqlgen.Term{}, false }
 
-func (plain) Measure(m pushdown.Measure, arg sqlgen.Term) (sqlgen.Term, bool) {
+func (plain) Measure(m pushdown.Measure, arg sqlgen.Term, _ string) (sqlgen.Term, bool) {
 	return sqlgen.Plain(sqlgen.Call(m, arg.Ordered), m.Type), true
 }
 

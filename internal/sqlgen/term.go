@@ -30,6 +30,11 @@ type Term struct {
 	// exact form a superset. LooseRange extends it to <, <=, > and >=.
 	Loose      string
 	LooseRange bool
+	// Key, if set, lets an index serve a join on a column.
+	Key Key
+	// Magnitude, if set, says that a double is zero, not finite, or within so many
+	// powers of ten of one.
+	Magnitude int
 	// Unchecked, if set, is a decimal's SQL without its checks that values fit their
 	// types. It serves a sum, which the reader checks.
 	Unchecked string
@@ -48,6 +53,17 @@ type Term struct {
 	// Constant is set on a literal.
 	Constant *pushdown.Value
 }
+
+// Key is a column as its indexes have it. Between two of one Family, = never fails, and
+// holds for at least the pairs that DuckDB's does.
+type Key struct {
+	SQL, Family string
+	// IsExact says that it holds for no others, and that SQL can serve as [Term.Equal].
+	IsExact bool
+}
+
+// ExactMagnitude is the [Term.Magnitude] of an integer or a decimal.
+const ExactMagnitude = 39
 
 // Plain returns a term whose one spelling already compares as in DuckDB.
 func Plain(sql string, t pushdown.Type) Term { return Term{Type: t, SQL: sql, Ordered: sql} }
@@ -85,6 +101,11 @@ func Call(m pushdown.Measure, arg string) string {
 // IsCalendar reports whether a kind is one of the dates and timestamps that databases have.
 func IsCalendar(kind pushdown.Kind) bool {
 	return kind == pushdown.Date || kind == pushdown.Timestamp || kind == pushdown.TimestampTZ
+}
+
+// IsDateDifference reports whether e counts the days from one date to another.
+func IsDateDifference(e pushdown.Expr) bool {
+	return e.Func == "-" && len(e.Args) == 2 && e.Args[0].Type.Kind == pushdown.Date && e.Args[1].Type.Kind == pushdown.Date && e.Type.Kind == pushdown.BigInt
 }
 
 // CalendarUnit sees through the spellings of date_part and date_trunc. It returns

@@ -16,6 +16,8 @@ type translator struct {
 	// overGroups says that the columns are a grouped subquery's. Its text is in
 	// Ordered form, which may be bytes, so no function may take it.
 	overGroups bool
+	// joining, if set, is asked first about each predicate.
+	joining func(pushdown.Expr) Predicate
 }
 
 func newTranslator(dialect Dialect, column func(pushdown.Expr) Term) translator {
@@ -41,7 +43,7 @@ func (t translator) term(e pushdown.Expr) Term {
 	case pushdown.Literal:
 		return t.literal(e.Value)
 	}
-	return t.apply(e, t.terms(e.Args))
+	return t.apply(t.operands(e))
 }
 
 func (t translator) terms(exprs []pushdown.Expr) []Term {
@@ -67,6 +69,8 @@ func (t translator) literal(v pushdown.Value) Term {
 func (t translator) apply(e pushdown.Expr, args []Term) (result Term) {
 	isCall := e.Op == pushdown.Cast || e.Op == pushdown.TryCast || e.Op == pushdown.Prefix || e.Op == pushdown.Call && e.Func != "coalesce"
 	switch {
+	case e.Op == pushdown.Call && e.Func == pushdown.Mean:
+		result = t.mean(e, args)
 	case t.traits.OwnOperators:
 		result = t.translate(e, args)
 	case e.Type.Kind == pushdown.Other, IsServerType(e.Type.Kind):
@@ -89,7 +93,26 @@ func (t translator) apply(e pushdown.Expr, args []Term) (result Term) {
 	return result
 }
 
+// mean declines a sum of floats, whose quotient may be too small for a server.
+func (t translator) mean(e pushdown.Expr, args []Term) Term {
+	var sql [2]string
+	for i, arg := range args {
+		sql[i] = t.apply(pushdown.Expr{Op: pushdown.Cast, Type: e.Type, Args: e.Args[i : i+1]}, []Term{arg}).SQL
+		if sql[i] == "" || arg.Type.Kind.IsFloat() {
+			return Term{}
+		}
+	}
+	term := t.dialect.Computed("("+sql[0]+" / nullif("+sql[1]+", 0))", e.Type)
+	term.Magnitude = 2 * ExactMagnitude
+	return term
+}
+
 func (t translator) translate(e pushdown.Expr, args []Term) Term {
+	if shifter, ok := t.dialect.(Shifter); ok {
+		if by, ok := shiftOf(e); ok && args[0].SQL != "" {
+			return shifter.Shift(e, args[0], by)
+		}
+	}
 	if _, ok := spellings(args, plainForm); ok {
 		if term, ok := t.dialect.Translate(e, args); ok {
 			return term

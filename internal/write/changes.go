@@ -67,10 +67,14 @@ func (s *changeSink) choose(batch arrow.RecordBatch) ([][]int32, error) {
 		case c.Verb == pushdown.Insert || s.isPlain() || !s.repeats(batch, row):
 			chosen[clause] = append(chosen[clause], int32(row))
 		case s.statement.Verb != "UPDATE" && s.statement.Verb != "DELETE": // which take any one match
-			return nil, s.invalid("the MERGE would change one of its rows twice, as several of the source's match it; keep one for each key, as with QUALIFY")
+			return nil, s.changedTwice()
 		}
 	}
 	return chosen, nil
+}
+
+func (e *edit) changedTwice() error {
+	return e.invalid("the MERGE would change one of its rows twice, as several of the source's match it; keep one for each key, as with QUALIFY")
 }
 
 func (s *changeSink) repeats(batch arrow.RecordBatch, row int) bool {

@@ -13,6 +13,7 @@ import (
 	"flightgate/internal/engine"
 	"flightgate/internal/query"
 	"flightgate/internal/query/bind"
+	"flightgate/internal/query/plan"
 	"flightgate/internal/query/planner"
 	"flightgate/internal/query/policy"
 	"flightgate/internal/query/result"
@@ -162,6 +163,7 @@ func (e *edit) translate(table pushdown.Table) (action pushdown.Action, values, 
 	if err != nil {
 		return action, nil, nil, err
 	}
+	request.Settings.Trees = plan.Never // as only one scan will do
 	changes, p, err := e.plan(request, nil)
 	if err != nil {
 		return action, nil, nil, err
@@ -186,7 +188,7 @@ var errNotOneScan = errors.New("the query is more than a scan of its target")
 
 // onTarget returns the columns and filters of a query that does nothing else with its target.
 func onTarget(p *planner.Plan) (outputs, filters []pushdown.Expr, _ error) {
-	if !p.OneStage || len(p.Query.Tables) != 1 {
+	if !p.OneStage || len(p.Query.Tables) != 1 || p.Scans[0].Composed != nil {
 		return nil, nil, errNotOneScan
 	}
 	work := p.Scans[0].Work
@@ -197,15 +199,15 @@ func onTarget(p *planner.Plan) (outputs, filters []pushdown.Expr, _ error) {
 }
 
 // assigned returns a value in its column's type, as [loader.fit] would give it.
-func (e *edit) assigned(value pushdown.Expr, column arrow.Field) (_ pushdown.Expr, ok bool) {
+func (l *loader) assigned(value pushdown.Expr, column arrow.Field) (_ pushdown.Expr, ok bool) {
 	to := pushdown.TypeOf(column)
 	switch {
 	case !hasValues(column) || value.Type.Kind == pushdown.Other:
 		return value, false
 	case value.Op == pushdown.Literal:
-		given := result.Repeat(e.options.Allocator, value.Value, 1)
+		given := result.Repeat(l.options.Allocator, value.Value, 1)
 		defer given.Release()
-		cast, err := e.fit(value.Type.Field(""), given, column)
+		cast, err := l.fit(value.Type.Field(""), given, column)
 		if err != nil { // which matters only if a row matches
 			return value, false
 		}
@@ -216,9 +218,9 @@ func (e *edit) assigned(value pushdown.Expr, column arrow.Field) (_ pushdown.Exp
 	}
 	cast := pushdown.Expr{Op: pushdown.Cast, Type: to, Args: []pushdown.Expr{value}}
 	if to.Kind.IsZoned() || value.Type.Kind.IsZoned() {
-		cast.Zone = e.timeZone()
+		cast.Zone = l.timeZone()
 	}
-	return cast, !e.isExact(column)
+	return cast, !l.isExact(column)
 }
 
 // stage finds the changes with a query, and gives them to the editor by their rows' addresses.
@@ -236,6 +238,11 @@ func (e *edit) stage(editor pushdown.Editor) error {
 	}
 	sink := &changeSink{edit: e, editor: editor, guarded: request.Target.Table, address: addressed.Schema().Fields()[len(e.existing):]}
 	request.Target.Table, request.Settings.FeedsEditor = hideAddress(sink.guarded, len(sink.address)), true
+	if isTaken, err := e.copy(editor, request, len(sink.address)); err != nil {
+		return halfDone{err}
+	} else if isTaken {
+		return nil
+	}
 	changes, p, err := e.plan(request, sink.guarded)
 	// Any other table that it reads may have the target's rows.
 	if e.joined != nil && (err != nil || len(p.Query.Tables) != 2 || !e.joined.keepsTies(changes)) {

@@ -106,7 +106,7 @@ func Run(ctx context.Context, s *query.Service, request bind.Request, write Stat
 // forWriting leaves out the settings that only shape rows for a client.
 func forWriting(r bind.Request) bind.Request {
 	given := r.Settings
-	r.Settings = plan.Settings{NoPushdown: given.NoPushdown, Place: given.Place}
+	r.Settings = plan.Settings{NoPushdown: given.NoPushdown, Trees: given.Trees, Place: given.Place}
 	r.Settings.TimeZone, r.Settings.HugeintAsDecimal = given.TimeZone, given.HugeintAsDecimal
 	return r
 }
@@ -181,6 +181,9 @@ func (l *loader) load(request bind.Request) error {
 		err = beforeRead(l.writer, p)
 	}
 	if err != nil {
+		return err
+	}
+	if isTaken, err := l.copy(request, p); isTaken || err != nil {
 		return err
 	}
 	return l.service.Run(l.ctx, p, l)

@@ -54,6 +54,8 @@ func calendarCall(e pushdown.Expr, args []sqlgen.Term) (sqlgen.Term, bool) {
 		return sqlgen.Term{}, false
 	}
 	switch field, truncates := sqlgen.CalendarUnit(e, args); {
+	case sqlgen.IsDateDifference(e):
+		return sqlgen.Plain("DATEDIFF("+args[0].SQL+", "+value.SQL+")", e.Type), true
 	case !truncates && parts[field] != "" && e.Type.Kind == pushdown.BigInt:
 		return sqlgen.Plain("CAST("+fmt.Sprintf(parts[field], value.SQL)+" AS SIGNED)", e.Type), true
 	case truncates && truncations[field] != "" && sqlgen.IsCalendar(e.Type.Kind):

@@ -28,7 +28,9 @@ var session = []string{
 		// A sort key also holds its length, and a sort needs room for 15 rows.
 		fmt.Sprintf(" max_sort_length = %d, sort_buffer_size = CAST(GREATEST(@@sort_buffer_size, 16777216) AS UNSIGNED)", sortableBytes+16) +
 		// Long IN lists would become tables, whose rows are merged by collation.
-		" /*M!100318 , in_predicate_conversion_threshold = 0 */",
+		" /*M!100318 , in_predicate_conversion_threshold = 0 */" +
+		// So are the values by which a correlated subquery's results are remembered.
+		" /*M! , optimizer_switch = 'subquery_cache=off' */",
 	"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
 }
 

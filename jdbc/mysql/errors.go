@@ -30,6 +30,7 @@ var codes = map[uint16]pushdown.Code{
 	1205: pushdown.Aborted,           // waited too long for a lock
 	1213: pushdown.Aborted,           // deadlock
 	1226: pushdown.ResourceExhausted, // an account's limit
+	1242: pushdown.InvalidArgument,   // a subquery of several rows
 	1317: pushdown.Aborted,           // KILL QUERY
 	1412: pushdown.Aborted,           // a table is newer than the snapshot
 	1927: pushdown.Unavailable,       // KILL CONNECTION

@@ -23,7 +23,7 @@ func bitsOf(kind pushdown.Kind) (bits int, unsigned bool) {
 // longestGuard bounds the SQL that an overflow check repeats, which would double at each level.
 const longestGuard = 2000
 
-// cast spells the casts that round nothing, and those from an integer to DOUBLE.
+// cast spells the casts that round nothing, and those to DOUBLE.
 func cast(e pushdown.Expr, arg sqlgen.Term) (sqlgen.Term, bool) {
 	from, to := arg.Type, e.Type
 	fromBits, fromUnsigned := bitsOf(from.Kind)
@@ -40,7 +40,7 @@ func cast(e pushdown.Expr, arg sqlgen.Term) (sqlgen.Term, bool) {
 		return syntax{}.Computed(arg.SQL, to), true
 	case from.Kind == pushdown.Boolean && to.Kind.IsInteger():
 		return sqlgen.Plain(arg.SQL, to), true
-	case from.Kind.IsInteger() && fromBits <= 64 && to.Kind == pushdown.Double:
+	case isExactNumber(from.Kind) && to.Kind == pushdown.Double:
 		return syntax{}.Computed(arg.SQL, to), true
 	case sqlgen.IsCalendar(from.Kind) && sqlgen.IsCalendar(to.Kind):
 		return calendarCast(arg, to, e.Zone)
@@ -64,6 +64,8 @@ func arithmetic(e pushdown.Expr, args []sqlgen.Term) (sqlgen.Term, bool) {
 		if factor := math.Abs(b.Constant.Float()); e.Func == "/" && factor >= 1 || e.Func == "*" && factor <= 1 {
 			return syntax{}.Computed(infix(a, e.Func, b), e.Type), true
 		}
+	case e.Type.Kind == pushdown.Double && a.Constant != nil && e.Func == "*":
+		return arithmetic(e, []sqlgen.Term{b, a})
 	}
 	return sqlgen.Term{}, false
 }

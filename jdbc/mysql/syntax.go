@@ -54,7 +54,7 @@ func (s syntax) Translate(e pushdown.Expr, args []sqlgen.Term) (sqlgen.Term, boo
 	return arithmetic(e, args)
 }
 
-func (s syntax) Measure(m pushdown.Measure, arg sqlgen.Term) (sqlgen.Term, bool) {
+func (s syntax) Measure(m pushdown.Measure, arg sqlgen.Term, over string) (sqlgen.Term, bool) {
 	kind, operand := arg.Type.Kind, arg.Ordered
 	switch {
 	case m.Func == pushdown.Count && !m.Distinct:
@@ -65,7 +65,7 @@ func (s syntax) Measure(m pushdown.Measure, arg sqlgen.Term) (sqlgen.Term, bool)
 		return sqlgen.Term{}, false
 	}
 	m.Func = pushdown.Function(strings.ToUpper(string(m.Func)))
-	term := s.Computed(sqlgen.Call(m, operand), m.Type)
+	term := s.Computed(sqlgen.Call(m, operand)+over, m.Type)
 	if m.Type.Kind.IsBytes() && arg.Unsortable {
 		term.Ordered = ""
 	}
@@ -79,7 +79,12 @@ func (s syntax) Output(sql string, t pushdown.Type) (string, bool) {
 	return sql, s.Computed(sql, t).Ordered != ""
 }
 
-func (syntax) Traits() sqlgen.Traits { return sqlgen.Traits{Nulls: sqlgen.NullsAlwaysLow} }
+func (syntax) Traits() sqlgen.Traits {
+	return sqlgen.Traits{Nulls: sqlgen.NullsAlwaysLow, RepeatsCommons: true, NoFullJoin: true}
+}
+
+func (syntax) Same(a, b sqlgen.Term) string   { return "(" + a.Ordered + " <=> " + b.Ordered + ")" }
+func (syntax) Only(value, from string) string { return "(SELECT " + value + " " + from + ")" }
 
 // Sample draws each row on its own, as the server cannot sample blocks.
 func (syntax) Sample(_ *dialect.Table, sample pushdown.Sample) (clause, condition string, ok bool) {

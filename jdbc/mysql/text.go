@@ -50,6 +50,15 @@ func textCall(e pushdown.Expr, args []sqlgen.Term) (sqlgen.Term, bool) {
 	return sqlgen.Term{}, false
 }
 
+// Fold replaces each letter, since LOWER follows the collation and REPLACE does not.
+func (s syntax) Fold(text sqlgen.Term, folding sqlgen.Folding) (sqlgen.Term, bool) {
+	sql := text.SQL
+	for i, from := range folding.From {
+		sql = "REPLACE(" + sql + ", " + quoteText(string(from)) + ", " + quoteText(string(folding.To[i])) + ")"
+	}
+	return s.Computed(sql, text.Type), true
+}
+
 // like names an escape and disarms it, since DuckDB has none and MySQL's is the backslash.
 func like(sql, not string, pattern pushdown.Value) string {
 	return "(" + sql + " " + not + "LIKE " + quoteText(strings.ReplaceAll(string(pattern.Data), "!", "!!")) + " ESCAPE '!')"
@@ -72,6 +81,11 @@ func cut(function string, args []sqlgen.Term) (sqlgen.Term, bool) {
 func (syntax) Narrow(e pushdown.Expr, args []sqlgen.Term) (string, bool) {
 	if e.Op != pushdown.Equal && e.Op != pushdown.In {
 		return "", false
+	}
+	if folded, ok := args[0].Column.(sqlgen.Folded); ok { // for an index on LOWER(x)
+		column := folded.Text.Column.(declaration)
+		list := sqlgen.List(folded.Sought(e, sqlgen.ASCIIOnly, sqlgen.Dotted, sqlgen.Turkish), quoteText)
+		return strings.ToUpper(folded.Function()) + "(" + quoteName(column.name) + ") IN " + list, list != "" && column.charset == "utf8mb4" && column.base != "json"
 	}
 	column, isBare := args[0].Column.(declaration)
 	if !isBare || args[0].Type.Kind != pushdown.Varchar && args[0].Type.Kind != pushdown.Opaque {

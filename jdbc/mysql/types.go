@@ -160,7 +160,7 @@ func calendar(name string, kind pushdown.Kind) sqlgen.Term {
 		sql = failingIf(isInvalidDate(name), sql)
 	}
 	term := sqlgen.Plain(sql, typeOf(kind))
-	term.Loose, term.LooseRange = name, true
+	term.Loose, term.LooseRange, term.Key = name, true, sqlgen.Key{SQL: name, Family: string(kind)}
 	return term
 }
 
@@ -188,6 +188,7 @@ func (d declaration) bytes(name string) (sqlgen.Term, string) {
 	default:
 		return sqlgen.Term{Type: typeOf(pushdown.Blob)}, asBinary(name)
 	}
+	term.Key = sqlgen.Key{SQL: name, Family: "text " + d.collation}
 	return term, name
 }
 

@@ -3,6 +3,7 @@ package postgres
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"flightgate/internal/sqlgen"
 	"flightgate/pushdown"
@@ -38,14 +39,18 @@ func (d *database) dateCast(e pushdown.Expr, from pushdown.Kind) spelling {
 	case e.Type.Kind == pushdown.Date:
 		return safe(clock + "::date")
 	case e.Type.Kind == pushdown.Timestamp:
-		return spelling{clock + "::timestamp", isTooLate}
+		return spelling{template: clock + "::timestamp", mayFail: isTooLate}
 	case e.Type.Kind == pushdown.TimestampTZ && e.Zone == "UTC":
-		return spelling{"(" + clock + "::timestamp AT TIME ZONE 'UTC')", isTooLate}
+		return spelling{template: "(" + clock + "::timestamp AT TIME ZONE 'UTC')", mayFail: isTooLate}
 	}
 	return spelling{}
 }
 
 func (d *database) dateCall(e pushdown.Expr, args []sqlgen.Term) spelling {
+	if sqlgen.IsDateDifference(e) { // in which DuckDB takes infinity for the number that stands for it
+		const days = "(CASE @ WHEN 'infinity' THEN 2147483647 WHEN '-infinity' THEN -2147483647 ELSE @ - '1970-01-01'::date END)::int8"
+		return safe("(" + strings.ReplaceAll(days, "@", "@1") + " - " + strings.ReplaceAll(days, "@", "@2") + ")")
+	}
 	unit, truncates := sqlgen.CalendarUnit(e, args)
 	if !truncates {
 		return d.datePart(e, unit, "@"+strconv.Itoa(len(args)), args[len(args)-1].Type.Kind)
@@ -89,7 +94,7 @@ func (d *database) truncation(e pushdown.Expr, unit string, kind pushdown.Kind) 
 		}
 		return safe("(" + call + clock + ") AT TIME ZONE " + quoteText(e.Zone) + ")")
 	case e.Type.Kind == pushdown.Timestamp || e.Type.Kind == pushdown.Date:
-		return spelling{call + "@2::timestamp)::" + remoteTypes[e.Type.Kind], kind == pushdown.Date}
+		return spelling{template: call + "@2::timestamp)::" + remoteTypes[e.Type.Kind], mayFail: kind == pushdown.Date}
 	}
 	return spelling{}
 }

@@ -46,6 +46,11 @@ func (t *transaction) Push(push dialect.Push) (rows int64, taken bool, err error
 	return rows, true, err
 }
 
+// Stored implements [dialect.Copier].
+func (d *database) Stored(column *dialect.Column, value sqlgen.Term) string {
+	return d.stored(column.Data.(attribute), value)
+}
+
 // stored spells a value that the column keeps as it would from COPY, or returns "".
 func (d *database) stored(a attribute, value sqlgen.Term) string {
 	if value.Constant != nil {

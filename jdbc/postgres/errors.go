@@ -18,6 +18,7 @@ import (
 var codes = map[string]pushdown.Code{
 	"08":    pushdown.Unavailable,
 	"0A":    pushdown.Unimplemented,
+	"21":    pushdown.InvalidArgument, // a subquery of several rows
 	"22":    pushdown.InvalidArgument,
 	"22003": pushdown.OutOfRange,
 	"22008": pushdown.OutOfRange,

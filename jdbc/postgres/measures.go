@@ -32,40 +32,40 @@ func numericToDouble(numeric string) string {
 		"WHEN abs(@1) <= 2.4703282292062327e-324 THEN 0 ELSE @1::float8 END)", numeric)
 }
 
-func (d *database) Measure(m pushdown.Measure, arg sqlgen.Term) (sqlgen.Term, bool) {
+func (d *database) Measure(m pushdown.Measure, arg sqlgen.Term, over string) (sqlgen.Term, bool) {
 	operand := cmp.Or(arg.Unchecked, arg.SQL)
 	if m.Func == pushdown.Min || m.Func == pushdown.Max {
-		return d.Computed(extreme(m, arg), m.Type), arg.Ordered != "" && m.Type == arg.Type
+		return d.Computed(extreme(m, arg, over), m.Type), arg.Ordered != "" && m.Type == arg.Type
 	}
 	if m.Distinct {
 		operand = arg.Ordered
 	}
-	sql := sqlgen.Call(m, operand)
+	sql := sqlgen.Call(m, operand) + over
 	switch kind := arg.Type.Kind; {
 	case operand == "":
 		return sqlgen.Term{}, false
-	case m.Func == pushdown.Count || isExactNumber(kind):
+	case m.Func == pushdown.Count || isExactNumber(kind) || kind == pushdown.HugeInt:
 	case kind.IsFloat() && !m.Distinct:
-		exact := "sum(" + operand + "::float8::text::numeric)"
-		sql = quickOrCareful("sum("+operand+"::float8)", numericToDouble(exact))
+		exact := "sum(" + operand + "::float8::text::numeric)" + over
+		sql = quickOrCareful("sum("+operand+"::float8)"+over, numericToDouble(exact))
 	default:
 		return sqlgen.Term{}, false
 	}
 	return d.Computed(sql, m.Type), true
 }
 
-func extreme(m pushdown.Measure, arg sqlgen.Term) string {
+func extreme(m pushdown.Measure, arg sqlgen.Term, over string) string {
 	call := string(m.Func)
 	switch arg.Type.Kind {
 	case pushdown.Boolean:
 		call = map[pushdown.Function]string{pushdown.Min: "bool_and", pushdown.Max: "bool_or"}[m.Func]
 	case pushdown.UUID:
-		return call + bytewise(arg.SQL+"::text") + "::uuid"
+		return call + bytewise(arg.SQL+"::text") + over + "::uuid"
 	case pushdown.Blob:
-		return "decode(" + call + bytewise("encode("+arg.SQL+", 'hex')") + ", 'hex')"
+		return "decode(" + call + bytewise("encode("+arg.SQL+", 'hex')") + over + ", 'hex')"
 	case pushdown.Opaque: // few of which have min and max
 		share := map[pushdown.Function]string{pushdown.Min: "0", pushdown.Max: "1"}[m.Func]
 		return "percentile_disc(" + share + ") WITHIN GROUP (ORDER BY " + arg.Ordered + ")"
 	}
-	return call + "(" + arg.Ordered + ")"
+	return call + "(" + arg.Ordered + ")" + over
 }

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -18,7 +19,6 @@ func isExactNumber(kind pushdown.Kind) bool {
 
 // cast spells the conversions that round nothing, or round as DuckDB's do.
 func (d *database) cast(e pushdown.Expr, from pushdown.Type) spelling {
-	const exactInDouble = 15 // digits
 	to, plain := e.Type, "@1::"+remoteTypes[e.Type.Kind]
 	isInteger := integerDigits[from.Kind] > 0
 	switch {
@@ -35,8 +35,12 @@ func (d *database) cast(e pushdown.Expr, from pushdown.Type) spelling {
 			return fallible("@1::" + numericOf(to))
 		}
 		return safe(plain)
+	case from.Kind == pushdown.HugeInt && to.Kind == pushdown.Decimal:
+		return fallible("@1::" + numericOf(to))
+	case to.Kind == pushdown.Double && (isExactNumber(from.Kind) || from.Kind == pushdown.HugeInt):
+		return spelling{template: plain, magnitude: sqlgen.ExactMagnitude}
 	case isInteger && (to.Kind == pushdown.HugeInt || to.Kind.IsFloat() || to.Kind == pushdown.Varchar),
-		to.Kind == pushdown.Double && (from.Kind == pushdown.Float || from.Kind == pushdown.Decimal && from.Precision <= exactInDouble),
+		to.Kind == pushdown.Double && from.Kind == pushdown.Float,
 		from.Kind == pushdown.Boolean && to.Kind == pushdown.Integer,
 		from.Kind == pushdown.UUID && to.Kind == pushdown.Varchar:
 		return safe(plain)
@@ -59,7 +63,7 @@ func arithmetic(e pushdown.Expr, args []sqlgen.Term) spelling {
 	case sqlgen.IsDecimalOperation(e):
 		return decimalArithmetic(e)
 	case kind == pushdown.Double && len(args) == 2:
-		return doubleArithmetic(e)
+		return doubleArithmetic(e, args)
 	}
 	return spelling{}
 }
@@ -90,31 +94,34 @@ func decimalArithmetic(e pushdown.Expr) spelling {
 
 // doubleArithmetic avoids overflow, underflow and division by zero, which only
 // PostgreSQL takes for errors.
-func doubleArithmetic(e pushdown.Expr) spelling {
-	left, right := e.Args[0], e.Args[1]
-	switch e.Func {
-	case "+", "-":
-		if isModerate(left) || isModerate(right) {
+func doubleArithmetic(e pushdown.Expr, args []sqlgen.Term) spelling {
+	const widest = 300 // powers of ten
+	left, right := magnitude(args[0]), magnitude(args[1])
+	divisor := e.Args[1]
+	switch {
+	case e.Func == "+" || e.Func == "-":
+		if min(left, right) < widest/2 {
 			return safe("(@1 " + e.Func + " @2)")
 		}
-	case "*":
-		if isModerate(left) && isModerate(right) {
-			return safe("(@1 * @2)")
-		}
-	case "/":
-		if isModerate(left) && isModerate(right) {
-			return safe("(CASE WHEN @2 = 0 THEN @1 * 'Infinity' ELSE @1 / @2 END)")
-		}
+	case left+right > widest:
+	case e.Func == "*":
+		return spelling{template: "(@1 * @2)", magnitude: left + right}
+	case e.Func != "/":
+	case divisor.Op == pushdown.Cast || divisor.Op == pushdown.Literal && divisor.Value.Float() != 0:
+		return spelling{template: "(CASE WHEN @2 = 0 THEN @1 * 'Infinity' ELSE @1 / @2 END)", magnitude: left + right}
+	default: // only its text tells a negative zero
+		return spelling{template: "(CASE WHEN @2 = 0 THEN @1 * replace(@2::text, '0', 'Infinity')::float8 ELSE @1 / @2 END)", magnitude: left + right}
 	}
 	return spelling{}
 }
 
-// isModerate reports whether a double is sure to be far from the limits of its
-// type, and not a negative zero.
-func isModerate(e pushdown.Expr) bool {
-	if e.Op == pushdown.Literal {
-		size := math.Abs(e.Value.Float())
-		return size > 1e-100 && size < 1e100 || e.Value.Low == 0
+// magnitude is [sqlgen.Term.Magnitude] for a constant too, and beyond any double's if unknown.
+func magnitude(term sqlgen.Term) int {
+	const unknown = 400
+	if value, ok := term.Value(); ok && value.Float() == 0 {
+		return 1
+	} else if ok && math.Abs(value.Float()) <= math.MaxFloat64 {
+		return 1 + int(math.Abs(math.Log10(math.Abs(value.Float()))))
 	}
-	return e.Op == pushdown.Cast && isExactNumber(e.Args[0].Type.Kind)
+	return cmp.Or(term.Magnitude, unknown)
 }

@@ -38,6 +38,8 @@ func (*database) IsWorthSplitting(ctx context.Context, plan dialect.Plan) (bool,
 	return err == nil && isLarge(explained.rows()), err
 }
 
+func (*database) IsStable(table *dialect.Table) bool { return table.Data.(family).canSplit() }
+
 // canSplit refuses row security, since a policy may depend on the time or on
 // chance, and differs between a parent and its children.
 func (f family) canSplit() bool {
@@ -77,7 +79,11 @@ type planNode struct {
 	Schema   string
 	Relation string  `json:"Relation Name"`
 	Rows     float64 `json:"Plan Rows"`
-	Plans    []planNode
+	Cost     float64 `json:"Total Cost"`
+	// Strategy is an aggregate's.
+	Strategy       string
+	IndexCondition string `json:"Index Cond"`
+	Plans          []planNode
 }
 
 // plainScans give a relation's stored rows and no others. An extension's Custom

@@ -49,6 +49,17 @@ func (*database) Output(sql string, t pushdown.Type) (string, bool) {
 
 func (*database) Traits() sqlgen.Traits { return sqlgen.Traits{Nulls: sqlgen.NullsHigh} }
 
+// Same compares arrays, in which NULLs are equal. IS NOT DISTINCT FROM would need a nested loop.
+func (*database) Same(a, b sqlgen.Term) string {
+	as := "::" + remoteTypes[a.Type.Kind]
+	if as == "::" { // the server's own type
+		as = ""
+	}
+	return "(ARRAY[" + a.Ordered + as + "] = ARRAY[" + b.Ordered + as + "])"
+}
+
+func (*database) Only(value, from string) string { return "(SELECT " + value + " " + from + ")" }
+
 // Sample declines views and foreign tables: PostgreSQL refuses to sample them,
 // and returns all of a foreign partition.
 func (*database) Sample(table *dialect.Table, sample pushdown.Sample) (clause, condition string, ok bool) {
@@ -82,7 +93,7 @@ func (d *database) Translate(e pushdown.Expr, args []sqlgen.Term) (sqlgen.Term, 
 		operands[i], unchecked[i] = arg.SQL, cmp.Or(arg.Unchecked, arg.SQL)
 	}
 	term := d.Computed(expand(s.template, operands...), e.Type)
-	if term.MayFail = s.mayFail; sqlgen.IsDecimalOperation(e) {
+	if term.MayFail, term.Magnitude = s.mayFail, s.magnitude; sqlgen.IsDecimalOperation(e) {
 		term.Unchecked = expand("(@1 "+e.Func+" @2)", unchecked...)
 	} else if e.Op == pushdown.Cast && sqlgen.KeepsFraction(args[0].Type, e.Type) && !s.mayFail && args[0].Type.Precision < maxPrecision {
 		term.Unchecked = args[0].Unchecked
@@ -92,12 +103,13 @@ func (d *database) Translate(e pushdown.Expr, args []sqlgen.Term) (sqlgen.Term, 
 
 // spelling is a template for [expand]. The zero value declines.
 type spelling struct {
-	template string
-	mayFail  bool
+	template  string
+	mayFail   bool
+	magnitude int
 }
 
-func safe(template string) spelling     { return spelling{template, false} }
-func fallible(template string) spelling { return spelling{template, true} }
+func safe(template string) spelling     { return spelling{template: template} }
+func fallible(template string) spelling { return spelling{template: template, mayFail: true} }
 
 // quoteText means the same whatever standard_conforming_strings is.
 func quoteText(text string) string {

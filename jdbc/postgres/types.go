@@ -209,6 +209,7 @@ func (d *database) column(a attribute) dialect.Column {
 
 func (d *database) columnTerm(a attribute, unfit string) sqlgen.Term {
 	value, t := a.value(), a.scalarType()
+	term := d.Computed(value, t)
 	switch {
 	case a.Dimensions > 0:
 		return sqlgen.Term{SQL: value}
@@ -219,7 +220,7 @@ func (d *database) columnTerm(a attribute, unfit string) sqlgen.Term {
 	case t.Kind == pushdown.Varchar:
 		return d.textTerm(a)
 	case sqlgen.IsServerType(t.Kind):
-		term := sqlgen.Term{SQL: value, Ordered: pushdown.QuoteName(a.Name)}
+		term = sqlgen.Term{SQL: value, Ordered: pushdown.QuoteName(a.Name)}
 		if a.isBinary() {
 			term.SQL += "::text"
 		}
@@ -229,9 +230,12 @@ func (d *database) columnTerm(a attribute, unfit string) sqlgen.Term {
 		return term
 	case unfit != "" && (a.holdsUnsized() || a.Sized != pushdown.Type{}):
 		// Comparisons are right at any scale, but a cast would round other digits than DuckDB's.
-		return sqlgen.Term{SQL: "(CASE WHEN " + unfit + " THEN (abs(" + value + ") + 10)::numeric(1) ELSE " + value + " END)", Ordered: value, Unchecked: value}
+		term.SQL, term.Unchecked = "(CASE WHEN "+unfit+" THEN (abs("+value+") + 10)::numeric(1) ELSE "+value+" END)", value
 	}
-	return d.Computed(value, t)
+	if t.Kind == pushdown.Decimal {
+		term.Key = sqlgen.Key{SQL: value, Family: "numeric", IsExact: true}
+	}
+	return term
 }
 
 // textTerm keeps the column's own collation for equality, as its indexes have it.
@@ -250,6 +254,12 @@ func (d *database) textTerm(a attribute) sqlgen.Term {
 		}
 	case a.isBinary() || a.Base == "citext":
 		term.Loose = pushdown.QuoteName(a.Name)
+	}
+	// Two collations in one comparison are an error, unless one is spelt out.
+	if term.Equal != "" {
+		term.Key = sqlgen.Key{SQL: term.Equal, Family: "text " + a.Collation, IsExact: true}
+	} else if term.Loose != "" {
+		term.Key = sqlgen.Key{SQL: term.Loose, Family: fmt.Sprint(a.OID, a.Collation)}
 	}
 	return term
 }

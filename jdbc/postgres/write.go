@@ -199,6 +199,13 @@ func (t *transaction) Insert(change dialect.Change) error {
 }
 
 func (t *transaction) copyTo(table string, change dialect.Change) error {
+	if change.Query != nil {
+		commands := []command{{sql: "INSERT INTO " + table + " (" + change.List(pushdown.QuoteName) + ") " + change.Query.SQL, count: change.Copied}}
+		if t.hasSnapshot {
+			commands = append(commands, checkUnchangedSinceBegin)
+		}
+		return t.run(commands...)
+	}
 	var written []attribute
 	for _, field := range change.Schema.Fields() {
 		at := slices.IndexFunc(t.columns, func(a attribute) bool { return a.Name == change.NameOf(field) })

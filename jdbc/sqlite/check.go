@@ -13,6 +13,25 @@ import (
 	"flightgate/pushdown"
 )
 
+// check fails unless each table, and each value that pushed work reads, is as the statement takes it to be.
+func (c *conn) check(statement dialect.Statement) error {
+	reads := statement.Reads
+	if reads == nil {
+		reads = []dialect.Statement{statement}
+	}
+	for _, read := range reads {
+		if err := c.checkSchema(read.Table); err != nil {
+			return err
+		}
+		for _, column := range read.Used {
+			if err := c.checkColumn(read, column); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func (c *conn) checkSchema(table *dialect.Table) error {
 	columns, err := c.texts(columnsSQL(table.Name.Table))
 	if err == nil && !slices.EqualFunc(columns, table.Data.([][]string), slices.Equal) {

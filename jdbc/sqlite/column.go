@@ -123,6 +123,12 @@ func (r reading) column(t pushdown.Type) dialect.Column {
 	if !r.converted && column.Indexed && r.collation != "BINARY" {
 		term.Loose = r.indexed
 	}
+	switch {
+	case t.Kind == pushdown.BigInt && r.ownType() == t && r.stored:
+		term.Key = sqlgen.Key{SQL: name, Family: "integer", IsExact: value == name}
+	case t.Kind == pushdown.Varchar && term.Loose != "":
+		term.Key = sqlgen.Key{SQL: term.Loose, Family: r.collation}
+	}
 	if r.wideText {
 		// Nothing may be built on any column, since a CASE can turn it into text.
 		term = sqlgen.Term{Loose: cmp.Or(term.Loose, term.Equality()), LooseRange: !sqlgen.IsText(t.Kind)}

@@ -61,13 +61,8 @@ func (c *conn) text(sql string) (string, error) {
 
 func (c *conn) Query(ctx context.Context, statement dialect.Statement, emit func(arrow.RecordBatch) error) error {
 	return c.transaction(ctx, func() error {
-		if err := c.checkSchema(statement.Table); err != nil {
+		if err := c.check(statement); err != nil {
 			return err
-		}
-		for _, column := range statement.Used {
-			if err := c.checkColumn(statement, column); err != nil {
-				return err
-			}
 		}
 		return c.read(statement, emit)
 	})

@@ -65,6 +65,11 @@ func (t *transaction) Push(push dialect.Push) (rows int64, taken bool, err error
 	return rows, true, err
 }
 
+// Stored implements [dialect.Copier].
+func (database) Stored(column *dialect.Column, value sqlgen.Term) string {
+	return stored(column.Data.(reading), value)
+}
+
 // stored spells a value as [binderFor] would store it, or returns "".
 func stored(r reading, value sqlgen.Term) string {
 	if value.Constant != nil {

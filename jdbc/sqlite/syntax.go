@@ -30,28 +30,44 @@ func (syntax) Output(sql string, t pushdown.Type) (string, bool) {
 
 func (syntax) Traits() sqlgen.Traits { return sqlgen.Traits{Nulls: sqlgen.NullsLow} }
 
-func (s syntax) Measure(m pushdown.Measure, arg sqlgen.Term) (sqlgen.Term, bool) {
+func (syntax) Same(a, b sqlgen.Term) string { return "(" + a.Ordered + " IS " + b.Ordered + ")" }
+
+// Only fails by way of a bad path, as SQLite would take the first row and has no function to raise an error.
+func (syntax) Only(value, from string) string {
+	return "(SELECT CASE WHEN count(*) > 1 THEN json_extract(count(*), '" + severalRows + "') ELSE max(" + value + ") END " + from + ")"
+}
+
+const severalRows = "more than one row returned by a subquery used as an expression"
+
+func (s syntax) Measure(m pushdown.Measure, arg sqlgen.Term, over string) (sqlgen.Term, bool) {
 	var sql string
 	switch kind := arg.Type.Kind; {
 	case m.Func == pushdown.Count && !m.Distinct:
-		sql = "count(" + arg.SQL + ")"
+		sql = "count(" + arg.SQL + ")" + over
 	case arg.Ordered == "":
 	case m.Func != pushdown.Sum:
-		sql = sqlgen.Call(m, arg.Ordered)
+		sql = sqlgen.Call(m, arg.Ordered) + over
 	case m.Distinct, isWide(arg.Type):
 	case kind == pushdown.Double:
 		// SQLite turns NaN into NULL. As text it sorts above every number, as it should.
-		sql = fmt.Sprintf("(CASE WHEN count(%[1]s) > 0 THEN coalesce(sum(%[1]s), 'NaN') END)", arg.SQL)
+		sql = fmt.Sprintf("WHEN count(%[1]s)%[2]s > 0 THEN coalesce(sum(%[1]s)%[2]s, 'NaN') END)", arg.SQL, over)
+		if arg.Column == nil { // which may be such a sum
+			sql = fmt.Sprintf("WHEN max(typeof(%s) = 'text')%s THEN 'NaN' %s", arg.SQL, over, sql)
+		}
+		sql = "(CASE " + sql
 	case (kind.IsInteger() || kind == pushdown.Decimal) && isWide(m.Type) && m.Type.Scale == arg.Type.Scale:
 		// SQLite's sum fails beyond 64 bits, so add the halves apart.
-		sql = fmt.Sprintf("(CASE WHEN count(%[1]s) > 0 THEN printf('%[2]s', sum(%[1]s >> 32) + (%[3]s >> 32) + %[4]d, %[3]s & 0xFFFFFFFF) END)",
-			arg.SQL, wideFormat, "sum("+arg.SQL+" & 0xFFFFFFFF)", int64(wideBias))
+		sql = fmt.Sprintf("(CASE WHEN count(%[1]s)%[5]s > 0 THEN printf('%[2]s', sum(%[1]s >> 32)%[5]s + (%[3]s >> 32) + %[4]d, %[3]s & 0xFFFFFFFF) END)",
+			arg.SQL, wideFormat, "sum("+arg.SQL+" & 0xFFFFFFFF)"+over, int64(wideBias), over)
 	}
 	return sqlgen.Plain(sql, m.Type), sql != ""
 }
 
 // Narrow lets an index serve a column whose Term is not its stored value.
 func (s syntax) Narrow(e pushdown.Expr, args []sqlgen.Term) (string, bool) {
+	if sql := narrowText(e, args); sql != "" {
+		return sql, true
+	}
 	if !e.IsSimple() || len(args) < 2 || args[0].Column == nil || slices.ContainsFunc(args[1:], func(t sqlgen.Term) bool { return t.Constant == nil }) {
 		return "", false
 	}
@@ -112,14 +128,20 @@ func (s syntax) Translate(e pushdown.Expr, args []sqlgen.Term) (sqlgen.Term, boo
 		sql, mayFail = arithmetic(e.Func, args[0], args[1])
 	}
 	term := s.Computed(sql, e.Type)
-	term.MayFail = mayFail
+	if term.MayFail = mayFail; e.Op == pushdown.Cast && e.Type.Kind == pushdown.Double {
+		term.Magnitude = sqlgen.ExactMagnitude
+	}
 	return term, sql != ""
 }
 
 // cast spells only conversions that cannot fail.
 func cast(arg sqlgen.Term, to pushdown.Type) string {
 	switch from := arg.Type; {
+	case from.Kind == pushdown.HugeInt && to.Kind == pushdown.Double:
+		return fmt.Sprintf("((CAST(substr(%[1]s, 1, 19) AS INTEGER) - %d) * 4294967296.0 + CAST(substr(%[1]s, 21) AS INTEGER))", arg.SQL, int64(wideBias))
 	case isWide(from):
+	case from.Kind == pushdown.Decimal && from.Precision <= floatDigits && to.Kind == pushdown.Double:
+		return fmt.Sprintf("(%s / %d.0)", arg.SQL, powerOfTen(from.Scale))
 	case from.Kind == pushdown.Opaque && to.Kind == pushdown.Varchar:
 		return arg.SQL
 	case to.Kind == pushdown.BigInt && (from.Kind == pushdown.Integer || from.Kind == pushdown.Boolean):
@@ -143,6 +165,9 @@ func arithmetic(operator string, left, right sqlgen.Term) (sql string, mayFail b
 	case kind == pushdown.Double:
 		// Only a finite divisor other than zero never gives NaN.
 		if operator == "/" && constant && divisor.Float() != 0 && !math.IsInf(divisor.Float(), 0) {
+			if left.Column == nil && left.Magnitude == 0 { // a sum may be NaN, which is text
+				return fmt.Sprintf("(CASE typeof(%[1]s) WHEN 'text' THEN 'NaN' ELSE %[1]s / %s END)", left.SQL, right.SQL), false
+			}
 			return "(" + left.SQL + " / " + right.SQL + ")", false
 		}
 	case kind != pushdown.BigInt:
@@ -177,6 +202,9 @@ var calendarParts = map[string]struct{ start, end int }{
 const firstInstant = "0001-01-01 00:00:00.000000"
 
 func calendarCall(e pushdown.Expr, args []sqlgen.Term) string {
+	if sqlgen.IsDateDifference(e) {
+		return "((unixepoch(" + args[0].SQL + ") - unixepoch(" + args[1].SQL + ")) / 86400)"
+	}
 	name, truncates := sqlgen.CalendarUnit(e, args)
 	moment := args[len(args)-1]
 	part, ok := calendarParts[name]

@@ -92,8 +92,14 @@ func (t *transaction) written() (written, error) {
 	return table, err
 }
 
-// load runs an INSERT, given up to the table's name, for each row.
-func (t *transaction) load(insert string, change dialect.Change) error {
+// load runs an INSERT, given up to the table's name, for each row, or once for a query.
+func (t *transaction) load(insert string, change dialect.Change) (err error) {
+	if change.Query != nil {
+		if err = t.conn.check(*change.Query); err == nil {
+			*change.Copied, err = t.count(insert + " (" + change.List(quoteName) + ") " + change.Query.SQL)
+		}
+		return err
+	}
 	statement, err := t.conn.query(insert + " (" + change.List(quoteName) + ") VALUES " + change.Placeholders())
 	if err != nil {
 		return err

@@ -119,7 +119,8 @@ def main() -> int:
             elif lineup:
                 dataset, runs = workload.dataset, arguments.runs or workload.runs
                 if dataset.in_postgres and dataset.name not in urls:
-                    urls[dataset.name] = stack.enter_context(loaded(dataset.folder(data)))
+                    server = loaded(dataset.folder(data), dataset.keys)
+                    urls[dataset.name] = stack.enter_context(server)
                 url = urls.get(dataset.name, "")
                 run: Measure = measure_in_spark if workload is S1 else measure
                 run = measure_writes if workload in WRITES else run

@@ -59,6 +59,13 @@ def _select_one(stage: Stage) -> Iterator[Running]:
 
 
 @contextmanager
+def _without_pushdown(stage: Stage) -> Iterator[Running]:
+    with _gateway(stage) as server:
+        list(server.query("SET pushdown = off"))
+        yield server
+
+
+@contextmanager
 def _sail(stage: Stage) -> Iterator[Running]:
     [port] = free_ports(1)
     command = [tool("sail"), "flight", "server", "--ip", LOOPBACK, "--port", str(port)]
@@ -132,6 +139,7 @@ IN_PROCESS = "in-process"
 LIMIT = "limit"
 COPY_LIMIT = "copy-limit"
 SELECT_ONE = "select-1"
+NO_PUSHDOWN = "pushdown-off"
 DIRECT = "adbc-postgresql"
 DIRECT_READERS = (DIRECT, "connectorx")
 PEERS = ("duckdb", "sail", "roapi")
@@ -149,4 +157,5 @@ CONTESTANTS: dict[str, Callable[[Stage], AbstractContextManager[Running]]] = {
     "connectorx": lambda stage: connectorx_reader(stage.postgres),
     COPY_LIMIT: lambda stage: two_copies(stage.postgres),
     SELECT_ONE: _select_one,
+    NO_PUSHDOWN: _without_pushdown,
 }

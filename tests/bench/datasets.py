@@ -51,6 +51,7 @@ class Dataset:
     make: Callable[[Path, Path], None]  # given the data folder and one to fill
     partition_columns: tuple[tuple[str, str], ...] = ()
     in_postgres: bool = False  # lineitem is read from there, and other tables as lake.NAME
+    keys: tuple[str, ...] = ()  # with these statements, all tables are in PostgreSQL
 
     def folder(self, data: Path) -> Path:
         folder = data / self.name
@@ -83,8 +84,8 @@ def stream(database: duckdb.DuckDBPyConnection, sql: str) -> pa.RecordBatchReade
     return database.cursor().sql(sql).to_arrow_reader(BATCH_ROWS)
 
 
-def _make_tpch(_data: Path, out: Path) -> None:
-    command = [tool("tpchgen-cli"), "parquet", "-s", "1", "--parts", "4"]
+def _make_tpch(_data: Path, out: Path, scale: str = "1") -> None:
+    command = [tool("tpchgen-cli"), "parquet", "-s", scale, "--parts", "4"]
     subprocess.run([*command, "--output-dir", str(out)], check=True)
 
 
@@ -144,3 +145,31 @@ EVENTS = Dataset("events", partial(_make_events, EVENT_DAYS), _BY_DAY)
 MORE_EVENTS = Dataset("more_events", partial(_make_events, 10 * EVENT_DAYS), _BY_DAY)
 CSV = Dataset("csv", _make_csv)
 PG = Dataset("pg", _make_pg, in_postgres=True)
+_PRIMARY_KEYS = {
+    "region": "r_regionkey",
+    "nation": "n_nationkey",
+    "part": "p_partkey",
+    "supplier": "s_suppkey",
+    "partsupp": "ps_partkey, ps_suppkey",
+    "customer": "c_custkey",
+    "orders": "o_orderkey",
+    "lineitem": "l_orderkey, l_linenumber",
+}
+_FOREIGN_KEYS = (
+    "nation (n_regionkey)",
+    "supplier (s_nationkey)",
+    "partsupp (ps_suppkey)",
+    "customer (c_nationkey)",
+    "orders (o_custkey)",
+    "lineitem (l_partkey, l_suppkey)",
+    "lineitem (l_suppkey)",
+)
+PG_TPCH = Dataset(
+    "pg_tpch",
+    partial(_make_tpch, scale="0.1"),
+    in_postgres=True,
+    keys=(
+        *(f"ALTER TABLE {table} ADD PRIMARY KEY ({key})" for table, key in _PRIMARY_KEYS.items()),
+        *(f"CREATE INDEX ON {key}" for key in _FOREIGN_KEYS),
+    ),
+)

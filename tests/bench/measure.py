@@ -105,7 +105,7 @@ def _is_hopeless(name: str, entries: dict[str, Entry]) -> bool:
 def _steps(workload: Workload, folder: Path, runs: int) -> list[partial[None]]:
     first = workload.queries(0)
     with duckdb_over(folder) as database:
-        if workload.dataset.in_postgres:
+        if workload.dataset.in_postgres and not workload.dataset.keys:
             database.execute("CREATE SCHEMA lake; CREATE VIEW lake.wanted AS FROM main.wanted")
         answers = [(sql, Answer(database, sql, workload.any_rows)) for sql in first]
     check = partial(Entry.check, answers=answers)

@@ -19,19 +19,22 @@ from .servers import Running, batches
 
 
 @contextmanager
-def loaded(folder: Path) -> Iterator[str]:
-    """Yield the URL of a new server that holds a data set's lineitem."""
+def loaded(folder: Path, keys: tuple[str, ...] = ()) -> Iterator[str]:
+    """Yield the URL of a new server that holds a data set's lineitem or, with keys, all of it."""
     print("loading PostgreSQL", file=sys.stderr)
+    tables = [path.name for path in folder.iterdir()] if keys else ["lineitem"]
     with service("postgres") as url:
         with duckdb_over(folder) as files, dbapi.connect(url, autocommit=True) as connection:
-            described = files.sql("DESCRIBE lineitem").fetchall()
-            columns = ", ".join(f"{name} {kind}" for name, kind, *_ in described)
-            with connection.cursor() as cursor:
-                cursor.execute(f"CREATE TABLE lineitem ({columns})")
-                cursor.adbc_ingest("lineitem", stream(files, "FROM lineitem"), mode="append")
+            for table in tables:
+                described = files.sql(f"DESCRIBE {table}").fetchall()
+                columns = ", ".join(f"{name} {kind}" for name, kind, *_ in described)
+                with connection.cursor() as cursor:
+                    cursor.execute(f"CREATE TABLE {table} ({columns})")
+                    cursor.adbc_ingest(table, stream(files, f"FROM {table}"), mode="append")
         # Otherwise the first readers, or autovacuum beside them, would finish the load.
-        settle = ["VACUUM (FREEZE, ANALYZE) lineitem", "CHECKPOINT"]
-        subprocess.run(psql(url, "CREATE INDEX ON lineitem (l_orderkey)", *settle), check=True)
+        settle = [f"VACUUM (FREEZE, ANALYZE) {', '.join(tables)}", "CHECKPOINT"]
+        indexes = keys or ("CREATE INDEX ON lineitem (l_orderkey)",)
+        subprocess.run(psql(url, *indexes, *settle), check=True)
         yield url
 
 

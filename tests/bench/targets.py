@@ -80,6 +80,20 @@ def each_faster(goal: float, who: str) -> Target:
     return Target(f"worst speed over {who}", ratio, None, (goal, float("inf")))
 
 
+def each_within(others: tuple[str, ...], most: float, spare_seconds: float) -> Target:
+    """No query takes more than so many times the best of the others' time, and some spare."""
+
+    def ratio(scores: Scores, workload: str) -> float | None:
+        found = [scores.get((workload, name)) for name in (GATEWAY, *others)]
+        times = [score.each for score in found if isinstance(score, Score)]
+        if len(times) < len(found):
+            return None
+        return max((own - spare_seconds) / min(rest) for own, *rest in zip(*times, strict=True))
+
+    text = f"worst query, less {spare_seconds * 1000:.0f} ms, of {' or '.join(others)}"
+    return Target(text, ratio, (0, most), None)
+
+
 def memory_under(megabytes: int) -> Target:
     """The gateway's peak memory is below a fixed size."""
 

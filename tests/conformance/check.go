@@ -61,14 +61,11 @@ func (g *Gateway) CheckAll(t testing.TB, queries ...string) {
 // CheckOnce checks a query that must succeed, in the default mode alone.
 func (g *Gateway) CheckOnce(t testing.TB, query string) {
 	t.Helper()
-	(&Gateway{g.native, g.client, true}).Check(t, Case{SQL: query})
+	(&Gateway{g.native, g.client, modes[:1]}).Check(t, Case{SQL: query})
 }
 
 func (g *Gateway) inEveryMode(c Case) []outcome {
-	if g.oneMode {
-		return g.inModes(c, modes[:1])
-	}
-	return g.inModes(c, modes)
+	return g.inModes(c, g.modes)
 }
 
 func (g *Gateway) inModes(c Case, modes []Settings) []outcome {

@@ -15,6 +15,9 @@ type Claims struct {
 	// For aggregates, Exact is complete and Superset is partial.
 	Count, MinMax, Sum, GroupBy pushdown.Fit
 	Limit, TopN, Columns        bool
+	// Trees says that it takes joins and the like, but for queries that hold one of TreesLack.
+	Trees     bool
+	TreesLack []string
 	// WholeRows says that fewer columns cost no fewer bytes, as in a text file.
 	WholeRows bool
 }

@@ -20,9 +20,9 @@ type Settings map[string]string
 
 // Gateway is a client of a running gateway, with the database to compare it to.
 type Gateway struct {
-	native  *Native
-	client  harness.Client
-	oneMode bool
+	native *Native
+	client harness.Client
+	modes  []Settings
 }
 
 // Serve mounts a source that holds native's rows in a gateway on loopback,
@@ -33,7 +33,7 @@ func Serve(t testing.TB, native *Native, source pushdown.Source, adjustments ...
 	for _, adjust := range adjustments {
 		adjust(&options)
 	}
-	return &Gateway{native: native, client: harness.Serve(t, options).Dial(t)}
+	return &Gateway{native: native, client: harness.Serve(t, options).Dial(t), modes: modes}
 }
 
 // Client serves tests that plan and read in steps of their own.

@@ -56,7 +56,9 @@ func (g *generator) derived(from relation, where string) relation {
 	case kind == "distinct":
 		head, outputs[0] = "SELECT DISTINCT ", s[0].as(s.id()+" // 4")
 	case kind == "window":
-		outputs[2] = g.window(s)
+		if outputs[2] = g.window(s); g.oneIn(3) {
+			tail = " QUALIFY row_number() OVER (PARTITION BY " + g.value(s).name + g.orderBy(s) + ", " + s.id() + ") <= " + g.constant("1", "3")
+		}
 	case kind == "unnest" && len(lists) > 0:
 		outputs[2] = g.like("i32", "unnest("+lists[0].name+")")
 	}
@@ -78,8 +80,14 @@ func (g *generator) derived(from relation, where string) relation {
 
 func (g *generator) window(s scope) column {
 	over := " OVER (PARTITION BY " + g.column(s).name
-	if c := g.column(s); g.oneIn(2) {
-		return c.as(pick(g, "lag(", "first_value(", "max(") + c.name + ")" + over + " ORDER BY " + s.id() + ")")
+	switch c := g.column(s); pick(g, "neighbour", "frame", "ties", "rank", "rank") {
+	case "neighbour":
+		return c.as(pick(g, "lag("+c.name, "lead("+c.name+", 2, "+g.own(c), "first_value("+c.name, "nth_value("+c.name+", 2") + ")" + over + " ORDER BY " + s.id() + ")")
+	case "frame":
+		frame := pick(g, "2 PRECEDING AND CURRENT ROW", "1 FOLLOWING AND 3 FOLLOWING", "UNBOUNDED PRECEDING AND 1 PRECEDING")
+		return c.as(pick(g, "last_value(", "min(", "max(") + c.name + ")" + over + " ORDER BY " + s.id() + " ROWS BETWEEN " + frame + ")")
+	case "ties":
+		return g.like("i64", "sum("+s.id()+")"+pick(g, "", " FILTER ("+g.comparison(s)+")")+over+g.orderBy(s)+")")
 	}
 	return g.like("i16", pick(g, "rank()", "dense_rank()", "count(*)")+over+g.orderBy(s)+")")
 }
@@ -148,7 +156,11 @@ func (g *generator) subquery(outer scope) string {
 	correlated := func() string {
 		return " WHERE " + g.match(outer, inner.columns) + pick(g, "", " AND "+g.comparison(inner.columns))
 	}
-	switch pick(g, "in", "in", "in", "exists", "exists", "scalar", "correlated", "any") {
+	switch pick(g, "in", "in", "in", "exists", "exists", "scalar", "correlated", "any", "extreme", "correlated in") {
+	case "extreme":
+		return a.name + g.operator() + "(SELECT " + pick(g, "min(", "max(") + b.name + ")" + from + correlated() + ")"
+	case "correlated in":
+		return a.name + " " + not + "IN (SELECT " + b.name + from + correlated() + ")"
 	case "exists":
 		return not + "EXISTS (SELECT 1" + from + correlated() + ")"
 	case "scalar":

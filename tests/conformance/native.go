@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 
 	"flightgate/tests/harness"
@@ -40,6 +41,15 @@ func (n *Native) Exec(t testing.TB, statements string) {
 	if _, err := n.db.Exec(statements); err != nil {
 		t.Fatalf("%s\n%v", statements, err)
 	}
+}
+
+// generating guards the globals of the TPC generators.
+var generating sync.Mutex
+
+func (n *Native) generate(t testing.TB, generator string, scale float64) {
+	generating.Lock()
+	defer generating.Unlock()
+	n.Exec(t, fmt.Sprintf("CALL %s(sf = %g)", generator, scale))
 }
 
 // Strings returns the first column of a query that must succeed, as text.

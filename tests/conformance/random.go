@@ -135,9 +135,9 @@ func (c *tally) checkUseful(t *testing.T) {
 }
 
 // checkShape checks the queries of one shape, and returns their mismatches. One
-// shape in allModesEvery runs in every mode, and the others in the default.
+// shape in allModesEvery runs in every mode, and the others in the first.
 func (g *Gateway) checkShape(r round, shape, allModesEvery int, count *tally) (faults []error) {
-	modes := modes
+	modes := g.modes
 	if shape%allModesEvery != 0 {
 		modes = modes[:1]
 	}

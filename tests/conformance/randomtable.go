@@ -130,7 +130,7 @@ var members = map[string][][2]string{
 // other side of a join.
 const smallRows = 24
 
-var randomTables = []Table{{Name: "flat"}, {"parted", []string{"p", "q"}}, {Name: "few"}}
+var randomTables = []Table{{Name: "flat"}, {Name: "parted", PartitionBy: []string{"p", "q"}}, {Name: "few"}}
 
 // createRandomTables gives "flat" and "parted" that many rows.
 func createRandomTables(columns []column, rows, seed int) string {

@@ -16,6 +16,8 @@ type Table struct {
 	// PartitionBy names trailing columns with few values, by which a source
 	// that has partitions should cut the table.
 	PartitionBy []string
+	// Indexed names columns without whose indexes a database may take hours over a join.
+	Indexed []string
 }
 
 // Trait is a kind of value that not every source can store.
@@ -53,6 +55,9 @@ type Fixture struct {
 func Run(t *testing.T, f Fixture) {
 	t.Run("claims", f.checkClaims)
 	t.Run("shapes", f.checkShapes)
+	if f.Claims.Trees {
+		t.Run("trees", func(t *testing.T) { RunTrees(t, f) })
+	}
 	t.Run("random", func(t *testing.T) { RunRandom(t, f) })
 	t.Run("tpch", func(t *testing.T) { f.checkBenchmark(t, "dbgen", "tpch_queries", 22) })
 	t.Run("tpcds", func(t *testing.T) { f.checkBenchmark(t, "dsdgen", "tpcds_queries", 99) })
@@ -60,18 +65,28 @@ func Run(t *testing.T, f Fixture) {
 
 func (f Fixture) serve(t *testing.T, native *Native, tables ...Table) *Gateway {
 	t.Helper()
-	return Serve(t, native, f.Store(t, native, tables))
+	g := Serve(t, native, f.Store(t, native, tables))
+	if f.Claims.Trees {
+		g.modes = treeModes
+	}
+	return g
 }
 
 func (f Fixture) checkBenchmark(t *testing.T, generator, list string, count int) {
 	native := NewNative(t)
-	native.Exec(t, "CALL "+generator+"(sf = 0.01)")
+	native.generate(t, generator, 0.01)
 	var tables []Table
 	for _, name := range native.Strings(t, "SHOW TABLES") {
-		tables = append(tables, Table{Name: name})
+		table := Table{Name: name}
+		if soaking() { // which forces the joins on the source
+			table.Indexed = native.joinKeys(t, name)
+		}
+		tables = append(tables, table)
 	}
 	g := f.serve(t, native, tables...)
-	g.oneMode = f.SlowScans && !soaking()
+	if f.SlowScans && !soaking() {
+		g.modes = modes[:1]
+	}
 	queries := native.Strings(t, "SELECT query FROM "+list+"() ORDER BY query_nr")
 	if len(queries) != count {
 		t.Fatalf("%s has %d queries, want %d", list, len(queries), count)
@@ -119,7 +134,7 @@ func (f Fixture) checkShapes(t *testing.T) {
 	setup, err := caseFiles.ReadFile("cases/tables.sql")
 	harness.Must(t, err)
 	native.Exec(t, string(setup))
-	tables := []Table{{"sales", []string{"yr", "region"}}, {Name: "items"}, {Name: "nothing"}, {Name: "odd names"}}
+	tables := []Table{{Name: "sales", PartitionBy: []string{"yr", "region"}}, {Name: "items"}, {Name: "nothing"}, {Name: "odd names"}}
 	files := []string{"select", "constants", "errors"}
 	for _, trait := range []Trait{Nested, Exotic} {
 		if f.holds(trait) {

@@ -147,7 +147,7 @@ func TestQueryReadsOneInstant(t *testing.T) {
 				pgPlan(t, g, "FROM many") // which is never read, and leaves no lease free
 			}
 			var clients sync.WaitGroup
-			for _, pushed := range []string{"on", "on", "off"} {
+			for _, pushed := range []string{"scans", "on", "off"} {
 				clients.Go(func() {
 					for query, want := range bankQueries {
 						result, _, err := g.Query(conformance.Case{SQL: query, Settings: conformance.Settings{"pushdown": pushed}})
@@ -268,9 +268,9 @@ func TestStalledJoinStarvesNobody(t *testing.T) {
 	})
 }
 
-// pause reads a query's first batch. finish reads on, and counts all the rows.
+// pause reads the first batch of a query that scans each table. finish reads on, and counts all the rows.
 func pause(t *testing.T, g *conformance.Gateway, query string) (finish func() int64) {
-	reader := g.Client().WithHeader("flightgate-endpoints", "auto").Begin(query)
+	reader := g.Client().WithHeader("flightgate-endpoints", "auto").WithHeader("flightgate-pushdown", "scans").Begin(query)
 	return func() int64 {
 		first := reader.RecordBatch().NumRows()
 		rest, err := harness.Drain(reader)

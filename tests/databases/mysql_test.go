@@ -80,6 +80,9 @@ func mysqlFixture(text string, prepare func(*services.Database, conformance.Tabl
 			t.Cleanup(func() { db.Exec("DROP DATABASE main") })
 			for _, table := range tables {
 				mysqlCopy(t, native, db, table.Name, text)
+				for _, column := range table.Indexed {
+					db.Exec("ALTER TABLE " + table.Name + " ADD INDEX (" + column + ")")
+				}
 				options.Tables[table.Name] = prepare(db, table)
 				db.Exec(fmt.Sprintf("RENAME TABLE %s TO main.%[1]s", mysqlName(table.Name)))
 			}
@@ -96,6 +99,7 @@ func mysqlFixture(text string, prepare func(*services.Database, conformance.Tabl
 		Claims: conformance.Claims{
 			Equality: exact, Range: exact, In: exact, IsNull: exact, TextEquality: exact, TextRange: exact, TextPrefix: exact,
 			Count: exact, MinMax: exact, Sum: exact, GroupBy: exact, Limit: true, TopN: true, Columns: true,
+			Trees: true, TreesLack: []string{"FULL JOIN"},
 		},
 	}
 }

@@ -70,7 +70,8 @@ func TestPostgresQueryLeavesNoTransaction(t *testing.T) {
 		},
 		"analyzed": func(t *testing.T, g, _ *conformance.Gateway) { g.Rows(t, "EXPLAIN ANALYZE "+pgBalances, nil) },
 		"joined": func(t *testing.T, g, _ *conformance.Gateway) {
-			pgExpect(t, g, "SELECT count(*) FROM accounts a JOIN accounts b USING (id)", "[[12000]]")
+			rows := g.Rows(t, "SELECT count(*) FROM accounts a JOIN accounts b USING (id)", conformance.Settings{"pushdown": "scans"})
+			harness.WantText(t, fmt.Sprint(rows), "[[12000]]")
 		},
 	} {
 		cases.Go(func() {

@@ -46,7 +46,7 @@ func pgSession(t *testing.T, url string) func(sql string) {
 
 func pgPlan(t *testing.T, g *conformance.Gateway, query string) []*flight.FlightEndpoint {
 	t.Helper()
-	info, err := g.Client().Execute(metadata.AppendToOutgoingContext(t.Context(), "flightgate-endpoints", "auto"), query)
+	info, err := g.Client().Execute(metadata.AppendToOutgoingContext(t.Context(), "flightgate-endpoints", "auto", "flightgate-pushdown", "scans"), query)
 	if err != nil {
 		t.Errorf("%s: %v", query, err)
 	}

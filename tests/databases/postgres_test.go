@@ -49,6 +49,9 @@ func pgCopy(t testing.TB, native *conformance.Native, db *services.Database, tab
 	_, err = conn.CopyFrom(t.Context(), strings.NewReader(strings.Join(rows, "")), "COPY "+name+" FROM STDIN (FORMAT csv)")
 	harness.Must(t, err)
 	harness.Must(t, conn.Close(context.Background()))
+	for _, column := range table.Indexed {
+		db.Exec("CREATE INDEX ON " + name + " (" + column + "); ANALYZE " + name + " (" + column + ")")
+	}
 }
 
 func pgOpen(t testing.TB, url string, options jdbc.Options) pushdown.Source {
@@ -96,7 +99,7 @@ func pgFixture(text string, prepare func(*services.Database, conformance.Table) 
 		SlowScans: true,
 		Claims: conformance.Claims{
 			Equality: exact, Range: exact, In: exact, IsNull: exact, TextEquality: exact, TextRange: exact, TextPrefix: exact,
-			Count: exact, MinMax: exact, Sum: exact, GroupBy: exact, Limit: true, TopN: true, Columns: true,
+			Count: exact, MinMax: exact, Sum: exact, GroupBy: exact, Limit: true, TopN: true, Columns: true, Trees: true,
 		},
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -92,7 +93,7 @@ func sqliteCopy(t testing.TB, native *conformance.Native, tables []conformance.T
 		for j, described := range columns {
 			column := pushdown.QuoteName(fmt.Sprint(described[0]))
 			declared, export := sqliteFit(t, native, name, column, fmt.Sprint(described[1]))
-			if indexed {
+			if indexed || slices.Contains(table.Indexed, fmt.Sprint(described[0])) {
 				fmt.Fprintf(&indexes, "CREATE INDEX i%d_%d ON %s (%s);", i, j, name, column)
 				declared = strings.Replace(declared, "VARCHAR", "VARCHAR COLLATE NOCASE", 1)
 			}
@@ -142,6 +143,7 @@ func sqliteFixture(indexed bool, partitions map[string]jdbc.TableOptions) confor
 		Claims: conformance.Claims{
 			Equality: exact, Range: exact, In: exact, IsNull: exact, TextEquality: exact, TextRange: exact, TextPrefix: exact,
 			Count: exact, MinMax: exact, Sum: exact, GroupBy: exact, Limit: true, TopN: true, Columns: true,
+			Trees: true, TreesLack: []string{},
 		},
 	}
 }

@@ -134,7 +134,7 @@ func TestSQLiteTakesJoinKeys(t *testing.T) {
 	g, _ := sqliteServe(t, tables, tables, jdbc.Options{})
 	g.CheckAll(t, "FROM big JOIN few USING (s)")
 	var read int
-	for _, row := range g.Rows(t, "EXPLAIN ANALYZE FROM big JOIN few USING (s)", nil) {
+	for _, row := range g.Rows(t, "EXPLAIN ANALYZE FROM big JOIN few USING (s)", conformance.Settings{"pushdown": "scans"}) {
 		if fmt.Sprint(row[1]) == "rows_from_source" && strings.Contains(fmt.Sprint(row[0]), "big") {
 			_, err := fmt.Sscan(fmt.Sprint(row[2]), &read)
 			harness.Must(t, err)

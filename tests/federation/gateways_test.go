@@ -31,7 +31,7 @@ func behindGateway() conformance.Fixture {
 		Cost: sent.Load, SlowScans: true,
 		Claims: conformance.Claims{
 			Equality: exact, Range: exact, In: exact, IsNull: exact, TextEquality: exact, TextRange: exact, TextPrefix: exact,
-			Count: exact, MinMax: exact, Sum: exact, GroupBy: exact, Limit: true, TopN: true, Columns: true,
+			Count: exact, MinMax: exact, Sum: exact, GroupBy: exact, Limit: true, TopN: true, Columns: true, Trees: true,
 		},
 	}
 }

@@ -71,7 +71,7 @@ func runFile(t *testing.T, service *query.Service, file string) {
 }
 
 func explain(t *testing.T, service *query.Service, catalogName, sql string) (string, error) {
-	settings := plan.Settings{MaxEndpoints: plan.AutoEndpoints, Place: catalog.Place{Catalog: catalogName}}
+	settings := plan.Settings{Trees: plan.Always, MaxEndpoints: plan.AutoEndpoints, Place: catalog.Place{Catalog: catalogName}}
 	plan, err := service.Explain(t.Context(), bind.Request{Settings: settings, SQL: sql})
 	if err != nil {
 		return "", err

@@ -76,9 +76,11 @@ func (t *taskRun) addToSnapshot(scan plan.Scan) {
 	if t.snapshotOf(scan) == nil {
 		t.snapshots[name[0]] = &pushdown.Snapshot{Name: scan.SnapshotName, Shared: scan.Shared, Expires: time.Now().Add(t.runner.options.Lifetime)}
 	}
-	snapshot, table := t.snapshotOf(scan), pushdown.TableName{Schema: name[1], Table: name[2]}
-	if scan.Table.IsInSnapshot() && !slices.Contains(snapshot.Tables, table) {
-		snapshot.Tables = append(snapshot.Tables, table)
+	snapshot := t.snapshotOf(scan)
+	for _, read := range scan.Tables() {
+		if table := (pushdown.TableName{Schema: read.Name[1], Table: read.Name[2]}); read.IsInSnapshot() && !slices.Contains(snapshot.Tables, table) {
+			snapshot.Tables = append(snapshot.Tables, table)
+		}
 	}
 }
 

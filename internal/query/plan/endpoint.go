@@ -27,6 +27,7 @@ const AutoEndpoints = 64
 type Settings struct {
 	result.Types
 	NoPushdown   bool
+	Trees        Trees `json:"-"`
 	MaxEndpoints int
 	Place        catalog.Place
 	// Lease is how long a plan's snapshots last with no endpoint open. Zero
@@ -35,6 +36,18 @@ type Settings struct {
 	// FeedsEditor says that the rows are an edit's changes, and applying them shares the query's memory.
 	FeedsEditor bool `json:"-"`
 }
+
+// Trees says when a source is sent the joins and other work that span its tables.
+type Trees int
+
+// The choices.
+const (
+	ByCost Trees = iota
+	Always
+	Never
+	// InPlace is ByCost for rows that a write would leave in their source.
+	InPlace
+)
 
 // Endpoint is all that it takes to give one part of a result.
 type Endpoint struct {

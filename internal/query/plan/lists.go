@@ -56,7 +56,15 @@ func withFilters(tasks []Task, change func(pushdown.Expr) (pushdown.Expr, bool))
 		tasks[t].Scans = slices.Clone(tasks[t].Scans)
 		for s := range tasks[t].Scans {
 			work := &tasks[t].Scans[s].Work
-			for _, filters := range []*[]pushdown.Expr{&work.Filters, &work.Having} {
+			lists := []*[]pushdown.Expr{&work.Filters, &work.Having}
+			if composed := tasks[t].Scans[s].Composed; composed != nil {
+				composed = &Composed{slices.Clone(composed.Tree), composed.Tables}
+				tasks[t].Scans[s].Composed = composed
+				for r := range composed.Tree {
+					lists = append(lists, &composed.Tree[r].Conditions)
+				}
+			}
+			for _, filters := range lists {
 				all, _ := pushdown.Expr{Args: *filters}.Rewritten(change)
 				*filters = all.Args
 			}

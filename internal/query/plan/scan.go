@@ -17,6 +17,8 @@ import (
 // Scan is a table, the work that it was offered, and its splits.
 type Scan struct {
 	Table TableRef `json:"table"`
+	// Composed is set if the table is made of others. Its name then only serves to show it.
+	Composed *Composed `json:"composed,omitempty"`
 	// Views are the session's, for a scan of information_schema to list.
 	Views []catalog.View `json:"views,omitempty"`
 	Work  pushdown.Work  `json:"work"`
@@ -63,7 +65,11 @@ func (s *Scan) Rebuild(ctx context.Context, tables *catalog.Catalog, who auth.Pr
 	if s.Source != nil {
 		return nil
 	}
-	entry, err := s.Table.Resolve(ctx, tables.WithTemporary(s.Views), who)
+	resolve := s.Table.Resolve
+	if s.Composed != nil {
+		resolve = s.Composed.resolve
+	}
+	entry, err := resolve(ctx, tables.WithTemporary(s.Views), who)
 	if err != nil && pushdown.CodeOf(err) != pushdown.NotFound {
 		return err
 	}

@@ -154,3 +154,14 @@ func refuseRowID(q *bind.Query) error {
 func (p *Plan) IsOrdered() bool {
 	return slices.ContainsFunc(p.Query.Tree.Root.Clauses().Modifiers, sqltree.Is[*sqltree.Order])
 }
+
+// WholeScan returns the scan that has taken all of the query's work but its Outputs, or nil.
+func (p *Plan) WholeScan() pushdown.Scan {
+	if !p.OneStage || len(p.Scans) != 1 || len(p.Outputs) != len(p.Query.Columns) {
+		return nil
+	}
+	if scan := p.Scans[0]; len(scan.residual()) == 0 && scan.limitLeft() == nil && scan.Taken.Aggregate != pushdown.Superset {
+		return scan.Source
+	}
+	return nil
+}

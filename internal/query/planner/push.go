@@ -18,6 +18,8 @@ type rules struct {
 	query *bind.Query
 	// inlined counts the nodes of the expressions that were copied into others.
 	inlined int
+	// whyKept says of a table why the work above it is not pushed as a tree.
+	whyKept map[*logical.Read]string
 }
 
 // regularPlan lifts a query's regular SQL.
@@ -42,9 +44,11 @@ func regularPlan(ctx context.Context, q *bind.Query) (*logical.Node, error) {
 // pushDown applies the rules to a regular plan, and prints what is left.
 func pushDown(ctx context.Context, q *bind.Query, root *logical.Node) (*Plan, error) {
 	p := &Plan{Query: q, divisible: runsOnParts(root)}
+	r := &rules{ctx: ctx, query: q}
+	r.compose(root)
 	hasJoin, stars := root.Has(logical.Is[*logical.Join]), starsOf(q)
-	(&rules{ctx: ctx, query: q}).push(root)
-	p.divisible = p.divisible && !repeatsWork(root)
+	r.push(root)
+	p.divisible = p.divisible && !repeatsWork(root) || givesTreeRows(root)
 
 	pruneColumns(root)
 	for n := range root.All() {
@@ -74,7 +78,8 @@ func (r *rules) push(n *logical.Node) {
 	r.pushBelow(n)
 	switch op := n.Op.(type) {
 	case *logical.Read:
-		n.Op = newStage(r.query.Table(op.Table))
+		s := newStage(r.query.Table(op.Table))
+		n.Op, s.whyKept = s, r.whyKept[op]
 	case *logical.Alias:
 		if s, ok := n.Inputs[0].Op.(*stage); ok {
 			s.rename(op)

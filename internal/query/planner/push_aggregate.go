@@ -2,7 +2,6 @@ package planner
 
 import (
 	"fmt"
-	"math"
 	"reflect"
 	"slices"
 
@@ -200,20 +199,14 @@ func sumType(of pushdown.Type) (pushdown.Type, bool) {
 	return doubleType, of.Kind == pushdown.Double
 }
 
-// average divides as DuckDB's avg does: a decimal's unscaled sum by its scaled
-// count, so that the result is rounded once.
+// average divides as DuckDB's avg does.
 func average(sum, count pushdown.Expr) pushdown.Expr {
-	cast := func(e pushdown.Expr, to pushdown.Type) pushdown.Expr {
-		return pushdown.Expr{Op: pushdown.Cast, Type: to, Args: []pushdown.Expr{e}}
+	quotient := pushdown.Expr{Op: pushdown.Call, Type: doubleType, Func: "/"}
+	for _, operand := range []pushdown.Expr{sum, count} {
+		if operand.Type != doubleType {
+			operand = pushdown.Expr{Op: pushdown.Cast, Type: doubleType, Args: []pushdown.Expr{operand}}
+		}
+		quotient.Args = append(quotient.Args, operand)
 	}
-	call := func(t pushdown.Type, name string, args ...pushdown.Expr) pushdown.Expr {
-		return pushdown.Expr{Op: pushdown.Call, Type: t, Func: name, Args: args}
-	}
-	count = cast(count, doubleType)
-	if scale := sum.Type.Scale; scale > 0 {
-		point, nothing := pushdown.LiteralExpr(pushdown.TextValue(".")), pushdown.LiteralExpr(pushdown.TextValue(""))
-		sum = call(point.Type, "replace", cast(sum, point.Type), point, nothing)
-		count = call(doubleType, "*", count, pushdown.LiteralExpr(pushdown.FloatValue(doubleType, math.Pow10(int(scale)))))
-	}
-	return call(doubleType, "/", cast(sum, doubleType), count)
+	return quotient
 }

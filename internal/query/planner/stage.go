@@ -22,7 +22,10 @@ type stage struct {
 	logical.Plain
 	entry catalog.Entry
 	alias string // the user's
-	work  pushdown.Work
+	// composed is set if the entry is a tree, and whyKept if one above it was declined.
+	composed *plan.Composed
+	whyKept  string
+	work     pushdown.Work
 	// fields are the table's columns or, once there is one, the aggregate's.
 	fields  []arrow.Field
 	names   []string
@@ -118,7 +121,8 @@ func (s *stage) keep(used func(name string) bool) {
 // finish makes the stage's last offer, and prints what its source leaves undone.
 // index is its scan's in the plan.
 func (s *stage) finish(index int, hasJoin bool, stars stars) *Scan {
-	scan := &Scan{entry: s.entry, Alias: s.alias}
+	scan := &Scan{entry: s.entry, Alias: s.alias, WhyKept: s.whyKept}
+	scan.Composed = s.composed
 	s.scan, s.index, scan.Work = scan, index, s.work
 	scan.offer()
 	residual, limit := scan.residual(), scan.limitLeft()

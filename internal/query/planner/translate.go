@@ -19,6 +19,8 @@ type translator struct {
 	stage *stage
 	// aggregate, if set, translates the calls that are not scalar.
 	aggregate func(*sqltree.Call) (pushdown.Expr, bool)
+	// own, if set, is asked first, and returns the zero Expr for what it leaves to the others.
+	own func(sqltree.Node) pushdown.Expr
 }
 
 func (r *rules) over(s *stage) translator { return translator{rules: r, stage: s} }
@@ -33,12 +35,20 @@ var booleanType = pushdown.Type{Kind: pushdown.Boolean}
 var bareTypes = map[sqltree.ConstantKind]pushdown.Type{sqltree.Integer: {Kind: pushdown.Integer}, sqltree.Boolean: booleanType}
 
 func (t translator) expr(n sqltree.Node) (pushdown.Expr, bool) {
+	if t.own != nil {
+		if e := t.own(n); e.Op != "" {
+			return e, true
+		}
+	}
 	switch n := n.(type) {
 	case *sqltree.Column:
 		return t.column(n.Names)
 	case *sqltree.Constant:
 		if as, ok := bareTypes[n.Kind]; ok {
 			value, ok := n.As(as)
+			if !ok { // as an interval's microseconds may be
+				value, ok = n.As(bigIntType)
+			}
 			return pushdown.LiteralExpr(value), ok
 		}
 	case *sqltree.Cast:

@@ -130,6 +130,10 @@ type Window struct {
 	FrameEnd    string `key:"end"`
 	StartOffset Node   `key:"start_expr"`
 	EndOffset   Node   `key:"end_expr"`
+	// Exclude is NO_OTHER unless the frame leaves rows out.
+	Exclude       string     `key:"exclude_clause"`
+	IgnoreNulls   bool       `key:"ignore_nulls"`
+	ArgumentOrder []*SortKey `key:"arg_orders"`
 }
 
 // Lambda is a function given as an argument. Its parameters parse as columns.

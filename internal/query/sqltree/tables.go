@@ -106,6 +106,9 @@ const (
 	Semi  JoinType = "SEMI"
 	Anti  JoinType = "ANTI"
 	Mark  JoinType = "MARK"
+	Full  JoinType = "FULL"
+	// Single is a LEFT join that fails if a row has two partners.
+	Single JoinType = "SINGLE"
 
 	Regular    JoinManner = "REGULAR"
 	Natural    JoinManner = "NATURAL"

@@ -12,7 +12,7 @@ import (
 
 // Dialect is one database. It is safe for concurrent use.
 type Dialect interface {
-	sqlgen.Dialect
+	sqlgen.Joiner
 	Typer
 	Writer
 	// Realm is a [pushdown.Realm]'s prefix. It ends with a slash, and is the same for
@@ -64,6 +64,8 @@ type Conn interface {
 	// that the result is complete. A result column of an unexpected type is a
 	// FailedPrecondition error.
 	Query(ctx context.Context, statement Statement, emit func(arrow.RecordBatch) error) error
+	// Costs asks the planner about a tree's statement, and then those that read each of its tables.
+	Costs(ctx context.Context, statements []Weighed) ([]Cost, error)
 	Close() error
 }
 
@@ -142,6 +144,8 @@ type Statement struct {
 	Columns []*Column
 	// Used lists the columns that filters, aggregates and sort keys read.
 	Used []*Column
+	// Reads, if the table is a tree, has in its place a statement for each table that it reads. They are not run.
+	Reads []Statement
 	// Lookup, if set, is one of the statement's conditions, which fixes the
 	// indexed column Key to a list of values.
 	Lookup string

@@ -16,6 +16,8 @@ type Exporter interface {
 // Splitter is a Dialect that can cut scans up by itself. Its connections are
 // [Exporter]s, and the parts are read under an exported snapshot.
 type Splitter interface {
+	// IsStable reports whether every read of a table under one snapshot gives the same rows.
+	IsStable(table *Table) bool
 	// IsWorthSplitting is called for every scan that may have several parts, so
 	// it should answer for small reads without a round trip.
 	IsWorthSplitting(ctx context.Context, plan Plan) (bool, error)
@@ -61,6 +63,8 @@ type Part struct {
 	From string `json:"f,omitempty"`
 	// Where, if set, is added to the scan's filters: a range of rows.
 	Where string `json:"w,omitempty"`
+	// Read, if the table is a tree, is the relation that From and Where are for.
+	Read int `json:"t,omitempty"`
 	// Small parts are read whole, and their connection returned, before a row
 	// is emitted.
 	Small bool `json:"s,omitempty"`

@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"flightgate/internal/sqlgen"
 	"flightgate/pushdown"
 )
 
@@ -29,6 +30,12 @@ type Writer interface {
 	Default(field arrow.Field, value pushdown.Default) (string, error)
 	// Begin opens a connection and a transaction, which outlive ctx. The intent is that of a [OneWrite].
 	Begin(ctx context.Context, span Span, intent Intent) (Transaction, error)
+}
+
+// Copier is a Dialect whose INSERT … SELECT sees the rows that a read in its transaction would.
+type Copier interface {
+	// Stored spells a value that the column keeps as it would from a batch, or returns "".
+	Stored(column *Column, value sqlgen.Term) string
 }
 
 // Loss says what reading a column loses. Its conditions never fail, and an empty one never holds.
@@ -129,6 +136,9 @@ type Change struct {
 	Exact bool
 	// Batches lends each batch to use, once.
 	Batches func(use func(arrow.RecordBatch) error) error
+	// Query, which only a [Copier] is given, selects the rows in place of Batches. Their count goes to Copied.
+	Query  *Statement
+	Copied *int64
 }
 
 // NameOf returns the database's name for one of the rows' columns.

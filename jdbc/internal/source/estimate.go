@@ -11,7 +11,12 @@ import (
 // unknownRows makes a table without statistics, such as a view, count as large.
 const unknownRows = 1_000_000
 
-func (t *table) rows() int64 { return cmp.Or(max(t.remote.Rows, 0), unknownRows) }
+func (t *table) rows() int64 {
+	if t.composed != nil && t.composed.rows.Load() > 0 {
+		return t.composed.rows.Load()
+	}
+	return cmp.Or(max(t.remote.Rows, 0), unknownRows)
+}
 
 // selectivity guesses the share of rows that pass a filter.
 func (t *table) selectivity(e pushdown.Expr) float64 {

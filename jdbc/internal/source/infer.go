@@ -129,6 +129,14 @@ func (s *scan) explain(ctx context.Context, failure error) error {
 	if code := pushdown.CodeOf(failure); code != pushdown.OutOfRange && code != pushdown.InvalidArgument {
 		return failure
 	}
+	if composed := s.table.composed; composed != nil {
+		for _, read := range composed.reads {
+			if restated := read.explain(ctx, failure); !errors.Is(restated, failure) {
+				return restated
+			}
+		}
+		return failure
+	}
 	// The scan's other splits may fail alike, and need not repeat the work.
 	select {
 	case s.table.explaining <- struct{}{}:

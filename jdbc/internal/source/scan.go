@@ -59,7 +59,7 @@ func (s *scan) reads() []*dialect.Column {
 
 func (s scan) WithSample(sample pushdown.Sample) (pushdown.Scan, bool) {
 	sampler, ok := s.table.source.dialect.(dialect.Sampler)
-	if !ok || s.sampled || !s.givesRows() {
+	if !ok || s.sampled || !s.givesRows() || s.table.composed != nil {
 		return nil, false
 	}
 	clause, condition, ok := sampler.Sample(s.table.remote, sample)
@@ -181,13 +181,28 @@ func (s *scan) sql(part dialect.Part) string {
 	for i := 0; i < len(s.columns) && s.aggregate == nil; i++ {
 		items = append(items, s.columns[i].Select)
 	}
+	if composed := s.table.composed; composed != nil {
+		part = dialect.Part{From: composed.from(s.table.source.dialect, part)}
+	}
 	return s.query.WithSplit(part.From, part.Where).SQL(items)
 }
 
 func (s *scan) statement(part dialect.Part, options pushdown.ReadOptions) dialect.Statement {
-	return dialect.Statement{
+	statement := dialect.Statement{
 		SQL: s.sql(part), Table: s.table.remote, Schema: s.remoteSchema(), Columns: s.columns,
 		Used: s.used, Lookup: s.lookup.sql, Key: s.lookup.key, NeverNull: s.neverNull,
 		Allocator: cmp.Or(options.Allocator, memory.DefaultAllocator), Counters: options.Counters,
 	}
+	if composed := s.table.composed; composed != nil {
+		statement.Columns = slices.Clone(s.columns)
+		for i, column := range s.columns {
+			if column != nil && column.Data == nil { // which is computed
+				statement.Columns[i] = nil
+			}
+		}
+		for _, read := range composed.reads {
+			statement.Reads = append(statement.Reads, read.statement(dialect.Part{}, options))
+		}
+	}
+	return statement
 }

@@ -43,6 +43,8 @@ type source struct {
 	findings *inference.Findings
 	// sampled says until when a table whose sample was slow is spared another.
 	sampled *cache.Cache[string, time.Time]
+	// weighed has the verdicts on trees, by their statements.
+	weighed *cache.Cache[string, verdict]
 
 	mu     sync.Mutex
 	tables map[pushdown.TableName]*table // by the name asked for
@@ -67,7 +69,7 @@ func New(d dialect.Dialect, options jdbc.Options) (pushdown.Source, error) {
 	connections := cmp.Or(options.MaxConnections, defaultConnections)
 	return &source{
 		findings: cmp.Or(options.Findings, inference.NewFindings("")), sampled: cache.New[string, time.Time](4 << 20),
-		dialect: d, options: options, tables: map[pushdown.TableName]*table{},
+		weighed: cache.New[string, verdict](4 << 20), dialect: d, options: options, tables: map[pushdown.TableName]*table{},
 		pool:       pool.New(d, connections, cmp.Or(options.MaxSnapshots, defaultSnapshots)),
 		statements: newStatements(d, connections),
 		writing:    make(chan struct{}, connections), open: make(chan struct{}, transactionsPerConnection*connections),

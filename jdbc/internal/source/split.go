@@ -41,6 +41,8 @@ func (s *scan) Splits(ctx context.Context, options pushdown.PlanOptions) iter.Se
 func (s *scan) parts(ctx context.Context, options pushdown.PlanOptions) (parts []dialect.Part, err error) {
 	if s.isSingle() || s.table.source.within != nil {
 		return nil, nil
+	} else if s.table.composed != nil {
+		return s.composedParts(ctx, options)
 	}
 	switch d := s.table.source.dialect.(type) {
 	case dialect.Splitter:

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -24,6 +23,8 @@ type staging struct {
 	actions   []*action
 	// read names the columns of the table that the query reads.
 	read map[string]bool
+	// copied, if the database stages the rows itself, is where they are counted.
+	copied *int64
 }
 
 type action struct {
@@ -46,13 +47,16 @@ func (e *editor) Addressed() (pushdown.Table, error) {
 		return nil, err
 	}
 	t := *e.table
-	t.columns, t.byName = slices.Clone(t.columns), maps.Clone(t.byName)
-	fields := t.schema.Fields()
+	t.columns = slices.Clone(t.columns)
+	_, canCopy := t.source.dialect.(dialect.Copier)
 	for i := range e.address {
 		column := &e.address[i].Column
-		t.columns, t.byName[column.Name], fields = append(t.columns, column), column, append(fields, column.Field)
+		if t.columns = append(t.columns, column); canCopy {
+			column.Term = t.source.dialect.Computed("("+column.Select+")", pushdown.TypeOf(column.Field))
+		}
 	}
-	t.schema, e.addressed = arrow.NewSchema(fields, nil), &t
+	t.index()
+	e.addressed = &t
 	return e.addressed, nil
 }
 
@@ -81,9 +85,8 @@ func (e *editor) Start(actions []pushdown.Action) (err error) {
 // BeforeRead notes which of the table's values may come back to it.
 func (e *editor) BeforeRead(planned []pushdown.Scan) error {
 	e.read = map[string]bool{}
-	for _, each := range planned {
-		s, ok := each.(*scan)
-		if !ok || !s.table.mayShow(e.ctx, e.table) {
+	for _, s := range scansOf(planned) {
+		if !s.table.mayShow(e.ctx, e.table) {
 			continue
 		}
 		read := s.reads()
@@ -115,7 +118,7 @@ func (e *editor) Commit() error {
 	// Deletes go first and inserts last, so that a key which one row gives up is free for another.
 	var actions []*action
 	for _, verb := range []pushdown.Verb{pushdown.Delete, pushdown.Update, pushdown.Insert} {
-		actions = append(actions, slices.DeleteFunc(slices.Clone(e.actions), func(a *action) bool { return a.Verb != verb || a.Rows == 0 })...)
+		actions = append(actions, slices.DeleteFunc(slices.Clone(e.actions), func(a *action) bool { return a.Verb != verb || a.Rows == 0 && e.copied == nil })...)
 	}
 	if len(actions) == 0 {
 		return e.tx.Err()
@@ -138,6 +141,11 @@ func (e *editor) apply(tx dialect.Write, actions []*action) (err error) {
 			err = e.checkLoss(tx, a.Staged)
 		}
 		if changes = append(changes, a.Staged); err != nil {
+			return err
+		}
+	}
+	if e.copied != nil {
+		if err := e.checkOnce(tx, changes); err != nil {
 			return err
 		}
 	}

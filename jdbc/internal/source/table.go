@@ -32,26 +32,23 @@ type table struct {
 	findings   []inference.Finding // from which seen was made
 	explaining chan struct{}       // holds a token while a failure is looked into
 	whole      sqlgen.Select
-	ranges     *ranges // nil without a partition_column
+	ranges     *ranges      // nil without a partition_column
+	composed   *composition // set if it is a tree
 }
 
 func newTable(ctx context.Context, s *source, remote *dialect.Table) (*table, error) {
-	t := &table{source: s, remote: remote, byName: map[string]*dialect.Column{}, seen: map[string]dialect.Seen{}, explaining: make(chan struct{}, 1)}
+	t := &table{source: s, remote: remote, seen: map[string]dialect.Seen{}, explaining: make(chan struct{}, 1)}
 	if s.within != nil && remote.IsView {
 		s.within.noteView(remote.Name)
 	}
 	if err := t.settleTypes(ctx); err != nil {
 		return nil, t.blame(err)
 	}
-	fields, names, terms := make([]arrow.Field, len(t.columns)), make([]string, len(t.columns)), map[string]sqlgen.Term{}
-	for i, c := range t.columns {
+	for _, c := range t.columns {
 		c.Term.Type, c.Term.Column, c.Term.NotNull = pushdown.TypeOf(c.Field), c.Data, c.NotNull
-		fields[i], names[i] = c.Field, c.Name
-		t.byName[c.Field.Name], terms[c.Field.Name] = c, c.Term
 	}
 	t.described = time.Now()
-	t.schema = arrow.NewSchema(fields, nil)
-	t.whole = sqlgen.From(s.dialect, sqlgen.Table{From: remote.From, Column: sqlgen.ByName(terms), Names: names})
+	t.index()
 	if s.within != nil { // which has one connection
 		return t, nil
 	}
@@ -112,7 +109,9 @@ func (t *table) run(ctx context.Context, within *pool.Snapshot, statement dialec
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
-	t.source.forget(t.Name())
+	for _, read := range t.scan().reading() {
+		t.source.forget(read.table.Name())
+	}
 	return t.blame(err)
 }
 

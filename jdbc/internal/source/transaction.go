@@ -71,7 +71,7 @@ func (s *source) begin(ctx context.Context, span dialect.Span, intent dialect.In
 	t := &transaction{base: s, span: span, conn: conn, findings: newPrivateFindings(s.findings), edited: map[pushdown.TableName][]dialect.Column{}}
 	t.life, t.end = context.WithCancelCause(context.Background())
 	t.view = &source{
-		dialect: s.dialect, options: s.options, pool: pool.Sharing(t.lend), within: t,
+		dialect: s.dialect, options: s.options, pool: pool.Sharing(t.lend), within: t, weighed: s.weighed,
 		sampled: cache.New[string, time.Time](1 << 20), tables: map[pushdown.TableName]*table{},
 	}
 	t.release = sync.OnceFunc(func() {

@@ -163,12 +163,10 @@ func (w *writer) BeforeRead(planned []pushdown.Scan) error {
 	if w.intent.Verb&(overwrites|dialect.Replace) == 0 {
 		return nil
 	}
-	var scans []*scan
+	scans := scansOf(planned)
 	var reads []pushdown.TableName
-	for _, each := range planned {
-		if s, ok := each.(*scan); ok {
-			scans, reads = append(scans, s), append(reads, s.table.Name())
-		}
+	for _, s := range scans {
+		reads = append(reads, s.table.Name())
 	}
 	for _, s := range scans {
 		if !s.table.mayShow(w.ctx, w.table) {
