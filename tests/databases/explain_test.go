@@ -78,3 +78,12 @@ func TestExplainShowsJoinKeysInRemoteSQL(t *testing.T) {
 		t.Errorf("no row has %s:\n%v", sent, rows)
 	}
 }
+
+func TestExplainNamesAPushedJoinsColumns(t *testing.T) {
+	g, _ := sqliteServe(t, explainedTable, "", jdbc.Options{})
+	const query = `SELECT x.s, md5(sum(x.k)::VARCHAR) AS h, rank() OVER (PARTITION BY x.s ORDER BY max(y.s) DESC) AS place
+		FROM big x JOIN big y USING (k) WHERE y.k < 9 GROUP BY 1 ORDER BY h`
+	plan := fmt.Sprint(g.Rows(t, "EXPLAIN "+query, conformance.Settings{"pushdown": "always"}))
+	harness.WantText(t, plan, "[  pushed work: WHERE y.k < 9]", "[  pushed work: INNER JOIN ON x.k = y.k]", "sum(x.k)", "GROUP BY x.s]",
+		"rank() OVER (PARTITION BY x.s ORDER BY max(y.s) DESC)", "md5(CAST(sum(x.k) AS VARCHAR)) AS h")
+}

@@ -4,7 +4,7 @@ import { visible } from "./grid.js";
 import { breakBefore, highlight } from "./highlight.js";
 
 const PUSHED = new Map([
-  ["sample", "sample"], ["pushed filters", "filters"], ["join keys", "join keys"], ["aggregate", "aggregate"],
+  ["pushed work", "work"], ["sample", "sample"], ["pushed filters", "filters"], ["join keys", "join keys"], ["aggregate", "aggregate"],
   ["pushed having", "having"], ["limit", "limit"], ["columns", "columns"], ["remote SQL", "remote SQL"],
 ]);
 const REMAINING = "remaining filters";

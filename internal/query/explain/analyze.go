@@ -33,7 +33,7 @@ const (
 
 // Analyze returns the scans' counts, then the query's phases, then its operators from the top down.
 func Analyze(ctx context.Context, p *planner.Plan, run Run) (rows []Row, _ error) {
-	shown := p.Shown()
+	shown := shownOf(p)
 	root, err := treeOf(ctx, shown)
 	if err != nil {
 		return nil, err

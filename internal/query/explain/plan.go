@@ -15,7 +15,7 @@ import (
 
 // Lines shows a plan that has been split.
 func Lines(ctx context.Context, p *planner.Plan) (lines []string, _ error) {
-	shown := p.Shown()
+	shown := shownOf(p)
 	if shown.Fallback != "" {
 		lines = append(lines, "binder: fallback to plain scans, because "+shown.Fallback)
 	}

@@ -16,6 +16,9 @@ func offered(s planner.ShownScan) (details []pushdown.Detail) {
 			details = append(details, pushdown.Detail{Name: name, Text: text})
 		}
 	}
+	for _, step := range s.Steps {
+		add("pushed work", step)
+	}
 	if sample := s.Work.Sample; sample != nil {
 		add("sample", fmt.Sprintf("%g%% (%s)", sample.Percent, map[bool]string{true: "system", false: "bernoulli"}[sample.System]))
 	}

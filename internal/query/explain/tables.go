@@ -68,15 +68,13 @@ func (b *builder) scan(index int) (*operator, []column) {
 		op.text += " AS " + scan.Alias
 	}
 	alias := ""
-	if b.qualifies {
+	if b.qualifies && scan.Composed == nil { // whose columns have their aliases
 		alias = cmp.Or(scan.Alias, scan.Entry.Name.Table)
 	}
 	columns := make([]column, scan.Source.Schema().NumFields())
 	for i, field := range scan.Source.Schema().Fields() {
 		v := qualified(alias, field.Name, op.scans)
 		switch aggregate := scan.Work.Aggregate; {
-		case i < len(scan.Labels):
-			v.text, v.bare = scan.Labels[i], scan.Labels[i]
 		case aggregate != nil && i < len(aggregate.Keys):
 			v.text, v.bare = qualifiedExpr(alias, aggregate.Keys[i]), aggregate.Keys[i].String()
 			if aggregate.Keys[i].Op != pushdown.Column {

@@ -58,6 +58,8 @@ type ShownScan struct {
 	// KeysFrom describes the Keys that it will be given.
 	KeysFrom []string
 	Keys     []plan.JoinKey
+	// Steps are those of a pushed tree, once package explain has named them.
+	Steps []string
 }
 
 // Shown is for package explain.
@@ -90,12 +92,15 @@ func (s *Scan) Show(e pushdown.Expr) string {
 }
 
 // Spelt prints an expression with other names for its columns.
-func Spelt(e pushdown.Expr, name func(pushdown.Path) string) string {
+func Spelt(e pushdown.Expr, name func(pushdown.Path) string) string { return Renamed(e, name).String() }
+
+// Renamed returns an expression with other names for its columns.
+func Renamed(e pushdown.Expr, name func(pushdown.Path) string) pushdown.Expr {
 	e, _ = e.Rewritten(func(e pushdown.Expr) (pushdown.Expr, bool) {
 		if e.Op == pushdown.Column {
 			e.Path = pushdown.Path{name(e.Path)}
 		}
 		return e, e.Op == pushdown.Column
 	})
-	return e.String()
+	return e
 }

@@ -15,8 +15,6 @@ type Scan struct {
 	entry catalog.Entry
 	// Alias is what the user's query calls the table. Only EXPLAIN sets it.
 	Alias string
-	// Labels, if set, are its columns in the user's own words, in place of their names.
-	Labels []string
 	// WhyKept says in a few words why the work above it, such as a join, was not pushed with it.
 	WhyKept string
 	// keysFrom describes the join keys that it will be given.
