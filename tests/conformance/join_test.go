@@ -133,6 +133,7 @@ func TestJoinKeysKeepTheAnswer(t *testing.T) {
 }
 
 const joinShapes = `
+SELECT b.id, v.span::VARCHAR FROM big b JOIN (VALUES (7, INTERVAL 3000000 HOUR)) v(k, span) USING (k)
 SELECT id FROM big WHERE k NOT IN (SELECT k FROM small)
 SELECT id FROM big WHERE k NOT IN (SELECT k FROM small2)
 SELECT id FROM small WHERE k NOT IN (SELECT k FROM big)

@@ -117,8 +117,9 @@ func (t *taskRun) runSide(ctx context.Context, side *sideRun) (err error) {
 	}
 	small.Release()
 	t.roomToHold.Add(small.bytes)
-	// The last is a side that refers to the query around it.
-	if code := pushdown.CodeOf(err); errors.Is(err, errNotSmall) || code == pushdown.Unimplemented || len(side.Scans) == 0 && code == pushdown.InvalidArgument {
+	// Arrow may have no room for a value that the join can use. The last is a side that refers to the query around it.
+	if code := pushdown.CodeOf(err); errors.Is(err, errNotSmall) || code == pushdown.Unimplemented || code == pushdown.OutOfRange ||
+		len(side.Scans) == 0 && code == pushdown.InvalidArgument {
 		return nil
 	}
 	return err
