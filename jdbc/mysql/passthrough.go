@@ -70,10 +70,21 @@ func (c *conn) QueryStatement(ctx context.Context, statement dialect.Statement, 
 		return err
 	}
 	var refused error
+	var last arrow.RecordBatch // which waits for the warnings, as a reader with a limit would not
 	err := c.query(ctx, statement, func(batch arrow.RecordBatch) error {
-		refused = emit(batch)
+		if batch, last = last, batch; batch != nil {
+			refused = emit(batch)
+		}
 		return refused
 	})
+	if err == nil {
+		refused = c.checkWhole(ctx)
+	}
+	if last != nil && err == nil && refused == nil {
+		refused = emit(last)
+	} else if last != nil {
+		last.Release()
+	}
 	if ctx.Err() != nil || refused != nil || errors.As(err, new(valueError)) {
 		_ = c.Close()
 		c.kill(ctx)
@@ -82,4 +93,18 @@ func (c *conn) QueryStatement(ctx context.Context, statement dialect.Statement, 
 		return refused
 	}
 	return statementError(ctx, err)
+}
+
+// cutWarnings has the server's settings at which it cuts a result short, and only warns.
+var cutWarnings = map[string]string{"1260": "group_concat_max_len", "1301": "max_allowed_packet", "1931": "max_recursive_iterations"}
+
+// checkWhole fails if the server cut the last statement's result.
+func (c *conn) checkWhole(ctx context.Context) error {
+	warnings, err := c.texts(ctx, "SHOW WARNINGS")
+	for _, warning := range warnings {
+		if setting, ok := cutWarnings[warning[1]]; ok {
+			return pushdown.Errorf(pushdown.ResourceExhausted, "the server cut the result short; ask for less, or raise its %s: MySQL warning %s: %s", setting, warning[1], warning[2])
+		}
+	}
+	return err
 }

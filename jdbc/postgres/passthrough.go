@@ -106,7 +106,12 @@ func (c *conn) QueryStatement(ctx context.Context, statement dialect.Statement, 
 		return err
 	}
 	// Behind a pooler the session outlives the connection, and such locks would outlive the rollback.
-	c.begun, c.check = true, command{sql: "SELECT pg_catalog.pg_advisory_unlock_all()"}
+	c.begun, c.check = true, command{sql: "SELECT pg_catalog.pg_client_encoding(), pg_catalog.pg_advisory_unlock_all()", row: func(values [][]byte) error {
+		if string(values[0]) != "UTF8" {
+			return pushdown.Errorf(pushdown.InvalidArgument, "the statement must not change client_encoding, as its text is read as UTF-8")
+		}
+		return nil
+	}}
 	if err := c.stream(ctx, statement, command{sql: statement.SQL}, emit); err != nil {
 		return err
 	}

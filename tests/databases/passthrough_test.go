@@ -167,6 +167,19 @@ func TestRemoteQueryNeverRoundsAValue(t *testing.T) {
 	}, "postgres", "sqlite")
 }
 
+func TestRemoteQueryNeverCutsOrGarblesAResult(t *testing.T) {
+	eachOf(t, func(t *testing.T, w *writable) {
+		if w.kind == "postgres" {
+			w.fails(passed("SELECT set_config('client_encoding', 'LATIN1', false), 'a'"), "client_encoding")
+			return
+		}
+		const counted = "WITH RECURSIVE r(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM r WHERE i < %d) SELECT %s AS n FROM r"
+		w.reads(passed(fmt.Sprintf(counted, 900, "count(*) + CAST('0x' AS SIGNED)")), "900") // with a harmless warning
+		w.fails(passed(fmt.Sprintf(counted, 3000, "count(*)"))+" LIMIT 1", "recursi")
+		w.fails(passed(fmt.Sprintf(counted, 900, "length(group_concat(repeat('a', 2000)))")), "group_concat_max_len")
+	}, "postgres", "mysql", "mysql8")
+}
+
 func TestRemoteQueryNeedsItsOptionAndAWholeGrant(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "app.db")
 	sqliteExec(t, path, passedTable)
