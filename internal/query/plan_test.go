@@ -72,6 +72,32 @@ func TestAnalyzeNamesJoinsInTheOrderThatRan(t *testing.T) {
 	}
 }
 
+func TestAnalyzeCountsRowsThatAreOnlyPassedOn(t *testing.T) {
+	service := newService(t)
+	result, err := runWith(t, service, service.ExplainAnalyze, bind.Request{SQL: "WITH c AS MATERIALIZED (FROM range(5)) FROM c UNION ALL FROM c WHERE range < 2"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{"WITH c | rows_out | 7", "UNION ALL | rows_out | 7"} {
+		if !slices.ContainsFunc(result.rows, func(row string) bool { return strings.HasSuffix(row, want) }) {
+			t.Errorf("no %q in %q", want, result.rows)
+		}
+	}
+}
+
+func TestExplainLeavesOutWhatTheBinderMadeUp(t *testing.T) {
+	service := newService(t)
+	for sql, want := range map[string]string{
+		"SELECT id FROM bare.orders WHERE qty > (SELECT qty FROM bare.orders WHERE id = 1)":        "qty > first(",
+		"SELECT string_agg(note ORDER BY id), mode() WITHIN GROUP (ORDER BY qty) FROM bare.orders": "read shared rows 1",
+	} {
+		result, err := runWith(t, service, service.Explain, bind.Request{SQL: sql})
+		if plan := strings.Join(result.rows, "\n"); err != nil || !strings.Contains(plan, want) || strings.Contains(plan, "error(") || strings.Contains(plan, "__") {
+			t.Errorf("%s: got %v and\n%s", sql, err, plan)
+		}
+	}
+}
+
 func TestAnalyzeReportsMemoryAndSpill(t *testing.T) {
 	service := newService(t)
 	measure := func(rows int) (peak, spilled int64) {

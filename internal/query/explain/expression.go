@@ -234,6 +234,9 @@ func (p printer) member(of, name sqltree.Node) value {
 }
 
 func (p printer) cases(n *sqltree.Case) value {
+	if n.IsRowCheck() {
+		return p.print(n.Else)
+	}
 	parts := []any{"CASE"}
 	for _, when := range n.Whens {
 		parts = append(parts, " WHEN ", p.print(when.If), " THEN ", p.print(when.Then))

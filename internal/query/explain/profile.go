@@ -103,8 +103,16 @@ func (s stepper) step(op *engine.Operator) *step {
 			s.commons[op.Common] = below.scans
 		}
 	}
-	if op.Kind == engine.JoinOperator && len(made.inputs) == 2 {
+	// DuckDB counts no rows for an operator that only passes them on.
+	switch {
+	case op.Kind == engine.JoinOperator && len(made.inputs) == 2:
 		made.order()
+	case op.Kind == engine.WithOperator && len(made.inputs) == 2:
+		made.rows = made.inputs[1].rows
+	case op.Kind == engine.SetOperator && op.Rows == 0:
+		for _, input := range made.inputs {
+			made.rows += input.rows
+		}
 	}
 	return made
 }

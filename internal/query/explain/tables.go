@@ -144,6 +144,9 @@ func (b *builder) define(name string, op *operator, columns []column, names []st
 	if strings.HasPrefix(name, correlatedPrefix) {
 		b.correlated++
 		title = fmt.Sprint("outer rows ", b.correlated)
+	} else if strings.HasPrefix(name, "__") && b.words.commons[name] == nil { // as for an aggregate that the binder rewrites
+		b.correlated++
+		title = fmt.Sprint("shared rows ", b.correlated)
 	}
 	b.commons[name] = &common{title: title, columns: columns, scans: op.scans}
 }

@@ -2,7 +2,6 @@ package planner
 
 import (
 	"slices"
-	"strings"
 
 	"flightgate/internal/query/logical"
 	"flightgate/internal/query/sqltree"
@@ -114,9 +113,6 @@ func sortKeyOf(key *sqltree.SortKey, e pushdown.Expr) pushdown.SortKey {
 
 // onlyRow finds what the binder makes of an uncorrelated scalar subquery: its first row, and an error if it has more.
 func (b *builder) onlyRow(project *logical.Project, n *logical.Node) (selection, bool) {
-	isCheck := func(c *sqltree.Constant) bool {
-		return strings.HasPrefix(c.Text, "More than one row returned by a subquery")
-	}
 	alias, n := logical.Match[*logical.Alias](n)
 	inner, n := logical.Match[*logical.Project](n)
 	group, n := logical.Match[*logical.Group](n)
@@ -125,7 +121,7 @@ func (b *builder) onlyRow(project *logical.Project, n *logical.Node) (selection,
 	}
 	check, isCase := project.Items[0].(*sqltree.Case)
 	first, isCall := sqltree.Uncast(inner.Items[0]).(*sqltree.Call)
-	if !isCase || !isCall || first.Name() != "first" || !first.IsPlain() || !sqltree.Has(check.Whens[0].Then, isCheck) || !sqltree.Is[*sqltree.Column](check.Else) {
+	if !isCase || !isCall || first.Name() != "first" || !first.IsPlain() || !check.IsRowCheck() || !sqltree.Is[*sqltree.Column](check.Else) {
 		return selection{}, false
 	}
 	from := b.from(n)
