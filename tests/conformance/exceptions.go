@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"testing"
@@ -31,6 +32,22 @@ func (g *Gateway) checkBinder(t *testing.T) {
 	}
 	if plan := g.Explain(t, "SELECT repeat('ab', 3), range(3) FROM items"); plan.usesFallback() {
 		t.Errorf("small constants use the fallback:\n%v", plan)
+	}
+}
+
+// checkLists writes out the long filters that its cases only name.
+func (g *Gateway) checkLists(t *testing.T) {
+	var threes, evens, keys []string
+	for i := range 1001 {
+		threes, evens = append(threes, strconv.Itoa(3*i)), append(evens, strconv.Itoa(2*i))
+	}
+	for i := range pushdown.LongList + 20 {
+		key := i % pushdown.LongList
+		keys = append(keys, fmt.Sprintf("(item = %d AND qty = %d)", key%7, key*key%23))
+	}
+	long := strings.NewReplacer("@threes", strings.Join(threes, ","), "@evens", strings.Join(evens, ","), "@keys", "("+strings.Join(keys, " OR ")+")")
+	for _, c := range readCases(t, "lists") {
+		g.CheckAll(t, long.Replace(c.SQL))
 	}
 }
 

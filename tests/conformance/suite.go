@@ -146,6 +146,7 @@ func (f Fixture) checkShapes(t *testing.T) {
 		g.checkFile(t, name)
 	}
 	t.Run("binder", g.checkBinder)
+	t.Run("lists", g.checkLists)
 	t.Run("parameters", g.checkParameters)
 	t.Run("settings", g.checkSettings)
 	t.Run("samples", g.checkSamples)
