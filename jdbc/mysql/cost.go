@@ -49,7 +49,7 @@ func (c *conn) Costs(ctx context.Context, statements []dialect.Weighed) ([]diale
 		}
 		whole := loop{rows: 1}
 		whole.visit(plan)
-		costs[i] = dialect.Cost{Work: whole.work, Rows: whole.rows, IgnoresGroups: true}
+		costs[i] = dialect.Cost{Work: whole.work, Rows: whole.rows, IgnoresGroups: true, IsFragile: true}
 	}
 	return costs, nil
 }

@@ -16,4 +16,6 @@ type Cost struct {
 	Work, Rows float64
 	// IgnoresGroups says that Rows are those before any GROUP BY or LIMIT.
 	IgnoresGroups bool
+	// IsFragile says that one more filter could make the database choose a far slower plan.
+	IsFragile bool
 }

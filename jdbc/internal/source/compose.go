@@ -33,6 +33,8 @@ type composition struct {
 	dividedAt int
 	// rows is the database's estimate of the result, once it has been asked.
 	rows atomic.Int64
+	// isFragile says that the estimate holds only for the statement as it was weighed.
+	isFragile atomic.Bool
 }
 
 func (t *table) Compose(tree pushdown.Tree, tables []pushdown.Table) (pushdown.Table, string) {
@@ -197,9 +199,10 @@ const (
 
 // verdict is the outcome of weighing one statement.
 type verdict struct {
-	whyNot string
-	rows   int64
-	at     time.Time
+	whyNot    string
+	rows      int64
+	isFragile bool
+	at        time.Time
 }
 
 // Weigh sets the database's estimate for the tree against its estimates for the scans, each with
@@ -218,6 +221,7 @@ func (s *scan) Weigh(ctx context.Context, inPlace bool) (whyNot string) {
 		source.weighed.Put(sql, known, int64(len(sql)))
 	}
 	s.table.composed.rows.Store(known.rows)
+	s.table.composed.isFragile.Store(known.isFragile)
 	return known.whyNot
 }
 
@@ -246,7 +250,7 @@ func (s *scan) weigh(ctx context.Context, inPlace bool) (verdict, error) {
 	for i, read := range scans[1:] {
 		own, rows = own+sent(read, costs[1+i]), rows+costs[1+i].Rows
 	}
-	result := verdict{rows: int64(min(whole.Rows, pushdown.AllRows)) + 1, at: time.Now()}
+	result := verdict{rows: int64(min(whole.Rows, pushdown.AllRows)) + 1, isFragile: whole.IsFragile, at: time.Now()}
 	switch isJoin := slices.ContainsFunc(s.table.composed.tree, func(r pushdown.Relation) bool { return len(r.Inputs) > 1 }); {
 	case inPlace && whole.Work <= benefitOfDoubt*(own+2*sent(s, dialect.Cost{Rows: whole.Rows})):
 	case isJoin && whole.Rows > max(fewRows, 2*rows):

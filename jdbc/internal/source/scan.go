@@ -101,6 +101,9 @@ func (s *scan) use(e pushdown.Expr) {
 }
 
 func (s *scan) WantsKeys(key pushdown.Expr) int {
+	if composed := s.table.composed; composed != nil && composed.isFragile.Load() {
+		return 0
+	}
 	// The database might refuse another table's text as a value of an opaque type.
 	if term := s.query.Term(key); !s.givesRows() || key.Type.Kind == pushdown.Opaque || term.MayFail || term.Equality() == "" && term.Loose == "" {
 		return 0
