@@ -2,12 +2,12 @@ package pushdown
 
 import (
 	"encoding/binary"
+	"hash/crc32"
 	"math"
 	"math/bits"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/zeebo/xxh3"
 )
 
 // KeySifter is a scan that can drop the rows whose key a join will not find, on a
@@ -58,8 +58,10 @@ func FloatCode(f float64) int64 {
 	return int64(math.Float64bits(f))
 }
 
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
 // BytesCode is the same in every process.
-func BytesCode(data []byte) int64 { return int64(xxh3.Hash(data)) }
+func BytesCode(data []byte) int64 { return int64(crc32.Checksum(data, castagnoli)) }
 
 func codeOf(v Value) int64 {
 	switch kind := v.Type.Kind; {

@@ -110,10 +110,10 @@ func ParsePattern(constant []byte) Pattern {
 	pattern := Pattern{{nil}}
 	for i := 0; i < len(constant); i++ {
 		last := &pattern[len(pattern)-1]
-		switch b := constant[i]; {
-		case b == '%':
+		switch b := constant[i]; b {
+		case '%':
 			pattern = append(pattern, stretch{nil})
-		case b == '_':
+		case '_':
 			*last = append(*last, nil)
 		default:
 			if b == patternEscape && i+1 < len(constant) {

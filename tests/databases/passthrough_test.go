@@ -113,7 +113,7 @@ func TestRemoteQueryChangesNothing(t *testing.T) {
 }
 
 func TestRemoteQueryLeavesNothingInASession(t *testing.T) {
-	eachOf(t, func(t *testing.T, w *writable) {
+	eachOf(t, func(_ *testing.T, w *writable) {
 		if w.kind == "postgres" {
 			w.reads(passed("SELECT set_config('my.note', 'left', false), pg_try_advisory_lock(7)"), "left,true")
 			w.reads(passed("SELECT current_setting('my.note', true), (SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND objid = 7)"), "NULL,0")

@@ -87,7 +87,7 @@ func (t *taskRun) giveKey(ctx context.Context, side *sideRun, key plan.JoinKey) 
 // narrow offers a scan the keys that it can match.
 func narrow(scan *plan.Scan, key plan.JoinKey, keys keyColumn) (changed bool) {
 	as := key.Target.Type
-	if own := keys.of; own != as && !(own.Kind.IsInteger() && as.Kind.IsInteger()) || own.Kind == pushdown.Other || own.Kind == pushdown.Interval ||
+	if own := keys.of; own != as && (!own.Kind.IsInteger() || !as.Kind.IsInteger()) || own.Kind == pushdown.Other || own.Kind == pushdown.Interval ||
 		key.Op == pushdown.NotDistinct && slices.ContainsFunc(keys.arrays, mayHaveNull) {
 		return false
 	}

@@ -80,9 +80,10 @@ func madeUp(t pushdown.Type, digit int64) pushdown.Expr {
 func afterList(text string) string {
 	depth := 0
 	for i, r := range text {
-		if r == '(' {
+		switch r {
+		case '(':
 			depth++
-		} else if r == ')' {
+		case ')':
 			if depth--; depth < 0 {
 				return text[i:]
 			}

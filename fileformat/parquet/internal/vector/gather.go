@@ -73,12 +73,13 @@ func gatherStrings(dst []byte, end int, ends []int32, src []byte, offsets, picks
 	for i, pick := range picks {
 		from := int(offsets[pick])
 		length := int(offsets[pick+1]) - from
-		if length <= LongBlockBytes {
+		switch {
+		case length <= LongBlockBytes:
 			MoveBlock[LongBlock](dst, end, src, from)
-		} else if length <= 2*LongBlockBytes {
+		case length <= 2*LongBlockBytes:
 			MoveBlock[LongBlock](dst, end, src, from)
 			MoveBlock[LongBlock](dst, end+LongBlockBytes, src, from+LongBlockBytes)
-		} else {
+		default:
 			copy(dst[end:], src[from:from+length])
 		}
 		end += length
