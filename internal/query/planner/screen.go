@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"flightgate/internal/engine"
+	"flightgate/internal/query/planner/internal/lists"
 	"flightgate/pushdown"
 )
 
@@ -27,7 +28,7 @@ func (s *Scan) chooseScreen() *engine.Screen {
 		column, _ := s.column(path)
 		screen.Columns, fields = append(screen.Columns, column), append(fields, s.Source.Schema().Field(column))
 	}
-	where := filterSQL(filter, func(path pushdown.Path) string {
+	where := lists.SQL(filter, func(path pushdown.Path) string {
 		column, _ := s.column(path)
 		return engine.ScannedColumn(slices.Index(screen.Columns, column), nil)
 	})

@@ -12,6 +12,7 @@ import (
 	"flightgate/internal/query/bind"
 	"flightgate/internal/query/logical"
 	"flightgate/internal/query/plan"
+	"flightgate/internal/query/planner/internal/lists"
 	"flightgate/internal/query/sqltree"
 	"flightgate/pushdown"
 )
@@ -101,9 +102,9 @@ func (s *stage) filter(predicate pushdown.Expr) {
 			s.filter(conjunct)
 		}
 	case s.work.Aggregate != nil:
-		s.work.Having = append(s.work.Having, withLists(predicate)...)
+		s.work.Having = append(s.work.Having, lists.Restated(predicate)...)
 	default:
-		s.work.Filters = append(s.work.Filters, withLists(predicate)...)
+		s.work.Filters = append(s.work.Filters, lists.Restated(predicate)...)
 	}
 }
 
@@ -174,7 +175,7 @@ func (s *stage) sql(from string) string {
 	}
 	sql := "SELECT " + strings.Join(columns, ", ") + " FROM " + from + " AS scanned"
 	if residual := s.scan.residual(); len(residual) > 0 {
-		sql += " WHERE " + filterSQL(pushdown.Predicate(pushdown.And, residual...), s.scan.columnSQL)
+		sql += " WHERE " + lists.SQL(pushdown.Predicate(pushdown.And, residual...), s.scan.columnSQL)
 	}
 	if limit := s.scan.limitLeft(); limit != nil {
 		sql += " " + LimitText(*limit, func(e pushdown.Expr) string { return e.SQL(s.scan.columnSQL) })

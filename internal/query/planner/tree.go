@@ -8,6 +8,7 @@ import (
 
 	"flightgate/internal/query/bind"
 	"flightgate/internal/query/logical"
+	"flightgate/internal/query/planner/internal/lists"
 	"flightgate/internal/query/sqltree"
 	"flightgate/pushdown"
 )
@@ -216,7 +217,7 @@ func (b *builder) conditions(over relation, t translator, predicates []sqltree.N
 		case e.Op == pushdown.NotDistinct && slices.ContainsFunc(e.Args, over.isFilled):
 			conditions = append(conditions, pushdown.Predicate(pushdown.Equal, e.Args...))
 		case !isTrue(e):
-			conditions = append(conditions, withLists(e)...)
+			conditions = append(conditions, lists.Restated(e)...)
 		}
 	}
 	for _, predicate := range predicates {

@@ -1,4 +1,4 @@
-package planner
+package lists
 
 import (
 	"fmt"
@@ -8,9 +8,9 @@ import (
 	"flightgate/pushdown"
 )
 
-// withLists returns filters that together equal one, with its long lists sorted and its
+// Restated returns filters that together equal one, with its long lists sorted and its
 // long runs of equalities made lists, which sources search and take at any length.
-func withLists(filter pushdown.Expr) []pushdown.Expr {
+func Restated(filter pushdown.Expr) []pushdown.Expr {
 	filter, _ = filter.Rewritten(func(e pushdown.Expr) (pushdown.Expr, bool) {
 		switch {
 		case len(e.Args) < pushdown.LongList:
@@ -79,8 +79,8 @@ func impliedLists(or pushdown.Expr) []pushdown.Expr {
 	return lists
 }
 
-// filterSQL prints a filter for an executor, whose optimizer gets no long list or OR to work on.
-func filterSQL(e pushdown.Expr, column func(pushdown.Path) string) string {
+// SQL prints a filter for an executor, whose optimizer gets no long list or OR to work on.
+func SQL(e pushdown.Expr, column func(pushdown.Path) string) string {
 	if holdsLong(e) {
 		return longSQL(e, column)
 	}
