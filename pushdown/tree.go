@@ -76,8 +76,8 @@ type Total struct {
 	Measure
 }
 
-// Mean is the Func of a [Call] within a tree that divides a sum by the count of its
-// values, as avg does. The count is zero only where the sum is NULL.
+// Mean is the Func of a [Call] within a tree that divides a sum by the count of its values, which is zero only
+// for a NULL sum. A third argument, ten to a decimal's scale, first multiplies both, so that avg is rounded once.
 const Mean = "mean of"
 
 // The functions that only a [WindowCall] has.

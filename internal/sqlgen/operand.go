@@ -83,7 +83,8 @@ func (t translator) mentioning(e pushdown.Expr) string {
 	}
 	document, keys := memberOf(e.Args[0])
 	text := t.term(document)
-	if text.Type = varchar; keys == nil || text.SQL == "" || text.MayFail {
+	isText := text.Type.Kind == pushdown.Varchar || text.Type.Kind == pushdown.JSON || IsServerType(text.Type.Kind)
+	if text.Type = varchar; keys == nil || !isText || text.SQL == "" || text.MayFail {
 		return ""
 	}
 	sought := []pushdown.Value{pushdown.TextValue(`\`)}

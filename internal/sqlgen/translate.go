@@ -96,15 +96,28 @@ func (t translator) apply(e pushdown.Expr, args []Term) (result Term) {
 // mean declines a sum of floats, whose quotient may be too small for a server.
 func (t translator) mean(e pushdown.Expr, args []Term) Term {
 	var sql [2]string
-	for i, arg := range args {
+	unit := ""
+	if len(args) > 2 && args[0].SQL != "" {
+		args, unit = []Term{t.unscaled(args[0]), args[1]}, " * "+args[2].SQL
+	}
+	for i, arg := range args[:2] {
 		sql[i] = t.apply(pushdown.Expr{Op: pushdown.Cast, Type: e.Type, Args: e.Args[i : i+1]}, []Term{arg}).SQL
 		if sql[i] == "" || arg.Type.Kind.IsFloat() {
 			return Term{}
 		}
 	}
-	term := t.dialect.Computed("("+sql[0]+" / nullif("+sql[1]+", 0))", e.Type)
+	term := t.dialect.Computed("("+sql[0]+" / nullif("+sql[1]+unit+", 0))", e.Type)
 	term.Magnitude = 2 * ExactMagnitude
 	return term
+}
+
+// unscaled gives a decimal's digits as a whole number. DuckDB's own product could overflow.
+func (t translator) unscaled(decimal Term) Term {
+	whole := pushdown.Type{Kind: pushdown.Decimal, Precision: decimal.Type.Precision}
+	if t.traits.SameEngine {
+		return Plain("CAST(replace(CAST("+decimal.SQL+" AS VARCHAR), '.', '') AS "+whole.String()+")", whole)
+	}
+	return Plain("("+decimal.SQL+" * 1"+strings.Repeat("0", int(decimal.Type.Scale))+")", whole)
 }
 
 func (t translator) translate(e pushdown.Expr, args []Term) Term {

@@ -45,7 +45,11 @@ func (c *composer) windowCall(b block, call pushdown.WindowCall) column {
 		}
 		return c.total(b, call.Measure, over)
 	}
-	return c.derived(c.value(b, *call.Arg), func(sql string) string { return fmt.Sprintf("%s(%s%s)%s", call.Func, sql, n, over) })
+	given := c.value(b, *call.Arg)
+	if given.Constant != nil && IsText(given.Type.Kind) { // which may have no type
+		decline("the source cannot take %s of constant text", call.Func)
+	}
+	return c.derived(given, func(sql string) string { return fmt.Sprintf("%s(%s%s)%s", call.Func, sql, n, over) })
 }
 
 func frameOf(frame *pushdown.Frame) string {

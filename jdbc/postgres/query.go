@@ -99,7 +99,7 @@ func (c *conn) stream(ctx context.Context, statement dialect.Statement, query co
 		return emit(rows.Batch())
 	}
 	before := c.received
-	err := c.read(ctx, snapshotNamed(statement.Snapshot), append([]command{query}, checkNeverNull(statement)...)...)
+	err := c.read(ctx, snapshotNamed(statement.Snapshot), slices.Concat([]command{query}, checkNeverNull(statement), checkTypes(statement))...)
 	statement.Counters.Add(pushdown.BytesRead, c.received-before)
 	if err != nil || rows.Rows() == 0 {
 		return err

@@ -117,6 +117,32 @@ func (s *snapshot) around(commands []command) []command {
 	}, commands, []command{checkUnchanged})
 }
 
+// checkTypes fails if a column beneath a computed result has been retyped. The result
+// would not show that, as it is cast to the type that is expected, which may round it.
+func checkTypes(statement dialect.Statement) (checks []command) {
+	reads := statement.Reads
+	if reads == nil && slices.Contains(statement.Columns, nil) {
+		reads = []dialect.Statement{statement}
+	}
+	for _, read := range reads {
+		var retyped []string
+		for _, column := range read.Used {
+			a := column.Data.(attribute)
+			retyped = append(retyped, "attname = "+quoteText(a.Name)+" AND format_type(atttypid, atttypmod) <> "+quoteText(a.Declared))
+		}
+		if len(retyped) > 0 {
+			checks = append(checks, command{
+				sql:        "SELECT attname::text FROM pg_attribute WHERE attrelid = $1::text::regclass AND attnum > 0 AND (" + strings.Join(retyped, " OR ") + ")",
+				parameters: []string{read.Table.From},
+				row: func(values [][]byte) error {
+					return pushdown.Errorf(pushdown.FailedPrecondition, "column %q: its type has changed; run the query again", values[0])
+				},
+			})
+		}
+	}
+	return checks
+}
+
 func checkNeverNull(statement dialect.Statement) (checks []command) {
 	for _, column := range statement.NeverNull {
 		checks = append(checks, command{

@@ -169,9 +169,9 @@ func (t *transaction) Address() (address []dialect.Address, _ error) {
 	return address, nil
 }
 
-// Stage declares no types, so that only the table's own affinity converts a value.
+// Stage declares no types, so that only the table's own affinity converts a value. A table that got no rows is left for the next.
 func (t *transaction) Stage(name string, rows dialect.Change) (string, error) {
-	if err := t.run("CREATE TEMP TABLE " + name + " (" + rows.List(quoteName) + ")"); err != nil {
+	if err := t.run("CREATE TEMP TABLE IF NOT EXISTS " + name + " (" + rows.List(quoteName) + ")"); err != nil {
 		return "", err
 	}
 	return "temp." + name, t.load("INSERT INTO temp."+name, rows)

@@ -209,3 +209,52 @@ func TestTablesOfOneDatabaseAreJoinedThereAroundAnother(t *testing.T) {
 	w.reads(query, w.stored("SELECT count(*), sum(qty) FROM sale JOIN buyer ON buyer = buyer.id WHERE land < qty AND buyer.id < 6"))
 	harness.WantText(t, w.Explain(t, query).String(), "scan lake.main.sale+buyer")
 }
+
+// The mean of equal decimals is that decimal only if it is rounded once, and DuckDB's is not always.
+func TestAverageOfDecimalsIsRoundedAsInDuckDB(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, w *writable) {
+		table := `CREATE TABLE e (id bigint, k bigint, p decimal(9, 2));
+			INSERT INTO e VALUES (1, 1, 0.10), (2, 1, 0.10), (3, 1, 0.10), (4, 2, 0.70), (5, 2, 0.70), (6, 2, 0.70), (7, 3, -1.10), (8, 3, 0.10), (9, 3, 0.70)`
+		w.direct(table)
+		w.native.Exec(t, table)
+		w.CheckAll(t,
+			"SELECT id FROM e WHERE p = (SELECT avg(p) FROM e other WHERE other.k = e.k)",
+			"SELECT id FROM e WHERE p = (SELECT avg(p) FROM e WHERE k = 1)",
+			"SELECT id FROM e QUALIFY p = avg(p) OVER (PARTITION BY k)",
+			"SELECT k FROM e GROUP BY k HAVING avg(p) = min(p)",
+			"SELECT k, sum(p) FROM e GROUP BY k HAVING avg(p) = min(p)",
+			"SELECT k, count(a.p) FROM e a JOIN e b USING (id, k) GROUP BY k HAVING avg(a.p) = min(a.p)",
+			"SELECT count(*) FROM e WHERE k = 1 HAVING avg(p) FILTER (id > 0) = min(p)",
+			"SELECT count(*) FROM e HAVING avg(DISTINCT p) = -0.1")
+	})
+}
+
+func TestPostgresIsSentNothingOfTheWrongType(t *testing.T) {
+	w := newWritable(t, "postgres")
+	table := "CREATE TABLE e (id bigint); INSERT INTO e VALUES (1), (2)"
+	w.direct(table)
+	w.native.Exec(t, table)
+	w.CheckAll(t, "SELECT id, lag('x') OVER (ORDER BY id) FROM e", "SELECT id FROM e WHERE (id::JSON ->> 'a') = 'x'")
+}
+
+func TestPostgresDoesNotRoundAColumnThatWasRetyped(t *testing.T) {
+	w := newWritable(t, "postgres")
+	client := w.Client().WithHeader("flightgate-pushdown", "always")
+	for i, query := range []string{"SELECT v FROM @ UNION SELECT v FROM @", "SELECT max(v) FROM @"} {
+		named := strings.NewReplacer("@", fmt.Sprint("e", i)).Replace
+		w.direct(named("CREATE TABLE @ AS SELECT 1 AS v"))
+		info, err := client.Execute(client.Ctx, named(query))
+		harness.Must(t, err)
+		w.direct(named("ALTER TABLE @ ALTER v TYPE float8 USING 1.4"))
+		_, err = client.Visit(info, nil)
+		harness.WantText(t, fmt.Sprint(err), "run the query again")
+	}
+}
+
+func TestMergeRunsNoStatementForAClauseWithoutRows(t *testing.T) {
+	w := newWritable(t, "postgres")
+	w.direct(`CREATE TABLE kept AS SELECT 1 AS id, 1 AS n; CREATE TABLE news AS SELECT 1 AS id, 10 AS n; CREATE TABLE log (n int);
+		CREATE RULE logged AS ON UPDATE TO kept DO ALSO INSERT INTO log VALUES (new.n)`)
+	w.write("MERGE INTO kept USING news USING (id) WHEN MATCHED THEN UPDATE WHEN NOT MATCHED THEN INSERT", 1)
+	w.holds("SELECT kept.n, log.n FROM kept, log", "10,10")
+}

@@ -42,7 +42,7 @@ func (p pushed) show(e pushdown.Expr) string {
 		if e.Func != pushdown.Mean {
 			return e, false
 		}
-		e.Func = "/"
+		e.Func, e.Args = "/", e.Args[:2]
 		return e, true
 	})
 	return planner.Spelt(e, p.label)

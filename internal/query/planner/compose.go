@@ -110,7 +110,7 @@ func (c *composer) tryQuery(n *logical.Node) (whyNot string) {
 			if e.Func != pushdown.Mean {
 				return e, false
 			}
-			return average(e.Args[0], e.Args[1]), true
+			return average(e), true
 		})
 	}
 	var limit *pushdown.Limit

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 
@@ -32,7 +33,7 @@ func (t translator) group(next *stage, keys, items []sqltree.Node) bool {
 		return false
 	}
 	withMeasures, measures := t, distinctOf()
-	withMeasures.aggregate = func(call *sqltree.Call) (pushdown.Expr, bool) { return t.measure(aggregate, measures, call) }
+	withMeasures.aggregate = func(call *sqltree.Call) (pushdown.Expr, bool) { return t.measure(aggregate, measures, call, items) }
 	outputs, ok := t.all(withMeasures.expr, items...)
 	if !ok || len(aggregate.Keys)+len(aggregate.Measures) == 0 {
 		return false
@@ -138,8 +139,8 @@ func overAggregate(e pushdown.Expr, keys *distinct) (pushdown.Expr, bool) {
 	return e, true
 }
 
-// measure adds an aggregate call to aggregate, and returns what stands for it.
-func (t translator) measure(aggregate *pushdown.Aggregate, known *distinct, call *sqltree.Call) (pushdown.Expr, bool) {
+// measure adds one of the items' aggregate calls to aggregate, and returns what stands for it.
+func (t translator) measure(aggregate *pushdown.Aggregate, known *distinct, call *sqltree.Call, items []sqltree.Node) (pushdown.Expr, bool) {
 	var arg *pushdown.Expr
 	add := func(function pushdown.Function, result pushdown.Type) pushdown.Expr {
 		measure := pushdown.Measure{Func: function, Arg: arg, Distinct: call.Distinct, Type: result}
@@ -174,7 +175,8 @@ func (t translator) measure(aggregate *pushdown.Aggregate, known *distinct, call
 	case name == "sum" && summable:
 		return add(pushdown.Sum, sum), true
 	case (name == "avg" || name == "mean") && summable:
-		return average(add(pushdown.Sum, sum), add(pushdown.Count, bigIntType)), true
+		isSplit := t.splitsAverage(call, len(aggregate.Keys) > 0, items)
+		return average(mean(add(pushdown.Sum, sum), add(pushdown.Count, bigIntType), isSplit)), true
 	}
 	return pushdown.Expr{}, false
 }
@@ -199,14 +201,48 @@ func sumType(of pushdown.Type) (pushdown.Type, bool) {
 	return doubleType, of.Kind == pushdown.Double
 }
 
-// average divides as DuckDB's avg does.
-func average(sum, count pushdown.Expr) pushdown.Expr {
-	quotient := pushdown.Expr{Op: pushdown.Call, Type: doubleType, Func: "/"}
-	for _, operand := range []pushdown.Expr{sum, count} {
-		if operand.Type != doubleType {
-			operand = pushdown.Expr{Op: pushdown.Cast, Type: doubleType, Args: []pushdown.Expr{operand}}
-		}
-		quotient.Args = append(quotient.Args, operand)
+// splitsAverage reports whether DuckDB's optimizer makes sum / count of one of the items' calls, which
+// rounds a decimal twice. It does so without groups, or if the sum or the count is asked for too.
+func (t translator) splitsAverage(call *sqltree.Call, hasKeys bool, items []sqltree.Node) bool {
+	if name := call.Name(); name != "avg" && name != "mean" || call.Distinct || !call.IsPlain() {
+		return false
 	}
-	return quotient
+	args, _ := t.all(t.expr, call.Values()...)
+	isPart := func(other *sqltree.Call) bool {
+		if name := other.Name(); name != "sum" && name != "count" || other.Distinct || !other.IsPlain() {
+			return false
+		}
+		own, _ := t.all(t.expr, other.Values()...)
+		return reflect.DeepEqual(own, args)
+	}
+	// Only a decimal's result depends on it.
+	return !hasKeys || len(args) == 1 && args[0].Type.Scale > 0 &&
+		slices.ContainsFunc(items, func(item sqltree.Node) bool { return sqltree.Has(item, isPart) })
+}
+
+func mean(sum, count pushdown.Expr, isSplit bool) pushdown.Expr {
+	e := pushdown.Expr{Op: pushdown.Call, Func: pushdown.Mean, Type: doubleType, Args: []pushdown.Expr{sum, count}}
+	if scale := sum.Type.Scale; scale > 0 && !isSplit {
+		e.Args = append(e.Args, pushdown.LiteralExpr(pushdown.FloatValue(doubleType, math.Pow10(int(scale)))))
+	}
+	return e
+}
+
+// average spells a [pushdown.Mean] for DuckDB.
+func average(e pushdown.Expr) pushdown.Expr {
+	cast := func(e pushdown.Expr, to pushdown.Type) pushdown.Expr {
+		if e.Type == to {
+			return e
+		}
+		return pushdown.Expr{Op: pushdown.Cast, Type: to, Args: []pushdown.Expr{e}}
+	}
+	call := func(t pushdown.Type, name string, args ...pushdown.Expr) pushdown.Expr {
+		return pushdown.Expr{Op: pushdown.Call, Type: t, Func: name, Args: args}
+	}
+	sum, count := e.Args[0], cast(e.Args[1], doubleType)
+	if len(e.Args) > 2 {
+		point, nothing := pushdown.LiteralExpr(pushdown.TextValue(".")), pushdown.LiteralExpr(pushdown.TextValue(""))
+		sum, count = call(point.Type, "replace", cast(sum, point.Type), point, nothing), call(doubleType, "*", count, e.Args[2])
+	}
+	return call(doubleType, "/", cast(sum, doubleType), count)
 }

@@ -54,7 +54,8 @@ func (b *builder) grouped(from source, keys, items []sqltree.Node) (relation, []
 		} else if call.ExportState || call.Order != nil && len(call.Order.Keys) > 0 {
 			fail("%s is not sent to a source", call.Name())
 		}
-		return aggregateOf(plain, call.Name(), call.Values(), call.Filter, func(m pushdown.Measure) pushdown.Expr {
+		isSplit := plain.splitsAverage(call, len(keys) > 0, items)
+		return aggregateOf(plain, call.Name(), call.Values(), call.Filter, isSplit, func(m pushdown.Measure) pushdown.Expr {
 			m.Distinct = call.Distinct
 			at := slices.IndexFunc(totals, func(total pushdown.Total) bool { return reflect.DeepEqual(total.Measure, m) })
 			if hint := string(m.Func); at < 0 {
@@ -93,7 +94,7 @@ func mustAll(t translator, nodes []sqltree.Node) []pushdown.Expr {
 
 // aggregateOf returns what stands for a call, given the column that add makes of each measure.
 // The rows that a FILTER rejects become NULLs, which every such function skips.
-func aggregateOf(t translator, name string, arguments []sqltree.Node, filter sqltree.Node, add func(pushdown.Measure) pushdown.Expr) pushdown.Expr {
+func aggregateOf(t translator, name string, arguments []sqltree.Node, filter sqltree.Node, isSplit bool, add func(pushdown.Measure) pushdown.Expr) pushdown.Expr {
 	if !slices.Contains([]string{"count_star", "count", "min", "max", "sum", "avg", "mean"}, name) || len(arguments) > 1 {
 		fail("%s is not sent to a source", name)
 	}
@@ -122,7 +123,7 @@ func aggregateOf(t translator, name string, arguments []sqltree.Node, filter sql
 	if name == "sum" {
 		return sum
 	}
-	return pushdown.Expr{Op: pushdown.Call, Func: pushdown.Mean, Type: doubleType, Args: []pushdown.Expr{sum, add(count)}}
+	return mean(sum, add(count), isSplit)
 }
 
 func choice(condition, then, otherwise pushdown.Expr) pushdown.Expr {
@@ -189,7 +190,7 @@ func windowOf(t translator, w *sqltree.Window, add func(pushdown.WindowCall) pus
 		}
 	default:
 		if call.Frame = frameOf(t, w); len(call.Order) > 0 || call.Frame == nil || call.Frame.Peers || *call.Frame == wholePartition {
-			return aggregateOf(t, string(call.Func), arguments, w.Filter, func(m pushdown.Measure) pushdown.Expr {
+			return aggregateOf(t, string(call.Func), arguments, w.Filter, false, func(m pushdown.Measure) pushdown.Expr {
 				call.Measure = m
 				return add(call)
 			})

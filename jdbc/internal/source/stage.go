@@ -137,7 +137,9 @@ func (e *editor) apply(tx dialect.Write, actions []*action) (err error) {
 			continue
 		}
 		name := fmt.Sprintf("flightgate_staging_%.12x", sha256.Sum256(fmt.Append(nil, i, a.rows.Definition(pushdown.QuoteName))))
-		if a.From, err = tx.Stage(name, a.rows); err == nil && a.Verb == pushdown.Update {
+		if a.From, err = tx.Stage(name, a.rows); err == nil && a.Rows == 0 {
+			continue // as its statement would still meet triggers, rules and privileges
+		} else if err == nil && a.Verb == pushdown.Update {
 			err = e.checkLoss(tx, a.Staged)
 		}
 		if changes = append(changes, a.Staged); err != nil {
