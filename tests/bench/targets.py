@@ -88,7 +88,8 @@ def each_within(others: tuple[str, ...], most: float, spare_seconds: float) -> T
         times = [score.each for score in found if isinstance(score, Score)]
         if len(times) < len(found):
             return None
-        return max((own - spare_seconds) / min(rest) for own, *rest in zip(*times, strict=True))
+        queries: list[tuple[float, ...]] = list(zip(*times, strict=True))
+        return max((own - spare_seconds) / min(rest) for own, *rest in queries)
 
     text = f"worst query, less {spare_seconds * 1000:.0f} ms, of {' or '.join(others)}"
     return Target(text, ratio, (0, most), None)
