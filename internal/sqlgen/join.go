@@ -69,7 +69,10 @@ func (c *composer) join(r pushdown.Relation, left, right block) block {
 	} else if r.Step == pushdown.InnerJoin && right.hasOuterJoin {
 		right = c.wrapped(right) // so that only the first item of a FROM is a join
 	}
-	if r.Step == pushdown.FullJoin {
+	// DuckDB may number the rows of a FROM for a subquery before any WHERE applies, and so
+	// multiply its tables out. There, a subquery gets a SELECT of its own over one table.
+	standsApart := c.dialect.Traits().SameEngine && r.Step != pushdown.InnerJoin && r.Step != pushdown.LeftJoin && r.Step != pushdown.FullJoin
+	if r.Step == pushdown.FullJoin || standsApart && len(left.from) > 1 {
 		left = c.paddable(left)
 	}
 	both := beside(left, right)
@@ -120,6 +123,9 @@ func (c *composer) join(r pushdown.Relation, left, right block) block {
 		}
 	default:
 		decline("the source knows no %s", r.Step)
+	}
+	if standsApart {
+		return c.paddable(result)
 	}
 	return result
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"flightgate/jdbc"
@@ -70,12 +71,17 @@ func mysqlServe(t *testing.T, url string, options jdbc.Options, nativeTables str
 	return conformance.Serve(t, native, mysqlOpen(t, url, options))
 }
 
+// mysqlMain lets parallel tests take turns with the server's one database called main.
+var mysqlMain sync.Mutex
+
 func mysqlFixture(text string, prepare func(*services.Database, conformance.Table) jdbc.TableOptions) conformance.Fixture {
 	var proxy *services.Proxy
 	const exact = pushdown.Exact
 	return conformance.Fixture{
 		Store: func(t testing.TB, native *conformance.Native, tables []conformance.Table) pushdown.Source {
 			db, options := services.MariaDB(t), jdbc.Options{Tables: map[string]jdbc.TableOptions{}}
+			mysqlMain.Lock()
+			t.Cleanup(mysqlMain.Unlock)
 			db.Exec("CREATE DATABASE main") // the suite's name for the default schema
 			t.Cleanup(func() { db.Exec("DROP DATABASE main") })
 			for _, table := range tables {
