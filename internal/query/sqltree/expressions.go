@@ -274,10 +274,3 @@ func And(conjuncts []Node) Node {
 	}
 	return &Conjunction{Operation: and, Operands: conjuncts}
 }
-
-// IsRowCheck finds the CASE in which regular SQL fails a scalar subquery of several rows. Else is its value.
-func (c *Case) IsRowCheck() bool {
-	return len(c.Whens) == 1 && Has(c.Whens[0].Then, func(text *Constant) bool {
-		return strings.HasPrefix(text.Text, "More than one row returned by a subquery")
-	})
-}

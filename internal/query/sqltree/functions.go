@@ -2,6 +2,7 @@ package sqltree
 
 import (
 	"slices"
+	"strings"
 
 	"flightgate/internal/engine"
 	"flightgate/pushdown"
@@ -32,5 +33,12 @@ func Calls(e engine.Engine, n Node, kind engine.FunctionKind) bool {
 			return false
 		}
 		return e.FunctionKind(name) == kind || kind == engine.PerQuery && slices.Contains(clockNames, name)
+	})
+}
+
+// IsRowCheck finds the CASE in which regular SQL fails a scalar subquery of several rows. Else is its value.
+func (c *Case) IsRowCheck() bool {
+	return len(c.Whens) == 1 && Has(c.Whens[0].Then, func(text *Constant) bool {
+		return strings.HasPrefix(text.Text, "More than one row returned by a subquery")
 	})
 }
