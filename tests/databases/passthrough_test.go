@@ -168,7 +168,7 @@ func TestRemoteQueryNeverRoundsAValue(t *testing.T) {
 }
 
 func TestRemoteQueryNeverCutsOrGarblesAResult(t *testing.T) {
-	eachOf(t, func(t *testing.T, w *writable) {
+	eachOf(t, func(_ *testing.T, w *writable) {
 		if w.kind == "postgres" {
 			w.fails(passed("SELECT set_config('client_encoding', 'LATIN1', false), 'a'"), "client_encoding")
 			return
