@@ -61,7 +61,8 @@ def test_a_new_table_never_takes_a_folder_of_other_files(client, lake):
 
 
 def test_a_file_that_was_rewritten_at_the_same_size_is_anothers(client, lake):
-    as_update(client, "CREATE TABLE lake.model AS SELECT 2 AS v")
+    # The pages' checksums take as many bytes for these two values.
+    as_update(client, "CREATE TABLE lake.model AS SELECT 3 AS v")
     as_update(client, "CREATE TABLE lake.edited AS SELECT 1 AS v")
     (model,), (file,) = data_files(lake / "model"), data_files(lake / "edited")
     assert model.stat().st_size == file.stat().st_size
@@ -69,7 +70,7 @@ def test_a_file_that_was_rewritten_at_the_same_size_is_anothers(client, lake):
     file.write_bytes(model.read_bytes())
     with pytest.raises(Error, match="did not write its file"):
         as_update(client, "DROP TABLE lake.edited")
-    assert rows(client, "FROM lake.edited") == [(2,)]
+    assert rows(client, "FROM lake.edited") == [(3,)]
 
 
 def test_a_copy_of_a_table_is_still_the_gateways(client, lake):
