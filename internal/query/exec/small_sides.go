@@ -71,11 +71,8 @@ func (t *taskRun) runSmallSides(ctx context.Context) error {
 func (t *taskRun) independent(sides []plan.SmallSide) (ready []*sideRun, waiting []plan.SmallSide) {
 	awaited := map[int]bool{}
 	for i, side := range sides {
-		isInside := func(inner plan.SmallSide) bool {
-			return inner.Pieces[0] >= side.Pieces[0] && inner.Pieces[1] <= side.Pieces[1]
-		}
 		switch {
-		case slices.ContainsFunc(side.Scans, func(scan int) bool { return awaited[scan] }) || slices.ContainsFunc(sides[:i], isInside):
+		case slices.ContainsFunc(side.Scans, func(scan int) bool { return awaited[scan] }) || slices.ContainsFunc(sides[:i], side.Encloses):
 			waiting = append(waiting, side)
 		case t.likelyRows(side) <= side.MostRows:
 			ready = append(ready, &sideRun{SmallSide: side})

@@ -49,6 +49,11 @@ type SmallSide struct {
 	Keys     []JoinKey `json:"keys"`
 }
 
+// Encloses reports whether another side's SQL lies within this one's.
+func (s SmallSide) Encloses(inner SmallSide) bool {
+	return inner.Pieces[0] >= s.Pieces[0] && inner.Pieces[1] <= s.Pieces[1]
+}
+
 // JoinKey says that a scan's rows are needed only where Target stands in the relation Op
 // to some value of a small side's column.
 type JoinKey struct {

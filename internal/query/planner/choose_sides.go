@@ -54,7 +54,7 @@ func (c *sideChooser) place(side *smallSide) {
 	}
 	c.placed[side] = true
 	for _, inner := range c.candidates {
-		if inner.Pieces[0] >= side.Pieces[0] && inner.Pieces[1] <= side.Pieces[1] {
+		if side.Encloses(inner.SmallSide) {
 			c.place(inner)
 		}
 	}
